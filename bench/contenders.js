@@ -4,7 +4,8 @@ import { CATALOGUE } from '../test/sandbox/catalogue.js';
 import { LOCAL_SERVICE } from '../test/sandbox/control-plane.js';
 import { CONFIGURATION } from '../test/sandbox/guard.js';
 import * as make from '../test/sandbox/objects.js';
-import { freePort, start } from '../test/sandbox/processes.js';
+import { reservePort } from '../test/sandbox/ports.js';
+import { start } from '../test/sandbox/processes.js';
 import { provide } from '../test/sandbox/programs.js';
 
 export const CONTENDERS = {
@@ -32,7 +33,7 @@ export async function installPeers({ plane, api }, autoscalers) {
   const [, { rules, matchConditions, namespaceSelector }] = (await api.get(CONFIGURATION)).webhooks;
   const pair = await plane.issue(['peer.default.svc']);
   const [cert, key] = [plane.write('peer.crt', pair.cert), plane.write('peer.key', pair.key)];
-  const ports = { floor: await freePort(), opa: await freePort() };
+  const ports = { floor: await reservePort(), opa: await reservePort() };
 
   start(process.execPath, [peer('do-nothing.js'), String(ports.floor), cert, key], { stdio: 'ignore' });
   const byFleet = autoscalers.map(({ metadata, spec, status }) => [

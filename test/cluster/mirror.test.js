@@ -5,7 +5,8 @@ import { ApiClient } from '../../dist/cluster/client.js';
 import { autoscalerRefs } from '../../dist/cluster/game-kinds.js';
 import { Mirror } from '../../dist/cluster/mirror.js';
 import * as make from '../sandbox/objects.js';
-import { eventually, listenOnLoopback } from '../sandbox/processes.js';
+import { listenOnLoopback } from '../sandbox/ports.js';
+import { eventually } from '../sandbox/processes.js';
 import { withMetadata } from '../support/fake-cluster.js';
 
 async function mirrored(t, timing = {}) {

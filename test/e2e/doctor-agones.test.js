@@ -5,7 +5,8 @@ import { WEBHOOK_SERVICE } from '../sandbox/agones-manifests.js';
 import { pathOf } from '../sandbox/http.js';
 import { startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
-import { eventually, freePort } from '../sandbox/processes.js';
+import { reservePort } from '../sandbox/ports.js';
+import { eventually } from '../sandbox/processes.js';
 import { diagnose, exists, repair, textOf, untilCondition } from '../support/cluster.js';
 
 const { plane, api, agones } = await startSandbox(t);
@@ -102,7 +103,7 @@ t.test('a refused connection is not taken for a firewall', async (t) => {
       [{ op: 'replace', path: '/webhooks/0/clientConfig/service/port', value }],
       'application/json-patch+json',
     );
-  await dial(await freePort());
+  await dial(await reservePort());
   t.match((await diagnose(plane)).findings, [
     { cause: /^Its Service \S+ has no endpoints.*connection refused/ },
   ]);

@@ -5,7 +5,8 @@ import { dump } from 'js-yaml';
 import t from 'tap';
 import { commandsIn, startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
-import { freePort, ROOT } from '../sandbox/processes.js';
+import { reservePort } from '../sandbox/ports.js';
+import { ROOT } from '../sandbox/processes.js';
 import { denied, exists, follow, leftovers } from '../support/cluster.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
@@ -107,7 +108,7 @@ t.test('kubeconfigs as people have them', async (t) => {
 });
 
 t.test('bad input gets one line and exit code 2', async (t) => {
-  const down = plane.writeKubeconfig('down', {}, `https://127.0.0.1:${await freePort()}`);
+  const down = plane.writeKubeconfig('down', {}, `https://127.0.0.1:${await reservePort()}`);
   const cases = [
     ['plan nowhere', /no namespace nowhere in context sandbox/],
     ['plan ../secrets', /namespace name/],

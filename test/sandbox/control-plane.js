@@ -1,11 +1,12 @@
 // A real etcd, kube-apiserver and kube-controller-manager, all on loopback, with their own kubeconfig.
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, openSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, openSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { issueAuthority, issueLeaf } from '../../dist/tls/issue.js';
 import { CATALOGUE } from './catalogue.js';
-import { apiClient } from './http.js';
-import { cleanEnv, eventually, freePort, must, ROOT, run, scratchFolder, start } from './processes.js';
+import { apiClient, request } from './http.js';
+import { reservePort } from './ports.js';
+import { cleanEnv, eventually, must, ROOT, run, scratchFolder, start } from './processes.js';
 import { provide } from './programs.js';
 
 export class ControlPlane {
@@ -20,21 +21,7 @@ export class ControlPlane {
     await this.#linkPrograms();
     this.authority = await issueAuthority(new Date(), 30);
     const serving = await this.issue(['127.0.0.1', 'localhost']);
-    // A port that was free can be taken before its program binds it, so a failed boot gets new ones.
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await this.#boot(serving);
-      } catch (error) {
-        if (attempt === 3) throw error;
-        console.error(`Starting the control plane again, on other ports. ${error.message}`);
-        await this.stop();
-        rmSync(path.join(this.folder, 'etcd'), { recursive: true, force: true });
-      }
-    }
-  }
-
-  async #boot(serving) {
-    const [etcd, peer, port] = [await freePort(), await freePort(), await freePort()];
+    const [etcd, peer, port] = await Promise.all([reservePort(), reservePort(), reservePort()]);
     const [etcdUrl, peerUrl] = [etcd, peer].map((number) => `http://127.0.0.1:${number}`);
     this.server = `https://127.0.0.1:${port}`;
     this.kubeconfig = this.writeKubeconfig('admin', { token: this.token });
@@ -58,6 +45,8 @@ export class ControlPlane {
       '--heartbeat-interval=20',
       '--election-timeout=100',
     ]);
+    // The API server would give up on a slow etcd after 20 s.
+    await this.#untilReady('etcd', async () => (await request(`${etcdUrl}/health`)).status === 200);
     const key = this.write('apiserver.key', serving.key);
     this.apiServerFlags = [
       `--etcd-servers=${etcdUrl}`,
@@ -88,16 +77,12 @@ export class ControlPlane {
 
   async startApiServer(extraFlags = []) {
     this.#launch('kube-apiserver', [...this.apiServerFlags, ...extraFlags]);
-    const ready = async () =>
-      (await this.api.get('/api/v1/namespaces/default')) &&
-      (await this.api.send('GET', '/readyz')).status === 200;
-    const ended = () =>
-      ['etcd', 'kube-apiserver'].find((program) => {
-        const { exitCode, signalCode } = this.#children.get(program);
-        return exitCode !== null || signalCode !== null;
-      });
-    await eventually('kube-apiserver is ready', () => ended() ?? ready());
-    if (ended()) throw new Error(`${ended()} ended:\n${this.logOf(ended()).slice(-2000)}`);
+    await this.#untilReady(
+      'kube-apiserver',
+      async () =>
+        (await this.api.get('/api/v1/namespaces/default')) &&
+        (await this.api.send('GET', '/readyz')).status === 200,
+    );
   }
 
   get apiServer() {
@@ -196,7 +181,14 @@ export class ControlPlane {
       env: { ...cleanEnv, GOGC: this.goGc },
     });
     this.#children.set(program, child);
-    return child;
+  }
+
+  /** Fails at once, with its log, if any of the programs has ended. */
+  async #untilReady(program, isReady) {
+    const ended = () => [...this.#children].find(([, child]) => !child.running());
+    await eventually(`${program} is ready`, () => ended() ?? isReady());
+    const [name, child] = ended() ?? [];
+    if (name) throw new Error(`${name} ended with ${await child.exited}:\n${this.logOf(name).slice(-4000)}`);
   }
 }
 

@@ -1,7 +1,7 @@
 // Stands between the guard and the API server, and misbehaves on request.
 import https from 'node:https';
 import { pipeline } from 'node:stream';
-import { listenOnLoopback } from './processes.js';
+import { listenOnLoopback } from './ports.js';
 
 export class FaultProxy {
   /** 'hang', 'reset', an HTTP status, or undefined. It applies to the URLs that `pattern` matches. */

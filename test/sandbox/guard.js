@@ -5,7 +5,8 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PROBE } from '../../dist/names.js';
 import { LOCAL_SERVICE } from './control-plane.js';
-import { eventually, listenOnLoopback, ROOT } from './processes.js';
+import { listenOnLoopback } from './ports.js';
+import { eventually, ROOT } from './processes.js';
 import { Replica } from './replica.js';
 import { deploymentPath } from './stand-in.js';
 

@@ -1,8 +1,6 @@
 // Child processes and scratch folders that never outlive this process, even if it is killed.
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { mkdtempSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -44,7 +42,7 @@ export function scratchFolder() {
   return folder;
 }
 
-/** The child has `exited`, a promise of its exit code or signal, and `end(signal)`. */
+/** The child has `exited`, a promise of its exit code or signal, `running()` and `end(signal)`. */
 export function start(program, args, options = {}) {
   const child = spawnPlain(program, args, { env: cleanEnv, ...options });
   if (child.pid) tellReaper({ started: child.pid });
@@ -55,8 +53,9 @@ export function start(program, args, options = {}) {
       resolve(code ?? signal);
     });
   });
+  child.running = () => child.exitCode === null && child.signalCode === null;
   child.end = (signal = 'SIGKILL') => {
-    if (child.pid && child.exitCode === null && child.signalCode === null) process.kill(-child.pid, signal);
+    if (child.pid && child.running()) process.kill(-child.pid, signal);
     return child.exited;
   };
   return child;
@@ -93,19 +92,5 @@ export async function eventually(what, check, limitMs = 90_000) {
     }
     if (Date.now() > giveUp)
       throw new Error(`gave up waiting until ${what}${failure ? `: ${failure.message}` : ''}`);
-  }
-}
-
-export async function listenOnLoopback(server, port = 0) {
-  await once(server.listen(port, '127.0.0.1'), 'listening');
-  return server.address().port;
-}
-
-/** Below the ephemeral range, so that no outgoing connection takes it before its server does. */
-export async function freePort() {
-  for (;;) {
-    const server = createServer();
-    const port = await listenOnLoopback(server, 12_000 + Math.floor(Math.random() * 20_000)).catch(() => {});
-    if (port) return new Promise((resolve) => server.close(() => resolve(port)));
   }
 }

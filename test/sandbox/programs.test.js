@@ -3,7 +3,8 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import path from 'node:path';
 import t from 'tap';
-import { listenOnLoopback, must, scratchFolder } from './processes.js';
+import { listenOnLoopback } from './ports.js';
+import { must, scratchFolder } from './processes.js';
 import { provide } from './programs.js';
 
 const script = (text) => `#!/bin/sh\n${text}\n`;

@@ -26,14 +26,14 @@ export class Replica {
     );
 
     const listening = () => replica.lines.find(({ msg }) => msg === 'listening');
-    await eventually('the guard listens', () => listening() ?? child.exitCode !== null);
+    await eventually('the guard listens', () => listening() ?? !child.running());
     if (!listening()) throw new Error(`the guard ended: ${replica.stderr}`);
     ({ port: replica.port, opsPort: replica.opsPort } = listening());
     return replica;
   }
 
   get running() {
-    return this.child.exitCode === null && this.child.signalCode === null;
+    return this.child.running();
   }
 
   /** For long runs: the log is still read, but not kept. */

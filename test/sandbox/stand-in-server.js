@@ -2,7 +2,7 @@
 import { createServer } from 'node:https';
 import { json } from 'node:stream/consumers';
 import { FINALIZER } from './objects.js';
-import { listenOnLoopback } from './processes.js';
+import { listenOnLoopback } from './ports.js';
 
 export class StandInServer {
   /** Set it to have the webhooks never answer, as behind a firewall. */

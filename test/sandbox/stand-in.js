@@ -4,7 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { agonesManifests, WEBHOOK_SERVICE } from './agones-manifests.js';
 import { asList, LOCAL_SERVICE } from './control-plane.js';
 import * as make from './objects.js';
-import { eventually, freePort } from './processes.js';
+import { reservePort } from './ports.js';
+import { eventually } from './processes.js';
 import { reconcile } from './stand-in-controller.js';
 import { StandInServer } from './stand-in-server.js';
 
@@ -33,7 +34,7 @@ export class AgonesStandIn {
   async manifests(namespace, account) {
     if (!this.servers.has(namespace)) {
       const pair = await this.plane.issue([`${WEBHOOK_SERVICE}.${namespace}.svc`]);
-      this.servers.set(namespace, new StandInServer(await freePort(), pair));
+      this.servers.set(namespace, new StandInServer(await reservePort(), pair));
     }
     const { port } = this.servers.get(namespace);
     const objects = agonesManifests(namespace, account);

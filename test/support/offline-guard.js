@@ -3,8 +3,12 @@ import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import path from 'node:path';
 import { issueAuthority, issueLeaf } from '../../dist/tls/issue.js';
-import { listenOnLoopback, scratchFolder } from '../sandbox/processes.js';
-import { Replica } from '../sandbox/replica.js';
+import { listenOnLoopback } from '../sandbox/ports.js';
+import { scratchFolder } from '../sandbox/processes.js';
+import { CLI, Replica } from '../sandbox/replica.js';
+
+/** Options for `start`: the heap that Node allows itself under the chart's memory limit of 512Mi. */
+export const POD_SIZED = { command: [process.execPath, '--max-old-space-size=256', CLI] };
 
 export async function offlineGuard(t) {
   const folder = scratchFolder();
