@@ -4,22 +4,24 @@ import path from 'node:path';
 import { format } from 'prettier';
 import { ROOT } from '../test/sandbox/processes.js';
 
+export const describeMachine = () => `${cpus().length} cores (${cpus()[0].model}) for everything`;
+
 export async function describeSetting(api) {
   const { gitVersion } = await api.get('/version');
   const manifests = process.env.AGONES_INSTALL_YAML
     ? "Agones's real manifests"
     : "the project's small set of manifests";
-  return `Kubernetes ${/[\d.]+/.exec(gitVersion)[0]}, Node ${process.versions.node}, ${manifests}, ${cpus().length} cores (${cpus()[0].model}) for everything.`;
+  return `Kubernetes ${/[\d.]+/.exec(gitVersion)[0]}, Node ${process.versions.node}, ${manifests}, ${describeMachine()}.`;
 }
 
-/** Prints the figures. With --write, they also replace those between the page's two marks. */
-export async function publish(page, markdown, files = {}) {
+/** Prints the figures. With --write, they also replace those between `<!-- mark -->` and `<!-- /mark -->`. */
+export async function publish(page, mark, markdown, files = {}) {
   const figures = await format(markdown, { parser: 'markdown' });
   console.log(`\n${figures}`);
   if (!process.argv.includes('--write')) return;
   const text = readFileSync(path.join(ROOT, 'docs', page), 'utf8');
   const updated = text.replace(
-    /(<!-- figures -->\n)[^]*(<!-- \/figures -->)/,
+    new RegExp(`(<!-- ${mark} -->\n)[^]*(<!-- /${mark} -->)`),
     (_, open, close) => `${open}\n${figures}\n${close}`,
   );
   for (const [name, content] of Object.entries({ [page]: updated, ...files }))

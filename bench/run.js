@@ -30,8 +30,13 @@ const operations = await measureOperations(large);
 const setting = await describeSetting(large.api);
 await large.stop();
 
-await publish('performance.md', renderFigures({ setting, latency, memory, throughput, storm, operations }), {
-  'performance.svg': renderChart(latency.large),
-});
+await publish(
+  'performance.md',
+  'figures',
+  renderFigures({ setting, latency, memory, throughput, storm, operations }),
+  {
+    'performance.svg': renderChart(latency.large),
+  },
+);
 // The peers are still running, and go with this process.
 process.exit(storm.passed > 0 ? 1 : 0);

@@ -131,6 +131,7 @@ const rows = [
 const lines = rows.map(([title, value, good]) => `| ${title} | ${value}${good ? '' : ' **failed**'} |`);
 await publish(
   'reliability.md',
+  'soak',
   [await describeSetting(api), '', '| Figure | Measured |', '| --- | --- |', ...lines].join('\n'),
 );
 await sandbox.stop();

@@ -2,7 +2,8 @@
 import { z } from 'zod';
 import { parseFleet } from '../cluster/game-kinds.js';
 import { parseNamespace, type Namespace } from '../cluster/install-kinds.js';
-import type { Metadata } from '../cluster/metadata.js';
+import type { ManagedFields, Metadata, Texts } from '../cluster/metadata.js';
+import { clip } from '../explain/text.js';
 import { PROBE } from '../names.js';
 import type { ReplicaWrite } from '../rules/fleet-replicas.js';
 import { identifyWriter } from '../rules/writer.js';
@@ -24,20 +25,32 @@ export interface Review {
   subject: Subject;
 }
 
-const strings = z.record(z.string(), z.string()).nullish();
-const managedFields = z.object({
+/** Four times the longest name in Kubernetes. Names go into URLs, log lines and Events. */
+const MAX_NAME = 1024;
+const shortText = z.string().max(MAX_NAME);
+
+const managedEntry = z.object({
   manager: z.string().optional(),
   operation: z.string().optional(),
   fieldsV1: z.object({ 'f:spec': z.object({ 'f:replicas': z.unknown().optional() }).optional() }).optional(),
 });
+// z.record and z.array copy a collection and note each of its faults, and a million would fill the heap.
+const texts = z.custom<Texts>(
+  (value) => typeof value === 'object' && !Array.isArray(value),
+  'expected an object',
+);
+const managedFields = z.custom<ManagedFields[]>(
+  (value) => Array.isArray(value) && value.every((entry) => z.validate(managedEntry, entry)),
+  'expected a list of managed fields',
+);
 const metadata = z.object({
-  name: z.string().optional(),
-  namespace: z.string().optional(),
-  uid: z.string().max(1024).optional(),
+  name: shortText.optional(),
+  namespace: shortText.optional(),
+  uid: shortText.optional(),
   deletionTimestamp: z.string().nullish(),
-  labels: strings,
-  annotations: strings,
-  managedFields: z.array(managedFields).nullish(),
+  labels: texts.nullish(),
+  annotations: texts.nullish(),
+  managedFields: managedFields.nullish(),
 });
 const namespaceObject = z.object({ metadata, status: z.object({ phase: z.string().optional() }).nullish() });
 // A Fleet or its Scale. Both leave out a count of 0.
@@ -47,12 +60,12 @@ const envelope = z.object({
   apiVersion: z.literal('admission.k8s.io/v1'),
   kind: z.literal('AdmissionReview'),
   request: z.object({
-    uid: z.string().min(1).max(1024),
+    uid: shortText.min(1),
     operation: z.string(),
-    resource: z.object({ group: z.string().default(''), resource: z.string() }),
+    resource: z.object({ group: z.string().default(''), resource: shortText }),
     subResource: z.string().optional(),
-    name: z.string().max(1024).optional(),
-    namespace: z.string().max(1024).optional(),
+    name: shortText.optional(),
+    namespace: shortText.optional(),
     dryRun: z.boolean().nullish(),
     userInfo: z.object({ username: z.string().optional() }).optional(),
     options: z
@@ -67,7 +80,8 @@ type Reading = Pick<Review, 'object' | 'subject'>;
 
 export function parseReview(body: unknown): Review {
   const { request } = parse(envelope, body, []);
-  const user = request.userInfo?.username ?? '';
+  // Only the authenticator limits a user's name, so a long one is no fault.
+  const user = clip(request.userInfo?.username ?? '', MAX_NAME);
   return { uid: request.uid, user, dryRun: request.dryRun === true, ...read(request, user) };
 }
 

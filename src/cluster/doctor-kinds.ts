@@ -3,7 +3,7 @@ import { EVENT_WRITER_KIND, EVENT_WRITER_NAME, GUARD } from '../names.js';
 import { EVENTS } from './events.js';
 import { fleets, parseFleet, type Fleet } from './game-kinds.js';
 import type { Kind, RawObject } from './kind.js';
-import type { ManagedFields } from './metadata.js';
+import { textIn, type ManagedFields } from './metadata.js';
 
 export const services: Kind<{ selector: Record<string, string> }> = {
   resource: { group: '', version: 'v1', plural: 'services' },
@@ -26,7 +26,7 @@ export const fleetHistories: Kind<FleetHistory> = {
     uid: metadata.uid,
     managedFields: metadata.managedFields ?? [],
     lastAppliedHasReplicas: setsReplicas(
-      metadata.annotations?.['kubectl.kubernetes.io/last-applied-configuration'],
+      textIn(metadata.annotations, 'kubectl.kubernetes.io/last-applied-configuration'),
     ),
   }),
 };
@@ -58,7 +58,7 @@ export const writeEvents: Kind<WriteEvent> = {
     name: metadata.name,
     fleetUid: involvedObject?.uid,
     count,
-    writerKind: metadata.annotations?.[EVENT_WRITER_KIND],
-    writerName: metadata.annotations?.[EVENT_WRITER_NAME] ?? '',
+    writerKind: textIn(metadata.annotations, EVENT_WRITER_KIND),
+    writerName: textIn(metadata.annotations, EVENT_WRITER_NAME) ?? '',
   }),
 };

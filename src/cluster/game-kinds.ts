@@ -1,7 +1,7 @@
 // Agones's own resources.
 import { ALLOW_REPLICA_WRITES } from '../names.js';
 import type { Kind, RawObject } from './kind.js';
-import { identityOf, type GitOpsOwner, type Identity } from './metadata.js';
+import { identityOf, textIn, type GitOpsOwner, type Identity } from './metadata.js';
 
 const agones = (plural: string): Kind<unknown>['resource'] => ({
   group: 'agones.dev',
@@ -31,7 +31,7 @@ export const gameServers: Kind<GameServer> = {
     deleting: Boolean(metadata.deletionTimestamp),
     allocated: status?.state === 'Allocated' && !metadata.deletionTimestamp,
     held: metadata.finalizers?.some((name) => AGONES_FINALIZERS.includes(name)) ?? false,
-    fleet: metadata.labels?.['agones.dev/fleet'],
+    fleet: textIn(metadata.labels, 'agones.dev/fleet'),
   }),
 };
 
@@ -55,7 +55,7 @@ export function parseFleet({
   return Object.assign(identityOf(metadata), {
     namespace: metadata.namespace ?? '',
     allocated: status?.allocatedReplicas ?? 0,
-    overridden: metadata.annotations?.[ALLOW_REPLICA_WRITES] === 'true',
+    overridden: textIn(metadata.annotations, ALLOW_REPLICA_WRITES) === 'true',
   });
 }
 

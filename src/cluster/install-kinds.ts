@@ -1,7 +1,15 @@
 // The built-in resources that make up an installation of Agones.
 import { ALLOW_DELETION, CONTROLLER_DEPLOYMENT, GUARD } from '../names.js';
 import type { Condition, Kind, RawObject } from './kind.js';
-import { accountName, identityOf, isAgonesDomain, type Identity, type Metadata } from './metadata.js';
+import {
+  accountName,
+  identityOf,
+  isAgonesDomain,
+  textIn,
+  type Identity,
+  type Metadata,
+  type Texts,
+} from './metadata.js';
 
 export interface ServiceRef {
   name: string;
@@ -20,7 +28,7 @@ export function parseNamespace({
 }: RawObject & { status?: { conditions?: Condition[] } }): Namespace {
   return {
     ...identityOf(metadata),
-    overridden: metadata.annotations?.[ALLOW_DELETION] === 'true',
+    overridden: textIn(metadata.annotations, ALLOW_DELETION) === 'true',
     deletedAt: metadata.deletionTimestamp ?? undefined,
     conditions: status?.conditions ?? [],
   };
@@ -118,7 +126,7 @@ export const crds: Kind<Crd> = {
       ? {
           ...identityOf(metadata),
           version: metadata.resourceVersion ?? '',
-          kept: metadata.annotations?.['helm.sh/resource-policy']?.trim().toLowerCase() === 'keep',
+          kept: textIn(metadata.annotations, 'helm.sh/resource-policy')?.trim().toLowerCase() === 'keep',
           conversionNamespace: spec?.conversion?.webhook?.clientConfig?.service?.namespace,
         }
       : undefined,
@@ -134,7 +142,7 @@ export interface Deployment extends Identity {
   /** The user name of its ServiceAccount. */
   account: string;
   priorityClass?: string;
-  podLabels: NonNullable<Metadata['labels']>;
+  podLabels: Texts;
 }
 
 interface RawDeployment extends RawObject {
@@ -170,7 +178,7 @@ export const controllers: Kind<Deployment> = {
 const rbac = { group: 'rbac.authorization.k8s.io', version: 'v1' };
 
 function inAgonesChart({ labels }: Metadata): boolean {
-  const chart = labels?.chart ?? '';
+  const chart = textIn(labels, 'chart') ?? '';
   return chart.startsWith('agones-') && !chart.startsWith(GUARD);
 }
 

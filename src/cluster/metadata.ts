@@ -6,6 +6,14 @@ export interface ManagedFields {
   fieldsV1?: { 'f:spec'?: { 'f:replicas'?: unknown } };
 }
 
+/** Labels or annotations. There can be a great many, so only those that are read are checked. */
+export type Texts = Record<string, unknown>;
+
+export function textIn(texts: Texts | null | undefined, key: string): string | undefined {
+  const value = texts?.[key];
+  return typeof value === 'string' ? value : undefined;
+}
+
 export interface Metadata {
   name: string;
   namespace?: string;
@@ -13,8 +21,8 @@ export interface Metadata {
   resourceVersion?: string;
   creationTimestamp?: string;
   deletionTimestamp?: string | null;
-  labels?: Record<string, string | undefined> | null;
-  annotations?: Record<string, string | undefined> | null;
+  labels?: Texts | null;
+  annotations?: Texts | null;
   finalizers?: string[];
   managedFields?: ManagedFields[] | null;
 }
@@ -48,8 +56,8 @@ export function identityOf(metadata: Metadata): Identity {
 
 /** Only these annotations show a release: Agones's plain YAML is labelled `heritage: Helm` too. */
 function releaseOf({ annotations }: Metadata): HelmRelease | undefined {
-  const name = annotations?.['meta.helm.sh/release-name'];
-  const namespace = annotations?.['meta.helm.sh/release-namespace'];
+  const name = textIn(annotations, 'meta.helm.sh/release-name');
+  const namespace = textIn(annotations, 'meta.helm.sh/release-namespace');
   // Helm accepts no other name, so anything else is not its work, and could pass for a flag.
   const isName = (text?: string): text is string => /^[a-z0-9][a-z0-9.-]{0,62}$/.test(text ?? '');
   return isName(name) && isName(namespace) ? { name, namespace } : undefined;
@@ -70,16 +78,16 @@ const FLUX_OWNERS = [
 
 function ownerOf({ labels, annotations, managedFields }: Metadata): GitOpsOwner | undefined {
   for (const { kind, nameLabel, namespaceLabel } of FLUX_OWNERS) {
-    const name = labels?.[nameLabel];
-    const namespace = labels?.[namespaceLabel];
+    const name = textIn(labels, nameLabel);
+    const namespace = textIn(labels, namespaceLabel);
     if (name) return { kind, name: namespace ? `${namespace}/${name}` : name };
   }
   // Argo CD 2 tracks by the instance label, which many charts set too. Its field manager tells them apart.
   const appliedByArgo = managedFields?.some(({ manager }) => manager?.startsWith('argocd'));
   const application =
-    annotations?.['argocd.argoproj.io/tracking-id']?.split(':')[0] ??
-    labels?.['argocd.argoproj.io/instance'] ??
-    (appliedByArgo ? labels?.['app.kubernetes.io/instance'] : undefined);
+    textIn(annotations, 'argocd.argoproj.io/tracking-id')?.split(':', 1)[0] ??
+    textIn(labels, 'argocd.argoproj.io/instance') ??
+    (appliedByArgo ? textIn(labels, 'app.kubernetes.io/instance') : undefined);
   return application ? { kind: 'Argo CD Application', name: application } : undefined;
 }
 

@@ -6,6 +6,7 @@ import type { Call } from './call.js';
 import type { Api } from './client.js';
 import { webhookKinds, type RawWebhook, type ServiceRef } from './install-kinds.js';
 import type { Kind, RawObject } from './kind.js';
+import { textIn } from './metadata.js';
 import { LiveView } from './view.js';
 
 const FORMAT_ANNOTATION = 'agones-guard/format-version';
@@ -60,7 +61,7 @@ const secrets: Kind<StoredSecret> = {
   resource: { group: '', version: 'v1', plural: 'secrets' },
   parse: ({ metadata, data = {} }: RawObject & { data?: Record<string, string> }) => ({
     version: metadata.resourceVersion,
-    format: Number(metadata.annotations?.[FORMAT_ANNOTATION]),
+    format: Number(textIn(metadata.annotations, FORMAT_ANNOTATION)),
     data: mapValues(data, decode),
   }),
 };

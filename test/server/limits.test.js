@@ -6,12 +6,12 @@ import { connect } from 'node:tls';
 import t from 'tap';
 import { LIMITS } from '../../dist/server/limits.js';
 import { eventually } from '../sandbox/processes.js';
-import { CLI } from '../sandbox/replica.js';
-import { offlineGuard } from '../support/offline-guard.js';
+import { COSTLY_BODIES } from '../support/costly-bodies.js';
+import { offlineGuard, POD_SIZED } from '../support/offline-guard.js';
 import { deletion, post, write } from '../support/reviews.js';
 
 const { start } = await offlineGuard(t);
-const replica = await start([], { command: [process.execPath, '--max-old-space-size=256', CLI] });
+const replica = await start([], POD_SIZED);
 
 async function open(bytes) {
   const socket = connect({ host: '127.0.0.1', port: replica.port, rejectUnauthorized: false });
@@ -45,6 +45,8 @@ t.test('a body that is no AdmissionReview gets a 4xx that names the cause', asyn
     [deletion('n', {}, { uid: 7 }), /request\.uid/],
     [deletion('n', {}, { oldObject: null }), /request\.oldObject/],
     [write('n', 'f', 1, 'many'), /request\.object\.spec\.replicas/],
+    [deletion('n', { labels: ['a'] }), /metadata\.labels: expected an object/],
+    [deletion('n', { managedFields: [{ manager: 1 }] }), /metadata\.managedFields: expected a list/],
   ]) {
     t.match(await post(replica, body), { status: 400, body: { message: cause } });
   }
@@ -52,7 +54,7 @@ t.test('a body that is no AdmissionReview gets a 4xx that names the cause', asyn
     status: 415,
     text: /application\/json/,
   });
-  t.equal(await replica.metric('agones_guard_refused_requests_total{code="400"}'), 10);
+  t.equal(await replica.metric('agones_guard_refused_requests_total{code="400"}'), 12);
 });
 
 t.test('what an API server can send is judged', async (t) => {
@@ -61,6 +63,7 @@ t.test('what an API server can send is judged', async (t) => {
     pod,
     `\ufeff${JSON.stringify(pod, null, 2).replaceAll('\n', '\r\n')}`,
     holding('{"__proto__":{"allowed":false},"constructor":{"prototype":1}}'),
+    deletion('n', { annotations: { 'argocd.argoproj.io/tracking-id': 7 } }),
     holding('['.repeat(10_000) + ']'.repeat(10_000)),
     holding(`[${'{},'.repeat(1_048_576)}{}]`),
     holding(JSON.stringify('[{\\"'.repeat(1_000_000))),
@@ -107,6 +110,12 @@ t.test('many large bodies at once are shed, and small ones still pass', async (t
 
 t.test('slow senders are cut off', async (t) => {
   t.match(await slow, [/^$/, /^HTTP\/1.1 408/, /^HTTP\/1.1 408/]);
+});
+
+t.test('the costliest bodies within the limits fit the heap', async (t) => {
+  for (const [name, [status, make]] of Object.entries(COSTLY_BODIES))
+    t.equal((await post(replica, make())).status, status, name);
+  t.equal(replica.lines.findLast(({ user }) => user?.startsWith('\u0085')).user.length, 1024);
 });
 
 t.test('connections past the limit are dropped', async (t) => {

@@ -8,7 +8,9 @@ import { scratchFolder } from '../sandbox/processes.js';
 import { CLI, Replica } from '../sandbox/replica.js';
 
 /** Options for `start`: the heap that Node allows itself under the chart's memory limit of 512Mi. */
-export const POD_SIZED = { command: [process.execPath, '--max-old-space-size=256', CLI] };
+export const POD_SIZED = {
+  command: [process.execPath, '--max-old-space-size=256', '--max-semi-space-size=1', CLI],
+};
 
 export async function offlineGuard(t) {
   const folder = scratchFolder();
