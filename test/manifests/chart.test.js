@@ -67,6 +67,7 @@ t.test("the modes, the image and the controller's account", async (t) => {
 t.test('the schema refuses a wrong or unknown value', async (t) => {
   for (const helm of ['helm3', 'helm4']) {
     await t.rejects(template({ mode: 'audit' }, helm), /mode/);
+    await t.rejects(template({ port: 8080 }, helm), /port and opsPort must differ/);
     await t.rejects(template({ stritc: true }, helm), /stritc/);
     await t.rejects(template({ controllerAccount: { name: "x' || true" } }, helm), /controllerAccount/);
   }

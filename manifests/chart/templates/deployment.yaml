@@ -1,3 +1,6 @@
+{{- if eq (include "guard.port" .) (include "guard.opsPort" .) }}
+{{- fail "port and opsPort must differ" }}
+{{- end -}}
 {{- $mounts := or .Values.certManager.enabled .Values.clientCaConfigMap -}}
 apiVersion: apps/v1
 kind: Deployment
