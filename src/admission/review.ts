@@ -29,11 +29,7 @@ export interface Review {
 const MAX_NAME = 1024;
 const shortText = z.string().max(MAX_NAME);
 
-const managedEntry = z.object({
-  manager: z.string().optional(),
-  operation: z.string().optional(),
-  fieldsV1: z.object({ 'f:spec': z.object({ 'f:replicas': z.unknown().optional() }).optional() }).optional(),
-});
+const managedEntry = z.object({ manager: z.string().optional(), operation: z.string().optional() });
 // z.record and z.array copy a collection and note each of its faults, and a million would fill the heap.
 const texts = z.custom<Texts>(
   (value) => typeof value === 'object' && !Array.isArray(value),

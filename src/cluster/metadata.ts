@@ -3,8 +3,10 @@
 export interface ManagedFields {
   manager?: string;
   operation?: string;
-  fieldsV1?: { 'f:spec'?: { 'f:replicas'?: unknown } };
+  fieldsV1?: { 'f:metadata'?: { 'f:annotations'?: Texts }; 'f:spec'?: { 'f:replicas'?: unknown } };
 }
+
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 /** Labels or annotations. There can be a great many, so only those that are read are checked. */
 export type Texts = Record<string, unknown>;

@@ -7,7 +7,13 @@ import { counted, listed } from '../explain/text.js';
 import { wayOut } from '../explain/ways-out.js';
 import { HANDOVER_MANAGER } from '../names.js';
 import { names } from '../rules/namespace-deletion.js';
-import { isOnlyOwner, replicaOwners, WRITER_KINDS, type Writer } from '../rules/writer.js';
+import {
+  isOnlyOwner,
+  renamedClientSideApplier,
+  replicaOwners,
+  WRITER_KINDS,
+  type Writer,
+} from '../rules/writer.js';
 import { groupBy, type Diagnosis, type Found } from './examination.js';
 
 interface Clue extends Pick<Writer, 'kind' | 'name'> {
@@ -52,7 +58,10 @@ function storedClues({ managedFields, lastAppliedHasReplicas, owner }: FleetHist
   const writer: Pick<Writer, 'kind' | 'name'> =
     owner?.kind === 'Argo CD Application'
       ? { kind: 'argo-cd', name: 'argocd-controller' }
-      : { kind: 'client-side-apply', name: 'kubectl-client-side-apply' };
+      : {
+          kind: 'client-side-apply',
+          name: renamedClientSideApplier(managedFields) ?? 'kubectl-client-side-apply',
+        };
   return [...appliers, { ...writer, evidence: 'the last-applied annotation' }];
 }
 

@@ -12,6 +12,13 @@ export function wayOut(writer: Writer, fleet: Fleet, autoscaler: Autoscaler, wan
   switch (writer.kind) {
     case 'by-hand':
       return changeAutoscaler(autoscaler, wanted);
+    case 'replace':
+      return [
+        say(
+          'Leave `replicas` out of the file, and use `kubectl apply -f` on it instead.',
+          'Replacing a Fleet always sets the count, and no count means 0.',
+        ),
+      ];
     case 'client-side-apply':
       return [
         say("Remove `replicas` from the Fleet's file. That alone would write 0, and be denied."),
@@ -79,7 +86,7 @@ function keepHelmValue({ release }: Fleet): Step[] {
   return [
     {
       text: [
-        'Put `replicas` back to its value in the last deployed release, and upgrade again.',
+        'Put `replicas` back to its value in the last deployed release, and upgrade again, without --force.',
         ...(release ? ['This shows which revision that is:'] : []),
       ],
       commands: release ? [helm('history', release.name, ...inNamespace(release.namespace))] : [],

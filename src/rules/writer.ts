@@ -1,8 +1,9 @@
 // Tells which kind of tool writes a Fleet's `replicas`, since each has its own way out.
-import type { ManagedFields } from '../cluster/metadata.js';
+import { LAST_APPLIED, type ManagedFields } from '../cluster/metadata.js';
 
 export const WRITER_KINDS = [
   'by-hand',
+  'replace',
   'client-side-apply',
   'server-side-apply',
   'helm-3',
@@ -30,6 +31,16 @@ export interface WriteTraces {
 export const replicaOwners = (entries: ManagedFields[]): ManagedFields[] =>
   entries.filter(({ fieldsV1 }) => fieldsV1?.['f:spec']?.['f:replicas'] !== undefined);
 
+/** Under a `--field-manager` of its own, a client-side apply shows only as the owner of its annotation. */
+export function renamedClientSideApplier(entries: ManagedFields[]): string | undefined {
+  return entries.find(
+    ({ manager = '', operation, fieldsV1 }) =>
+      operation === 'Update' &&
+      !manager.startsWith('kubectl') &&
+      fieldsV1?.['f:metadata']?.['f:annotations']?.[`f:${LAST_APPLIED}`],
+  )?.manager;
+}
+
 export function identifyWriter(traces: WriteTraces): Writer {
   const { user, fieldManager, before, after } = traces;
   const own = ({ manager }: ManagedFields): boolean => !fieldManager || manager === fieldManager;
@@ -48,15 +59,17 @@ export function isOnlyOwner(manager: string | undefined, entries: ManagedFields[
   return owners.length > 0 && owners.every((owner) => owner.manager === manager);
 }
 
-function kindOf({ user, viaScale }: WriteTraces, manager: string, applies: boolean): Writer['kind'] {
+function kindOf({ user, viaScale, after }: WriteTraces, manager: string, applies: boolean): Writer['kind'] {
   const isPerson = !user.startsWith('system:');
   // `kubectl scale` leaves no trace of itself, and pipelines run it under ServiceAccounts too.
   if (viaScale && !applies)
     return /horizontal-pod-autoscaler|kube-controller-manager/.test(user) ? 'operator' : 'by-hand';
   if (manager.startsWith('argocd') || user.endsWith('argocd-application-controller')) return 'argo-cd';
   if (applies) return 'server-side-apply';
-  if (manager === 'kubectl-client-side-apply') return 'client-side-apply';
+  if (manager === 'kubectl-replace') return 'replace';
   // Flux's helm-controller and Terraform's provider patch as Helm 3 does.
   if (/^helm|^terraform-provider-helm/.test(manager)) return 'helm-3';
+  if (['kubectl-client-side-apply', renamedClientSideApplier(after)].includes(manager))
+    return 'client-side-apply';
   return manager.startsWith('kubectl') || (isPerson && !manager) ? 'by-hand' : 'operator';
 }

@@ -119,25 +119,38 @@ t.test('the override', async (t) => {
   );
 });
 
-for (const tool of ['set', 'edit']) {
-  t.test(`client-side apply, with ${tool}-last-applied`, async (t) => {
+for (const [tool, apply] of [
+  ['set', 'kubectl apply --field-manager=ci'],
+  ['edit', 'kubectl apply'],
+]) {
+  t.test(`client-side ${apply}, with ${tool}-last-applied`, async (t) => {
     const name = `client-${tool}`;
-    await plane.must(`kubectl apply -f ${file(name, 1)}`);
+    await plane.must(`${apply} -f ${file(name, 1)}`);
     await autoscale(name);
-    t.match(await denied(plane, `kubectl apply -f ${file(name, 1)}`), `kubectl apply ${tool}-last-applied`);
+    t.match(await denied(plane, `${apply} -f ${file(name, 1)}`), `kubectl apply ${tool}-last-applied`);
     t.match(
-      await denied(plane, `kubectl apply -f ${file(name)}`),
-      'from 2 to 0',
+      await denied(plane, `${apply} -f ${file(name)}`),
+      /from 2 to 0[^]*set-last-applied/,
       'removing it alone writes 0',
     );
 
     await plane.must(`kubectl apply ${tool}-last-applied --namespace games -f ${file(name)}`, {
       env: { KUBE_EDITOR: 'sed -i -e /replicas:/d' },
     });
-    await plane.must(`kubectl apply -f ${file(name)}`);
+    await plane.must(`${apply} -f ${file(name)}`);
     t.equal(await countOf(name), 2);
   });
 }
+
+t.test('kubectl replace', async (t) => {
+  await agones.addFleet('games', 'replaced', { buffer: {} });
+  t.match(
+    await denied(plane, `kubectl replace -f ${file('replaced')}`),
+    /from 2 to 0[^]*use `kubectl apply -f`/,
+  );
+  await plane.must(`kubectl apply -f ${file('replaced')}`);
+  t.equal(await countOf('replaced'), 2);
+});
 
 t.test('after a denied kubectl apply --force, it is the same Fleet', async (t) => {
   const { uid } = (await live('client-set')).metadata;
@@ -191,6 +204,7 @@ t.test('Helm 3, through an upgrade and a rollback', async (t) => {
   t.match(denial, 'Put `replicas` back to its value in the last deployed release');
   t.match(await plane.must(stepsIn(denial)[0]), /^1\s.*deployed/m);
 
+  t.match(await denied(plane, `${upgrade(1)} --force`), 'upgrade again, without --force');
   await plane.must(upgrade(1));
   await plane.must('helm3 rollback three 1 --namespace games');
   t.equal(await countOf('three'), 2);

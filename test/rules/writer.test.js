@@ -6,6 +6,13 @@ const owns = (manager, operation = 'Update') => ({
   operation,
   fieldsV1: { 'f:spec': { 'f:replicas': {} } },
 });
+const annotates = (manager) => ({
+  manager,
+  operation: 'Update',
+  fieldsV1: {
+    'f:metadata': { 'f:annotations': { 'f:kubectl.kubernetes.io/last-applied-configuration': {} } },
+  },
+});
 const BOT = 'system:serviceaccount:ci:bot';
 const identify = (traces) => identifyWriter({ user: BOT, viaScale: false, before: [], after: [], ...traces });
 
@@ -31,6 +38,10 @@ for (const [kind, traces] of [
       ],
     },
   ],
+  ['client-side-apply', { fieldManager: 'ci', after: [annotates('ci')] }],
+  ['operator', { fieldManager: 'matchmaker', after: [annotates('ci')] }],
+  ['by-hand', { fieldManager: 'kubectl-edit', after: [annotates('kubectl-edit')] }],
+  ['replace', { fieldManager: 'kubectl-replace' }],
   ['helm-3', { fieldManager: 'helm', after: [owns('helm')] }],
   ['helm-3', { fieldManager: 'helm-controller' }],
   ['argo-cd', { fieldManager: 'argocd-controller', after: [owns('argocd-controller', 'Apply')] }],
