@@ -79,13 +79,14 @@ function drainStep(denial: NamespaceDenial, scope?: string): Step | undefined {
       commands: scale,
     };
   }
-  const waits = [
-    ...(hasFleets ? [waitForFleets(scope)] : []),
-    ...(matches.inDoubt || matches.outsideFleets || !hasFleets ? [waitForAllocated(scope)] : []),
-  ];
+  const loose = matches.inDoubt || matches.outsideFleets || !hasFleets;
+  const waits = [...(hasFleets ? [waitForFleets(scope)] : []), ...(loose ? [waitForAllocated(scope)] : [])];
   return {
     text: [
       'Drain. Allocated servers stay until their matches end; if a wait times out, run it again.',
+      ...(loose
+        ? ['Stop allocating servers that are in no Fleet, and repeat the last wait until it prints nothing.']
+        : []),
       `Go on only once ${waits.length > 1 ? 'both waits have' : 'the wait has'} succeeded, or you end ${loss}:`,
     ],
     commands: [...scale, ...waits],
@@ -111,7 +112,7 @@ const waitForFleets = (scope?: string): Command =>
     DRAIN_TIMEOUT,
   );
 
-/** For matches that belong to no Fleet. */
+/** For matches that belong to no Fleet. It misses those that start while it runs. */
 const waitForAllocated = (scope?: string): Command =>
   pipe(
     selectGameServers('@.status.state=="Allocated"', scope),

@@ -20,7 +20,7 @@ export function uninstallSteps(namespace: Namespace, denial: NamespaceDenial, na
     return [
       say(
         'No steps are safe to give without that read.',
-        `Retry once it works, or run \`agones-guard plan ${namespace.name}\` with your own credentials.`,
+        `Retry once it works, or run \`agones-guard plan ${namespace.name}\` as someone who may read that.`,
       ),
     ];
   }

@@ -35,14 +35,16 @@ t.test('a match outside any Fleet, past the first page, is waited for too', asyn
   await api.create(make.namespace('loose'));
   for (let index = 10; index < 40; index++) await api.create(make.gameServer('loose', `idle-${index}`));
   const match = pathOf(await api.create(make.gameServer('loose', 'zzz', 'Allocated')));
-  const [wait, ...rest] = stepsIn(await denied(plane, 'kubectl delete namespace loose'));
+  const denial = await denied(plane, 'kubectl delete namespace loose');
+  t.match(denial, 'repeat the last wait until it prints nothing');
+  const [wait, ...rest] = stepsIn(denial);
 
   t.match(await plane.sh(wait.replace('--timeout=30m', '--timeout=2s')), {
     code: 1,
     stderr: /timed out.*zzz/,
   });
   await agones.endMatch(match);
-  await plane.must(wait);
+  await eventually('it prints nothing', async () => (await plane.must(wait)) === '');
   await follow(plane, rest.join('\n'));
   t.notOk(await exists(api, 'loose'));
 });
