@@ -17,8 +17,12 @@ export const HANDOVER_MANAGER = 'replicas-handover';
 export const EVENT_WRITER_KIND = 'agones-guard/writer-kind';
 export const EVENT_WRITER_NAME = 'agones-guard/writer-name';
 
-/** `doctor` marks its dry-run deletion with this grace period, and the guard answers with this warning. */
-export const PROBE = { gracePeriodSeconds: 10_250_443, answer: 'agones-guard is answering' };
+/** `doctor` marks its dry-run deletion with this grace period, and the guard answers with these warnings. */
+export const PROBE = {
+  gracePeriodSeconds: 10_250_443,
+  answer: 'agones-guard is answering',
+  failedRead: 'agones-guard fails a read: ',
+};
 
 /** Agones's chart can rename much, but not this Deployment. */
 export const CONTROLLER_DEPLOYMENT = 'agones-controller';

@@ -9,6 +9,7 @@ import type { Statement } from '../explain/statement.js';
 import { PROBE } from '../names.js';
 import { judgeWrite } from '../rules/fleet-facts.js';
 import { judgeDeletion } from '../rules/namespace-facts.js';
+import { readFailure } from '../rules/self-check.js';
 import { applyMode, type Mode, type Ruling } from './modes.js';
 import { allow, deny, type AdmissionResponse } from './response.js';
 import type { Review, Subject } from './review.js';
@@ -36,7 +37,10 @@ export type Admit = (review: Review, deadline: Deadline) => Promise<AdmissionRes
 export function admitter(cluster: Cluster, policy: Policy, report: (outcome: Outcome) => void): Admit {
   return async (review, deadline) => {
     const { subject, uid } = review;
-    if (subject.rule === 'none' && subject.probe) return allow(uid, [PROBE.answer]);
+    if (subject.rule === 'none' && subject.probe) {
+      const failure = await readFailure(cluster.live, deadline);
+      return allow(uid, failure ? [PROBE.answer, PROBE.failedRead + failure] : [PROBE.answer]);
+    }
 
     const start = performance.now();
     const statement = await judge(subject, cluster, deadline).catch(faulted);

@@ -2,13 +2,35 @@
 import { EVENT_WRITER_KIND, EVENT_WRITER_NAME, GUARD } from '../names.js';
 import { EVENTS } from './events.js';
 import { fleets, parseFleet, type Fleet } from './game-kinds.js';
+import { deployments, type Deployment } from './install-kinds.js';
 import type { Kind, RawObject } from './kind.js';
-import { textIn, type ManagedFields } from './metadata.js';
+import { LAST_APPLIED, textIn, type ManagedFields } from './metadata.js';
 
 export const services: Kind<{ selector: Record<string, string> }> = {
   resource: { group: '', version: 'v1', plural: 'services' },
   parse: ({ spec }: RawObject & { spec?: { selector?: Record<string, string> } }) => ({
     selector: spec?.selector ?? {},
+  }),
+};
+
+export const guardDeployments: Kind<Deployment> = {
+  ...deployments,
+  selectors: { fieldSelector: `metadata.name=${GUARD}` },
+};
+
+export interface Pod {
+  node?: string;
+  finalizers: string[];
+  /** The end of its grace period, once it is being deleted. */
+  endsAt?: string;
+}
+
+export const pods: Kind<Pod> = {
+  resource: { group: '', version: 'v1', plural: 'pods' },
+  parse: ({ metadata, spec }: RawObject & { spec?: { nodeName?: string } }) => ({
+    node: spec?.nodeName,
+    finalizers: metadata.finalizers ?? [],
+    endsAt: metadata.deletionTimestamp ?? undefined,
   }),
 };
 
@@ -25,9 +47,7 @@ export const fleetHistories: Kind<FleetHistory> = {
     ...parseFleet({ metadata }),
     uid: metadata.uid,
     managedFields: metadata.managedFields ?? [],
-    lastAppliedHasReplicas: setsReplicas(
-      textIn(metadata.annotations, 'kubectl.kubernetes.io/last-applied-configuration'),
-    ),
+    lastAppliedHasReplicas: setsReplicas(textIn(metadata.annotations, LAST_APPLIED)),
   }),
 };
 

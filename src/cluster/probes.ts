@@ -15,6 +15,14 @@ export interface WebhookFailure {
   detail: string;
 }
 
+export interface GuardAnswer {
+  answered: boolean;
+  /** Why the guard cannot read the cluster, in its own words. */
+  failedRead?: string;
+  /** Why the API server cannot call it. Only strict mode shows that. */
+  failure?: WebhookFailure;
+}
+
 export interface Permission {
   verb: string;
   group: string;
@@ -48,7 +56,7 @@ export class Probes {
   }
 
   /** Deletes a namespace as a dry run, marked so that the guard says that it is there, in any mode. */
-  async reachGuard(namespace: string): Promise<{ answered: boolean; failure?: WebhookFailure }> {
+  async reachGuard(namespace: string): Promise<GuardAnswer> {
     const body = { dryRun: ['All'], gracePeriodSeconds: PROBE.gracePeriodSeconds };
     try {
       const warnings = await this.dryRun({
@@ -57,7 +65,9 @@ export class Probes {
         name: namespace,
         body,
       });
-      return { answered: warnings.includes(PROBE.answer) };
+      // Each warning is a quoted string.
+      const failedRead = new RegExp(`"${PROBE.failedRead}((?:[^"\\\\]|\\\\.)*)"`).exec(warnings)?.[1];
+      return { answered: warnings.includes(PROBE.answer), failedRead };
     } catch (error) {
       const failure = webhookFailureIn(error);
       if (!failure) throw error;

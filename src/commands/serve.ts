@@ -9,8 +9,7 @@ import { Mirror } from '../cluster/mirror.js';
 import { OwnObjects } from '../cluster/own-objects.js';
 import { clusterOf } from '../cluster/view.js';
 import { messageOf } from '../errors.js';
-import { FLEET_RULE_KINDS } from '../rules/fleet-facts.js';
-import { NAMESPACE_RULE_KINDS } from '../rules/namespace-facts.js';
+import { MIRRORED_KINDS } from '../rules/self-check.js';
 import { listen, stopListening } from '../server/listen.js';
 import { opsApp } from '../server/ops.js';
 import { webhookApp } from '../server/webhook.js';
@@ -52,9 +51,7 @@ export async function serve(settings: ServeSettings, clock?: () => Date): Promis
 
   const { log, flush } = createLog(settings.logLevel, () => metrics.droppedLogLines.inc());
   const warning = (message: string) => (error: unknown) => log.warn({ cause: messageOf(error) }, message);
-  const mirrors = [...new Set([...NAMESPACE_RULE_KINDS, ...FLEET_RULE_KINDS])].map(
-    (kind) => new Mirror(api, kind),
-  );
+  const mirrors = MIRRORED_KINDS.map((kind) => new Mirror(api, kind));
   const events = new EventRecorder(api, warning('could not write an Event'));
   const policy = { namespaceMode, fleetMode, onError, ownNamespace };
   let stopping = false;

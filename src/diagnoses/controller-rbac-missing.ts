@@ -50,7 +50,9 @@ async function check(exam: Examination, controller: Controller): Promise<Found[]
       object: `ServiceAccount/${controller.namespace}/${account}`,
       cause:
         `Agones's controller may not ${listed(lacks)}, as after a deleted ClusterRole${onlyUnbound ? 'Binding' : ' or binding'}. ` +
-        "Its pods cannot become ready without that, which is why Agones's webhook has no endpoints.",
+        (controller.available
+          ? "Pods that restart cannot become ready without that, and Agones's webhook then has no endpoints."
+          : "Its pods cannot become ready without that, which is why Agones's webhook has no endpoints."),
       steps: [
         repair(controller, onlyUnbound ? account : undefined),
         say('Its pods then start by themselves, within the 5 minutes of their crash back-off.'),

@@ -24,7 +24,9 @@ export const finalizersOrphaned: Diagnosis = {
       inTheWay.length > 0
         ? [
             {
-              text: ["Otherwise, first delete Agones's dead webhooks, which would refuse the next step:"],
+              text: [
+                'Otherwise, if these webhooks are dead too, delete them, since they would refuse the next step:',
+              ],
               commands: removeWebhooks(inTheWay),
             },
           ]

@@ -1,10 +1,11 @@
 // The guard fails open, so nothing else shows that it has stopped protecting the cluster.
-import { deployments, namespaces } from '../cluster/install-kinds.js';
-import { guardConfigurations, type GuardWebhook, type LabelSelector } from '../cluster/own-objects.js';
+import { guardDeployments } from '../cluster/doctor-kinds.js';
+import { guardConfigurations, type GuardWebhook } from '../cluster/own-objects.js';
 import { inNamespace, kubectl, remove, say, type Step } from '../explain/command.js';
 import { GUARD, NAMESPACE_WEBHOOK } from '../names.js';
 import { PERMANENT_NAMESPACES } from '../rules/namespace-deletion.js';
 import { backendOf, restart, restore } from './backend.js';
+import { coveredBy } from './coverage.js';
 import type { Diagnosis, Examination, Found } from './examination.js';
 
 const REINSTALL = "Apply the guard's install.yaml, or upgrade its Helm release, again.";
@@ -15,21 +16,22 @@ export const guardInactive: Diagnosis = {
     const configuration = await exam.get(guardConfigurations, GUARD);
     const webhook = configuration?.webhooks.find(({ name }) => name === NAMESPACE_WEBHOOK);
     if (!configuration) {
-      const installed = await exam.get(deployments, GUARD, GUARD);
-      return installed
+      const installed = await exam.all(guardDeployments);
+      return installed.length > 0
         ? [found('Its Deployment exists, but its ValidatingWebhookConfiguration does not.', [say(REINSTALL)])]
         : [];
     }
-    const namespace = webhook && (await namespaceToProbe(exam, webhook.namespaceSelector));
+    const namespace = webhook && (await namespaceToProbe(exam, webhook));
     if (!webhook || !namespace)
       throw new Error("the guard's configuration covers no namespace that could be used to ask it");
 
-    const { answered, failure } = await exam.probes.reachGuard(namespace);
+    const { answered, failure, failedRead } = await exam.probes.reachGuard(namespace);
     if (failure?.webhook && failure.webhook !== NAMESPACE_WEBHOOK)
       throw new Error(`webhook ${failure.webhook} failed first: ${failure.detail}`);
     const untrusted = configuration.webhooks.some(
       ({ caBundle }) => !caBundle && (!answered || webhook.caBundle),
     );
+    if (failedRead) return [await cannotRead(exam, webhook, failedRead)];
     if (answered && !untrusted) return [];
 
     const [cause, steps] = await explain(exam, webhook, untrusted);
@@ -39,9 +41,18 @@ export const guardInactive: Diagnosis = {
   },
 };
 
+async function cannotRead(exam: Examination, webhook: GuardWebhook, failedRead: string): Promise<Found> {
+  const backend = webhook.service && (await backendOf(exam, webhook.service));
+  const steps = [
+    say(REINSTALL, 'That restores its ServiceAccount and its permissions.'),
+    { text: ['Restart it, for a new token:'], commands: backend?.deployments.flatMap(restart) ?? [] },
+  ];
+  return found(`The guard answers, but cannot read the cluster: ${failedRead}.`, steps, webhook.failsClosed);
+}
+
 function found(cause: string, steps: Step[], strict = false): Found {
   const effect = strict
-    ? 'In strict mode, that blocks every guarded namespace deletion. For Fleets it fails open, so they are not protected.'
+    ? 'In strict mode, that blocks every guarded namespace deletion until it is mended or this configuration is deleted. For Fleets it fails open, so they are not protected.'
     : 'The guard fails open, so nothing is protected.';
   return {
     severity: 'error',
@@ -94,18 +105,8 @@ async function explain(
 }
 
 /** The deletion is a dry run. Even so, the first choice is the namespace that Kubernetes would recreate. */
-async function namespaceToProbe(exam: Examination, selector: LabelSelector): Promise<string | undefined> {
-  const covered = await exam.all({ ...namespaces, selectors: { labelSelector: selectorText(selector) } });
+async function namespaceToProbe(exam: Examination, webhook: GuardWebhook): Promise<string | undefined> {
+  const covered = await coveredBy(exam, webhook);
   const usable = covered.filter(({ name, deleting }) => !deleting && !PERMANENT_NAMESPACES.includes(name));
   return (usable.find(({ name }) => name === 'kube-node-lease') ?? usable[0])?.name;
-}
-
-function selectorText({ matchLabels = {}, matchExpressions = [] }: LabelSelector): string {
-  const terms = matchExpressions.map(({ key, operator, values = [] }) => {
-    const set = `(${values.join(',')})`;
-    return { In: `${key} in ${set}`, NotIn: `${key} notin ${set}`, Exists: key, DoesNotExist: `!${key}` }[
-      operator
-    ];
-  });
-  return [...Object.entries(matchLabels).map(([key, value]) => `${key}=${value}`), ...terms].join(',');
 }

@@ -7,7 +7,7 @@ import type { Examination } from './examination.js';
 import { finalizersOrphaned } from './finalizers-orphaned.js';
 import { guardInactive } from './guard-inactive.js';
 import { namespaceStuck } from './namespace-stuck.js';
-import { standingOverrides } from './overrides.js';
+import { notesOn } from './notes.js';
 import { replicasContested } from './replicas-contested.js';
 import { webhookUnreachable } from './webhook-unreachable.js';
 
@@ -36,7 +36,7 @@ export async function diagnose(exam: Examination, onProgress: (pending: string[]
       onProgress([...pending]);
     }
   });
-  const [results, notes] = await Promise.all([Promise.all(checks), standingOverrides(exam)]);
+  const [results, notes] = await Promise.all([Promise.all(checks), notesOn(exam)]);
   return {
     findings: results.flatMap(({ findings }) => findings),
     skipped: results.flatMap(({ skipped }) => skipped),

@@ -1,9 +1,10 @@
-// A Terminating namespace whose conditions show that it is blocked. This never advises clearing the
-// namespace's own finalizer: that strands its contents in etcd, to reappear with the next of that name.
+// A Terminating namespace that is blocked. This never advises clearing the namespace's own finalizer: that
+// strands its contents in etcd, to reappear with the next of that name.
+import { pods, type Pod } from '../cluster/doctor-kinds.js';
 import { AGONES_FINALIZERS } from '../cluster/game-kinds.js';
 import { namespaces, type Namespace } from '../cluster/install-kinds.js';
-import { inNamespace, kubectl, say, type Step } from '../explain/command.js';
-import { clip, listed } from '../explain/text.js';
+import { inNamespace, kubectl, remove, say, type Step } from '../explain/command.js';
+import { clip, counted, listed, unique } from '../explain/text.js';
 import { apiServiceUnavailable } from './apiservice-unavailable.js';
 import type { Diagnosis, Examination, Found } from './examination.js';
 import { finalizersOrphaned } from './finalizers-orphaned.js';
@@ -14,61 +15,125 @@ const PATIENCE_MS = 5 * 60_000;
 /** Such as those of volumes and load balancers, which are released in the normal course of a deletion. */
 const BUILT_IN_FINALIZER = /(kubernetes|k8s)\.io\/|^(foregroundDeletion|orphan)$/;
 
+/** What a namespace's deletion waits for. */
+interface Holdups {
+  /** The conditions' messages. */
+  reports: string[];
+  failed: boolean;
+  /** Other findings. */
+  causes: string[];
+  /** Resources that have objects left. */
+  types: string[];
+  /** Finalizers that are neither Agones's nor built in. */
+  foreign: string[];
+  /** Their grace period is over, and only their node's word is missing. */
+  overdue: Pod[];
+}
+
 export const namespaceStuck: Diagnosis = {
   id: 'namespace-stuck',
   async run(exam) {
     const terminating = (await exam.all(namespaces)).filter(({ deleting }) => deleting);
-    return (await Promise.all(terminating.map((namespace) => check(exam, namespace)))).flat();
+    const found = terminating.map(async (namespace) => check(namespace, await holdupsOf(exam, namespace)));
+    return (await Promise.all(found)).flat();
   },
 };
 
-async function check(exam: Examination, { name, conditions, deletedAt = '' }: Namespace): Promise<Found[]> {
-  const object = `Namespace/${name}`;
+async function holdupsOf(exam: Examination, { name, conditions }: Namespace): Promise<Holdups> {
   const raised = conditions.filter(({ status }) => status === 'True');
-  if (raised.length === 0) return [];
   const said = (type: string): string => raised.find((condition) => condition.type === type)?.message ?? '';
+  const named = (type: string, pattern: RegExp): string[] =>
+    [...said(type).matchAll(pattern)].map(([, each = '']) => each);
+  // From Kubernetes 1.33 pods go first, and the conditions do not count them.
+  const left = await exam.all(pods, name).catch(() => []);
   const finalizers = [
-    ...said('NamespaceFinalizersRemaining').matchAll(/(\S+) in \d+ resource instances/g),
-  ].map(([, each = '']) => each);
-  const foreign = finalizers.filter(
-    (finalizer) => !AGONES_FINALIZERS.includes(finalizer) && !BUILT_IN_FINALIZER.test(finalizer),
-  );
-
+    ...named('NamespaceFinalizersRemaining', /(\S+) in \d+ resource instances/g),
+    ...left.flatMap((pod) => pod.finalizers),
+  ];
   const causes = [
     ...(said('NamespaceDeletionDiscoveryFailure') ? await exam.causes(apiServiceUnavailable) : []),
-    ...(await exam.causes(finalizersOrphaned)).filter((finding) => finding.object === object),
-  ].map((finding) => `${finding.id} (${finding.object})`);
-  const failed = raised.some(({ type }) => type.endsWith('Failure'));
-  if (causes.length + foreign.length === 0 && !failed && Date.now() - Date.parse(deletedAt) < PATIENCE_MS)
-    return [];
+    ...(await exam.causes(finalizersOrphaned)).filter(({ object }) => object === `Namespace/${name}`),
+  ];
+  return {
+    reports: raised.map(({ message = '' }) => clip(message, 300)),
+    failed: raised.some(({ type }) => type.endsWith('Failure')),
+    causes: causes.map(({ id, object }) => `${id} (${object})`),
+    types: unique([
+      ...named('NamespaceContentRemaining', /([a-z][a-z0-9.-]*?)\.? has \d+ resource instances/g),
+      ...(left.some((pod) => !isOverdue(pod)) ? ['pods'] : []),
+    ]),
+    foreign: unique(finalizers).filter(
+      (finalizer) => !AGONES_FINALIZERS.includes(finalizer) && !BUILT_IN_FINALIZER.test(finalizer),
+    ),
+    overdue: left.filter(isOverdue),
+  };
+}
 
-  const remaining = [
-    ...said('NamespaceContentRemaining').matchAll(/([a-z][a-z0-9.-]*?)\.? has \d+ resource instances/g),
-  ].map(([, type = '']) => type);
-  const steps: Step[] = causes.length > 0 ? [say(`Repair ${listed(causes)}, above.`)] : [];
-  if (remaining.length > 0 && (foreign.length > 0 || causes.length === 0)) {
-    const columns = '-o=custom-columns=KIND:.kind,NAME:.metadata.name,FINALIZERS:.metadata.finalizers';
-    steps.push({
+const isOverdue = ({ node, finalizers, endsAt = '' }: Pod): boolean =>
+  node !== undefined && finalizers.length === 0 && Date.parse(endsAt) < Date.now();
+
+function check({ name, deletedAt = '' }: Namespace, holdups: Holdups): Found[] {
+  const { reports, failed, causes, foreign } = holdups;
+  const certain = causes.length > 0 || failed || Date.now() - Date.parse(deletedAt) > PATIENCE_MS;
+  if (!certain && foreign.length === 0) return [];
+
+  const because = causes.length > 0 ? `, because of ${listed(causes)}` : '';
+  const doubt = certain ? '' : `, unless ${listed(foreign)} is only slow to be released`;
+  const details =
+    reports.length > 0 ? `Its conditions say: ${reports.join('; ')}` : 'Its conditions give no reason.';
+  const repairs = [
+    ...(causes.length > 0 ? [say(`Repair ${listed(causes)}, above.`)] : []),
+    ...finalizerSteps(name, holdups),
+    ...podSteps(name, holdups.overdue),
+  ];
+  return [
+    {
+      severity: certain ? 'error' : 'warning',
+      object: `Namespace/${name}`,
+      cause: `It is stuck in Terminating${because}${doubt}. ${details}`,
+      steps: [
+        ...(repairs.length > 0 ? repairs : [lookAtNamespace(name)]),
+        {
+          text: ['The deletion then finishes by itself, usually within a minute:'],
+          commands: [kubectl('wait', '--for=delete', `namespace/${name}`, '--timeout=5m')],
+        },
+      ],
+    },
+  ];
+}
+
+const FINALIZERS = '-o=custom-columns=KIND:.kind,NAME:.metadata.name,FINALIZERS:.metadata.finalizers';
+
+function finalizerSteps(namespace: string, { types, foreign, causes }: Holdups): Step[] {
+  if (types.length === 0 || (foreign.length === 0 && causes.length > 0)) return [];
+  return [
+    {
       text: [
         `See what is left, and restore the controller that should release ${listed(foreign) || 'it'}.`,
         'If that controller is gone for good, remove its finalizer from these objects:',
       ],
-      commands: [kubectl('get', remaining.join(','), ...inNamespace(name), columns)],
-    });
-  }
-  steps.push({
-    text: ['The deletion then finishes by itself, usually within a minute:'],
-    commands: [kubectl('wait', '--for=delete', `namespace/${name}`, '--timeout=5m')],
-  });
-
-  const details = raised.map(({ message = '' }) => clip(message, 300)).join('; ');
-  const because = causes.length > 0 ? `, because of ${listed(causes)}` : '';
-  return [
-    {
-      severity: 'error',
-      object,
-      cause: `It is stuck in Terminating${because}. Its conditions say: ${details}`,
-      steps,
+      commands: [kubectl('get', types.join(','), ...inNamespace(namespace), FINALIZERS)],
     },
   ];
 }
+
+function podSteps(namespace: string, overdue: Pod[]): Step[] {
+  if (overdue.length === 0) return [];
+  const nodes = unique(overdue.flatMap(({ node }) => node ?? [])).sort();
+  return [
+    {
+      text: [
+        `No node has confirmed the end of ${counted(overdue.length, 'pod')}. Restore the node if you can.`,
+        'Only for a node that is gone for good, since its pods may otherwise keep running:',
+      ],
+      commands: nodes.map((node) =>
+        remove('pods', `--field-selector=spec.nodeName=${node}`, ...inNamespace(namespace), '--force'),
+      ),
+    },
+  ];
+}
+
+const lookAtNamespace = (name: string): Step => ({
+  text: ['Mend what its conditions name. If they name nothing, restore the controller of its own finalizer:'],
+  commands: [kubectl('get', 'namespace', name, `${FINALIZERS},SPEC:.spec.finalizers`)],
+});

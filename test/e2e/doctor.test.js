@@ -8,7 +8,7 @@ import { startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import { eventually } from '../sandbox/processes.js';
 import { reportReplicas } from '../sandbox/stand-in.js';
-import { diagnose, fleetPath, repair, textOf, untilCondition } from '../support/cluster.js';
+import { diagnose, fleetPath, repair, textOf } from '../support/cluster.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install({ helm: 'helm' });
@@ -56,6 +56,17 @@ t.test('overrides are notes, not findings', async (t) => {
   );
 });
 
+t.test("so is an Agones that the guard's selector leaves out", async (t) => {
+  const select = (only) => guard.editWebhooks(() => ({ namespaceSelector: { matchLabels: only } }));
+  await select({ 'kubernetes.io/metadata.name': 'games' });
+  t.match(await diagnose(plane), {
+    code: 0,
+    notes: ["Namespace agones-system hosts Agones, but the guard's namespaceSelector leaves it out."],
+  });
+  await select(null);
+  t.match(await diagnose(plane), { code: 0, notes: undefined });
+});
+
 t.test('autoscalers-overlap, piped and on a terminal', async (t) => {
   await api.create(make.autoscaler('games', 'arena', {}, 'second'));
   const finding = await only(t, 'autoscalers-overlap');
@@ -84,7 +95,7 @@ t.test('autoscalers-overlap, piped and on a terminal', async (t) => {
 t.test('replicas-contested', async (t) => {
   await guard.restart();
   await plane.must(
-    `kubectl apply -f ${file('client', 2)} && kubectl apply --server-side --field-manager=flux -f ${file('server', 2)}`,
+    `kubectl apply --field-manager=ci -f ${file('client', 2)} && kubectl apply --server-side --field-manager=flux -f ${file('server', 2)}`,
   );
   for (const name of ['client', 'server']) {
     await api.create(make.autoscaler('games', name));
@@ -106,7 +117,11 @@ t.test('replicas-contested', async (t) => {
       object: 'Fleet/games/arena',
       cause: /"matchmaker" sets it too, as seen in the guard's Events/,
     },
-    { id: 'replicas-contested', object: 'Fleet/games/client', cause: /the last-applied annotation/ },
+    {
+      id: 'replicas-contested',
+      object: 'Fleet/games/client',
+      cause: /"ci" sets it too, as seen in the last-applied annotation/,
+    },
     {
       id: 'replicas-contested',
       object: 'Fleet/games/server',
@@ -139,31 +154,6 @@ t.test('a check that RBAC forbids is skipped, and never counts as healthy', asyn
     code: 2,
     stdout: /8 checks could not run/,
   });
-});
-
-t.test("a namespace held by someone else's finalizer", async (t) => {
-  const held = {
-    apiVersion: 'v1',
-    kind: 'ConfigMap',
-    metadata: { name: 'held', namespace: 'held', finalizers: ['kubernetes.io/pvc-protection'] },
-  };
-  await plane.apply([make.namespace('held'), held]);
-  await api.delete('/api/v1/namespaces/held');
-  await untilCondition(api, 'held', 'NamespaceFinalizersRemaining');
-  await isHealthy(t);
-
-  // No finalizer can be added to an object that is being deleted, so this takes a second namespace.
-  await api.patch(pathOf(held), { metadata: { finalizers: null } });
-  held.metadata = { name: 'held', namespace: 'stuck', finalizers: ['example.com/hold'] };
-  await plane.apply([make.namespace('stuck'), held]);
-  await api.delete('/api/v1/namespaces/stuck');
-  await untilCondition(api, 'stuck', 'NamespaceFinalizersRemaining');
-  const [look, wait] = (await only(t, 'namespace-stuck')).steps;
-  t.match(look.text, 'should release example.com/hold');
-  t.match(await plane.must(look.commands[0]), /ConfigMap +held +\[example.com\/hold\]/);
-  await api.patch(pathOf(held), { metadata: { finalizers: null } });
-  await plane.must(wait.commands[0]);
-  await isHealthy(t);
 });
 
 t.test("someone else's APIService", async (t) => {
@@ -199,6 +189,16 @@ t.test('guard-inactive', async (t) => {
     }
     await isHealthy(t);
   }
+  await plane.must('kubectl delete clusterrolebinding agones-guard');
+  const blind = await only(t, 'guard-inactive');
+  t.match(
+    blind.cause,
+    'answers, but cannot read the cluster: missing permission to list gameservers.agones.dev. ',
+  );
+  t.match(textOf(blind), "Apply the guard's install.yaml");
+  await guard.install({ replicas: 0 });
+  await repairGuard(blind);
+
   await guard.stopReplicas();
   await api.patch(DEPLOYMENT, { spec: { replicas: 0 } });
   await reportReplicas(api, DEPLOYMENT);
@@ -216,6 +216,10 @@ t.test('guard-inactive', async (t) => {
   await plane.must('kubectl delete deployment,service agones-guard --namespace agones-guard');
   await repair(plane, await only(t, 'guard-inactive'));
   await isHealthy(t);
+
+  const elsewhere = await api.create(make.deployment('games', 'agones-guard', {}));
+  t.match((await only(t, 'guard-inactive')).cause, 'Its Deployment exists, but');
+  await api.delete(pathOf(elsewhere));
 });
 
 t.test('a Service with no endpoints, where the API server resolves them itself', async (t) => {

@@ -40,8 +40,8 @@ export const untilCondition = (api, namespace, type) =>
   );
 
 /** `doctor`'s JSON, with its exit code and its findings' ids. */
-export async function diagnose(plane, flags = '') {
-  const { code, stdout, stderr } = await plane.sh(`agones-guard doctor --output json ${flags}`);
+export async function diagnose(plane, flags = '', variables = '') {
+  const { code, stdout, stderr } = await plane.sh(`${variables} agones-guard doctor --output json ${flags}`);
   if (!stdout) throw new Error(`doctor ended with ${code}: ${stderr}`);
   const report = JSON.parse(stdout);
   return {
