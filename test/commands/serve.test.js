@@ -61,7 +61,8 @@ t.test("while its log's reader stalls, it answers, drops lines, and can still be
   const replica = await start(['--shutdown-delay=0']);
   const agent = new Agent({ keepAlive: true });
   const flood = async () => {
-    const wordy = write('n', 'f', 1, 1, { userInfo: { username: 'x'.repeat(20_000) } });
+    const long = '\u0001'.repeat(1000); // Each is logged as six characters.
+    const wordy = write('n', long, 1, 1, { uid: long, userInfo: { username: long } });
     for (let sent = 0; sent < 300; sent++)
       if ((await post(replica, wordy, { agent })).status !== 200) throw new Error('no verdict');
   };

@@ -13,8 +13,10 @@ export class StandInServer {
 
   constructor(port, pair) {
     this.port = port;
-    this.#server = createServer(pair, (request, response) =>
-      this.#answer(request, response).catch(() => response.destroy()),
+    // Closing an idle connection would race with the API server's next call on it.
+    this.#server = createServer(
+      { ...pair, keepAliveTimeout: 0, headersTimeout: 0, requestTimeout: 0 },
+      (request, response) => this.#answer(request, response).catch(() => response.destroy()),
     );
   }
 
