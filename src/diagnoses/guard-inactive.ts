@@ -44,7 +44,7 @@ export const guardInactive: Diagnosis = {
 async function cannotRead(exam: Examination, webhook: GuardWebhook, failedRead: string): Promise<Found> {
   const backend = webhook.service && (await backendOf(exam, webhook.service));
   const steps = [
-    say(REINSTALL, 'That restores its ServiceAccount and its permissions.'),
+    say('The usual cause is a deleted ServiceAccount, ClusterRole or binding.', REINSTALL),
     { text: ['Restart it, for a new token:'], commands: backend?.deployments.flatMap(restart) ?? [] },
   ];
   return found(`The guard answers, but cannot read the cluster: ${failedRead}.`, steps, webhook.failsClosed);
