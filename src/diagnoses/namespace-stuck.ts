@@ -22,7 +22,7 @@ interface Holdups {
   failed: boolean;
   /** Other findings. */
   causes: string[];
-  /** Resources that have objects left. */
+  /** Resources that have objects left, other than overdue pods. */
   types: string[];
   /** Finalizers that are neither Agones's nor built in. */
   foreign: string[];
@@ -46,6 +46,12 @@ async function holdupsOf(exam: Examination, { name, conditions }: Namespace): Pr
     [...said(type).matchAll(pattern)].map(([, each = '']) => each);
   // From Kubernetes 1.33 pods go first, and the conditions do not count them.
   const left = await exam.all(pods, name).catch(() => []);
+  const overdue = left.filter(isOverdue);
+  const onlyOverdue = overdue.length > 0 && overdue.length === left.length;
+  const types = [
+    ...named('NamespaceContentRemaining', /([a-z][a-z0-9.-]*?)\.? has \d+ resource instances/g),
+    ...(left.length > 0 ? ['pods'] : []),
+  ];
   const finalizers = [
     ...named('NamespaceFinalizersRemaining', /(\S+) in \d+ resource instances/g),
     ...left.flatMap((pod) => pod.finalizers),
@@ -58,14 +64,11 @@ async function holdupsOf(exam: Examination, { name, conditions }: Namespace): Pr
     reports: raised.map(({ message = '' }) => clip(message, 300)),
     failed: raised.some(({ type }) => type.endsWith('Failure')),
     causes: causes.map(({ id, object }) => `${id} (${object})`),
-    types: unique([
-      ...named('NamespaceContentRemaining', /([a-z][a-z0-9.-]*?)\.? has \d+ resource instances/g),
-      ...(left.some((pod) => !isOverdue(pod)) ? ['pods'] : []),
-    ]),
+    types: unique(types).filter((type) => type !== 'pods' || !onlyOverdue),
     foreign: unique(finalizers).filter(
       (finalizer) => !AGONES_FINALIZERS.includes(finalizer) && !BUILT_IN_FINALIZER.test(finalizer),
     ),
-    overdue: left.filter(isOverdue),
+    overdue,
   };
 }
 
