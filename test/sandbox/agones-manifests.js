@@ -1,6 +1,7 @@
 // What "installing Agones" applies: its real install.yaml if AGONES_INSTALL_YAML names one, else a small set.
 import { readFileSync } from 'node:fs';
 import { loadAll } from 'js-yaml';
+import { CHART_VERSION } from './agones-chart.js';
 import * as make from './objects.js';
 
 export const WEBHOOK_SERVICE = 'agones-controller-service';
@@ -13,12 +14,18 @@ export function agonesManifests(namespace, account = 'agones-controller') {
     .replaceAll('"serviceAccountName":"agones-controller"', `"serviceAccountName":"${account}"`)
     .replaceAll('agones-system:agones-controller"', `agones-system:${account}"`)
     .replaceAll(/("kind":"ServiceAccount",(?:"metadata":\{)?"name":)"agones-controller"/g, `$1"${account}"`)
+    .replaceAll('agones-controller-auth-reader', `${account}-auth-reader`)
     .replaceAll('agones-system', namespace);
   return JSON.parse(text);
 }
 
 export function smallSet(ns = 'agones-system') {
-  const labels = { app: 'agones', chart: 'agones-0.0.0', heritage: 'Helm' };
+  const labels = {
+    app: 'agones',
+    chart: `agones-${CHART_VERSION}`,
+    release: 'agones-manual',
+    heritage: 'Helm',
+  };
   const user = `system:serviceaccount:${ns}:agones-controller`;
   const scalable = {
     status: {},
@@ -36,7 +43,13 @@ export function smallSet(ns = 'agones-system') {
     clientConfig: { service: { name: WEBHOOK_SERVICE, namespace: ns, path } },
   });
   const creates = rule('agones.dev', ['gameservers', 'fleets'], ['CREATE']);
-  const pod = { account: 'agones-controller', labels, priorityClassName: 'agones-system' };
+  const deployment = (name) =>
+    make.deployment(ns, name, {
+      account: 'agones-controller',
+      labels,
+      podLabels: { role: name, release: labels.release },
+      priorityClassName: 'agones-system',
+    });
   const groups = ['', 'apiextensions.k8s.io', 'agones.dev', 'autoscaling.agones.dev'];
   return [
     {
@@ -54,8 +67,8 @@ export function smallSet(ns = 'agones-system') {
     make.clusterRoleBinding('agones-controller-access', 'agones-controller', user, labels),
     make.clusterRoleBinding('agones-controller:system:auth-delegator', 'system:auth-delegator', user),
     make.service(ns, WEBHOOK_SERVICE, { role: 'agones-extensions' }),
-    make.deployment(ns, 'agones-controller', pod),
-    make.deployment(ns, 'agones-extensions', pod),
+    deployment('agones-controller'),
+    deployment('agones-extensions'),
     make.apiService('allocation.agones.dev', { name: WEBHOOK_SERVICE, namespace: ns }, labels),
     make.webhookConfiguration(
       'Mutating',
@@ -73,5 +86,19 @@ export function smallSet(ns = 'agones-system') {
       ]),
       labels,
     ),
+    make.crd('multicluster.agones.dev', 'GameServerAllocationPolicy', { labels }),
+    make.clusterRole(
+      'agones-sdk',
+      [{ apiGroups: ['agones.dev'], resources: ['gameservers'], verbs: ['patch'] }],
+      labels,
+    ),
+    ...make.sdkAccess('default', labels),
+    make.roleBinding('kube-system', 'agones-controller-auth-reader', 'view', user),
+    {
+      apiVersion: 'policy/v1',
+      kind: 'PodDisruptionBudget',
+      metadata: { name: 'agones-gameserver-safe-to-evict-false', namespace: 'default' },
+      spec: { maxUnavailable: 0 },
+    },
   ];
 }

@@ -69,6 +69,7 @@ export class ControlPlane {
     this.#launch('kube-controller-manager', [
       `--kubeconfig=${this.kubeconfig}`,
       '--controllers=namespace,garbagecollector',
+      '--use-service-account-credentials',
       '--leader-elect=false',
       '--secure-port=0',
     ]);

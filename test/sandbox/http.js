@@ -1,6 +1,7 @@
 // A small HTTP client for tests, kept apart from the product's so that neither hides the other's faults.
 import http from 'node:http';
 import https from 'node:https';
+import { isDeepStrictEqual } from 'node:util';
 
 /** Gives `{ status, headers, text, body }`, where `body` is the parsed JSON, if it is JSON. */
 export function request(url, { body, ...options } = {}) {
@@ -39,12 +40,15 @@ export function request(url, { body, ...options } = {}) {
 const PLURALS = {
   Endpoints: 'endpoints',
   PriorityClass: 'priorityclasses',
+  GameServerAllocationPolicy: 'gameserverallocationpolicies',
   ValidatingAdmissionPolicy: 'validatingadmissionpolicies',
 };
 
+export const pluralOf = (kind) => PLURALS[kind] ?? `${kind.toLowerCase()}s`;
+
 export function collectionOf({ apiVersion, kind, metadata }) {
   const scope = metadata?.namespace ? `/namespaces/${metadata.namespace}` : '';
-  return `${apiVersion === 'v1' ? '/api' : '/apis'}/${apiVersion}${scope}/${PLURALS[kind] ?? `${kind.toLowerCase()}s`}`;
+  return `${apiVersion === 'v1' ? '/api' : '/apis'}/${apiVersion}${scope}/${pluralOf(kind)}`;
 }
 
 export const pathOf = (object) => `${collectionOf(object)}/${encodeURIComponent(object.metadata.name)}`;
@@ -52,12 +56,18 @@ export const pathOf = (object) => `${collectionOf(object)}/${encodeURIComponent(
 /** Talks to an API server. `send` never throws on a status; the others do. */
 export function apiClient(server, ca, headers) {
   const agent = new https.Agent({ ca, keepAlive: true });
-  const send = (
+  let writes = 0;
+  const send = async (
     method,
     path,
     body,
     type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
-  ) => request(server + path, { method, agent, body, headers: { ...headers, 'content-type': type } });
+  ) => {
+    const options = { method, agent, body, headers: { ...headers, 'content-type': type } };
+    const response = await request(server + path, options);
+    if (method !== 'GET' && response.status < 300) writes++;
+    return response;
+  };
   const checked = async (sending, absent) => {
     const { status, body, text } = await sending;
     if (status === 404 && absent) return absent();
@@ -72,6 +82,14 @@ export function apiClient(server, ca, headers) {
     put: (path, object) => checked(send('PUT', path, object)),
     patch: (path, patch, type) => checked(send('PATCH', path, patch, type)),
     delete: (path) => checked(send('DELETE', path), () => undefined),
+    writes: () => writes,
     close: () => agent.destroy(),
   };
+}
+
+/** Writes an object's status, unless it already says all that. */
+export async function reportStatus(api, object, changes) {
+  const status = { ...object.status, ...changes };
+  if (!isDeepStrictEqual(status, object.status))
+    await api.put(`${pathOf(object)}/status`, { ...object, status });
 }

@@ -6,6 +6,7 @@ import { AgonesStandIn } from './stand-in.js';
 export async function startSandbox(t, options) {
   const plane = new ControlPlane();
   const agones = new AgonesStandIn(plane);
+  plane.agones = agones;
   const guard = new Guard(plane);
   const stop = async () => {
     await Promise.all([guard.stop(), plane.stop()]);

@@ -1,4 +1,6 @@
 // Builders for the objects that tests create. They are valid under Agones's real CRDs.
+import { pluralOf } from './http.js';
+
 const template = { spec: { containers: [{ name: 'game', image: 'game' }] } };
 const serverSpec = { ports: [{ name: 'default', containerPort: 7654 }], template };
 
@@ -22,6 +24,24 @@ export const gameServer = (ns, name, state = 'Ready', metadata = {}) => ({
   kind: 'GameServer',
   metadata: { name, namespace: ns, finalizers: [FINALIZER], ...metadata },
   spec: serverSpec,
+  status: { state },
+});
+
+/** A patch for a Fleet. A server whose image starts with "broken" never becomes Ready. */
+export const withImage = (image) => ({
+  spec: {
+    template: { spec: { ...serverSpec, template: { spec: { containers: [{ name: 'game', image }] } } } },
+  },
+});
+
+export const hasBrokenImage = (spec) => spec.template.spec.containers[0].image.startsWith('broken');
+
+export const isMatch = ({ metadata, status }) =>
+  !metadata.deletionTimestamp && ['Allocated', 'Reserved'].includes(status?.state);
+
+/** A patch that fails if the server has changed since it was read, as Agones's own writes do. */
+export const setState = ({ metadata: { resourceVersion } }, state) => ({
+  metadata: { resourceVersion },
   status: { state },
 });
 
@@ -53,10 +73,10 @@ export const deployment = (
   },
 });
 
-export const serviceAccount = (ns, name) => ({
+export const serviceAccount = (ns, name, labels = undefined) => ({
   apiVersion: 'v1',
   kind: 'ServiceAccount',
-  metadata: { name, namespace: ns },
+  metadata: { name, namespace: ns, labels },
 });
 
 const RBAC = 'rbac.authorization.k8s.io';
@@ -76,8 +96,20 @@ export const clusterRoleBinding = (name, role, user, labels = undefined) => ({
   subjects: [{ apiGroup: RBAC, kind: 'User', name: user }],
 });
 
+export const roleBinding = (ns, name, role, user, labels = undefined) => ({
+  ...clusterRoleBinding(name, role, user),
+  kind: 'RoleBinding',
+  metadata: { name, namespace: ns, labels },
+});
+
+/** What a namespace needs before a game server can start in it. */
+export const sdkAccess = (ns, labels = undefined) => [
+  serviceAccount(ns, 'agones-sdk', labels),
+  roleBinding(ns, 'agones-sdk-access', 'agones-sdk', `system:serviceaccount:${ns}:agones-sdk`, labels),
+];
+
 export function crd(group, kind, { labels, subresources, schema } = {}) {
-  const plural = `${kind.toLowerCase()}s`;
+  const plural = pluralOf(kind);
   const openAPIV3Schema = schema ?? { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
   return {
     apiVersion: 'apiextensions.k8s.io/v1',

@@ -20,8 +20,9 @@ export class StandInServer {
     );
   }
 
-  /** Says whether that changed anything. */
-  async setListening(wanted) {
+  /** Listens while it has a `user` to run as. Says whether that changed anything. */
+  async runAs(user) {
+    const wanted = Boolean(user);
     if (wanted === this.#server.listening) return false;
     if (wanted) await listenOnLoopback(this.#server, this.port);
     else this.#server.close().closeAllConnections();

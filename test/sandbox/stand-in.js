@@ -1,13 +1,18 @@
-// The Agones stand-in. It is not Agones: it imitates just what the guard's steps depend on. An install is
-// up while its controller's Deployment exists, has replicas, and has its permissions.
+// Agones in the sandbox: a stand-in that imitates what the guard's steps depend on or, with AGONES_BIN, the real
+// programs. Each runs while its Deployment exists, has replicas, and has its permissions.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { runHookJobs, writeChart } from './agones-chart.js';
 import { agonesManifests, WEBHOOK_SERVICE } from './agones-manifests.js';
-import { asList, LOCAL_SERVICE } from './control-plane.js';
+import { LOCAL_SERVICE } from './control-plane.js';
+import { pathOf } from './http.js';
 import * as make from './objects.js';
 import { reservePort } from './ports.js';
 import { eventually } from './processes.js';
+import { AGONES_BIN, RealProgram, runGamePods } from './real-agones.js';
 import { reconcile } from './stand-in-controller.js';
 import { StandInServer } from './stand-in-server.js';
+
+const DEPLOYMENTS = ['agones-controller', 'agones-extensions'];
 
 export class AgonesStandIn {
   /** Every write of its autoscaler, with the HTTP status that it got. */
@@ -17,24 +22,31 @@ export class AgonesStandIn {
   servers = new Map();
   #clients = new Map();
   #stopped = false;
+  #passes = 0;
+  #realController;
   #loop;
 
   constructor(plane) {
     this.plane = plane;
+    this.#realController = AGONES_BIN && RealProgram.controller(plane);
     this.#loop = this.#run();
   }
 
   async stop() {
     this.#stopped = true;
     await this.#loop;
-    for (const server of this.servers.values()) await server.setListening(false);
+    for (const program of [...this.servers.values(), this.#realController]) await program?.runAs(undefined);
   }
 
   /** Agones's manifests, with its Service and references pointed at the stand-in. */
   async manifests(namespace, account) {
     if (!this.servers.has(namespace)) {
       const pair = await this.plane.issue([`${WEBHOOK_SERVICE}.${namespace}.svc`]);
-      this.servers.set(namespace, new StandInServer(await reservePort(), pair));
+      const port = await reservePort();
+      const server = AGONES_BIN
+        ? RealProgram.extensions(this.plane, port, pair)
+        : new StandInServer(port, pair);
+      this.servers.set(namespace, server);
     }
     const { port } = this.servers.get(namespace);
     const objects = agonesManifests(namespace, account);
@@ -55,29 +67,11 @@ export class AgonesStandIn {
     await this.plane.apply(make.namespace(namespace));
     const objects = change(await this.manifests(namespace, account));
     if (helm)
-      await this.plane.must(`${helm} install agones ${this.writeChart(objects)} --namespace ${namespace}`);
+      await this.plane.must(
+        `${helm} install agones ${writeChart(this.plane, objects)} --namespace ${namespace}`,
+      );
     else await this.plane.apply(objects, '--server-side --force-conflicts --validate=false');
     await this.untilUp(namespace);
-  }
-
-  /** Like Agones's chart, it has a pre-delete hook. No pod runs here, so that hook would never finish. */
-  writeChart(objects) {
-    const hook = {
-      apiVersion: 'batch/v1',
-      kind: 'Job',
-      metadata: { name: 'clean-up', annotations: { 'helm.sh/hook': 'pre-delete' } },
-      spec: {
-        template: { spec: { restartPolicy: 'Never', containers: [{ name: 'clean-up', image: 'kubectl' }] } },
-      },
-    };
-    this.plane.write('agones-chart/Chart.yaml', { apiVersion: 'v2', name: 'agones', version: '0.0.0' });
-    this.plane.write(
-      'agones-chart/objects.txt',
-      objects.map((object) => JSON.stringify(object)).join('\n---\n'),
-    );
-    this.plane.write('agones-chart/templates/objects.yaml', '{{ .Files.Get "objects.txt" }}');
-    this.plane.write('agones-chart/templates/hook.yaml', hook);
-    return './agones-chart';
   }
 
   async untilUp(namespace = 'agones-system') {
@@ -102,11 +96,9 @@ export class AgonesStandIn {
     await this.plane.must('rm -rf .kube/cache');
   }
 
-  /** Scales the controller to 0, and waits until the stand-in has noticed. */
-  async kill(namespace = 'agones-system') {
-    await this.plane.must(
-      `kubectl scale deployment agones-controller agones-extensions --namespace ${namespace} --replicas=0`,
-    );
+  /** Scales Deployments to 0, the controller's among them, and waits until it has stopped. */
+  async kill(deployments = 'agones-controller agones-extensions', namespace = 'agones-system') {
+    await this.plane.must(`kubectl scale deployment ${deployments} --namespace ${namespace} --replicas=0`);
     await eventually(
       'the controller is down',
       async () =>
@@ -114,14 +106,17 @@ export class AgonesStandIn {
     );
   }
 
+  /** Creates a namespace in which game servers can start, unless it is there. */
+  async addNamespace(name) {
+    for (const object of [make.namespace(name), ...make.sdkAccess(name)])
+      if (!(await this.plane.api.get(pathOf(object)))) await this.plane.api.create(object);
+  }
+
   /** Creates a Fleet, and its autoscaler if `buffer` is given, and waits for both to settle. */
   async addFleet(namespace, name, { replicas = 2, buffer } = {}) {
-    const objects = [
-      make.fleet(namespace, name, replicas),
-      ...(buffer ? [make.autoscaler(namespace, name, buffer)] : []),
-    ];
-    await this.plane.api.create(make.namespace(namespace)).catch(() => {});
-    await this.plane.must('kubectl create -f -', { input: asList(objects) });
+    await this.addNamespace(namespace);
+    await this.plane.api.create(make.fleet(namespace, name, replicas));
+    if (buffer) await this.plane.api.create(make.autoscaler(namespace, name, buffer));
     await this.untilSettled(namespace, name, Boolean(buffer));
   }
 
@@ -135,65 +130,86 @@ export class AgonesStandIn {
       );
       return (
         status.replicas === spec.replicas &&
+        status.readyReplicas + status.allocatedReplicas + status.reservedReplicas === spec.replicas &&
         (!scaled || (scaler.status.ableToScale && scaler.status.desiredReplicas === spec.replicas))
       );
     });
   }
 
-  /** Starts a match on the Fleet's last GameServer by name, and gives that server's path. */
-  async allocate(namespace, fleet) {
+  /** Starts a match on the Fleet's last Ready GameServer by name, and gives that server's path. */
+  async allocate(namespace, fleet, state = 'Allocated') {
     const { api } = this.plane;
     const base = `/apis/agones.dev/v1/namespaces/${namespace}`;
-    const server = (await api.list(`${base}/gameservers?labelSelector=agones.dev/fleet=${fleet}`)).at(-1);
-    const path = `${base}/gameservers/${server.metadata.name}`;
-    await api.patch(path, { status: { state: 'Allocated' } });
+    const server = await eventually('a server is allocated', async () => {
+      const servers = await api.list(`${base}/gameservers?labelSelector=agones.dev/fleet=${fleet}`);
+      const ready = servers.findLast(({ status }) => status.state === 'Ready');
+      return api.patch(pathOf(ready), make.setState(ready, state));
+    });
     await eventually(
       'the Fleet counts the match',
-      async () => (await api.get(`${base}/fleets/${fleet}`)).status.allocatedReplicas > 0,
+      async () => (await api.get(`${base}/fleets/${fleet}`)).status[`${state.toLowerCase()}Replicas`] > 0,
     );
-    return path;
+    return pathOf(server);
   }
 
   endMatch(path) {
     return this.plane.api.patch(path, { status: { state: 'Shutdown' } });
   }
 
+  /** Waits until it has acted on all that was there when this was called. */
+  async catchUp() {
+    const start = this.#passes;
+    await eventually('the stand-in has made a whole pass', () => this.#passes > start + 1);
+  }
+
   async #run() {
     while (!this.#stopped) {
       // The API server may be restarting, or an install half applied.
-      await this.#pass().catch(() => {});
-      await sleep(this.idle ? 1000 : 500);
+      const busy = await this.#pass().catch(() => false);
+      this.#passes++;
+      await sleep(busy ? 30 : this.idle ? 1000 : 500);
     }
   }
 
   async #pass() {
+    const { api } = this.plane;
     let controller;
     for (const [namespace, server] of this.servers) {
-      const user = await this.#runningAs(namespace);
+      const deployments = await api.list(`/apis/apps/v1/namespaces/${namespace}/deployments`);
+      const [user, extensions] = await Promise.all(
+        DEPLOYMENTS.map((name) =>
+          this.#runningAs(deployments.find(({ metadata }) => metadata.name === name)),
+        ),
+      );
       controller ??= user;
-      if (await server.setListening(Boolean(user))) {
+      await this.#realController?.runAs(controller);
+      if (await server.runAs(extensions)) {
         // A change of endpoints would make the API server check the APIService again. This does too.
         const annotations = { 'stand-in/changed': String(Date.now()) };
-        await this.plane.api.send('PATCH', `/api/v1/namespaces/${namespace}/services/${WEBHOOK_SERVICE}`, {
+        await api.send('PATCH', `/api/v1/namespaces/${namespace}/services/${WEBHOOK_SERVICE}`, {
           metadata: { annotations },
         });
       }
-      for (const name of ['agones-extensions', 'agones-controller']) {
-        await reportReplicas(this.plane.api, deploymentPath(namespace, name), user ? undefined : 0);
+      for (const deployment of deployments) {
+        const up = { 'agones-controller': user, 'agones-extensions': extensions }[deployment.metadata.name];
+        if (DEPLOYMENTS.includes(deployment.metadata.name))
+          await setAvailable(api, deployment, up ? undefined : 0);
       }
     }
-    if (controller && !this.idle)
-      await reconcile(this.#as(controller), (write) => this.scaleWrites.push(write));
+    if (this.idle || this.servers.size === 0) return false;
+    await runHookJobs(api, (user) => this.#as(user));
+    if (AGONES_BIN) return runGamePods(api);
+    const hasSdkAccount = (namespace) => api.get(pathOf(make.serviceAccount(namespace, 'agones-sdk')));
+    return (
+      controller && reconcile(this.#as(controller), hasSdkAccount, (write) => this.scaleWrites.push(write))
+    );
   }
 
-  async #runningAs(namespace) {
-    const deployment = await this.plane.api.get(deploymentPath(namespace, 'agones-controller'));
+  async #runningAs(deployment) {
     if (!deployment?.spec.replicas) return undefined;
-    const user = `system:serviceaccount:${namespace}:${deployment.spec.template.spec.serviceAccountName}`;
-    const { status } = await this.#as(user).send(
-      'GET',
-      '/apis/agones.dev/v1/namespaces/default/fleets?limit=1',
-    );
+    const { metadata, spec } = deployment;
+    const user = `system:serviceaccount:${metadata.namespace}:${spec.template.spec.serviceAccountName}`;
+    const { status } = await this.#as(user).send('GET', '/apis/agones.dev/v1/namespaces/default/fleets/none');
     return status === 403 ? undefined : user;
   }
 
@@ -209,14 +225,15 @@ export const deploymentPath = (namespace, name) =>
 
 /** Does the Deployment controller's part. By default, every replica that is wanted is available. */
 export async function reportReplicas(api, path, count) {
-  const deployment = await api.get(path);
-  if (!deployment) return;
-  const { spec, status, metadata } = deployment;
+  await setAvailable(api, await api.get(path), count);
+}
+
+async function setAvailable(api, { spec, status, metadata }, count) {
   const available = count ?? spec.replicas;
   if ((status.availableReplicas ?? 0) === available && status.observedGeneration === metadata.generation)
     return;
   const replicas = Math.max(spec.replicas, available);
-  await api.patch(`${path}/status`, {
+  await api.patch(`${deploymentPath(metadata.namespace, metadata.name)}/status`, {
     status: {
       observedGeneration: metadata.generation,
       replicas,

@@ -1,0 +1,160 @@
+// What the guard's steps assume of Agones. With AGONES_BIN, the same test runs against the real programs.
+import { createServer } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import t from 'tap';
+import { pathOf } from '../sandbox/http.js';
+import { startSandbox } from '../sandbox/index.js';
+import * as make from '../sandbox/objects.js';
+import { listenOnLoopback } from '../sandbox/ports.js';
+import { eventually } from '../sandbox/processes.js';
+import { fleetPath } from '../support/cluster.js';
+
+const { plane, api, agones } = await startSandbox(t);
+await agones.install({ helm: 'helm' });
+
+const of = (fleet, plural = 'gameservers', namespace = 'games') =>
+  api.list(`/apis/agones.dev/v1/namespaces/${namespace}/${plural}?labelSelector=agones.dev/fleet=${fleet}`);
+const statesOf = async (...args) => (await of(...args)).map(({ status }) => status.state).sort();
+const untilStates = (fleet, states, namespace = undefined) =>
+  eventually(`the servers of ${fleet} are: ${states}`, async () => {
+    return (await statesOf(fleet, undefined, namespace)).join() === states;
+  });
+const change = (name, patch) => api.patch(fleetPath('games', name), patch);
+const live = (name) => api.get(fleetPath('games', name));
+const imagesOf = async (fleet) =>
+  (await of(fleet, 'gameserversets'))
+    .map(({ spec }) => `${spec.template.spec.template.spec.containers[0].image} ${spec.replicas}`)
+    .sort();
+/** Long enough for either controller to act, where the point is that it does not. */
+const leaveAlone = () => sleep(2500);
+
+t.test('a Fleet owns GameServerSets that own GameServers, so its deletion ends its matches', async (t) => {
+  await agones.addFleet('games', 'owner');
+  await agones.allocate('games', 'owner');
+  const [[set], [server]] = await Promise.all([of('owner', 'gameserversets'), of('owner')]);
+  t.match(set.metadata.ownerReferences, [{ kind: 'Fleet', name: 'owner', controller: true }]);
+  t.match(server.metadata, {
+    ownerReferences: [{ kind: 'GameServerSet', name: set.metadata.name }],
+    labels: { 'agones.dev/gameserverset': set.metadata.name },
+    finalizers: [make.FINALIZER],
+  });
+  await api.delete(fleetPath('games', 'owner'));
+  await untilStates('owner', '');
+});
+
+t.test('scaling down spares Allocated and Reserved servers, and status.replicas counts them', async (t) => {
+  await agones.addFleet('games', 'spared', { replicas: 4 });
+  const matches = [
+    await agones.allocate('games', 'spared'),
+    await agones.allocate('games', 'spared', 'Reserved'),
+  ];
+  await change('spared', { spec: { replicas: 0 } });
+  await untilStates('spared', 'Allocated,Reserved');
+  await eventually('the status agrees', async () => (await live('spared')).status.replicas === 2);
+  t.match((await live('spared')).status, { allocatedReplicas: 1, reservedReplicas: 1 });
+  for (const match of matches) await agones.endMatch(match);
+  await untilStates('spared', '');
+});
+
+t.test("a Fleet's status lags", async (t) => {
+  await agones.addFleet('games', 'lagging', { replicas: 5 });
+  const behind = [];
+  for (const server of await of('lagging')) {
+    await api.patch(pathOf(server), { status: { state: 'Allocated' } });
+    behind.push((await live('lagging')).status.allocatedReplicas <= behind.length);
+  }
+  t.ok(behind.includes(true));
+});
+
+t.test('a template change rolls, around a match', async (t) => {
+  await agones.addFleet('games', 'rolled', { replicas: 3 });
+  const match = await agones.allocate('games', 'rolled');
+  await change('rolled', make.withImage('next'));
+  await eventually('it has rolled', async () => (await imagesOf('rolled')).join() === 'game 0,next 2');
+  t.ok(make.isMatch(await api.get(match)));
+  await agones.endMatch(match);
+  await eventually('the old set is gone', async () => (await imagesOf('rolled')).join() === 'next 3');
+});
+
+t.test('in a rollout with nothing Ready, only scaling the old GameServerSet empties it', async (t) => {
+  await api.create(make.fleet('games', 'stalled', 0));
+  await change('stalled', { spec: { ...make.withImage('broken-1').spec, replicas: 8 } });
+  await eventually('it has servers', async () => (await live('stalled')).status.replicas === 8);
+  await change('stalled', make.withImage('broken-2'));
+  await eventually('there are two sets', async () => (await imagesOf('stalled')).length === 2);
+  await change('stalled', { spec: { replicas: 0 } });
+  await eventually('the new set is empty', async () => (await imagesOf('stalled')).includes('broken-2 0'));
+  await leaveAlone();
+  t.match(await imagesOf('stalled'), [/^broken-1 [1-8]$/, 'broken-2 0']);
+
+  await plane.must('kubectl scale gameserversets -n games -l agones.dev/fleet=stalled --replicas=0');
+  await untilStates('stalled', '');
+});
+
+t.test('without the SDK account, every server goes to Error', async (t) => {
+  await api.create(make.namespace('bare'));
+  await api.create(make.fleet('bare', 'arena', 1));
+  await t.resolves(untilStates('arena', 'Error', 'bare'));
+});
+
+const scalerPath = (fleet) => pathOf(make.autoscaler('games', fleet));
+async function autoscale(fleet, policy) {
+  const sync = { type: 'FixedInterval', fixedInterval: { seconds: 1 } };
+  await api.create({ ...make.autoscaler('games', fleet), spec: { fleetName: fleet, policy, sync } });
+  await agones.untilSettled('games', fleet);
+}
+
+t.test('an autoscaler names the Chain entry in force, and pauses while it names no Fleet', async (t) => {
+  await agones.addFleet('games', 'paused', { replicas: 1 });
+  await autoscale('paused', { type: 'Chain', chain: [{ id: 'usual', ...make.autoscaler().spec.policy }] });
+  t.match((await api.get(scalerPath('paused'))).status, { lastAppliedPolicy: 'Chain:usual:Buffer' });
+
+  await api.patch(scalerPath('paused'), { spec: { fleetName: 'paused.paused' } });
+  await eventually('it cannot scale', async () => !(await api.get(scalerPath('paused'))).status.ableToScale);
+  await change('paused', { spec: { replicas: 0 } });
+  await untilStates('paused', '');
+  await api.patch(scalerPath('paused'), { spec: { fleetName: 'paused' } });
+  await untilStates('paused', 'Ready,Ready');
+});
+
+t.test('a Webhook policy that answers scale: false keeps the count in the status, even at 0', async (t) => {
+  const server = createServer((_, response) =>
+    response.setHeader('content-type', 'application/json').end('{"response":{"scale":false}}'),
+  );
+  t.teardown(() => server.close().closeAllConnections());
+  await agones.addFleet('games', 'asked', { replicas: 0 });
+  await autoscale('asked', {
+    type: 'Webhook',
+    webhook: { url: `http://127.0.0.1:${await listenOnLoopback(server)}` },
+  });
+  await leaveAlone();
+  t.match(await live('asked'), { spec: { replicas: 0 } });
+});
+
+t.test('a stopped controller leaves every status as it was', async (t) => {
+  await agones.addFleet('games', 'stale', { buffer: {} });
+  const match = await agones.allocate('games', 'stale');
+  await agones.kill('agones-controller');
+  await agones.endMatch(match);
+  await leaveAlone();
+  t.match((await live('stale')).status, { allocatedReplicas: 1 });
+  t.match((await api.get(scalerPath('stale'))).status, { ableToScale: true });
+  await plane.must('kubectl scale deployment agones-controller --namespace agones-system --replicas=1');
+  await untilStates('stale', 'Ready,Ready');
+});
+
+t.test('the garbage collector and the namespace controller have accounts of their own', async (t) => {
+  const accounts = await api.list('/api/v1/namespaces/kube-system/serviceaccounts');
+  t.same(
+    accounts.map(({ metadata }) => metadata.name),
+    ['generic-garbage-collector', 'namespace-controller'],
+  );
+});
+
+t.test("the chart's hook ends every match, even when it is only rendered and applied", async (t) => {
+  await agones.allocate('games', 'stale');
+  const render = 'helm template agones agones/agones --namespace agones-system';
+  await plane.must(`${render} --show-only templates/hooks.yaml | kubectl apply -f -`);
+  await untilStates('stale', '');
+  t.notOk(await live('stale'));
+});

@@ -1,0 +1,94 @@
+// Part of the Agones stand-in: Fleets own GameServerSets, which own GameServers. No pod runs, so a server is
+// Ready at once, unless its image is broken or its namespace has no SDK account.
+import { randomBytes } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { pathOf, reportStatus } from './http.js';
+import { gameServer, hasBrokenImage, isMatch, setState } from './objects.js';
+
+const COUNTS = ['replicas', 'readyReplicas', 'allocatedReplicas', 'reservedReplicas'];
+
+const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }) => [
+  { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true },
+];
+const childrenOf = (owner, objects) =>
+  objects.filter(({ metadata }) => metadata.ownerReferences?.[0].uid === owner.metadata.uid);
+const sum = (sets, count) => sets.reduce((total, { status }) => total + (status?.[count] ?? 0), 0);
+
+export async function syncSet(api, set, servers, hasSdkAccount) {
+  const { name, namespace, labels, deletionTimestamp } = set.metadata;
+  if (deletionTimestamp) return;
+  const all = childrenOf(set, servers);
+  const own = all.filter(
+    ({ metadata, status }) => !metadata.deletionTimestamp && status.state !== 'Shutdown',
+  );
+  const missing = set.spec.replicas - own.length;
+
+  for (let made = 0; made < missing; made++) {
+    const started = hasBrokenImage(set.spec.template.spec) ? 'Scheduled' : 'Ready';
+    const server = gameServer(
+      namespace,
+      `${name}-${randomBytes(3).toString('hex')}`,
+      (await hasSdkAccount(namespace)) ? started : 'Error',
+      { labels: { ...labels, 'agones.dev/gameserverset': name }, ownerReferences: ownedBy(set) },
+    );
+    await api.create(server);
+  }
+  const spare = own.filter((server) => !isMatch(server)).slice(0, Math.max(0, -missing));
+  for (const server of spare) await api.patch(pathOf(server), setState(server, 'Shutdown'));
+
+  const inState = (state) => own.filter(({ status }) => status.state === state).length;
+  await reportStatus(api, set, {
+    replicas: own.length,
+    readyReplicas: inState('Ready'),
+    allocatedReplicas: inState('Allocated'),
+    reservedReplicas: inState('Reserved'),
+    shutdownReplicas: all.length - own.length,
+  });
+}
+
+export async function syncFleet(api, fleet, allSets) {
+  const { name, namespace, deletionTimestamp } = fleet.metadata;
+  if (deletionTimestamp) return;
+  const { replicas = 0, template } = fleet.spec;
+  const sets = childrenOf(fleet, allSets);
+  const active = sets.find(({ spec }) => isDeepStrictEqual(spec.template, template));
+  const old = sets.filter((set) => set !== active);
+  const resize = (set, count) =>
+    count === set.spec.replicas ||
+    api.patch(pathOf(set), {
+      metadata: { resourceVersion: set.metadata.resourceVersion },
+      spec: { replicas: count },
+    });
+
+  const wanted = Math.max(0, replicas - sum(old, 'allocatedReplicas') - sum(old, 'reservedReplicas'));
+  if (active) await resize(active, wanted);
+  else {
+    await api.create({
+      apiVersion: 'agones.dev/v1',
+      kind: 'GameServerSet',
+      metadata: {
+        generateName: `${name}-`,
+        namespace,
+        labels: { 'agones.dev/fleet': name },
+        ownerReferences: ownedBy(fleet),
+      },
+      spec: { replicas: wanted, template },
+    });
+  }
+
+  // An old set shrinks only against Ready servers. With none it keeps its size, even in a Fleet at 0.
+  const rolling = old.find(({ spec }) => spec.replicas > 0);
+  const allUp =
+    active?.spec.replicas === sum([active ?? {}], 'readyReplicas') + sum([active ?? {}], 'allocatedReplicas');
+  if (
+    rolling &&
+    allUp &&
+    sum(sets, 'readyReplicas') > 0 &&
+    rolling.spec.replicas === rolling.status?.replicas
+  )
+    await resize(rolling, rolling.spec.replicas - 1);
+  for (const set of old.filter(({ status }) => status?.replicas === 0 && !status.shutdownReplicas))
+    await api.delete(pathOf(set));
+
+  await reportStatus(api, fleet, Object.fromEntries(COUNTS.map((count) => [count, sum(sets, count)])));
+}
