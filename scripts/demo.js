@@ -38,7 +38,7 @@ try {
 
   say('Following those steps.');
   for (const command of stepsIn(denial)) {
-    if (command.startsWith('kubectl wait')) {
+    if (command.startsWith('kubectl wait fleets')) {
       console.log(`(The match is still ${(await api.get(match)).status.state}. Its players leave now.)`);
       await agones.endMatch(match);
     }

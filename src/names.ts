@@ -8,6 +8,9 @@ export const CERTIFICATE_SECRET = 'agones-guard-tls';
 export const ALLOW_DELETION = 'agones-guard/allow-deletion';
 export const ALLOW_REPLICA_WRITES = 'agones-guard/allow-replica-writes';
 
+/** On a FleetAutoscaler: the bounds that a printed patch replaced, as `field=before:after,...`. */
+export const CHANGED_BOUNDS = 'agones-guard/changed-bounds';
+
 export const EXIT = { clear: 0, blocked: 1, couldNotRun: 2 };
 
 /** The field manager that holds `spec.replicas` while a server-side applier lets go of it. */

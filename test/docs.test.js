@@ -8,7 +8,7 @@ import { LIMITS } from '../dist/server/limits.js';
 import * as make from './sandbox/objects.js';
 import { must, ROOT } from './sandbox/processes.js';
 import { CLI } from './sandbox/replica.js';
-import { admit, controller } from './support/fake-cluster.js';
+import { admit, controller, IN_FLEET } from './support/fake-cluster.js';
 import { offlineGuard } from './support/offline-guard.js';
 import { deletion } from './support/reviews.js';
 
@@ -78,8 +78,7 @@ t.test('the metrics, alerts, findings and limits', async (t) => {
 });
 
 t.test("the README's denial is a real one", async (t) => {
-  const server = (name, state) =>
-    make.gameServer('games', name, state, { labels: { 'agones.dev/fleet': 'arena' } });
+  const server = (name, state) => make.gameServer('games', name, state, IN_FLEET);
   const objects = [
     ...controller('agones-system'),
     make.fleet('games', 'arena', 2),

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { parseFleet } from '../cluster/game-kinds.js';
 import { parseNamespace, type Namespace } from '../cluster/install-kinds.js';
-import type { ManagedFields, Metadata, Texts } from '../cluster/metadata.js';
+import { LAST_APPLIED, textIn, type ManagedFields, type Metadata, type Texts } from '../cluster/metadata.js';
 import { clip } from '../explain/text.js';
 import { PROBE } from '../names.js';
 import type { ReplicaWrite } from '../rules/fleet-replicas.js';
@@ -115,6 +115,7 @@ function readWrite(request: Request, user: string): Reading {
   const after = parse(scalable, request.object, ['request', 'object']);
   const fleet = parseFleet({ metadata: named(request, after.metadata) });
   fleet.deleting ||= Boolean(before.metadata.deletionTimestamp);
+  fleet.hasLastApplied = textIn(before.metadata.annotations, LAST_APPLIED) !== undefined;
   const viaScale = request.subResource === 'scale';
   const writer = identifyWriter({
     user,

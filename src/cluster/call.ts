@@ -15,6 +15,7 @@ export interface Call {
   name?: string;
   query?: Record<string, string>;
   metadataOnly?: boolean;
+  optional?: boolean;
   body?: object;
   contentType?: string;
 }
@@ -67,6 +68,12 @@ export class ApiError extends Error {
     return new ApiError(call, problem, `${detail} (HTTP ${status})`, status);
   }
 }
+
+/** Not found, a lost race, an expired watch and a refused optional read are answers, not failures. */
+export const isExpected = (error: unknown): boolean =>
+  error instanceof ApiError &&
+  ([404, 409, 410].includes(error.status ?? 0) ||
+    (error.call.optional === true && error.problem === 'forbidden'));
 
 export const hasStatus = (error: unknown, status: number): boolean =>
   error instanceof ApiError && error.status === status;

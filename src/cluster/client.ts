@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { timeLeft, within, type Deadline } from '../deadline.js';
 import { messageOf } from '../errors.js';
 import { GUARD } from '../names.js';
-import { ApiError, pathOf, type Call, type Verb } from './call.js';
+import { ApiError, isExpected, pathOf, type Call, type Verb } from './call.js';
 import { Credentials, type Session } from './credentials.js';
 import type { Destination } from './kubeconfig.js';
 
@@ -78,8 +78,7 @@ export class ApiClient implements Api {
   }
 
   private reported(error: unknown): unknown {
-    // Not found, a lost race and an expired watch are answers, not failures.
-    if (error instanceof ApiError && ![404, 409, 410].includes(error.status ?? 0)) this.onFailure(error);
+    if (error instanceof ApiError && !isExpected(error)) this.onFailure(error);
     return error;
   }
 

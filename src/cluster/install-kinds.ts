@@ -5,9 +5,11 @@ import {
   accountName,
   identityOf,
   isAgonesDomain,
+  overrideIn,
   textIn,
   type Identity,
   type Metadata,
+  type Override,
   type Texts,
 } from './metadata.js';
 
@@ -17,7 +19,8 @@ export interface ServiceRef {
 }
 
 export interface Namespace extends Identity {
-  overridden: boolean;
+  override: Override;
+  labels: Texts;
   deletedAt?: string;
   conditions: Condition[];
 }
@@ -28,7 +31,8 @@ export function parseNamespace({
 }: RawObject & { status?: { conditions?: Condition[] } }): Namespace {
   return {
     ...identityOf(metadata),
-    overridden: textIn(metadata.annotations, ALLOW_DELETION) === 'true',
+    override: overrideIn(metadata, ALLOW_DELETION),
+    labels: metadata.labels ?? {},
     deletedAt: metadata.deletionTimestamp ?? undefined,
     conditions: status?.conditions ?? [],
   };
@@ -45,7 +49,20 @@ export interface RawWebhook {
   rules?: { operations?: string[]; resources?: string[] }[];
 }
 
+/** What Agones's chart was rendered as, by Helm or for the YAML install. */
+export interface Rendering {
+  release: string;
+  version: string;
+}
+
+function renderingOf({ labels }: Metadata): Rendering | undefined {
+  const release = textIn(labels, 'release');
+  const version = /^agones-(\d[\w.-]*)$/.exec(textIn(labels, 'chart') ?? '')?.[1];
+  return release && version ? { release, version } : undefined;
+}
+
 export interface WebhookConfiguration extends Identity {
+  rendering?: Rendering;
   type: 'validating' | 'mutating';
   /** What Agones's own webhooks in it call. */
   services: ServiceRef[];
@@ -67,6 +84,7 @@ function webhookConfigurations(type: WebhookConfiguration['type']): Kind<Webhook
       return {
         ...identityOf(metadata),
         type,
+        rendering: renderingOf(metadata),
         services: own.flatMap(({ clientConfig }) => clientConfig.service ?? []),
         seesGameServerUpdates: own
           .flatMap(({ rules }) => rules ?? [])
@@ -108,6 +126,7 @@ export const apiServices: Kind<ApiService> = {
 };
 
 export interface Crd extends Identity {
+  rendering?: Rendering;
   version: string;
   /** Helm leaves it in place when its release goes. */
   kept: boolean;
@@ -125,6 +144,7 @@ export const crds: Kind<Crd> = {
     isAgonesDomain(metadata.name.slice(metadata.name.indexOf('.') + 1))
       ? {
           ...identityOf(metadata),
+          rendering: renderingOf(metadata),
           version: metadata.resourceVersion ?? '',
           kept: textIn(metadata.annotations, 'helm.sh/resource-policy')?.trim().toLowerCase() === 'keep',
           conversionNamespace: spec?.conversion?.webhook?.clientConfig?.service?.namespace,
@@ -136,6 +156,7 @@ export const crds: Kind<Crd> = {
 export const crdHeads: Kind<Crd> = { ...crds, metadataOnly: true };
 
 export interface Deployment extends Identity {
+  rendering?: Rendering;
   namespace: string;
   replicas: number;
   available: boolean;
@@ -161,6 +182,7 @@ export const deployments: Kind<Deployment> = {
   parse: ({ metadata, spec, status }: RawDeployment) => ({
     ...identityOf(metadata),
     namespace: metadata.namespace ?? '',
+    rendering: renderingOf(metadata),
     replicas: spec?.replicas ?? 1,
     available: (status?.availableReplicas ?? 0) > 0,
     account: accountName(metadata.namespace ?? '', spec?.template?.spec?.serviceAccountName || 'default'),

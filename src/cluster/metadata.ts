@@ -26,6 +26,7 @@ export interface Metadata {
   labels?: Texts | null;
   annotations?: Texts | null;
   finalizers?: string[];
+  ownerReferences?: { kind: string }[];
   managedFields?: ManagedFields[] | null;
 }
 
@@ -92,6 +93,24 @@ function ownerOf({ labels, annotations, managedFields }: Metadata): GitOpsOwner 
     (appliedByArgo ? textIn(labels, 'app.kubernetes.io/instance') : undefined);
   return application ? { kind: 'Argo CD Application', name: application } : undefined;
 }
+
+export interface Override {
+  set: boolean;
+  /** An attempt at it that does not count. */
+  mistake?: { label: true } | { value: string };
+}
+
+export function overrideIn({ annotations, labels }: Metadata, key: string): Override {
+  const value = textIn(annotations, key);
+  if (value?.trim().toLowerCase() === 'true') return { set: true };
+  if (value !== undefined) return { set: false, mistake: { value } };
+  return textIn(labels, key) === undefined ? { set: false } : { set: false, mistake: { label: true } };
+}
+
+/** By kubectl, or by any tool that applies on the server. */
+export const isApplied = ({ annotations, managedFields }: Metadata): boolean =>
+  textIn(annotations, LAST_APPLIED) !== undefined ||
+  (managedFields?.some(({ operation }) => operation === 'Apply') ?? false);
 
 export const isAgonesDomain = (name: string): boolean =>
   name === 'agones.dev' || name.endsWith('.agones.dev');

@@ -2,7 +2,7 @@
 // reconnects without backoff, misses a silent stall and does not page.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { after, timeLeft } from '../deadline.js';
-import { ApiError, hasStatus, type Call } from './call.js';
+import { ApiError, isExpected, type Call } from './call.js';
 import type { Api } from './client.js';
 import type { Kind, RawObject } from './kind.js';
 import { chunksOf, listCall } from './listing.js';
@@ -51,8 +51,7 @@ export class Mirror<T> {
         await this.list();
         while (!stopped()) await this.watch();
       } catch (error) {
-        // An absent CRD and an expired resourceVersion are part of normal life.
-        if (!stopped() && !hasStatus(error, 404) && !hasStatus(error, 410)) onBreak(error);
+        if (!stopped() && !isExpected(error)) onBreak(error);
       }
       if (this.current && timeLeft(proven) === 0) backoff = minBackoffMs;
       this.current = false;

@@ -6,7 +6,7 @@ import type { Call } from './call.js';
 import type { Api } from './client.js';
 import { webhookKinds, type RawWebhook, type ServiceRef } from './install-kinds.js';
 import type { Kind, RawObject } from './kind.js';
-import { textIn } from './metadata.js';
+import { textIn, type Texts } from './metadata.js';
 import { LiveView } from './view.js';
 
 const FORMAT_ANNOTATION = 'agones-guard/format-version';
@@ -19,6 +19,17 @@ export interface LabelSelector {
     operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist';
     values?: string[];
   }[];
+}
+
+export function selects({ matchLabels = {}, matchExpressions = [] }: LabelSelector, labels: Texts): boolean {
+  return (
+    Object.entries(matchLabels).every(([key, value]) => textIn(labels, key) === value) &&
+    matchExpressions.every(({ key, operator, values = [] }) => {
+      const value = textIn(labels, key);
+      const [exists, listed] = [value !== undefined, values.some((each) => each === value)];
+      return { In: listed, NotIn: !listed, Exists: exists, DoesNotExist: !exists }[operator];
+    })
+  );
 }
 
 export interface GuardWebhook {

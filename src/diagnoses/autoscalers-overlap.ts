@@ -16,7 +16,10 @@ export const autoscalersOverlap: Diagnosis = {
     return [...byFleet].flatMap(([fleet, group]): Found[] => {
       const [keep, ...others] = group.toSorted(activeFirst);
       if (!keep || others.length === 0) return [];
-      const text = [`Keep one. A Chain policy can combine several in it. This keeps ${keep.name}:`];
+      const text = [
+        'Keep one. A Chain policy can combine several in it.',
+        `This keeps ${keep.name}, and deletes the rest with their settings:`,
+      ];
       return [
         {
           severity: 'warning',

@@ -2,6 +2,7 @@
 import { clusterRoles } from '../cluster/install-kinds.js';
 import type { Permission } from '../cluster/probes.js';
 import { kubectl, pipe, say, type Step } from '../explain/command.js';
+import { NO_HOOKS } from '../explain/reinstall.js';
 import { listed } from '../explain/text.js';
 import type { Controller } from '../rules/installation.js';
 import { groupBy, type Diagnosis, type Examination, type Found } from './examination.js';
@@ -67,7 +68,10 @@ function repair({ release, account }: Controller, role?: string): Step {
       ? say(
           `Upgrade the Helm release ${release.name} with your own chart version and values, which recreates its RBAC.`,
         )
-      : say('Apply the install.yaml that you installed from again, with `kubectl apply --server-side`.');
+      : say(
+          'Apply the install.yaml that you installed from again, with `kubectl apply --server-side`.',
+          NO_HOOKS,
+        );
   }
   const binding = kubectl(
     'create',

@@ -1,13 +1,15 @@
-// Only Agones's controller removes its finalizer, so without one a deleted GameServer stays forever.
+// Only Agones's controller removes its finalizer, so without one a deleted GameServer stays forever. So does
+// its pod: whatever releases the finalizer, the controller included, ends the match in it.
+import { qualified } from '../cluster/call.js';
 import { gameServers, type GameServer } from '../cluster/game-kinds.js';
-import type { Kind } from '../cluster/kind.js';
+import { crdHeads, type WebhookConfiguration } from '../cluster/install-kinds.js';
 import { say, type Step } from '../explain/command.js';
-import { releaseFinalizers, removeWebhooks } from '../explain/game-steps.js';
+import { awaitGameServerCrd, releaseFinalizers, removeWebhooks } from '../explain/game-steps.js';
+import { NO_HOOKS } from '../explain/reinstall.js';
 import { counted, someOf } from '../explain/text.js';
+import type { Controller } from '../rules/installation.js';
 import { names } from '../rules/namespace-deletion.js';
 import { groupBy, type Diagnosis } from './examination.js';
-
-const heads: Kind<GameServer> = { ...gameServers, metadataOnly: true };
 
 export const finalizersOrphaned: Diagnosis = {
   id: 'finalizers-orphaned',
@@ -16,42 +18,77 @@ export const finalizersOrphaned: Diagnosis = {
     if (controllers.some(({ running }) => running)) return [];
     // A controller that is merely down will see to the living ones when it is back.
     const [down] = controllers;
-    const orphans = (await exam.all(heads)).filter(({ held, deleting }) => held && (deleting || !down));
-    const inTheWay = (await exam.agonesWebhooks().catch(() => [])).filter(
-      ({ seesGameServerUpdates }) => seesGameServerUpdates,
-    );
-    const clearTheWay: Step[] =
-      inTheWay.length > 0
-        ? [
-            {
-              text: [
-                'Otherwise, if these webhooks are dead too, delete them, since they would refuse the next step:',
-              ],
-              commands: removeWebhooks(inTheWay),
-            },
-          ]
-        : [];
+    const orphans = (await exam.all(gameServers)).filter(({ held, deleting }) => held && (deleting || !down));
+    if (orphans.length === 0) return [];
+    const [webhooks, crd] = await Promise.all([
+      exam.agonesWebhooks().catch(() => []),
+      exam.get(crdHeads, qualified(gameServers.resource)),
+    ]);
 
-    return [...groupBy(orphans, ({ namespace }) => namespace)].map(([namespace, servers]) => ({
+    return [...groupBy(orphans, ({ namespace }) => namespace)].map(([namespace, servers], index) => ({
       severity: servers.some(({ deleting }) => deleting) ? 'error' : 'warning',
       object: `Namespace/${namespace}`,
       cause:
         `No controller is available to release Agones's finalizer from ${counted(servers.length, 'GameServer')} ` +
         `(${someOf(names(servers), 3)}), so deleting them, or their namespace, cannot finish.`,
-      steps: [
-        say(
-          down
-            ? `Best: restore the controller, Deployment ${down.namespace}/${down.name}, and stop here.`
-            : 'Best: restore the controller by installing Agones again, and stop here.',
-        ),
-        ...clearTheWay,
-        {
-          text: [
-            "Otherwise release them yourself. This works while Agones's webhook is dead, and deletes nothing new:",
-          ],
-          commands: [releaseFinalizers(namespace, down !== undefined)],
-        },
-      ],
+      steps: crd?.deleting
+        ? index === 0
+          ? finishUninstall(orphans, webhooks)
+          : [say('The steps above cover every namespace.')]
+        : restoreOrRelease(namespace, servers, webhooks, down),
     }));
   },
 };
+
+function lossAmong(servers: GameServer[]): string {
+  const matches = servers.filter(({ inUse, deleting }) => inUse && deleting).length;
+  return matches > 0
+    ? `This ends ${counted(matches, 'match', 'matches')} on deleted GameServers, whose pods still run.`
+    : 'This ends any match on a GameServer that has been deleted, and no other.';
+}
+
+function clearTheWay(webhooks: WebhookConfiguration[]): Step[] {
+  const commands = removeWebhooks(webhooks.filter(({ seesGameServerUpdates }) => seesGameServerUpdates));
+  const text = ['If these webhooks are dead too, delete them, since they would refuse the next step:'];
+  return commands.length > 0 ? [{ text, commands }] : [];
+}
+
+function restoreOrRelease(
+  namespace: string,
+  servers: GameServer[],
+  webhooks: WebhookConfiguration[],
+  down?: Controller,
+): Step[] {
+  return [
+    say(
+      down
+        ? `Best: restore the controller, Deployment ${down.namespace}/${down.name}, and stop here.`
+        : `Best: restore the controller by installing Agones again, and stop here. ${NO_HOOKS}`,
+      lossAmong(servers),
+    ),
+    ...clearTheWay(webhooks),
+    {
+      text: [
+        "Otherwise release them yourself, which works while Agones's webhook is dead.",
+        lossAmong(servers),
+      ],
+      commands: [releaseFinalizers(namespace, down !== undefined)],
+    },
+  ];
+}
+
+/** The CRD waits for the servers of every namespace, and nothing can call its deletion off. */
+function finishUninstall(servers: GameServer[], webhooks: WebhookConfiguration[]): Step[] {
+  return [
+    say(
+      'The GameServer CRD is being deleted, which cannot be undone. Running pods go on serving their players,',
+      'so let those leave first. Installing Agones now would end their matches too, and leave it without that CRD.',
+    ),
+    ...clearTheWay(webhooks),
+    {
+      text: ['Release the GameServers of every namespace, and let the CRD go.', lossAmong(servers)],
+      commands: [releaseFinalizers(), awaitGameServerCrd(servers.length)],
+    },
+    say('To have Agones back, install it only now, and then apply your Fleets again.', NO_HOOKS),
+  ];
+}

@@ -23,13 +23,13 @@ export async function notesOn(exam: Examination): Promise<string[]> {
 
 async function overriddenNamespaces(exam: Examination): Promise<string[]> {
   return (await exam.all(namespaces))
-    .filter(({ overridden }) => overridden)
+    .filter(({ override }) => override.set)
     .map(({ name }) => `Namespace ${name} has the override ${ALLOW_DELETION}.`);
 }
 
 async function overriddenFleets(exam: Examination): Promise<string[]> {
   return (await exam.all(fleetHistories))
-    .filter(({ overridden }) => overridden)
+    .filter(({ override }) => override.set)
     .map(({ name, namespace }) => `Fleet ${namespace}/${name} has the override ${ALLOW_REPLICA_WRITES}.`);
 }
 

@@ -2,6 +2,7 @@
 import { namespaces, type WebhookConfiguration } from '../cluster/install-kinds.js';
 import { inNamespace, kubectl, say, type Step } from '../explain/command.js';
 import { removeWebhooks } from '../explain/game-steps.js';
+import { NO_HOOKS, renderCertificate } from '../explain/reinstall.js';
 import { clip } from '../explain/text.js';
 import { awaitRollout, backendOf, restart, restore, type Backend } from './backend.js';
 import { controllerRbacMissing } from './controller-rbac-missing.js';
@@ -54,7 +55,8 @@ async function read(
       services.some(({ namespace }) => namespace === service.namespace),
     );
     const text = [
-      'To keep Agones, install it again. Otherwise delete the configurations that it left behind:',
+      `To keep Agones, install it again. ${NO_HOOKS}`,
+      'Otherwise delete the configurations that it left behind:',
     ];
     return [`Its ${label} is gone.`, [{ text, commands: removeWebhooks(stale) }]];
   }
@@ -103,9 +105,9 @@ function renewCertificate({ service, deployments }: Backend, configurations: Web
           `Upgrade the Helm release ${release.name} with your own chart version and values, which issues a new`,
           'certificate. If you supply that yourself, or through cert-manager, renew it there.',
         )
-      : say(
-          `Render Agones's chart with \`helm template --namespace ${service.namespace}\`, which issues a new certificate,`,
-          'and apply that. The published install.yaml has a certificate for agones-system only.',
+      : renderCertificate(
+          service.namespace,
+          [...deployments, ...configurations].find((part) => part.rendering)?.rendering,
         ),
     { text: ['Then have the webhook server load it:'], commands: deployments.flatMap(restart) },
   ];

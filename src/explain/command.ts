@@ -3,14 +3,16 @@ import { qualified, type Resource } from '../cluster/call.js';
 import type { ClusterChoice } from '../cluster/kubeconfig.js';
 import { UNPRINTABLE } from './text.js';
 
-type Invocation = ['kubectl' | 'helm', ...string[]];
-/** One program, or a pipe of two. */
-export type Command = [Invocation] | [Invocation, Invocation];
+type Invocation = ['kubectl' | 'helm' | 'xargs', ...string[]];
+/** One program, or a pipe. */
+export type Command = Invocation[];
 
 export interface Step {
   /** One line each. None starts with a program's name, so that only commands look like commands. */
   text: string[];
   commands: Command[];
+  /** A command that the reader must complete. It is shown in backticks, as part of the text. */
+  draft?: Command;
 }
 
 /** A step that only the reader can take. */
@@ -18,14 +20,23 @@ export const say = (...text: string[]): Step => ({ text, commands: [] });
 
 export const kubectl = (...args: string[]): Command => [['kubectl', ...args]];
 export const helm = (...args: string[]): Command => [['helm', ...args]];
-export const pipe = (from: Command, to: Command): Command => [from[0], to[0]];
+export const pipe = (...commands: Command[]): Command => commands.flat();
+
+/** Runs `command` on each `words` words of its input. Unlike `-f -`, it succeeds when there are none. */
+export const forEach = (words: number, command: Command): Command => [
+  ['xargs', '-r', `-n${words}`, '-P8', ...command.flat()],
+];
+
+/** kubectl gets through about 5 objects a second. This allows for half of that. */
+export const timeoutFor = (objects: number, minutes = 5): string =>
+  `--timeout=${minutes + Math.floor(objects / 150)}m`;
 
 export const inNamespace = (namespace?: string): string[] =>
   namespace === undefined ? ['--all-namespaces'] : ['--namespace', namespace];
 
 /** Every delete tolerates an object that has just gone, and gives up waiting in the end. */
 export const remove = (...args: string[]): Command =>
-  kubectl('delete', ...args, '--ignore-not-found', '--timeout=5m');
+  kubectl('delete', ...args, '--ignore-not-found', timeoutFor(0));
 
 /** No command if there is nothing to delete. */
 export function removeNamed(type: string, names: string[], ...flags: string[]): Command[] {
@@ -35,10 +46,17 @@ export function removeNamed(type: string, names: string[], ...flags: string[]): 
   return [remove(...(plain ? [type, ...names] : names.map((name) => `${type}/${name}`)), ...flags)];
 }
 
-export const removeAll = (resource: Resource, namespace?: string): Command =>
-  remove(qualified(resource), '--all', ...inNamespace(namespace));
+export const removeAll = (resource: Resource, namespace: string | undefined, objects: number): Command =>
+  kubectl(
+    'delete',
+    qualified(resource),
+    '--all',
+    ...inNamespace(namespace),
+    '--ignore-not-found',
+    timeoutFor(objects),
+  );
 
-/** `target` pins the command, on both sides of a pipe, to the cluster that was read. */
+/** `target` pins the command, in every part of a pipe, to the cluster that was read. */
 export function renderCommand(command: Command, target: ClusterChoice = {}): string {
   return command
     .map((invocation) => {

@@ -1,14 +1,16 @@
 // Rule 2's verdicts in words.
 import { qualified } from '../cluster/call.js';
-import { autoscalers, fleets, type Policy } from '../cluster/game-kinds.js';
+import { fleets, type Autoscaler } from '../cluster/game-kinds.js';
 import { ALLOW_REPLICA_WRITES } from '../names.js';
 import type { FleetDenial, FleetVerdict, ReplicaWrite } from '../rules/fleet-replicas.js';
 import { names } from '../rules/namespace-deletion.js';
-import { inNamespace, kubectl, removeNamed, type Step } from './command.js';
+import { inNamespace, kubectl } from './command.js';
+import { overrideMistake } from './override.js';
+import { changeCount } from './autoscaler-steps.js';
 import type { Explanation } from './render.js';
 import type { Statement } from './statement.js';
 import { clip, fitted } from './text.js';
-import { wayOut } from './ways-out.js';
+import { afterRollback, wayOut } from './ways-out.js';
 
 const REASONS = {
   unchanged: 'the count is unchanged',
@@ -30,6 +32,13 @@ export function stateWrite(write: ReplicaWrite, verdict: FleetVerdict): Statemen
   const short = `FleetAutoscaler ${clip(name, 40)}`;
   switch (verdict.outcome) {
     case 'allow':
+      if (verdict.because === 'no-controller') {
+        return {
+          outcome,
+          reason: `no Agones controller is available to run FleetAutoscaler ${name}`,
+          warnings: [`no Agones controller is available; once it is, ${short} undoes this`],
+        };
+      }
       return {
         outcome,
         reason: `FleetAutoscaler ${name} is not able to scale`,
@@ -55,27 +64,30 @@ export function stateWrite(write: ReplicaWrite, verdict: FleetVerdict): Statemen
 }
 
 function explainDenial(
-  { fleet, writer, from, to }: ReplicaWrite,
-  { autoscaler, others }: FleetDenial,
+  { writer, from, to }: ReplicaWrite,
+  { fleet, autoscaler, others }: FleetDenial,
 ): Explanation {
   const where = inNamespace(fleet.namespace);
-  const retire: Step = {
-    text: ['Only if you are retiring the Fleet: delete its autoscaler instead, and retry:'],
-    commands: removeNamed(qualified(autoscalers.resource), names([autoscaler, ...others]), ...where),
-  };
   return {
     problem: [
       `FleetAutoscaler ${autoscaler.name} owns the replicas of Fleet ${fleet.namespace}/${fleet.name}.`,
       `This write changes them from ${from} to ${to}. The autoscaler syncs every ${autoscaler.syncSeconds}s, and would undo it.`,
-      `Its policy is ${describePolicy(autoscaler.policy)}.`,
+      `Its policy is ${describePolicy(autoscaler)}.`,
       ...(others.length > 0
         ? [`The Fleet is also named by ${fitted(names(others), 60)}. Keep only one autoscaler.`]
         : []),
+      ...overrideMistake(ALLOW_REPLICA_WRITES, fleet.override),
     ],
     lead: 'Do this instead.',
-    steps: [...wayOut(writer, fleet, autoscaler, to), ...(to === 0 ? [retire] : [])],
+    steps:
+      writer.kind === 'by-hand'
+        ? changeCount({ fleet, autoscaler, others, from, to })
+        : [...wayOut(writer, fleet, autoscaler), ...afterRollback(writer, to)],
     override: {
-      text: ['To write it anyway, until the next sync, set the override and retry:'],
+      text: [
+        'To write it anyway, set the override and retry. The autoscaler still undoes the count,',
+        'and the override stays until you remove it:',
+      ],
       commands: [
         kubectl(
           'annotate',
@@ -90,7 +102,9 @@ function explainDenial(
   };
 }
 
-function describePolicy({ type = 'unknown', buffer, counter, list }: Policy): string {
+function describePolicy({ policy, chainEntry }: Autoscaler): string {
+  const { type = 'unknown', buffer, counter, list } = policy;
+  if (type === 'Chain' && chainEntry) return `Chain, whose entry "${clip(chainEntry, 40)}" is in force`;
   if (type === 'Buffer' && buffer) {
     const size = clip(String(buffer.bufferSize), 20);
     return `Buffer (bufferSize ${size}, minReplicas ${buffer.minReplicas ?? 0}, maxReplicas ${buffer.maxReplicas ?? 0})`;

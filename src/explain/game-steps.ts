@@ -1,50 +1,35 @@
 // The steps that empty a namespace, or the cluster, of games without ending a match.
 import { qualified, type Resource } from '../cluster/call.js';
-import { autoscalerRefs, fleets, gameServers, gameServerSets } from '../cluster/game-kinds.js';
+import { autoscalerRefs, fleets, gameServers, gameServerSets, MATCH_STATES } from '../cluster/game-kinds.js';
 import type { Crd, WebhookConfiguration } from '../cluster/install-kinds.js';
 import { names } from '../rules/namespace-deletion.js';
 import type { NamespaceDenial } from '../rules/namespace-facts.js';
-import {
-  inNamespace,
-  kubectl,
-  pipe,
-  removeAll,
-  removeNamed,
-  say,
-  type Command,
-  type Step,
-} from './command.js';
-import { counted } from './text.js';
+import { forEach, inNamespace, kubectl, pipe, removeAll, removeNamed, say, timeoutFor } from './command.js';
+import type { Command, Step } from './command.js';
+import { describeLoss, matchesIn } from './matches.js';
 
 const FLEETS = qualified(fleets.resource);
+const SETS = qualified(gameServerSets.resource);
 const GAME_SERVERS = qualified(gameServers.resource);
-const DRAIN_TIMEOUT = '--timeout=30m';
+const DRAIN_MINUTES = 30;
 
-export interface Matches {
-  count: number;
-  /** Some GameServers were not seen, so there may be more. */
-  inDoubt: boolean;
-  /** Some were seen that no Fleet's status counts. */
-  outsideFleets: boolean;
-}
+export const hasGames = ({ survey, inventory }: NamespaceDenial): boolean =>
+  survey.gameServers?.total !== 0 || inventory.hasGameServerSets;
 
-/** No selector finds Allocated servers, so they are counted from the Fleets' status and from one page. */
-export function matchesIn({ survey, inventory }: NamespaceDenial): Matches {
-  const seen = survey.gameServers?.items.filter(({ allocated }) => allocated) ?? [];
-  const known = inventory.fleets?.items ?? [];
-  const loose = seen.filter(
-    ({ namespace, fleet }) => !known.some((f) => f.namespace === namespace && f.name === fleet),
+/** What a deletion or a wait may have to get through. */
+const objectsIn = ({ survey, inventory }: NamespaceDenial): number =>
+  Math.max(
+    survey.gameServers?.total ?? 0,
+    2 * (inventory.fleets?.total ?? 0),
+    inventory.autoscalers?.total ?? 0,
   );
-  const inFleets = known.reduce((sum, { allocated }) => sum + allocated, 0);
-  return {
-    count: Math.max(seen.length, inFleets + loose.filter(({ fleet }) => fleet === undefined).length),
-    inDoubt: !survey.gameServers?.complete,
-    outsideFleets: loose.length > 0,
-  };
-}
 
-export const describeMatches = ({ count, inDoubt }: Matches): string =>
-  `${inDoubt ? 'at least ' : ''}${counted(count, 'match', 'matches')}`;
+const crdOf = ({ survey }: NamespaceDenial, resource: Resource): Crd | undefined =>
+  survey.facts.crds.find(({ name }) => name === qualified(resource));
+
+/** kubectl fails on a type whose CRD has gone, and a deleted CRD goes with its last object. */
+const isServed = (denial: NamespaceDenial, resource: Resource): boolean =>
+  denial.survey.facts.crds.length === 0 || crdOf(denial, resource)?.deleting === false;
 
 /** Without a scope, the steps cover every namespace. */
 export function gameSteps(denial: NamespaceDenial, scope: string | undefined): Step[] {
@@ -59,38 +44,44 @@ function autoscalerStep({ inventory }: NamespaceDenial, scope?: string): Step | 
     text: [
       `Remove the FleetAutoscalers${scope ? '' : ' of every namespace'}, so that nothing scales up again:`,
     ],
-    commands: [removeAll(autoscalerRefs.resource, scope)],
+    commands: [removeAll(autoscalerRefs.resource, scope, inventory.autoscalers?.total ?? 0)],
   };
 }
 
 function drainStep(denial: NamespaceDenial, scope?: string): Step | undefined {
-  const matches = matchesIn(denial);
-  if (matches.count === 0 && !matches.inDoubt) return undefined;
-  // `kubectl scale` and `kubectl wait` fail when there is no Fleet.
-  const hasFleets = (denial.inventory.fleets?.total ?? 0) > 0;
-  const scale = hasFleets ? [scaleToZero(scope)] : [];
-  const loss = matches.count > 0 ? describeMatches(matches) : 'any match in progress';
+  const { survey, inventory } = denial;
+  const page = survey.gameServers;
+  const allLeaving = page?.complete && page.items.every(({ deleting }) => deleting);
+  if (survey.installation.noController || (allLeaving && !inventory.hasGameServerSets)) return undefined;
 
-  if (denial.survey.installation.noController) {
-    return {
-      text: [
-        `${hasFleets ? 'Scale the Fleets to 0. ' : ''}With no controller nothing drains, so the next step ends ${loss}.`,
-      ],
-      commands: scale,
-    };
-  }
-  const loose = matches.inDoubt || matches.outsideFleets || !hasFleets;
-  const waits = [...(hasFleets ? [waitForFleets(scope)] : []), ...(loose ? [waitForAllocated(scope)] : [])];
+  // `kubectl scale` and `kubectl wait` fail when there is no Fleet.
+  const hasFleets = inventory.fleets?.total !== 0;
+  const hasSets = inventory.hasGameServerSets && isServed(denial, gameServerSets.resource);
+  const hasServers = isServed(denial, gameServers.resource);
+  const standalone = hasServers && mayHaveStandalone(denial);
+  const timeout = timeoutFor(objectsIn(denial), DRAIN_MINUTES);
+  const commands = [
+    ...(hasFleets ? [scaleToZero(scope)] : []),
+    ...(hasSets ? [scaleSetsToZero(scope)] : []),
+    ...(hasFleets ? [waitForFleets(scope, timeout)] : []),
+    ...(standalone ? [shutDownIdle(scope)] : []),
+    ...(hasServers ? [waitForServers(scope, timeout)] : []),
+  ];
+  if (commands.length === 0) return undefined;
   return {
     text: [
-      'Drain. Allocated servers stay until their matches end; if a wait times out, run it again.',
-      ...(loose
-        ? ['Stop allocating servers that are in no Fleet, and repeat the last wait until it prints nothing.']
-        : []),
-      `Go on only once ${waits.length > 1 ? 'both waits have' : 'the wait has'} succeeded, or you end ${loss}:`,
+      `Drain${standalone ? ', once nothing creates GameServers outside a Fleet' : ''}. If a command fails or times out, repeat this step.`,
+      `Matches run to their end. Go on only once all of it has succeeded, or you end ${describeLoss(matchesIn(denial))}:`,
     ],
-    commands: [...scale, ...waits],
+    commands,
   };
+}
+
+/** If this misses some, the last wait does not: it times out. */
+function mayHaveStandalone({ survey: { gameServers: page }, inventory }: NamespaceDenial): boolean {
+  if (!page || page.items.some(({ standalone, deleting }) => standalone && !deleting)) return true;
+  const inFleets = inventory.fleets?.items.reduce((sum, { servers }) => sum + servers, 0) ?? 0;
+  return !page.complete && page.total !== inFleets;
 }
 
 /** `kubectl scale` has no --all-namespaces. */
@@ -102,60 +93,88 @@ const scaleToZero = (scope?: string): Command =>
         kubectl('scale', '--replicas=0', '-f', '-'),
       );
 
-const waitForFleets = (scope?: string): Command =>
-  kubectl(
-    'wait',
-    FLEETS,
-    '--all',
-    ...inNamespace(scope),
-    '--for=jsonpath={.status.allocatedReplicas}=0',
-    DRAIN_TIMEOUT,
-  );
+/** In a rollout with nothing Ready, a Fleet at 0 leaves its old sets as they are. */
+const scaleSetsToZero = (scope?: string): Command =>
+  onEach(SETS, scope, '@.spec.replicas!=0', kubectl('scale', SETS, '--replicas=0'));
 
-/** For matches that belong to no Fleet. It misses those that start while it runs. */
-const waitForAllocated = (scope?: string): Command =>
-  pipe(
-    selectGameServers('@.status.state=="Allocated"', scope),
-    kubectl('wait', '--for=delete', DRAIN_TIMEOUT, '-f', '-'),
-  );
+/** Not `allocatedReplicas`, which is 0 between two matches. */
+const waitForFleets = (scope: string | undefined, timeout: string): Command =>
+  kubectl('wait', FLEETS, '--all', ...inNamespace(scope), '--for=jsonpath={.status.replicas}=0', timeout);
 
-const selectGameServers = (filter: string, scope?: string): Command =>
-  kubectl('get', GAME_SERVERS, ...inNamespace(scope), `-o=jsonpath={.items[?(${filter})]}`);
-
-export function releaseFinalizers(scope?: string, onlyDeleting = false): Command {
+/** With its resourceVersion, the patch fails on a server that has been allocated since it was read. */
+function shutDownIdle(scope?: string): Command {
+  const spared = [...MATCH_STATES, 'Shutdown'].map((state) => `"${state}"`).join(' ');
+  const patch = JSON.stringify({
+    metadata: { resourceVersion: '{{.resourceVersion}}' },
+    status: { state: 'Shutdown' },
+  });
+  const words = `-n={{.namespace}} {{.name}} -p=${patch.replaceAll('"', '\\"')}`;
+  const template = `{{range .items}}{{if not (eq .status.state ${spared})}}{{with .metadata}}${words} {{end}}{{end}}{{end}}`;
   return pipe(
-    onlyDeleting
-      ? selectGameServers('@.metadata.deletionTimestamp', scope)
-      : kubectl('get', GAME_SERVERS, ...inNamespace(scope), '-o', 'json'),
-    kubectl('patch', '--type=merge', '-p', '{"metadata":{"finalizers":null}}', '-f', '-'),
+    kubectl('get', GAME_SERVERS, ...inNamespace(scope), `-o=go-template=${template}`),
+    forEach(3, kubectl('patch', GAME_SERVERS, '--type=merge')),
   );
 }
+
+/** It looks at the servers themselves, so it holds for those that no Fleet's status counts. */
+const waitForServers = (scope: string | undefined, timeout: string): Command =>
+  pipe(
+    kubectl(
+      'get',
+      GAME_SERVERS,
+      ...inNamespace(scope),
+      '-o=jsonpath={.items[?(@.status.state!="Shutdown")]}',
+    ),
+    kubectl('wait', '--for=delete', timeout, '-f', '-'),
+  );
+
+const onEach = (type: string, scope: string | undefined, filter: string, command: Command): Command =>
+  pipe(
+    kubectl(
+      'get',
+      type,
+      ...inNamespace(scope),
+      `-o=jsonpath={range .items[?(${filter})].metadata}-n={.namespace} {.name} {end}`,
+    ),
+    forEach(2, command),
+  );
+
+export const releaseFinalizers = (scope?: string, onlyDeleting = false): Command =>
+  onEach(
+    GAME_SERVERS,
+    scope,
+    onlyDeleting ? '@.metadata.deletionTimestamp' : '@.metadata.finalizers',
+    kubectl('patch', GAME_SERVERS, '--type=merge', '-p', '{"metadata":{"finalizers":null}}'),
+  );
+
+export const awaitGameServerCrd = (objects: number): Command =>
+  kubectl('wait', '--for=delete', `crd/${GAME_SERVERS}`, timeoutFor(objects));
 
 export const removeWebhooks = (webhooks: WebhookConfiguration[]): Command[] =>
   (['validating', 'mutating'] as const).flatMap((type) =>
     removeNamed(`${type}webhookconfiguration`, names(webhooks.filter((webhook) => webhook.type === type))),
   );
 
-function removalStep({ survey, inventory }: NamespaceDenial, scope?: string): Step | undefined {
-  const { gameServers: page, installation, facts } = survey;
-  // kubectl fails on a type whose CRD has gone, and a deleted CRD goes with its last object.
-  const crdOf = (resource: Resource): Crd | undefined =>
-    facts.crds.find(({ name }) => name === qualified(resource));
+function removalStep(denial: NamespaceDenial, scope?: string): Step | undefined {
+  const { survey, inventory } = denial;
+  const { gameServers: page, installation } = survey;
   const removing = (resource: Resource): Command[] =>
-    facts.crds.length === 0 || crdOf(resource)?.deleting === false ? [removeAll(resource, scope)] : [];
+    isServed(denial, resource) ? [removeAll(resource, scope, objectsIn(denial))] : [];
   const owners = [
     ...(inventory.fleets?.total === 0 ? [] : removing(fleets.resource)),
     ...(inventory.hasGameServerSets ? removing(gameServerSets.resource) : []),
   ];
   if (owners.length === 0 && page?.total === 0) return undefined;
 
-  const awaitCrd = kubectl('wait', '--for=delete', `crd/${GAME_SERVERS}`, '--timeout=5m');
   const servers =
-    crdOf(gameServers.resource)?.deleting && !scope ? [awaitCrd] : removing(gameServers.resource);
+    crdOf(denial, gameServers.resource)?.deleting && !scope
+      ? [awaitGameServerCrd(objectsIn(denial))]
+      : removing(gameServers.resource);
+  const loss = `With no controller nothing drains. This ends ${describeLoss(matchesIn(denial))}:`;
   const what = scope ? 'the games' : 'the games of every namespace';
   if (installation.noController && (!page?.complete || page.items.some(({ held }) => held))) {
     return {
-      text: [`Remove ${what}, and clear their finalizers yourself:`],
+      text: [`Remove ${what}, and clear their finalizers yourself.`, loss],
       commands: [
         ...owners,
         ...removeWebhooks(webhooksInTheWay(survey)),
@@ -168,7 +187,9 @@ function removalStep({ survey, inventory }: NamespaceDenial, scope?: string): St
   if (commands.length === 0)
     return say('The GameServers are being deleted with their CRD. Give that a moment.');
   return {
-    text: [`Remove ${what}${installation.noController ? '' : ', while the controller still runs'}:`],
+    text: installation.noController
+      ? [`Remove ${what}.`, loss]
+      : [`Remove ${what}, while the controller still runs:`],
     commands,
   };
 }

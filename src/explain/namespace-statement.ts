@@ -1,13 +1,14 @@
 // Rule 1's verdicts in words.
 import type { Namespace } from '../cluster/install-kinds.js';
 import { ALLOW_DELETION } from '../names.js';
-import { seemToBeLeaving, type NamespaceAllowed } from '../rules/namespace-deletion.js';
+import { seemToBeLeaving, type BrokenCaller, type NamespaceAllowed } from '../rules/namespace-deletion.js';
 import type { NamespaceDenial, NamespaceVerdict } from '../rules/namespace-facts.js';
 import { kubectl, remove, type Step } from './command.js';
-import { describeMatches, matchesIn } from './game-steps.js';
+import { describeMatches, matchesIn } from './matches.js';
+import { overrideMistake } from './override.js';
 import type { Explanation } from './render.js';
 import type { Statement } from './statement.js';
-import { clip, counted, fitted, listed, someOf } from './text.js';
+import { clip, counted, fitted, listed, someOf, unique } from './text.js';
 import { uninstallSteps } from './uninstall-steps.js';
 
 const REASONS: Record<NamespaceAllowed['because'], string> = {
@@ -21,7 +22,8 @@ const REASONS: Record<NamespaceAllowed['because'], string> = {
 
 /** `namesWidth` is the room on a blocker's line for names. */
 export function stateDeletion(namespace: Namespace, verdict: NamespaceVerdict, namesWidth = 76): Statement {
-  if (verdict.outcome !== 'deny') return stateAllowed(namespace, verdict);
+  const broken = describeCallers(verdict.callers);
+  if (verdict.outcome !== 'deny') return stateAllowed(namespace, verdict, broken);
 
   const counts = listed(verdict.blockers.map(({ count, kind }) => counted(count, kind)));
   const single = verdict.blockers.length === 1 && verdict.blockers[0]?.count === 1;
@@ -32,15 +34,17 @@ export function stateDeletion(namespace: Namespace, verdict: NamespaceVerdict, n
     warnings: [
       'agones-guard would deny this deletion in enforce mode',
       reason,
+      ...broken,
       'if it stays Terminating, run: agones-guard doctor',
     ],
-    denial: explainDenial(namespace, verdict, namesWidth),
+    denial: explainDenial(namespace, verdict, broken, namesWidth),
   };
 }
 
 function stateAllowed(
   namespace: Namespace,
   { outcome, because, outages, failures }: NamespaceAllowed,
+  broken: string[],
 ): Statement {
   const warnings = {
     overridden: [`agones-guard: allowed by the override ${ALLOW_DELETION}, whatever of Agones depends on it`],
@@ -56,12 +60,26 @@ function stateAllowed(
   return {
     outcome,
     reason: because === 'unread' ? `${REASONS.unread}: ${failures.join('; ')}` : REASONS[because],
-    warnings: [...(warnings ?? []), ...(outages.length > 0 ? [hang] : [])],
-    denial: because === 'unread' ? explainUnchecked(namespace.name, failures) : undefined,
+    warnings: [...(warnings ?? []), ...(outages.length > 0 ? [hang] : []), ...broken],
+    denial: because === 'unread' ? explainUnchecked(namespace, failures) : undefined,
   };
 }
 
-function explainDenial(namespace: Namespace, denial: NamespaceDenial, namesWidth: number): Explanation {
+/** One line for each kind of caller. */
+function describeCallers(callers: BrokenCaller[]): string[] {
+  return unique(callers.map(({ kind }) => kind)).map((kind) => {
+    const same = callers.filter((caller) => caller.kind === kind);
+    const who = same.map(({ namespace, name }) => clip(`${namespace}/${name}`, 42));
+    return `${kind} ${someOf(who, 1)} will lose Service ${same[0]?.calls[0]?.name ?? ''}`;
+  });
+}
+
+function explainDenial(
+  namespace: Namespace,
+  denial: NamespaceDenial,
+  broken: string[],
+  namesWidth: number,
+): Explanation {
   const { survey, inventory, blockers } = denial;
   const [failure] = [...survey.failures, ...inventory.failures];
   const leaving = blockers.some(({ kind }) => kind === 'GameServer') && seemToBeLeaving(survey);
@@ -75,6 +93,9 @@ function explainDenial(namespace: Namespace, denial: NamespaceDenial, namesWidth
         ({ kind, count, names }) => `  - ${counted(count, kind)}: ${fitted(names, namesWidth, count)}`,
       ),
       ...(leaving ? ['The GameServers that were checked are already being deleted: retry in a moment.'] : []),
+      // Uninstalling Agones removes the callers too.
+      ...(broken.length > 0 && !survey.installation.isLast ? [`Once it is gone, ${listed(broken)}.`] : []),
+      ...overrideMistake(ALLOW_DELETION, namespace.override),
       ...(failure ? [`This may be incomplete: ${clip(failure, 160)}.`] : []),
     ],
     lead:
@@ -108,11 +129,12 @@ function consequences(denial: NamespaceDenial): string[] {
 }
 
 /** For `--on-error deny`. */
-function explainUnchecked(namespace: string, failures: string[]): Explanation {
+function explainUnchecked({ name: namespace, override }: Namespace, failures: string[]): Explanation {
   return {
     problem: [
       `Namespace ${namespace} could not be checked, and this guard is set to refuse what it cannot check.`,
       ...failures.map((failure) => `  - ${clip(failure, 160)}`),
+      ...overrideMistake(ALLOW_DELETION, override),
     ],
     lead: 'This may pass by itself. `agones-guard doctor` looks for a lasting cause.',
     steps: [{ text: ['Try again:'], commands: [remove('namespace', namespace)] }],

@@ -41,21 +41,21 @@ export const renderSteps = (steps: Step[], options: RenderOptions): string[] =>
   steps.flatMap((step, index) => renderStep(step, `${index + 1}. `, options));
 
 function renderStep(
-  { text, commands }: Step,
+  step: Step,
   label: string,
   { target, paint = (_style, text) => text }: RenderOptions,
 ): string[] {
   const indent = ' '.repeat(label.length);
   return [
-    ...text.map((line, index) => (index === 0 ? label : indent) + printable(line)),
-    ...commands.map((command) => `     ${paint('cyan', renderCommand(command, target))}`),
+    ...textOf(step, target).map((line, index) => (index === 0 ? label : indent) + printable(line)),
+    ...step.commands.map((command) => `     ${paint('cyan', renderCommand(command, target))}`),
   ];
 }
 
-export const stepAsJson = (
-  { text, commands }: Step,
-  target: ClusterChoice,
-): { text: string; commands: string[] } => ({
-  text: text.join(' '),
-  commands: commands.map((command) => renderCommand(command, target)),
+const textOf = ({ text, draft }: Step, target?: ClusterChoice): string[] =>
+  draft ? [...text, `\`${renderCommand(draft, target)}\``] : text;
+
+export const stepAsJson = (step: Step, target: ClusterChoice): { text: string; commands: string[] } => ({
+  text: textOf(step, target).join(' '),
+  commands: step.commands.map((command) => renderCommand(command, target)),
 });

@@ -1,12 +1,13 @@
 // The order in which a namespace can go: owners, games, Agones itself, and then the namespace.
-import type { Namespace } from '../cluster/install-kinds.js';
+import type { Namespace, Rendering } from '../cluster/install-kinds.js';
 import { accountName, type Identity } from '../cluster/metadata.js';
 import { CONTROLLER_DEPLOYMENT } from '../names.js';
 import { crdReleasedFrom, type Controller, type Installation } from '../rules/installation.js';
 import { names, outagesIn } from '../rules/namespace-deletion.js';
 import type { NamespaceDenial } from '../rules/namespace-facts.js';
-import { helm, kubectl, remove, removeNamed, say, type Step } from './command.js';
-import { gameSteps, removeWebhooks } from './game-steps.js';
+import { helm, inNamespace, kubectl, remove, removeNamed, say, type Command, type Step } from './command.js';
+import { gameSteps, hasGames, removeWebhooks } from './game-steps.js';
+import { NO_HOOKS } from './reinstall.js';
 import { clip, counted, fitted, someOf, unique } from './text.js';
 
 /** One for the CRDs and one for the rest is the most that occurs. Others' objects are deleted by name. */
@@ -15,6 +16,10 @@ const MAX_RELEASES = 2;
 /** `namesWidth` is the room on a line for a list of names. */
 export function uninstallSteps(namespace: Namespace, denial: NamespaceDenial, namesWidth: number): Step[] {
   const { installation, facts, failures } = denial.survey;
+  const onlyOwnRights = failures.every((failure) => failure.startsWith('missing permission'));
+  if (!facts.controllers && !installation.hostsAgones && onlyOwnRights) {
+    return [...gameSteps(denial, namespace.name), askTheGuard(namespace.name)];
+  }
   // Half an uninstall, followed by a deletion that nothing checks, is the very accident to prevent.
   if (failures.length > 0 && (installation.hostsAgones || !facts.controllers)) {
     return [
@@ -30,6 +35,26 @@ export function uninstallSteps(namespace: Namespace, denial: NamespaceDenial, na
     ...(installation.isLast ? removeAgones(namespace.name, denial) : []),
     ...(installation.successor ? handOver(namespace.name, installation, installation.successor) : []),
     lastStep(namespace, denial),
+    ...unlist(namespace.name, denial.survey),
+  ];
+}
+
+const askTheGuard = (namespace: string): Step => ({
+  text: [
+    'Whether it also hosts Agones could not be read. The webhook reads with its own rights, so ask that:',
+  ],
+  commands: [remove('namespace', namespace, '--dry-run=server')],
+});
+
+/** Not before the drain: that upgrade deletes the account that running servers use. */
+function unlist(namespace: string, { facts, installation }: NamespaceDenial['survey']): Step[] {
+  const other = facts.controllers?.find(
+    (each) => each.namespace !== namespace && (each.release ?? each.owner),
+  );
+  if (!other || installation.isLast) return [];
+  const agones = other.release ? `Helm release ${other.release.name}` : "Agones's chart";
+  return [
+    say(`If ${agones} lists ${namespace} in gameservers.namespaces, take it off, or its next upgrade fails.`),
   ];
 }
 
@@ -64,7 +89,8 @@ function ownerSteps(namespace: Namespace, { survey, inventory }: NamespaceDenial
   return [{ text: [`Suspend ${fitted(owners, width)} first, or ${effect} everything back.`], commands: [] }];
 }
 
-function removeAgones(namespace: string, { survey, inventory }: NamespaceDenial): Step[] {
+function removeAgones(namespace: string, denial: NamespaceDenial): Step[] {
+  const { survey, inventory } = denial;
   const { controller, webhooks, apiServices } = survey.installation;
   const account = controller?.account ?? accountName(namespace, CONTROLLER_DEPLOYMENT);
   const releases = releasesOf(namespace, [...partsOf(survey.installation), ...survey.facts.crds]);
@@ -82,19 +108,28 @@ function removeAgones(namespace: string, { survey, inventory }: NamespaceDenial)
     (crd) => !crd.deleting && (crd.kept ? stillHosts : !goesWithHelm(crd)),
   );
 
+  const named = (type: string, objects: Identity[]): string[] =>
+    names(objects).map((name) => `${type}/${name}`);
+  const access = [
+    ...named(
+      'clusterrolebinding',
+      left(inventory.bindings).filter((b) => b.inAgonesChart || b.onlyUser === account),
+    ),
+    ...named('clusterrole', left(inventory.clusterRoles)),
+    ...named(
+      'priorityclass',
+      left(inventory.priorityClasses).filter(({ name }) => name === controller?.priorityClass),
+    ),
+  ];
+  const rendering = [controller, ...webhooks, ...survey.facts.crds].find(
+    (part) => part?.rendering,
+  )?.rendering;
   const byName = [
     ...removeNamed('apiservice', names(left(apiServices))),
     ...removeWebhooks(left(webhooks)),
     ...removeNamed('crd', names(crds)),
-    ...removeNamed(
-      'clusterrolebinding',
-      names(left(inventory.bindings).filter((b) => b.inAgonesChart || b.onlyUser === account)),
-    ),
-    ...removeNamed('clusterrole', names(left(inventory.clusterRoles))),
-    ...removeNamed(
-      'priorityclass',
-      names(left(inventory.priorityClasses).filter(({ name }) => name === controller?.priorityClass)),
-    ),
+    ...(access.length > 0 ? [remove(...access)] : []),
+    ...(rendering && !(controller && goesWithHelm(controller)) ? removeElsewhere(rendering, account) : []),
   ];
   // The chart's pre-delete hook stalls when its pod cannot run, and leaves its own RBAC behind.
   const uninstalls = releases.map((name) =>
@@ -103,21 +138,28 @@ function removeAgones(namespace: string, { survey, inventory }: NamespaceDenial)
   const commands = [...uninstalls, ...byName];
   if (commands.length === 0) return [];
 
-  return [{ text: uninstallText(survey.installation, uninstalls.length > 0), commands }];
-}
-
-function uninstallText(installation: Installation, withHelm: boolean): string[] {
-  if (withHelm && installation.controller) {
-    return [
-      'Uninstall Agones. (If Helm has lost the release, delete Deployment agones-controller and retry.)',
-    ];
-  }
-  if (partsOf(installation).some(({ release, owner }) => release ?? owner)) return ['Uninstall Agones:'];
+  // With games, the drain has said what going on too early ends.
+  const late = hasGames(denial) ? '' : ' It has no games now. This ends any match that has started since.';
+  const lost = '(If Helm has lost the release, delete Deployment agones-controller and retry.)';
   return [
-    'Uninstall Agones. Running `kubectl delete -f` on the install.yaml that you applied does the same,',
-    'and also removes its few objects in other namespaces:',
+    { text: [`Uninstall Agones.${late}`, ...(uninstalls.length > 0 && controller ? [lost] : [])], commands },
   ];
 }
+
+/** What the chart puts in kube-system and in each namespace with games. Helm will not install over them. */
+const removeElsewhere = ({ release, version }: Rendering, account: string): Command[] => [
+  remove(
+    'serviceaccounts,rolebindings',
+    ...inNamespace(),
+    `--selector=chart=agones-${version},release=${release}`,
+  ),
+  remove(
+    'poddisruptionbudgets',
+    ...inNamespace(),
+    '--field-selector=metadata.name=agones-gameserver-safe-to-evict-false',
+  ),
+  remove(`rolebinding/${account.split(':').at(-1) ?? ''}-auth-reader`, ...inNamespace('kube-system')),
+];
 
 /** The Helm releases in the namespace, except those that Flux keeps. */
 function releasesOf(namespace: string, objects: Identity[]): string[] {
@@ -157,6 +199,7 @@ function handOver(
     const text = [
       `The conversion webhook of ${fitted(converted, 60)} must first pass to ${other}:`,
       'apply or upgrade that install again, so that the webhook points there.',
+      NO_HOOKS,
     ];
     steps.push({ text, commands: [] });
   }
@@ -164,7 +207,8 @@ function handOver(
     steps.push({
       text: [
         `These still call this namespace. If ${other} relies on them, they must first pass to it:`,
-        'apply or upgrade that install again, and retry for new steps. Otherwise remove them:',
+        `apply or upgrade that install again, and retry for new steps. ${NO_HOOKS}`,
+        'Otherwise remove them:',
       ],
       commands: [...removeNamed('apiservice', names(apiServices)), ...removeWebhooks(webhooks)],
     });

@@ -1,31 +1,28 @@
 // How each kind of writer stops setting a Fleet's `replicas`.
 import { qualified } from '../cluster/call.js';
-import { autoscalers, fleets, type Autoscaler, type Fleet } from '../cluster/game-kinds.js';
+import { fleets, type Autoscaler, type Fleet } from '../cluster/game-kinds.js';
 import { HANDOVER_MANAGER } from '../names.js';
-import type { Writer } from '../rules/writer.js';
-import { helm, inNamespace, kubectl, pipe, say, type Command, type Step } from './command.js';
+import { isHelm, type Writer } from '../rules/writer.js';
+import { changePolicy } from './autoscaler-steps.js';
+import { helm, inNamespace, kubectl, pipe, say, type Step } from './command.js';
 import { clip, counted } from './text.js';
 
-/** `wanted` is the count that was asked for, where that is known. */
-export function wayOut(writer: Writer, fleet: Fleet, autoscaler: Autoscaler, wanted?: number): Step[] {
+export function wayOut(writer: Writer, fleet: Fleet, autoscaler: Autoscaler): Step[] {
   const name = clip(writer.name, 128);
   switch (writer.kind) {
     case 'by-hand':
-      return changeAutoscaler(autoscaler, wanted);
+      return [changePolicy(autoscaler)];
     case 'replace':
       return [
         say(
-          'Leave `replicas` out of the file, and use `kubectl apply -f` on it instead.',
-          'Replacing a Fleet always sets the count, and no count means 0.',
+          'Replacing a Fleet always sets the count, and no count means 0. Put the live count in the file, and retry.',
+          'From then on, leave `replicas` out and use `kubectl apply -f`. The first apply removes no field.',
         ),
       ];
     case 'client-side-apply':
       return [
-        say("Remove `replicas` from the Fleet's file. That alone would write 0, and be denied."),
-        say(
-          'Before you apply it again, run `kubectl apply set-last-applied -f` on that file.',
-          '(Or remove `replicas` with `kubectl apply edit-last-applied` on the Fleet.)',
-        ),
+        ...forgetAppliedCount(fleet),
+        say("Remove `replicas` from the Fleet's manifest, and apply it again."),
       ];
     case 'server-side-apply':
       return [
@@ -50,6 +47,25 @@ export function wayOut(writer: Writer, fleet: Fleet, autoscaler: Autoscaler, wan
         ),
       ];
   }
+}
+
+/** Not `set-last-applied` on the new manifest: the next apply would then skip all that it removes. */
+function forgetAppliedCount({ name, namespace, hasLastApplied }: Fleet): Step[] {
+  if (!hasLastApplied) return [];
+  const where = inNamespace(namespace);
+  const patch = JSON.stringify({ spec: { replicas: null } });
+  return [
+    {
+      text: ['Make kubectl forget that it applied `replicas`, or leaving that out would write 0:'],
+      commands: [
+        pipe(
+          kubectl('apply', 'view-last-applied', qualified(fleets.resource), name, ...where, '-o', 'json'),
+          kubectl('patch', '--local', '-f', '-', '--type=merge', '-p', patch, '-o', 'json'),
+          kubectl('apply', 'set-last-applied', ...where, '-f', '-'),
+        ),
+      ],
+    },
+  ];
 }
 
 function handOver(writer: Writer, { name, namespace }: Fleet): Step[] {
@@ -93,50 +109,24 @@ function keepHelmValue({ release }: Fleet): Step[] {
     },
     say(
       'Never change it again: Helm 3 patches only what differs between releases.',
-      'Removing it writes 0, and `lookup` breaks `helm rollback`. Roll back only between revisions',
-      'that have the same value, so after a denied upgrade, upgrade first.',
+      'Removing it writes 0, and `lookup` breaks `helm rollback`.',
     ),
   ];
 }
 
-const FIELDS_TO_CHANGE = new Map(
-  Object.entries({
-    Buffer: 'spec.policy.buffer (minReplicas, maxReplicas, bufferSize)',
-    Counter: 'spec.policy.counter (minCapacity, maxCapacity, bufferSize)',
-    List: 'spec.policy.list (minCapacity, maxCapacity, bufferSize)',
-    Webhook: 'what the service in spec.policy.webhook answers',
-    Wasm: 'the module or config in spec.policy.wasm',
-    Schedule: 'spec.policy.schedule.policy',
-    Chain: 'the entry of spec.policy.chain that is in force',
-  }),
-);
-
-function changeAutoscaler(autoscaler: Autoscaler, wanted?: number): Step[] {
-  const { type = '', buffer } = autoscaler.policy;
-  if (wanted === 0) return [say('Leave the count to the autoscaler. No bounds on it can give 0.')];
-  if (type !== 'Buffer' || !buffer || wanted === undefined) {
-    return [
-      say(`On FleetAutoscaler ${autoscaler.name}, change ${FIELDS_TO_CHANGE.get(type) ?? 'spec.policy'}.`),
-    ];
-  }
-  // Agones rejects bounds below an integer bufferSize.
-  const lowers = typeof buffer.bufferSize === 'number' && buffer.bufferSize > wanted;
-  const patch = (values: object): Command =>
-    kubectl(
-      ...['patch', qualified(autoscalers.resource), autoscaler.name, ...inNamespace(autoscaler.namespace)],
-      ...['--type=merge', '-p', JSON.stringify({ spec: { policy: { buffer: values } } })],
-    );
-  const { minReplicas = null, maxReplicas, bufferSize } = buffer;
+/** A rollback's request looks just like an upgrade's. */
+export function afterRollback({ kind, name }: Writer, count: number): Step[] {
+  if (!isHelm(name)) return [];
   return [
-    {
-      text: [
-        `To hold the Fleet at ${counted(wanted, 'replica')}, set the autoscaler's bounds${lowers ? ' and bufferSize' : ''}:`,
-      ],
-      commands: [patch({ minReplicas: wanted, maxReplicas: wanted, ...(lowers && { bufferSize: wanted }) })],
-    },
-    {
-      text: ['Later, to let it scale again, restore them:'],
-      commands: [patch({ minReplicas, maxReplicas, ...(lowers && { bufferSize }) })],
-    },
+    say(
+      'If this was a rollback, also that of --atomic, the count is in a stored revision, which cannot be edited.',
+      ...(kind === 'helm-3'
+        ? [
+            'Set the override below. Helm 3 takes the denied rollback for done, so first roll back to the revision',
+            'just before it in `helm history`, and then to the one that you want. Then remove the override.',
+          ]
+        : ['Set the override below, roll back again with --force-conflicts, and remove the override.']),
+      `No match ends, but the Fleet has ${counted(count, 'replica')} until the autoscaler's next sync.`,
+    ),
   ];
 }

@@ -27,16 +27,17 @@ export async function judgeWrite(
   const { fleet, from, to } = write;
   const known = cluster.cached.mirror(autoscalerRefs)?.lookup(fleetKey(fleet.namespace, fleet.name));
   if (from === to || fleet.deleting || known?.length === 0) {
-    return checkWrite(write, { fleet, autoscalers: [], byController: false });
+    return checkWrite(write, { fleet, autoscalers: [], byController: false, noController: false });
   }
   if (known && cluster.cached.mirror(controllers)?.lookup(write.user).length) {
     return { outcome: 'allow', because: 'controller' };
   }
 
-  const [found, stored, byController] = await Promise.allSettled([
+  const [found, stored, byController, available] = await Promise.allSettled([
     readAutoscalers(fleet, known, cluster, deadline),
     write.viaScale ? cluster.live.get(fleetHeads, deadline, fleet.name, fleet.namespace) : fleet,
     isController(write.user, cluster, deadline),
+    anyControllerAvailable(cluster, deadline),
   ]);
   if (found.status === 'rejected') return { outcome: 'unchecked', failure: messageOf(found.reason) };
 
@@ -44,9 +45,10 @@ export async function judgeWrite(
     autoscalers: found.value,
     fleet: stored.status === 'fulfilled' ? (stored.value ?? { ...fleet, deleting: true }) : fleet,
     byController: byController.status === 'fulfilled' && byController.value,
+    noController: available.status === 'fulfilled' && !available.value,
   });
-  // Either read could only have allowed the write, so its failure matters only to a denial.
-  const failed = [stored, byController].find((read) => read.status === 'rejected');
+  // These reads could only have allowed the write, so a failure matters only to a denial.
+  const failed = [stored, byController, available].find((read) => read.status === 'rejected');
   return failed && verdict.outcome === 'deny'
     ? { outcome: 'unchecked', failure: messageOf(failed.reason) }
     : verdict;
@@ -68,4 +70,14 @@ async function isController(user: string, { live }: Cluster, deadline: Deadline)
   const namespace = /^system:serviceaccount:([a-z0-9-]+):/.exec(user)?.[1];
   if (!namespace) return false;
   return (await live.get(controllers, deadline, CONTROLLER_DEPLOYMENT, namespace))?.account === user;
+}
+
+async function anyControllerAvailable({ cached, live }: Cluster, deadline: Deadline): Promise<boolean> {
+  const likely = cached
+    .mirror(controllers)
+    ?.all()
+    .find(({ available }) => available);
+  if (likely && (await live.get(controllers, deadline, likely.name, likely.namespace))?.available)
+    return true;
+  return (await live.all(controllers, deadline)).some(({ available }) => available);
 }

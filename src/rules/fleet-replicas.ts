@@ -1,5 +1,5 @@
 // Rule 2. A Fleet's `replicas` may not be changed while an active FleetAutoscaler owns it, unless the
-// writer is Agones's controller or asks for the count that the autoscaler wants.
+// writer is Agones's controller, or asks for the count that the autoscaler wants, or no controller runs.
 import type { Autoscaler, Fleet } from '../cluster/game-kinds.js';
 import type { Writer } from './writer.js';
 
@@ -17,17 +17,19 @@ export interface FleetFacts {
   fleet: Fleet;
   autoscalers: Autoscaler[];
   byController: boolean;
+  noController: boolean;
 }
 
 export type FleetVerdict =
   | { outcome: 'allow'; because: 'unchanged' | 'deleting' | 'no-autoscaler' | 'controller' | 'desired' }
-  | { outcome: 'allow'; because: 'inactive'; autoscaler: Autoscaler }
+  | { outcome: 'allow'; because: 'inactive' | 'no-controller'; autoscaler: Autoscaler }
   | { outcome: 'override'; autoscaler: Autoscaler }
   | { outcome: 'unchecked'; failure: string }
   | FleetDenial;
 
 export interface FleetDenial {
   outcome: 'deny';
+  fleet: Fleet;
   autoscaler: Autoscaler;
   /** Further autoscalers on the same Fleet. */
   others: Autoscaler[];
@@ -35,7 +37,7 @@ export interface FleetDenial {
 
 export function checkWrite(
   { from, to }: ReplicaWrite,
-  { fleet, autoscalers, byController }: FleetFacts,
+  { fleet, autoscalers, byController, noController }: FleetFacts,
 ): FleetVerdict {
   if (from === to) return { outcome: 'allow', because: 'unchanged' };
   if (fleet.deleting) return { outcome: 'allow', because: 'deleting' };
@@ -47,8 +49,10 @@ export function checkWrite(
   if (!autoscaler.active) return { outcome: 'allow', because: 'inactive', autoscaler };
   if (autoscalers.some(({ active, desired }) => active && desired === to))
     return { outcome: 'allow', because: 'desired' };
-  if (fleet.overridden) return { outcome: 'override', autoscaler };
-  return { outcome: 'deny', autoscaler, others };
+  // `ableToScale` stays true after the controller has stopped.
+  if (noController) return { outcome: 'allow', because: 'no-controller', autoscaler };
+  if (fleet.override.set) return { outcome: 'override', autoscaler };
+  return { outcome: 'deny', fleet, autoscaler, others };
 }
 
 /** Active ones first, and the oldest among them. */

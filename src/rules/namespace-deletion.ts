@@ -1,6 +1,6 @@
 // Rule 1. A Namespace may not be deleted while Agones's webhook configurations, APIServices, CRDs or
 // GameServers depend on it. A blocker that was read denies, whichever other read failed.
-import type { GameServer } from '../cluster/game-kinds.js';
+import type { Caller, GameServer } from '../cluster/game-kinds.js';
 import type { ApiService, Namespace } from '../cluster/install-kinds.js';
 import type { Page } from '../cluster/kind.js';
 import type { InstallFacts, Installation } from './installation.js';
@@ -15,6 +15,11 @@ export interface Survey {
   gameServers?: Page<GameServer>;
   /** One sentence for each read that failed. */
   failures: string[];
+}
+
+/** An object elsewhere that calls a Service in the namespace. */
+export interface BrokenCaller extends Caller {
+  kind: 'FleetAutoscaler' | 'GameServerAllocationPolicy';
 }
 
 export interface Blocker {
@@ -49,7 +54,7 @@ export function exemption(namespace: Namespace): NamespaceAllowed | undefined {
 export function checkDeletion(namespace: Namespace, survey: Survey): NamespaceAllowed | NamespaceDenied {
   const { failures, facts, gameServers } = survey;
   const outages = outagesIn(facts.apiServices);
-  if (namespace.overridden) return { outcome: 'override', because: 'overridden', outages, failures };
+  if (namespace.override.set) return { outcome: 'override', because: 'overridden', outages, failures };
 
   const blockers = blockersIn(survey);
   if (blockers.length > 0) return { outcome: 'deny', blockers, survey };

@@ -1,6 +1,12 @@
 // Gathers what Rule 1 needs: first from the caches, and live wherever a denial would rest on them.
-import { autoscalerRefs, fleets, gameServers, gameServerSets } from '../cluster/game-kinds.js';
-import type { AutoscalerRef, Fleet } from '../cluster/game-kinds.js';
+import {
+  allocationPolicies,
+  autoscalerRefs,
+  fleets,
+  gameServers,
+  gameServerSets,
+} from '../cluster/game-kinds.js';
+import type { AutoscalerRef, Caller, Fleet } from '../cluster/game-kinds.js';
 import * as kinds from '../cluster/install-kinds.js';
 import type { Kind, Page } from '../cluster/kind.js';
 import type { Identity } from '../cluster/metadata.js';
@@ -9,7 +15,7 @@ import { halfway, type Deadline } from '../deadline.js';
 import { messageOf } from '../errors.js';
 import { apiServiceCalls, installationIn, webhookCalls, type Controller } from './installation.js';
 import { checkDeletion, exemption } from './namespace-deletion.js';
-import type { NamespaceAllowed, NamespaceDenied, Survey } from './namespace-deletion.js';
+import type { BrokenCaller, NamespaceAllowed, NamespaceDenied, Survey } from './namespace-deletion.js';
 
 /** What the steps must remove besides the blockers. A page is undefined if it could not be read. */
 export interface Inventory {
@@ -23,7 +29,7 @@ export interface Inventory {
 }
 
 export type NamespaceDenial = NamespaceDenied & { inventory: Inventory };
-export type NamespaceVerdict = NamespaceAllowed | NamespaceDenial;
+export type NamespaceVerdict = (NamespaceAllowed | NamespaceDenial) & { callers: BrokenCaller[] };
 
 const DECIDING: Kind<unknown>[] = [
   ...Object.values(kinds.webhookKinds),
@@ -36,6 +42,7 @@ const DECIDING: Kind<unknown>[] = [
 export const NAMESPACE_RULE_KINDS: Kind<unknown>[] = [
   ...DECIDING,
   autoscalerRefs,
+  allocationPolicies,
   fleets,
   kinds.clusterRoles,
   kinds.clusterRoleBindings,
@@ -47,12 +54,32 @@ export async function judgeDeletion(
   cluster: Cluster,
   deadline: Deadline,
 ): Promise<NamespaceVerdict> {
-  const verdict = exemption(namespace) ?? (await decide(namespace, cluster, deadline));
-  if (verdict.outcome !== 'deny') return verdict;
+  const exempt = exemption(namespace);
+  if (exempt) return { ...exempt, callers: [] };
+  const [verdict, callers] = await Promise.all([
+    decide(namespace, cluster, deadline),
+    callersOf(namespace.name, cluster.cached, halfway(deadline)),
+  ]);
+  if (verdict.outcome !== 'deny') return { ...verdict, callers };
   return {
     ...verdict,
+    callers,
     inventory: await takeInventory(namespace.name, verdict.survey, cluster.cached, deadline),
   };
+}
+
+/** They only draw a warning, so a failed read finds none. */
+async function callersOf(namespace: string, view: View, deadline: Deadline): Promise<BrokenCaller[]> {
+  const among = async (kind: BrokenCaller['kind'], type: Kind<Caller>): Promise<BrokenCaller[]> =>
+    (await view.all(type, deadline).catch(() => [])).flatMap((caller) => {
+      const calls = caller.calls.filter((service) => service.namespace === namespace);
+      return calls.length > 0 && caller.namespace !== namespace ? [{ ...caller, kind, calls }] : [];
+    });
+  const found = [
+    among('FleetAutoscaler', autoscalerRefs),
+    among('GameServerAllocationPolicy', allocationPolicies),
+  ];
+  return (await Promise.all(found)).flat();
 }
 
 async function decide(

@@ -13,7 +13,9 @@ export const MIRRORED_KINDS = [...new Set([...NAMESPACE_RULE_KINDS, ...FLEET_RUL
 export async function readFailure(live: LiveView, deadline: Deadline): Promise<string | undefined> {
   const kinds: Kind<unknown>[] = [gameServers, gameServerSets, ...MIRRORED_KINDS];
   const reads = await Promise.allSettled(
-    kinds.map((kind) => live.page(kind, deadline, undefined, { limit: '1' })),
+    kinds
+      .filter(({ optional }) => !optional)
+      .map((kind) => live.page(kind, deadline, undefined, { limit: '1' })),
   );
   const failed = reads.find((read) => read.status === 'rejected');
   return failed && messageOf(failed.reason);

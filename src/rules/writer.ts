@@ -41,6 +41,9 @@ export function renamedClientSideApplier(entries: ManagedFields[]): string | und
   )?.manager;
 }
 
+/** Flux's helm-controller and Terraform's provider use Helm's own code. */
+export const isHelm = (manager: string): boolean => /^helm|^terraform-provider-helm/.test(manager);
+
 export function identifyWriter(traces: WriteTraces): Writer {
   const { user, fieldManager, before, after } = traces;
   const own = ({ manager }: ManagedFields): boolean => !fieldManager || manager === fieldManager;
@@ -67,8 +70,7 @@ function kindOf({ user, viaScale, after }: WriteTraces, manager: string, applies
   if (manager.startsWith('argocd') || user.endsWith('argocd-application-controller')) return 'argo-cd';
   if (applies) return 'server-side-apply';
   if (manager === 'kubectl-replace') return 'replace';
-  // Flux's helm-controller and Terraform's provider patch as Helm 3 does.
-  if (/^helm|^terraform-provider-helm/.test(manager)) return 'helm-3';
+  if (isHelm(manager)) return 'helm-3';
   if (['kubectl-client-side-apply', renamedClientSideApplier(after)].includes(manager))
     return 'client-side-apply';
   return manager.startsWith('kubectl') || (isPerson && !manager) ? 'by-hand' : 'operator';

@@ -74,7 +74,7 @@ export class Metrics {
       labelNames: ['resource'],
       registers: this.registers,
       collect() {
-        for (const { kind, current } of mirrors)
+        for (const { kind, current } of mirrors.filter(({ kind }) => !kind.optional))
           this.set({ resource: qualified(kind.resource) }, Number(current));
       },
     });

@@ -199,7 +199,7 @@ holds(
 const ORDER = [
   /delete fleetautoscalers/,
   /kubectl scale/,
-  /kubectl wait .*30m/,
+  /kubectl wait .*=3\dm/,
   /delete fleets/,
   /delete gameserversets/,
   /"finalizers"/,

@@ -1,13 +1,16 @@
 // Each way in which Agones breaks is made for real, named by `doctor`, and repaired as it says.
 import t from 'tap';
-import { issueLeaf } from '../../dist/tls/issue.js';
+import { issueAuthority, issueLeaf } from '../../dist/tls/issue.js';
+import { writeChart } from '../sandbox/agones-chart.js';
 import { WEBHOOK_SERVICE } from '../sandbox/agones-manifests.js';
+import { asList } from '../sandbox/control-plane.js';
 import { pathOf } from '../sandbox/http.js';
 import { startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import { reservePort } from '../sandbox/ports.js';
 import { eventually } from '../sandbox/processes.js';
-import { diagnose, exists, repair, textOf, untilCondition } from '../support/cluster.js';
+import { diagnose, exists, textOf, untilCondition } from '../support/cluster.js';
+import { repair } from '../support/follow.js';
 
 const { plane, api, agones } = await startSandbox(t);
 const ALLOCATION = 'apiservice/v1.allocation.agones.dev';
@@ -77,6 +80,28 @@ t.test('certificates', async (t) => {
     await untilAvailable(true);
     await isHealthy(t);
   }
+});
+
+t.test("a stale caBundle on a YAML install is repaired without the chart's hook", async (t) => {
+  const match = await agones.allocate('games', 'arena');
+  const stranger = Buffer.from((await issueAuthority(new Date(), 1)).cert).toString('base64');
+  await api.patch(
+    '/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/agones-mutation-webhook',
+    [{ op: 'replace', path: '/webhooks/0/clientConfig/caBundle', value: stranger }],
+    'application/json-patch+json',
+  );
+  const finding = (await diagnose(plane)).of('webhook-unreachable');
+  t.match(textOf(finding), 'Add any values that you installed it with');
+  const [, draft] = /`(helm template .*)`/.exec(textOf(finding));
+  t.match(
+    draft,
+    /^helm template agones-manual agones\/agones --version 1.56.0 --namespace agones-system --no-hooks/,
+  );
+
+  writeChart(plane, await agones.manifests('agones-system'));
+  await repair(plane, { steps: [{ text: '', commands: [draft] }] }, finding);
+  await isHealthy(t);
+  await api.patch(match, { status: { state: 'Ready' } });
 });
 
 t.test('a webhook that hangs', async (t) => {
@@ -186,5 +211,27 @@ t.test("without the guard, deleting Agones's namespace leaves the cluster stuck"
   await eventually('every namespace has gone', async () =>
     (await api.list('/api/v1/namespaces')).every(({ metadata }) => !metadata.deletionTimestamp),
   );
+  await isHealthy(t);
+});
+
+t.test('after `kubectl delete -f install.yaml` with a match, it says what each choice ends', async (t) => {
+  await agones.install();
+  await agones.addFleet('games', 'arena');
+  await agones.addFleet('default', 'lobby', { replicas: 1 });
+  const match = await agones.allocate('games', 'arena');
+  await agones.kill();
+  const input = asList(await agones.manifests('agones-system'));
+  await plane.must('kubectl delete --wait=false --ignore-not-found -f -', { input });
+  await eventually('the match is held', async () => (await api.get(match)).metadata.deletionTimestamp);
+
+  const { findings } = await diagnose(plane);
+  t.match(findings, [{ object: 'Namespace/default' }, { object: 'Namespace/games' }]);
+  t.match(
+    textOf(findings[0]),
+    /Installing Agones now would end their matches too.*This ends 1 match on deleted.*install it only now/,
+  );
+  await repair(plane, ...findings);
+  await agones.install();
+  await agones.addFleet('games', 'again');
   await isHealthy(t);
 });

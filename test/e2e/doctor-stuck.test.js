@@ -4,7 +4,8 @@ import { pathOf } from '../sandbox/http.js';
 import { startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import { eventually } from '../sandbox/processes.js';
-import { diagnose, exists, repair, untilCondition } from '../support/cluster.js';
+import { diagnose, exists, untilCondition } from '../support/cluster.js';
+import { repair } from '../support/follow.js';
 
 const { plane, api } = await startSandbox(t);
 const HOLD = { finalizers: ['example.com/hold'] };

@@ -8,7 +8,8 @@ import { startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import { eventually } from '../sandbox/processes.js';
 import { reportReplicas } from '../sandbox/stand-in.js';
-import { diagnose, fleetPath, repair, textOf } from '../support/cluster.js';
+import { diagnose, fleetPath, textOf } from '../support/cluster.js';
+import { repair } from '../support/follow.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install({ helm: 'helm' });
@@ -129,8 +130,8 @@ t.test('replicas-contested', async (t) => {
     },
   ]);
   await repair(plane, ...findings);
-  t.match(textOf(findings[1]), 'set-last-applied');
-  await plane.must(`kubectl apply set-last-applied -f ${file('client')}`);
+  t.match(textOf(findings[1]), 'Remove `replicas`');
+  await plane.must(`kubectl apply -f ${file('client')}`);
   t.match(textOf(findings[2]), 'Leave `replicas` out');
   await plane.must(`kubectl apply --server-side --field-manager=flux -f ${file('server')}`);
   await isHealthy(t);
@@ -172,7 +173,7 @@ t.test("a Helm release's deleted RBAC", async (t) => {
   await plane.must('kubectl delete clusterrole agones-controller');
   const finding = (await diagnose(plane)).of('controller-rbac-missing');
   t.match(textOf(finding), 'Upgrade the Helm release agones');
-  await plane.must('helm upgrade agones ./agones-chart --namespace agones-system');
+  await plane.must('helm upgrade agones agones/agones --namespace agones-system');
   await agones.untilUp();
   await isHealthy(t);
 });

@@ -8,7 +8,8 @@ import { pathOf } from '../sandbox/http.js';
 import { startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import { eventually } from '../sandbox/processes.js';
-import { denied, follow } from '../support/cluster.js';
+import { denied } from '../support/cluster.js';
+import { follow } from '../support/follow.js';
 import { deletion, post, write } from '../support/reviews.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);

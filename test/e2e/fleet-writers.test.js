@@ -4,11 +4,12 @@ import t from 'tap';
 import { commandsIn, startSandbox, stepsIn } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import { eventually } from '../sandbox/processes.js';
-import { denied, fleetPath, follow } from '../support/cluster.js';
+import { denied, fleetPath } from '../support/cluster.js';
+import { follow, repair } from '../support/follow.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install();
-await api.create(make.namespace('games'));
+await agones.addNamespace('games');
 
 const live = (name) => api.get(fleetPath('games', name));
 const countOf = async (name) => (await live(name)).spec.replicas;
@@ -60,43 +61,17 @@ t.test('an operator that keeps applying replicas: 0', async (t) => {
   );
 });
 
-for (const [name, buffer, wanted] of [
-  ['percent', {}, 5],
-  ['integer', { bufferSize: 3, minReplicas: undefined }, 1],
-]) {
-  t.test(`kubectl scale, with a bufferSize that is ${name}`, async (t) => {
-    await agones.addFleet('games', name, { buffer });
-    const start = await countOf(name);
-    const [hold, restore] = stepsIn(
-      await denied(plane, `kubectl scale fleet ${name} --namespace games --replicas=${wanted}`),
-    );
-    await plane.must(hold);
-    t.ok(await untilCount(name, wanted));
-    await plane.must(restore);
-    t.ok(await untilCount(name, start));
-  });
-}
-
-t.test('kubectl patch and kubectl edit get the same way out', async (t) => {
+t.test('kubectl patch and kubectl edit get the way out of kubectl scale', async (t) => {
+  await agones.addFleet('games', 'percent', { buffer: {} });
   t.match(
     await denied(
       plane,
       `kubectl patch fleet percent --namespace games --type=merge -p '{"spec":{"replicas":3}}'`,
     ),
-    'To hold the Fleet at 3',
+    'To keep at least 3',
   );
   const env = { KUBE_EDITOR: 'sed -i -e "s/^  replicas: 2/  replicas: 4/"' };
-  t.match(
-    await denied(plane, 'kubectl edit fleet percent --namespace games', { env }),
-    'To hold the Fleet at 4',
-  );
-});
-
-t.test('scaling to 0 to retire a Fleet', async (t) => {
-  await agones.addFleet('games', 'retired', { buffer: {} });
-  const scale = 'kubectl scale fleet retired --namespace games --replicas=0';
-  await follow(plane, await denied(plane, scale));
-  t.match(await plane.sh(scale), { code: 0 });
+  t.match(await denied(plane, 'kubectl edit fleet percent --namespace games', { env }), 'To keep at least 4');
 });
 
 t.test('the override', async (t) => {
@@ -113,32 +88,33 @@ t.test('the override', async (t) => {
     spec: { replicas: 6 },
   };
   t.match(
-    await api.send('PATCH', fleetPath('games', 'integer'), both),
+    await api.send('PATCH', fleetPath('games', 'fought'), both),
     { status: 200 },
     'counts in the very write that sets it',
   );
 });
 
-for (const [tool, apply] of [
-  ['set', 'kubectl apply --field-manager=ci'],
-  ['edit', 'kubectl apply'],
+for (const [name, apply] of [
+  ['client', (file) => `kubectl apply -f ${file}`],
+  ['renamed', (file) => `kubectl apply --field-manager=ci -f ${file}`],
+  [
+    'kustomized',
+    (file) =>
+      `mkdir -p k && cp ${file} k/f.json && echo 'resources: [f.json]' > k/kustomization.yaml && kubectl apply -k k`,
+  ],
 ]) {
-  t.test(`client-side ${apply}, with ${tool}-last-applied`, async (t) => {
-    const name = `client-${tool}`;
-    await plane.must(`${apply} -f ${file(name, 1)}`);
+  t.test(`a client-side apply that also drops a nodeSelector: ${name}`, async (t) => {
+    const pinned = structuredClone(make.fleet('games', name, 1));
+    pinned.spec.template.spec.template.spec.nodeSelector = { pool: 'old' };
+    await plane.must(apply(plane.write(`${name}.json`, pinned)));
     await autoscale(name);
-    t.match(await denied(plane, `${apply} -f ${file(name, 1)}`), `kubectl apply ${tool}-last-applied`);
-    t.match(
-      await denied(plane, `${apply} -f ${file(name)}`),
-      /from 2 to 0[^]*set-last-applied/,
-      'removing it alone writes 0',
-    );
+    t.match(await denied(plane, apply(file(name))), 'from 2 to 0', 'removing replicas alone writes 0');
 
-    await plane.must(`kubectl apply ${tool}-last-applied --namespace games -f ${file(name)}`, {
-      env: { KUBE_EDITOR: 'sed -i -e /replicas:/d' },
-    });
-    await plane.must(`${apply} -f ${file(name)}`);
-    t.equal(await countOf(name), 2);
+    const denial = await denied(plane, apply(file(name, 1)));
+    await follow(plane, `${denial}\n${denial}`);
+    await plane.must(apply(file(name)));
+    const { replicas, template } = (await live(name)).spec;
+    t.same([replicas, template.spec.template.spec.nodeSelector], [2, undefined]);
   });
 }
 
@@ -146,22 +122,29 @@ t.test('kubectl replace', async (t) => {
   await agones.addFleet('games', 'replaced', { buffer: {} });
   t.match(
     await denied(plane, `kubectl replace -f ${file('replaced')}`),
-    /from 2 to 0[^]*use `kubectl apply -f`/,
+    /from 2 to 0[^]*Put the live count in the file[^]*use `kubectl apply -f`/,
   );
+  const stored = await live('replaced');
+  await plane.must('kubectl replace -f -', {
+    input: JSON.stringify({ ...make.fleet('games', 'replaced'), spec: stored.spec }),
+  });
   await plane.must(`kubectl apply -f ${file('replaced')}`);
   t.equal(await countOf('replaced'), 2);
 });
 
 t.test('after a denied kubectl apply --force, it is the same Fleet', async (t) => {
-  const { uid } = (await live('client-set')).metadata;
-  await denied(plane, `kubectl apply --force -f ${file('client-set', 5)}`);
-  t.equal((await live('client-set')).metadata.uid, uid);
+  const { uid } = (await live('client')).metadata;
+  await denied(plane, `kubectl apply --force -f ${file('client', 5)}`);
+  t.equal((await live('client')).metadata.uid, uid);
 });
 
 /** Helm, with a chart that holds one Fleet. No count leaves the field out. */
-function helmCommand(helm, name, replicas, flags = '') {
+function helmCommand(helm, name, replicas, flags = '', image = 'game') {
   plane.write(`${name}/Chart.yaml`, { apiVersion: 'v2', name, version: '1.0.0' });
-  plane.write(`${name}/templates/fleet.yaml`, make.fleet('games', name, replicas));
+  plane.write(`${name}/templates/fleet.yaml`, {
+    ...make.fleet('games', name),
+    spec: { ...make.withImage(image).spec, replicas },
+  });
   return `${helm} upgrade --install ${name} ./${name} --namespace games ${flags}`;
 }
 
@@ -208,11 +191,29 @@ t.test('Helm 3, through an upgrade and a rollback', async (t) => {
   await plane.must(upgrade(1));
   await plane.must('helm3 rollback three 1 --namespace games');
   t.equal(await countOf('three'), 2);
-  t.match(
-    await denied(plane, 'helm3 rollback three 3 --namespace games'),
-    'Roll back only between revisions',
-  );
 });
+
+for (const [helm, force, rollBack] of [
+  ['helm3', '', [2, 1]],
+  ['helm', '--force-conflicts', [1]],
+]) {
+  t.test(`${helm} rollback to a revision that has replicas`, async (t) => {
+    const name = `back-${helm}`;
+    const rollback = (revision) => `${helm} rollback ${name} ${revision} --namespace games ${force}`;
+    await plane.must(helmCommand(helm, name, 1, force, 'good'));
+    await autoscale(name);
+    await plane.must(helmCommand(helm, name, 2, force, 'bad'));
+    await agones.allocate('games', name);
+
+    const denial = await denied(plane, rollback(1));
+    t.match(denial, /stored revision, which cannot be edited.\s+Set the override below/);
+    t.equal(/first roll back to the revision\s+just before it/.test(denial), rollBack.length > 1);
+    const commands = [commandsIn(denial).at(-1), ...rollBack.map(rollback)];
+    await repair(plane, { steps: [{ text: '', commands }] });
+    t.equal((await live(name)).spec.template.spec.template.spec.containers[0].image, 'good');
+    await untilCount(name, 2);
+  });
+}
 
 t.test('what is never denied', async (t) => {
   const schedule = make.autoscaler('games', 'later');

@@ -1,10 +1,11 @@
 // Deleting a namespace that Agones itself does not need.
 import t from 'tap';
 import { pathOf } from '../sandbox/http.js';
-import { commandsIn, startSandbox, stepsIn } from '../sandbox/index.js';
+import { commandsIn, startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import { eventually } from '../sandbox/processes.js';
-import { denied, exists, follow, leftovers } from '../support/cluster.js';
+import { denied, exists, leftovers } from '../support/cluster.js';
+import { follow } from '../support/follow.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install({ helm: 'helm' });
@@ -21,32 +22,18 @@ const tryDeleting = (name) => plane.sh(`kubectl delete namespace ${name} --dry-r
 
 t.test('a namespace that only holds games gets steps confined to itself', async (t) => {
   await agones.addFleet('games', 'arena', { buffer: {} });
-  const match = await agones.allocate('games', 'arena');
+  await agones.allocate('games', 'arena');
   const denial = await denied(plane, 'kubectl delete namespace games');
   t.match(denial, 'Deleting it now would end 1 match in progress.');
   t.notMatch(denial, /all-namespaces|Uninstall|crd/);
+  t.match(
+    denial,
+    /delete namespace games.*\n.*If Helm release agones lists games in gameservers.namespaces, take/,
+  );
 
-  await follow(plane, denial, (command) => command.startsWith('kubectl wait') && agones.endMatch(match));
+  await follow(plane, denial);
   t.notOk(await exists(api, 'games'));
   t.same({ agones: await leftovers(plane), games: await otherGames() }, before);
-});
-
-t.test('a match outside any Fleet, past the first page, is waited for too', async (t) => {
-  await api.create(make.namespace('loose'));
-  for (let index = 10; index < 40; index++) await api.create(make.gameServer('loose', `idle-${index}`));
-  const match = pathOf(await api.create(make.gameServer('loose', 'zzz', 'Allocated')));
-  const denial = await denied(plane, 'kubectl delete namespace loose');
-  t.match(denial, 'repeat the last wait until it prints nothing');
-  const [wait, ...rest] = stepsIn(denial);
-
-  t.match(await plane.sh(wait.replace('--timeout=30m', '--timeout=2s')), {
-    code: 1,
-    stderr: /timed out.*zzz/,
-  });
-  await agones.endMatch(match);
-  await eventually('it prints nothing', async () => (await plane.must(wait)) === '');
-  await follow(plane, rest.join('\n'));
-  t.notOk(await exists(api, 'loose'));
 });
 
 t.test('removing the blocker and retrying at once passes', async (t) => {
@@ -96,6 +83,45 @@ t.test('the printed override lets the deletion through, with a warning', async (
     stderr: /^Warning: .*override/,
   });
   t.ok(await guard.logged({ decision: 'override', object: 'Namespace/forced', user: 'admin' }));
+});
+
+t.test('the override counts as True, and a denial says why a label does not', async (t) => {
+  await agones.addFleet('spelled', 'arena', { replicas: 1 });
+  await plane.must('kubectl label namespace spelled agones-guard/allow-deletion=true');
+  t.match(await tryDeleting('spelled'), {
+    code: 1,
+    stderr: /is set as a label. It counts only as an annotation/,
+  });
+  await plane.must('kubectl annotate namespace spelled agones-guard/allow-deletion=True');
+  t.match(await tryDeleting('spelled'), { code: 0, stderr: /^Warning: .*override/ });
+});
+
+t.test("an allowed deletion warns of another namespace's callers", async (t) => {
+  const service = { name: 'brain', namespace: 'services', path: 'scale' };
+  const scaler = make.autoscaler('others', 'absent');
+  scaler.spec.policy = { type: 'Chain', chain: [{ id: 'ask', type: 'Webhook', webhook: { service } }] };
+  const connectionInfo = { clusterName: 'here', namespace: 'others', secretName: 'client' };
+  await plane.apply([
+    make.namespace('services'),
+    scaler,
+    {
+      apiVersion: 'multicluster.agones.dev/v1',
+      kind: 'GameServerAllocationPolicy',
+      metadata: { name: 'local', namespace: 'others' },
+      spec: {
+        priority: 1,
+        weight: 1,
+        connectionInfo: { ...connectionInfo, allocationEndpoints: ['front.services.svc:443'] },
+      },
+    },
+  ]);
+  t.match(await tryDeleting('services'), {
+    code: 0,
+    stderr:
+      'Warning: FleetAutoscaler others/absent-scaler will lose Service brain\n' +
+      'Warning: GameServerAllocationPolicy others/local will lose Service front\n',
+  });
+  await api.delete(pathOf(scaler));
 });
 
 t.test("an allowed deletion warns of anyone's unavailable APIService", async (t) => {

@@ -5,7 +5,8 @@ import t from 'tap';
 import { commandsIn, startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import { eventually } from '../sandbox/processes.js';
-import { denied, exists, fleetPath, follow, leftovers } from '../support/cluster.js';
+import { denied, exists, fleetPath, leftovers } from '../support/cluster.js';
+import { follow } from '../support/follow.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 const NAMES = [

@@ -7,7 +7,8 @@ import { commandsIn, startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import { reservePort } from '../sandbox/ports.js';
 import { ROOT } from '../sandbox/processes.js';
-import { denied, exists, follow, leftovers } from '../support/cluster.js';
+import { denied, exists, leftovers } from '../support/cluster.js';
+import { follow } from '../support/follow.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install({ helm: 'helm' });
@@ -137,9 +138,31 @@ t.test('bad input gets one line and exit code 2', async (t) => {
   });
 });
 
-t.test("its commands are the webhook's, and cannot land in another cluster", async (t) => {
+t.test("it says when the guard's namespaceSelector leaves a blocked namespace out", async (t) => {
   await guard.install();
-  const match = await agones.allocate('games', 'arena');
+  const select = (matchLabels) => guard.editWebhooks(() => ({ namespaceSelector: { matchLabels } }));
+  const warning = /namespaceSelector leaves games out, so the webhook would let this deletion through/;
+  t.notMatch((await plan('games')).stdout, warning);
+  await select({ guarded: 'yes' });
+  t.match(await plan('games'), { code: 1, stdout: warning });
+  t.match(JSON.parse((await plan('games -o json')).stdout), { decision: 'deny', warnings: [warning] });
+  await select(null);
+});
+
+t.test('a user with rights in one namespace gets the steps that are confined to it', async (t) => {
+  await agones.addFleet('team', 'arena', { buffer: {} });
+  await plane.apply(make.roleBinding('team', 'owner', 'cluster-admin', 'member'));
+  const env = { KUBECONFIG: plane.writeKubeconfig('member', { token: plane.token, as: 'member' }) };
+  const { code, stdout } = await plan('team', { env });
+  t.equal(code, 1);
+  await follow(plane, stdout, { env });
+  t.same(await api.list('/apis/agones.dev/v1/namespaces/team/gameservers'), []);
+  t.ok(await exists(api, 'team'), 'its deletion was a dry run');
+  t.match(await plan('team', { env }), { code: 2, stderr: /kubectl delete namespace team --dry-run=server/ });
+});
+
+t.test("its commands are the webhook's, and cannot land in another cluster", async (t) => {
+  await agones.allocate('games', 'arena');
   const named = {
     ...config(),
     'current-context': 'other',
@@ -157,11 +180,9 @@ t.test("its commands are the webhook's, and cannot land in another cluster", asy
   for (const side of commands.flatMap((line) => line.split(' | '))) t.equal(side.match(pin)?.length, 1);
   t.notMatch(stdout, / more\n/, 'no list of names is cut short');
 
-  const elsewhere = {
-    must: (command) =>
-      plane.must(command, { env: { KUBECONFIG: plane.writeKubeconfig('elsewhere', { token: 'wrong' }) } }),
-  };
-  await follow(elsewhere, stdout, (command) => command.startsWith('kubectl wait') && agones.endMatch(match));
+  await follow(plane, stdout, {
+    env: { KUBECONFIG: plane.writeKubeconfig('elsewhere', { token: 'wrong' }) },
+  });
   t.notOk(await exists(api, 'agones-system'));
   t.same(await leftovers(plane), []);
 });

@@ -2,6 +2,7 @@
 import { cpSync, existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
+import { writeChart } from '../sandbox/agones-chart.js';
 import { CATALOGUE } from '../sandbox/catalogue.js';
 import { startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
@@ -9,7 +10,8 @@ import { pathOf } from '../sandbox/http.js';
 import { eventually, ROOT } from '../sandbox/processes.js';
 import { deploymentPath } from '../sandbox/stand-in.js';
 import { provide } from '../sandbox/programs.js';
-import { exists, follow, leftovers } from '../support/cluster.js';
+import { exists, leftovers } from '../support/cluster.js';
+import { follow } from '../support/follow.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await guard.install();
@@ -41,7 +43,7 @@ plane.write('fleet/templates/fleet.yaml', make.fleet('games', 'arena'));
 plane.write('fleet/templates/autoscaler.yaml', make.autoscaler('games', 'arena'));
 plane.write('terraform.tfvars.json', {
   kubeconfig: plane.kubeconfig,
-  agones_chart: agones.writeChart(objects),
+  agones_chart: writeChart(plane, objects),
   fleet_chart: './fleet',
 });
 
@@ -76,6 +78,12 @@ t.test('it applies, and leaves replicas to the autoscaler', async (t) => {
   ]);
   t.match(applied, { code: 0, stderr: /^$/ });
   await agones.untilSettled('games', 'arena');
+  const sdk = '--namespace games --as system:serviceaccount:games:agones-sdk';
+  t.match(
+    await plane.sh(`kubectl auth can-i patch gameservers ${sdk}`),
+    { code: 0 },
+    'its servers can start',
+  );
   t.match(await tofu('plan -detailed-exitcode'), { code: 0 });
 });
 

@@ -1,27 +1,22 @@
 // Deleting the namespace that hosts Agones: the printed steps, run as they stand, leave nothing behind.
 import t from 'tap';
-import { asList } from '../sandbox/control-plane.js';
 import { commandsIn, startSandbox, stepsIn } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
-import { denied, exists, follow, leftovers } from '../support/cluster.js';
+import { eventually } from '../sandbox/processes.js';
+import { denied, exists, fleetPath, leftovers } from '../support/cluster.js';
+import { follow } from '../support/follow.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await guard.install();
 
-async function followToTheEnd(t, namespace, before) {
+async function followToTheEnd(t, namespace, options) {
   const denial = await denied(plane, `kubectl delete namespace ${namespace}`);
   t.ok(denial.trimEnd().split('\n').length <= 45, 'it fits one screen');
   t.match(commandsIn(denial).at(-1), 'agones-guard/allow-deletion=true', 'it ends with the override');
-  await follow(plane, denial, before);
+  await follow(plane, denial, options);
   t.notOk(await exists(api, namespace), 'the namespace is gone');
   t.same(await leftovers(plane), [], 'and so is everything of Agones');
   return denial;
-}
-
-async function deleteManifests() {
-  await plane.must('kubectl delete --ignore-not-found -f -', {
-    input: asList(await agones.manifests('agones-system')),
-  });
 }
 
 t.test('a cluster without Agones is left alone', async (t) => {
@@ -34,32 +29,17 @@ t.test('a YAML install, with a match that lies past the first page', async (t) =
   await agones.install();
   await agones.addFleet('games', 'arena', { buffer: { minReplicas: 30, maxReplicas: 40 } });
   await agones.addFleet('default', 'lobby');
-  const match = await agones.allocate('games', 'arena');
-  let drained = false;
-
-  const denial = await followToTheEnd(t, 'agones-system', async (command) => {
-    if (drained) return;
-    const { metadata, status } = await api.get(match);
-    t.same([status.state, metadata.deletionTimestamp], ['Allocated', undefined], 'the match goes on');
-    if (!command.startsWith('kubectl wait')) return;
-    t.match(
-      await plane.sh(command.replace('--timeout=30m', '--timeout=2s')),
-      { code: 1, stderr: /timed out/ },
-      'and holds the wait up',
-    );
-    await agones.endMatch(match);
-    drained = true;
-  });
-  t.ok(drained);
+  await agones.allocate('games', 'arena');
+  const denial = await followToTheEnd(t, 'agones-system');
   t.match(denial, /^Error from server \(Forbidden\): .* Namespace agones-system hosts Agones\./);
   t.match(denial, '32 GameServers: default/lobby-');
   t.match(denial, 'you end at least 1 match');
   t.notMatch(denial, 'helm uninstall', 'the label heritage: Helm makes no release');
-  await deleteManifests();
 });
 
 for (const helm of ['helm', 'helm3']) {
   t.test(`a release with a pre-delete hook in agones-system2, by ${helm}`, async (t) => {
+    // Helm refuses to install over anything that the uninstall before this one has left.
     await agones.install({ namespace: 'agones-system2', helm, account: 'renamed' });
     await agones.addFleet('games', 'arena', { buffer: {} });
     if (helm === 'helm3') await plane.must('cd bin && mv helm helm4 && cp -P helm3 helm');
@@ -68,7 +48,7 @@ for (const helm of ['helm', 'helm3']) {
       stepsIn(denial).filter((command) => /helm|crd|clusterrole/.test(command)),
       ['helm uninstall agones --namespace agones-system2 --no-hooks --ignore-not-found'],
     );
-    t.notMatch(denial, 'Drain', 'no match is in progress');
+    t.match(denial, 'or you end any match in progress', 'none was, but its servers could be allocated');
   });
 }
 
@@ -79,8 +59,27 @@ t.test('a dead controller', async (t) => {
   await agones.kill();
   const denial = await followToTheEnd(t, 'agones-system');
   t.match(denial, 'Restoring it is best');
-  t.match(denial, 'the next step ends 1 match');
+  t.match(denial, 'This ends 1 match:');
   t.notMatch(denial, 'kubectl wait');
+});
+
+t.test('a dead controller whose Fleet still counts matches that have ended', async (t) => {
+  await agones.install();
+  await agones.addFleet('games', 'stale');
+  const matches = [await agones.allocate('games', 'stale'), await agones.allocate('games', 'stale')];
+  await eventually(
+    'both are counted',
+    async () => (await api.get(fleetPath('games', 'stale'))).status.allocatedReplicas === 2,
+  );
+  await agones.kill('agones-controller');
+  for (const match of matches) await api.patch(match, { status: { state: 'Ready' } });
+  const denial = await denied(plane, 'kubectl delete namespace games');
+  t.match(denial, 'Deleting it now would shut its GameServers down');
+  t.notMatch(denial, /\d match/);
+
+  await follow(plane, denial);
+  const release = stepsIn(denial).find((command) => command.includes('"finalizers"'));
+  t.same(await plane.sh(release), { code: 0, stdout: '', stderr: '' }, 'with no GameServer left');
 });
 
 t.test('halfway through an uninstall that has already hung', async (t) => {

@@ -6,6 +6,7 @@ import {
   admit,
   controller,
   DELETING,
+  IN_FLEET,
   install,
   releasedBy,
   servers,
@@ -19,7 +20,6 @@ const commands = async (objects) =>
     line.replace(' --ignore-not-found', '').replace(' --timeout=5m', ''),
   );
 const busyFleet = (allocatedReplicas) => ({ ...make.fleet('n', 'arena', 3), status: { allocatedReplicas } });
-const IN_FLEET = { labels: { 'agones.dev/fleet': 'arena' } };
 const HELM = { annotations: releasedBy('agones', 'n') };
 
 t.test('the whole denial, for a namespace that holds games', async (t) => {
@@ -41,10 +41,12 @@ Do this instead, in order.
 If you used --context, add the same to every kubectl (for helm: --kube-context).
 1. Remove the FleetAutoscalers, so that nothing scales up again:
      kubectl delete fleetautoscalers.autoscaling.agones.dev --all --namespace n --ignore-not-found --timeout=5m
-2. Drain. Allocated servers stay until their matches end; if a wait times out, run it again.
-   Go on only once the wait has succeeded, or you end 2 matches:
+2. Drain. If a command fails or times out, repeat this step.
+   Matches run to their end. Go on only once all of it has succeeded, or you end 2 matches:
      kubectl scale fleets.agones.dev --all --namespace n --replicas=0
-     kubectl wait fleets.agones.dev --all --namespace n --for=jsonpath='{.status.allocatedReplicas}=0' --timeout=30m
+     kubectl get gameserversets.agones.dev --namespace n -o=jsonpath='{range .items[?(@.spec.replicas!=0)].metadata}-n={.namespace} {.name} {end}' | xargs -r -n2 -P8 kubectl scale gameserversets.agones.dev --replicas=0
+     kubectl wait fleets.agones.dev --all --namespace n --for=jsonpath='{.status.replicas}=0' --timeout=30m
+     kubectl get gameservers.agones.dev --namespace n -o=jsonpath='{.items[?(@.status.state!="Shutdown")]}' | kubectl wait --for=delete --timeout=30m -f -
 3. Remove the games, while the controller still runs:
      kubectl delete fleets.agones.dev --all --namespace n --ignore-not-found --timeout=5m
      kubectl delete gameserversets.agones.dev --all --namespace n --ignore-not-found --timeout=5m
@@ -60,11 +62,24 @@ To delete it anyway, set the override and retry:
 t.test('matches are counted from the Fleets as well as from the page', async (t) => {
   const count = async (...objects) =>
     /you end (.*):/.exec(await denial([...controller('m'), ...objects]))?.[1];
-  t.equal(await count(busyFleet(0), ...servers('n', 3)), undefined);
+  t.equal(await count(busyFleet(0), ...servers('n', 3)), 'any match in progress');
   t.equal(await count(busyFleet(0), ...servers('n', 1, 'Allocated', IN_FLEET)), '1 match');
-  t.equal(await count(busyFleet(2), ...servers('n', 1, 'Allocated')), '3 matches');
+  t.equal(
+    await count(busyFleet(2), ...servers('n', 1, 'Reserved')),
+    '1 match',
+    'a whole page outranks the status',
+  );
+  t.equal(
+    await count(busyFleet(2), ...servers('n', 1, 'Allocated'), ...servers('n', 50)),
+    'at least 3 matches',
+  );
   t.equal(await count(busyFleet(7), ...servers('n', 50)), 'at least 7 matches');
   t.equal(await count(busyFleet(0), ...servers('n', 50)), 'any match in progress');
+});
+
+t.test('timeouts allow for 5 objects a second', async (t) => {
+  const text = await denial([...controller('m'), busyFleet(0), ...servers('n', 6000, 'Ready', IN_FLEET)]);
+  t.match(text, /wait fleets.* --timeout=70m[^]*delete gameservers\..* --timeout=45m/);
 });
 
 t.test('a GitOps owner is named first', async (t) => {
@@ -119,10 +134,11 @@ t.test("only Agones's own RBAC and PriorityClass are named", async (t) => {
     make.clusterRole('agones-guard', [], { chart: 'agones-guard-0.1.0' }),
     { apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', metadata: { name: 'high' } },
   ];
-  t.same((await commands([...install('n'), ...foreign])).slice(-4, -1), [
-    'kubectl delete clusterrolebinding agones-controller-access agones-controller:system:auth-delegator',
-    'kubectl delete clusterrole agones-controller',
-    'kubectl delete priorityclass agones-system',
+  t.same((await commands([...install('n'), ...foreign])).slice(-5, -1), [
+    'kubectl delete clusterrolebinding/agones-controller-access clusterrolebinding/agones-controller:system:auth-delegator clusterrole/agones-controller clusterrole/agones-sdk priorityclass/agones-system',
+    'kubectl delete serviceaccounts,rolebindings --all-namespaces --selector=chart=agones-1.56.0,release=agones-manual',
+    'kubectl delete poddisruptionbudgets --all-namespaces --field-selector=metadata.name=agones-gameserver-safe-to-evict-false',
+    'kubectl delete rolebinding/agones-controller-auth-reader --namespace kube-system',
   ]);
   const builtIn = JSON.parse(
     JSON.stringify(install('n')).replaceAll('agones-system', 'system-cluster-critical'),

@@ -5,9 +5,12 @@ import { write } from '../support/reviews.js';
 
 const scaler = (options) => activeAutoscaler('games', 'arena', options);
 const stored = (metadata) => make.fleet('games', 'arena', 2, metadata);
-const OVERRIDE = { annotations: { 'agones-guard/allow-replica-writes': 'true' } };
 const as = (username) => ({ userInfo: { username } });
 const renamed = controller('ops', { account: 'renamed' });
+const running = controller('agones-system');
+const overridden = (value) => ({ annotations: { 'agones-guard/allow-replica-writes': value } });
+
+const OVERRIDE = overridden('true');
 
 // Each row: the write (from, to, details), what the cluster holds, the decision, and its warning.
 const ROWS = [
@@ -47,12 +50,14 @@ const ROWS = [
     'override',
     /will undo it/,
   ],
+  ['the override as True', [2, 5, { metadata: overridden('True') }], [scaler()], 'override', /will undo it/],
   ['a write that takes the override off', [2, 5], [scaler(), stored(OVERRIDE)], 'deny'],
   ['a count within the bounds', [2, 4], [scaler()], 'deny'],
   ['a Scale with no count', [2, 0, { scale: true }], [scaler(), stored()], 'deny'],
 ];
 
-for (const [name, change, objects, expected, warning] of ROWS) {
+for (const [name, change, rest, expected, warning] of ROWS) {
+  const objects = [...running, ...rest];
   t.test(name, async (t) => {
     for (const mirrored of [undefined, objects]) {
       const { decision, warnings } = await admit(write('games', 'arena', ...change), objects, { mirrored });
@@ -62,11 +67,23 @@ for (const [name, change, objects, expected, warning] of ROWS) {
   });
 }
 
-t.test('with the mirror, a Fleet without an autoscaler costs no read, and a denial one', async (t) => {
-  const objects = [scaler()];
+t.test('with no controller available the write passes, whatever the mirror last saw', async (t) => {
+  for (const controllers of [[], controller('agones-system', { available: false })]) {
+    for (const mirrored of [undefined, [scaler(), ...running]]) {
+      t.match(await admit(write('games', 'arena', 2, 5), [scaler(), ...controllers], { mirrored }), {
+        decision: 'allow',
+        warnings: [/^no Agones controller is available/],
+      });
+    }
+  }
+});
+
+t.test('with the mirror, a Fleet without an autoscaler costs no read, and a denial two', async (t) => {
+  const objects = [scaler(), ...running];
   t.same((await admit(write('games', 'free', 2, 5), objects, { mirrored: objects })).calls, []);
   t.same((await admit(write('games', 'arena', 2, 5), objects, { mirrored: objects })).calls, [
     '/apis/autoscaling.agones.dev/v1/namespaces/games/fleetautoscalers/arena-scaler',
+    '/apis/apps/v1/namespaces/agones-system/deployments/agones-controller',
   ]);
 });
 
@@ -74,7 +91,7 @@ t.test('a mirror that is behind denies nothing', async (t) => {
   const mirrored = [scaler()];
   const repointed = activeAutoscaler('games', 'other', { name: 'arena-scaler' });
   for (const objects of [[], [repointed], [scaler({ desired: 5 })]])
-    t.ok((await admit(write('games', 'arena', 2, 5), objects, { mirrored })).allowed);
+    t.ok((await admit(write('games', 'arena', 2, 5), [...objects, ...running], { mirrored })).allowed);
   t.ok(
     (
       await admit(
@@ -89,7 +106,7 @@ t.test('a mirror that is behind denies nothing', async (t) => {
 t.test('any read that a denial needs makes it unchecked, even with --on-error deny', async (t) => {
   const review = write('games', 'arena', 2, 5, { scale: true, ...as('system:serviceaccount:ops:bot') });
   for (const plural of ['fleetautoscalers', 'fleets', 'deployments']) {
-    t.match(await admit(review, [scaler(), stored()], { failing: [plural], onError: 'deny' }), {
+    t.match(await admit(review, [scaler(), stored(), ...running], { failing: [plural], onError: 'deny' }), {
       allowed: true,
       decision: 'unchecked',
     });
@@ -98,7 +115,7 @@ t.test('any read that a denial needs makes it unchecked, even with --on-error de
 
 t.test('creating a Fleet, or writing its status, is not ours', async (t) => {
   for (const fields of [{ operation: 'CREATE', oldObject: null }, { subResource: 'status' }]) {
-    t.match(await admit(write('games', 'arena', 2, 5, fields), [scaler()]), {
+    t.match(await admit(write('games', 'arena', 2, 5, fields), [scaler(), ...running]), {
       allowed: true,
       reason: 'no rule covers this request',
     });

@@ -77,7 +77,7 @@ const ROWS = [
   [
     'a whole install',
     [...install('n'), ...servers('games', 3)],
-    '2 webhook configurations, 1 APIService, 4 CRDs and 3 GameServers',
+    '2 webhook configurations, 1 APIService, 5 CRDs and 3 GameServers',
   ],
 ];
 
@@ -107,6 +107,29 @@ t.test('the override must be "true", and works when nothing can be read', async 
     { allowed: true, decision: 'override' },
   );
   t.match(await admit(review('false'), install('n')), { decision: 'deny' });
+});
+
+t.test("another namespace's callers draw a warning", async (t) => {
+  const url = (text) => ({ type: 'Webhook', webhook: { url: text } });
+  const wasm = { type: 'Wasm', wasm: { from: { url: { service } } } };
+  for (const [policy, warns, namespace = 'm'] of [
+    [{ type: 'Webhook', webhook: { service } }, true],
+    [wasm, true],
+    [{ type: 'Chain', chain: [{ type: 'Schedule', schedule: { policy: wasm } }] }, true],
+    [url('https://hook.n.svc.cluster.local:8000/scale'), true],
+    [url('http://hook.n/scale'), true],
+    [url('https://hook.n.example.com/scale'), false],
+    [url('https://hook.nn.svc/scale'), false],
+    [wasm, false, 'n'],
+  ]) {
+    const objects = [{ ...make.autoscaler(namespace, 'arena'), spec: { policy } }];
+    const expected = warns ? ['FleetAutoscaler m/arena-scaler will lose Service hook'] : [];
+    t.same((await admit(deletion('n'), objects, { mirrored: objects })).warnings, expected);
+    if (warns) t.match((await admit(deletion('n'), [...objects, ...servers('n', 1)])).message, expected[0]);
+  }
+  t.match(await admit(deletion('n'), [], { failing: ['gameserverallocationpolicies'] }), {
+    decision: 'allow',
+  });
 });
 
 t.test('a failed read', async (t) => {

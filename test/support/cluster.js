@@ -1,5 +1,4 @@
 // Helpers for tests that have a sandbox.
-import { stepsIn } from '../sandbox/index.js';
 import { eventually } from '../sandbox/processes.js';
 
 export const fleetPath = (namespace, name) => `/apis/agones.dev/v1/namespaces/${namespace}/fleets/${name}`;
@@ -13,20 +12,15 @@ export async function denied(plane, command, options) {
   return stderr;
 }
 
-/** Runs a denial's commands in order. Each must succeed. */
-export async function follow(plane, denial, before = () => {}) {
-  for (const command of stepsIn(denial)) {
-    await before(command);
-    await plane.must(command);
-  }
-}
-
-/** Whatever cluster-wide object of Agones is still there. */
+/** Whatever of Agones's install is still there, cluster-wide or in the namespaces that never go. */
 export async function leftovers(plane) {
-  const types =
+  const clusterWide =
     'crd,validatingwebhookconfigurations,mutatingwebhookconfigurations,apiservices,clusterroles,clusterrolebindings,priorityclasses';
-  const all = (await plane.must(`kubectl get ${types} -o name`)).split('\n');
-  return all.filter((name) => name.includes('agones') && !name.endsWith('/agones-guard'));
+  const namespaced = 'serviceaccounts,rolebindings,poddisruptionbudgets';
+  const all = await plane.must(
+    `kubectl get ${clusterWide},${namespaced} -n default -o name && kubectl get rolebindings -n kube-system -o name`,
+  );
+  return all.split('\n').filter((name) => /agones|auth-reader/.test(name) && !name.endsWith('/agones-guard'));
 }
 
 export const exists = async (api, namespace) =>
@@ -50,11 +44,6 @@ export async function diagnose(plane, flags = '', variables = '') {
     ids: report.findings.map(({ id }) => id),
     of: (id) => report.findings.find((f) => f.id === id),
   };
-}
-
-export async function repair(plane, ...findings) {
-  for (const command of findings.flatMap(({ steps }) => steps).flatMap(({ commands }) => commands))
-    await plane.must(command);
 }
 
 export const textOf = ({ steps }) => steps.map(({ text }) => text).join(' ');

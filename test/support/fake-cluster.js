@@ -104,3 +104,8 @@ export const servers = (namespace, count, state = 'Ready', metadata = {}) =>
   Array.from({ length: count }, (_, index) =>
     make.gameServer(namespace, `${state.toLowerCase()}-${index}`, state, metadata),
   );
+
+export const IN_FLEET = {
+  labels: { 'agones.dev/fleet': 'arena' },
+  ownerReferences: [{ kind: 'GameServerSet', name: 'arena-1' }],
+};

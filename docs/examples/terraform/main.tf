@@ -51,8 +51,33 @@ resource "kubernetes_namespace_v1" "games" {
   depends_on = [helm_release.agones]
 }
 
+# Agones's chart makes these two only in namespaces that exist before it. Without them no server starts.
+resource "kubernetes_service_account_v1" "sdk" {
+  metadata {
+    name      = "agones-sdk"
+    namespace = kubernetes_namespace_v1.games.metadata[0].name
+  }
+}
+
+resource "kubernetes_role_binding_v1" "sdk" {
+  metadata {
+    name      = "agones-sdk-access"
+    namespace = kubernetes_namespace_v1.games.metadata[0].name
+  }
+  role_ref {
+    api_group = "rbac.authorization.k8s.io"
+    kind      = "ClusterRole"
+    name      = "agones-sdk"
+  }
+  subject {
+    kind      = "ServiceAccount"
+    name      = kubernetes_service_account_v1.sdk.metadata[0].name
+    namespace = kubernetes_namespace_v1.games.metadata[0].name
+  }
+}
+
 resource "helm_release" "fleet" {
   name      = "fleet"
   chart     = var.fleet_chart
-  namespace = kubernetes_namespace_v1.games.metadata[0].name
+  namespace = kubernetes_role_binding_v1.sdk.metadata[0].namespace
 }

@@ -35,6 +35,10 @@ rules:
   - apiGroups: ['']
     resources: [namespaces]
     verbs: [get]
+  # What else may call a Service that goes with a namespace.
+  - apiGroups: [multicluster.agones.dev]
+    resources: [gameserverallocationpolicies]
+    verbs: [list, watch]
   # What else the uninstall steps name.
   - apiGroups: [agones.dev]
     resources: [gameserversets]
