@@ -50,7 +50,7 @@ export async function installPeers({ plane, api }, autoscalers) {
   const tuning = ['--skip-version-check', '--optimize-store-for-read-speed'];
   start(
     (await provide(CATALOGUE.opa)).opa,
-    ['run', '--server', ...flags, ...tuning, peer('rule2.rego'), data],
+    ['run', '--server', ...flags, ...tuning, peer('fleet.rego'), data],
     { stdio: 'ignore' },
   );
 
@@ -71,12 +71,12 @@ export async function installPeers({ plane, api }, autoscalers) {
   return ports.floor;
 }
 
-/** Rule 2 with the namespace's FleetAutoscalers as parameters. It cannot see the override on a Scale. */
+/** The fleet rule with the namespace's FleetAutoscalers as parameters. It cannot see the override on a Scale. */
 function policy(resourceRules, matchConditions) {
   const head = (kind) => ({
     apiVersion: 'admissionregistration.k8s.io/v1',
     kind,
-    metadata: { name: 'rule2' },
+    metadata: { name: 'fleet' },
   });
   const allowedIf = [
     '!params.?status.?ableToScale.orValue(false)',
@@ -100,7 +100,7 @@ function policy(resourceRules, matchConditions) {
     ],
   };
   const binding = {
-    policyName: 'rule2',
+    policyName: 'fleet',
     validationActions: ['Deny'],
     paramRef: { selector: {}, parameterNotFoundAction: 'Allow' },
   };

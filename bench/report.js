@@ -45,8 +45,8 @@ function targets({ latency: { small, large }, memory, throughput, storm, operati
   const mebibytes = (bytes) => `${whole(bytes / 2 ** 20)} MiB`;
   const growth = Object.keys(CASES).map((name) => large[name].guard.median / small[name].guard.median);
   return [
-    atMost(CASES.autoscaler.title, against('autoscaler', 'none'), 1.05),
-    atMost(CASES.unchanged.title, against('unchanged', 'none'), 1.05),
+    atMost(CASES.autoscaler.title, ratio('autoscaler', 'guard'), 1.05),
+    atMost(CASES.unchanged.title, ratio('unchanged', 'guard'), 1.05),
     atMost('No autoscaler, against the do-nothing webhook', against('free', 'floor'), 1.1),
     atMost(CASES.denied.title, ratio('denied', 'guard'), 2),
     atMost('The same, against OPA', against('denied', 'opa'), 1),

@@ -42,47 +42,23 @@ metadata:
     app.kubernetes.io/name: agones-guard
     app.kubernetes.io/version: "0.1.0"
 rules:
-  # What can block a deletion, or own a Fleet.
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
-    verbs: [get, list, watch]
-  - apiGroups: [apiregistration.k8s.io]
-    resources: [apiservices]
-    verbs: [get, list, watch]
-  - apiGroups: [apiextensions.k8s.io]
-    resources: [customresourcedefinitions]
-    verbs: [get, list, watch]
-  - apiGroups: [agones.dev]
-    resources: [gameservers]
-    verbs: [get, list]
-  - apiGroups: [agones.dev]
-    resources: [fleets]
-    verbs: [get, list, watch]
-  - apiGroups: [autoscaling.agones.dev]
-    resources: [fleetautoscalers]
-    verbs: [get, list, watch]
-  # Where Agones's controller runs, and as whom.
-  - apiGroups: [apps]
-    resources: [deployments]
-    resourceNames: [agones-controller]
-    verbs: [get, list, watch]
-  - apiGroups: ['']
-    resources: [namespaces]
-    verbs: [get]
-  # What else may call a Service that goes with a namespace.
-  - apiGroups: [multicluster.agones.dev]
-    resources: [gameserverallocationpolicies]
-    verbs: [list, watch]
-  # What else the uninstall steps name.
-  - apiGroups: [agones.dev]
-    resources: [gameserversets]
-    verbs: [list]
-  - apiGroups: [rbac.authorization.k8s.io]
-    resources: [clusterroles, clusterrolebindings]
-    verbs: [list, watch]
-  - apiGroups: [scheduling.k8s.io]
-    resources: [priorityclasses]
-    verbs: [list, watch]
+  # What the namespace rule reads.
+  - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingwebhookconfigurations","mutatingwebhookconfigurations"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apiregistration.k8s.io"],"resources":["apiservices"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps"],"resourceNames":["agones-controller"],"resources":["deployments"],"verbs":["list","watch"]}
+  - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get"]}
+  - {"apiGroups":["agones.dev"],"resources":["gameservers"],"verbs":["get","list"]}
+  - {"apiGroups":["agones.dev"],"resources":["gameserversets"],"verbs":["list"]}
+  - {"apiGroups":["agones.dev"],"resources":["fleets"],"verbs":["list","watch"]}
+  - {"apiGroups":["autoscaling.agones.dev"],"resources":["fleetautoscalers"],"verbs":["list","watch"]}
+  - {"apiGroups":["multicluster.agones.dev"],"resources":["gameserverallocationpolicies"],"verbs":["list","watch"]}
+  - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["clusterroles","clusterrolebindings"],"verbs":["list","watch"]}
+  - {"apiGroups":["scheduling.k8s.io"],"resources":["priorityclasses"],"verbs":["list","watch"]}
+  # What the fleet rule reads.
+  - {"apiGroups":["autoscaling.agones.dev"],"resources":["fleetautoscalers"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["agones.dev"],"resources":["fleets"],"verbs":["get"]}
+  - {"apiGroups":["apps"],"resourceNames":["agones-controller"],"resources":["deployments"],"verbs":["get","list","watch"]}
   # What it writes.
   - apiGroups: ['']
     resources: [events]
@@ -283,7 +259,6 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 webhooks:
   - name: namespaces.agones-guard.internal
-    failurePolicy: Ignore
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5
@@ -299,17 +274,21 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["agones-guard","kube-system"]
-    rules:
-      - apiGroups: ['']
-        apiVersions: [v1]
-        resources: [namespaces]
-        operations: [DELETE]
-        scope: Cluster
-    matchConditions:
-      - name: not-terminating
-        expression: '!has(oldObject.metadata.deletionTimestamp)'
-  - name: fleets.agones-guard.internal
     failurePolicy: Ignore
+    matchConditions:
+    - expression: '!has(oldObject.metadata.deletionTimestamp)'
+      name: not-terminating
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - DELETE
+      resources:
+      - namespaces
+      scope: Cluster
+  - name: fleets.agones-guard.internal
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5
@@ -325,14 +304,20 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["agones-guard"]
-    rules:
-      - apiGroups: [agones.dev]
-        apiVersions: [v1]
-        resources: [fleets, fleets/scale]
-        operations: [UPDATE]
-        scope: Namespaced
+    failurePolicy: Ignore
     matchConditions:
-      - name: not-the-controller
-        expression: request.userInfo.username != 'system:serviceaccount:agones-system:agones-controller'
-      - name: count-changes
-        expression: object.?spec.?replicas.orValue(0) != oldObject.?spec.?replicas.orValue(0)
+    - expression: request.userInfo.username != 'system:serviceaccount:agones-system:agones-controller'
+      name: not-the-controller
+    - expression: object.?spec.?replicas.orValue(0) != oldObject.?spec.?replicas.orValue(0)
+      name: count-changes
+    rules:
+    - apiGroups:
+      - agones.dev
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - fleets
+      - fleets/scale
+      scope: Namespaced

@@ -6,8 +6,9 @@ import { MODES } from './admission/modes.js';
 import type { ReportSettings } from './commands/connect.js';
 import type { ServeSettings } from './commands/serve.js';
 import { messageOf } from './errors.js';
-import { printable } from './explain/text.js';
 import { EXIT, GUARD } from './names.js';
+import { printable } from './output/text.js';
+import { RULES } from './rules/index.js';
 
 const { version } = createRequire(import.meta.url)('../package.json') as { version: string };
 
@@ -38,8 +39,9 @@ const serveOptions = [
   new Option('--mode <mode>', 'deny, allow with a warning, or allow and only log')
     .choices(MODES)
     .default('enforce'),
-  new Option('--namespace-mode <mode>', 'the mode for Namespace deletions (default: --mode)').choices(MODES),
-  new Option('--fleet-mode <mode>', 'the mode for Fleet writes (default: --mode)').choices(MODES),
+  ...RULES.map(({ name, covers }) =>
+    new Option(`--${name}-mode <mode>`, `the mode for ${covers} (default: --mode)`).choices(MODES),
+  ),
   new Option('--on-error <action>', 'for a Namespace deletion that could not be checked')
     .choices(['allow', 'deny'])
     .default('allow'),

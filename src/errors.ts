@@ -3,3 +3,13 @@ export function messageOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   return error.message.trim() || ((error as NodeJS.ErrnoException).code ?? error.name);
 }
+
+/** A request that gets an HTTP error in place of a verdict. */
+export class HttpError extends Error {
+  constructor(
+    readonly statusCode: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}

@@ -26,6 +26,3 @@ export const PROBE = {
   answer: 'agones-guard is answering',
   failedRead: 'agones-guard fails a read: ',
 };
-
-/** Agones's chart can rename much, but not this Deployment. */
-export const CONTROLLER_DEPLOYMENT = 'agones-controller';

@@ -100,7 +100,12 @@ t.test('every link leads somewhere', async (t) => {
         const headings = () =>
           read(file)
             .match(/(?<=^#+ ).*/gm)
-            .map((heading) => heading.toLowerCase().replaceAll(' ', '-'));
+            .map((heading) =>
+              heading
+                .toLowerCase()
+                .replace(/[^\w -]/g, '')
+                .replaceAll(' ', '-'),
+            );
         return !existsSync(path.join(ROOT, file)) || (anchor && !headings().includes(anchor));
       },
     );

@@ -1,4 +1,4 @@
-import { clip, printable } from '../explain/text.js';
+import { clip, printable } from '../output/text.js';
 
 /** Kubernetes advises this length, and drops a warning that holds a newline. */
 const MAX_WARNING = 120;
@@ -20,7 +20,7 @@ const envelope = (response: AdmissionResponse['response']): AdmissionResponse =>
   response,
 });
 
-export function allow(uid: string, warnings: string[]): AdmissionResponse {
+export function allowed(uid: string, warnings: string[]): AdmissionResponse {
   if (warnings.length === 0) return envelope({ uid, allowed: true });
   return envelope({
     uid,
@@ -33,7 +33,7 @@ export function allow(uid: string, warnings: string[]): AdmissionResponse {
  * Always 403: after a 409 or 422, `kubectl apply --force` and Flux delete and recreate the live object.
  * Flux also does so on the word "immutable", so a name that holds it is split in a way that a shell ignores.
  */
-export function deny(uid: string, text: string): AdmissionResponse {
+export function denied(uid: string, text: string): AdmissionResponse {
   const message = text.replace(/(immut)(able)/gi, "$1''$2");
   return envelope({ uid, allowed: false, status: { code: 403, reason: 'Forbidden', message } });
 }

@@ -4,6 +4,9 @@ export interface Resource {
   group: string;
   version: string;
   plural: string;
+  clusterWide?: boolean;
+  /** What people call it in kubectl, where that is not its qualified name. */
+  alias?: string;
 }
 
 export type Verb = 'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete';

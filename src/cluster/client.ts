@@ -8,7 +8,7 @@ import { messageOf } from '../errors.js';
 import { GUARD } from '../names.js';
 import { ApiError, isExpected, pathOf, type Call, type Verb } from './call.js';
 import { Credentials, type Session } from './credentials.js';
-import type { Destination } from './kubeconfig.js';
+import type { ClusterConfig } from './kubeconfig.js';
 
 const METHODS: Record<Verb, string> = {
   get: 'GET',
@@ -31,7 +31,12 @@ export interface Reply {
 export interface Api {
   send(call: Call, deadline: Deadline): Promise<Reply>;
   /** Resolves when the server ends the stream. */
-  watch(call: Call, deadline: Deadline, onEvent: (event: unknown) => void): Promise<void>;
+  watch(
+    call: Call,
+    deadline: Deadline,
+    signal: AbortSignal,
+    onEvent: (event: unknown) => void,
+  ): Promise<void>;
 }
 
 export class ApiClient implements Api {
@@ -39,11 +44,11 @@ export class ApiClient implements Api {
   private readonly server: string;
 
   constructor(
-    destination: Destination,
+    config: ClusterConfig,
     private readonly onFailure: (error: ApiError) => void = () => undefined,
   ) {
-    this.credentials = new Credentials(destination);
-    this.server = destination.cluster.server.replace(/\/$/, '');
+    this.credentials = new Credentials(config);
+    this.server = config.cluster.server.replace(/\/$/, '');
   }
 
   async send(call: Call, deadline: Deadline): Promise<Reply> {
@@ -62,18 +67,28 @@ export class ApiClient implements Api {
     }
   }
 
-  async watch(call: Call, deadline: Deadline, onEvent: (event: unknown) => void): Promise<void> {
+  async watch(
+    call: Call,
+    deadline: Deadline,
+    signal: AbortSignal,
+    onEvent: (event: unknown) => void,
+  ): Promise<void> {
     try {
-      await this.exchange(call, deadline, async (response) => {
-        let partial = '';
-        for await (const text of response.setEncoding('utf8') as AsyncIterable<string>) {
-          const lines = (partial + text).split('\n');
-          partial = lines.pop() ?? '';
-          for (const line of lines) onEvent(JSON.parse(line));
-        }
-      });
+      await this.exchange(
+        call,
+        deadline,
+        async (response) => {
+          let partial = '';
+          for await (const text of response.setEncoding('utf8') as AsyncIterable<string>) {
+            const lines = (partial + text).split('\n');
+            partial = lines.pop() ?? '';
+            for (const line of lines) onEvent(JSON.parse(line));
+          }
+        },
+        signal,
+      );
     } catch (error) {
-      throw this.reported(error);
+      throw signal.aborted ? error : this.reported(error);
     }
   }
 
@@ -86,6 +101,7 @@ export class ApiClient implements Api {
     call: Call,
     deadline: Deadline,
     read: (response: IncomingMessage) => Promise<T>,
+    signal?: AbortSignal,
   ): Promise<T> {
     const url = this.server + pathOf(call);
     let request: http.ClientRequest | undefined;
@@ -93,7 +109,11 @@ export class ApiClient implements Api {
       const session = await this.credentials.session();
       if (timeLeft(deadline) === 0) throw ApiError.late(call);
       const response = await new Promise<IncomingMessage>((resolve, reject) => {
-        request = (url.startsWith('https:') ? https : http).request(url, optionsFor(call, session), resolve);
+        request = (url.startsWith('https:') ? https : http).request(
+          url,
+          { ...optionsFor(call, session), signal },
+          resolve,
+        );
         request.on('error', reject).end(call.body && JSON.stringify(call.body));
       });
       const status = response.statusCode ?? 0;

@@ -6,7 +6,7 @@ import { createSecureContext } from 'node:tls';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { after, timeLeft, type Deadline } from '../deadline.js';
 import { messageOf } from '../errors.js';
-import type { Destination } from './kubeconfig.js';
+import type { ClusterConfig } from './kubeconfig.js';
 
 /** The bound on requests in flight, watches included. */
 export const MAX_CONNECTIONS = 32;
@@ -19,18 +19,18 @@ export interface Session {
 }
 
 export class Credentials {
-  private config?: KubeConfig;
+  private kubeConfig?: KubeConfig;
   private current?: { session: Promise<Session>; expires: Deadline };
   private pool?: { agent: Agent; certificates: string };
 
-  constructor(private readonly destination: Destination) {}
+  constructor(private readonly config: ClusterConfig) {}
 
   /** Callers share one refresh, so that an exec plugin runs once. */
   session(): Promise<Session> {
     if (!this.current || timeLeft(this.current.expires) === 0) {
       const session = this.authenticate().catch((error: unknown) => {
         this.expire();
-        const plugin = this.destination.user.exec?.command;
+        const plugin = this.config.user.exec?.command;
         const source = plugin ? `the kubeconfig's exec plugin ${plugin}` : 'the kubeconfig';
         throw new Error(`cannot get credentials from ${source}: ${messageOf(error)}`, { cause: error });
       });
@@ -44,8 +44,8 @@ export class Credentials {
   }
 
   private async authenticate(): Promise<Session> {
-    const { tokenFile, 'as-groups': groups } = this.destination.user;
-    const options = (await tokenOptions(this.destination)) ?? (await this.libraryOptions());
+    const { tokenFile, 'as-groups': groups } = this.config.user;
+    const options = (await tokenOptions(this.config)) ?? (await this.libraryOptions());
 
     const headers = (options.headers ?? {}) as OutgoingHttpHeaders;
     if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString('base64')}`;
@@ -55,9 +55,9 @@ export class Credentials {
   }
 
   private async libraryOptions(): Promise<RequestOptions> {
-    this.config ??= await kubeConfigFor(this.destination);
+    this.kubeConfig ??= await kubeConfigFor(this.config);
     const options: RequestOptions = {};
-    await this.config.applyToHTTPSOptions(options);
+    await this.kubeConfig.applyToHTTPSOptions(options);
     return options;
   }
 
@@ -78,7 +78,7 @@ export class Credentials {
 const TOKEN_ONLY = ['server', 'certificate-authority', 'certificate-authority-data', 'token', 'tokenFile'];
 
 /** A pod has just a token and a CA, and is spared the half second and 60 MB that loading client-node costs. */
-async function tokenOptions({ cluster, user }: Destination): Promise<RequestOptions | undefined> {
+async function tokenOptions({ cluster, user }: ClusterConfig): Promise<RequestOptions | undefined> {
   const entries = Object.entries({ ...cluster, ...user });
   if (
     cluster.server.startsWith('http:') ||
@@ -95,7 +95,7 @@ async function tokenOptions({ cluster, user }: Destination): Promise<RequestOpti
   };
 }
 
-async function kubeConfigFor({ cluster, user }: Destination): Promise<KubeConfig> {
+async function kubeConfigFor({ cluster, user }: ClusterConfig): Promise<KubeConfig> {
   const config = new (await import('@kubernetes/client-node')).KubeConfig();
   // client-node refuses plain HTTP, as to `kubectl proxy`, without this.
   const plain = cluster.server.startsWith('http:') && { 'insecure-skip-tls-verify': true };
@@ -111,7 +111,7 @@ async function kubeConfigFor({ cluster, user }: Destination): Promise<KubeConfig
 }
 
 /** Plugins such as `aws eks get-token` learn from this variable which format to print. */
-function withExecInfo(exec: Destination['user']['exec']): object | undefined {
+function withExecInfo(exec: ClusterConfig['user']['exec']): object | undefined {
   if (!exec) return undefined;
   const info = { kind: 'ExecCredential', apiVersion: exec.apiVersion, spec: { interactive: false } };
   return {

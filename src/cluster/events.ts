@@ -3,10 +3,10 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { after } from '../deadline.js';
 import { GUARD } from '../names.js';
-import { hasStatus, type Resource } from './call.js';
+import { hasStatus } from './call.js';
 import type { Api } from './client.js';
+import { RESOURCES } from './kinds.js';
 
-export const EVENTS: Resource = { group: '', version: 'v1', plural: 'events' };
 const MAX_SERIES = 1000;
 /** Before each write. It lets the API server finish the denied request, and bounds the load of a storm. */
 const PAUSE_MS = 200;
@@ -76,7 +76,7 @@ export class EventRecorder {
     if (added === 0) return;
     const now = new Date().toISOString();
     // The API server takes an Event about a Namespace only in `default`.
-    const target = { resource: EVENTS, namespace: object.namespace ?? 'default' };
+    const target = { resource: RESOURCES.events, namespace: object.namespace ?? 'default' };
 
     if (series.name) {
       const body = { count: series.written + added, lastTimestamp: now, message };

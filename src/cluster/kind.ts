@@ -1,3 +1,4 @@
+import type { V1NamespaceCondition } from '@kubernetes/client-node';
 import type { Resource } from './call.js';
 import type { Metadata } from './metadata.js';
 
@@ -15,7 +16,7 @@ export interface Kind<T> {
   selectors?: Record<string, string>;
   /** Undefined for an object of no interest. */
   parse(raw: RawObject): T | undefined;
-  /** What a mirror indexes by. */
+  /** What a cache indexes by. */
   keyOf?(item: T): string;
 }
 
@@ -26,9 +27,7 @@ export interface Page<T> {
   complete: boolean;
 }
 
-export interface Condition {
-  type: string;
-  status: string;
-  reason?: string;
-  message?: string;
-}
+export type Condition = Pick<V1NamespaceCondition, 'type' | 'status' | 'reason' | 'message'>;
+
+/** Leaves out the spec and the status, so whatever is parsed from those is empty. */
+export const metadataOf = <T>(kind: Kind<T>): Kind<T> => ({ ...kind, metadataOnly: true });

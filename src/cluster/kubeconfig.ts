@@ -7,6 +7,7 @@ import path from 'node:path';
 import { loadAll, YAMLException } from 'js-yaml';
 import { z } from 'zod';
 import { messageOf } from '../errors.js';
+import type { ClusterChoice } from '../output/command.js';
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
@@ -37,13 +38,8 @@ const fileSchema = z.object({
 });
 type KubeconfigFile = z.infer<typeof fileSchema>;
 
-export interface ClusterChoice {
-  kubeconfig?: string;
-  context?: string;
-}
-
 /** One cluster and one user, as kubeconfig entries whose paths are absolute. */
-export interface Destination {
+export interface ClusterConfig {
   /** Absent inside a pod. */
   context?: string;
   namespace: string;
@@ -51,7 +47,7 @@ export interface Destination {
   user: z.infer<typeof userSchema>;
 }
 
-export function findCluster(choice: ClusterChoice, env: NodeJS.ProcessEnv = process.env): Destination {
+export function findCluster(choice: ClusterChoice, env: NodeJS.ProcessEnv = process.env): ClusterConfig {
   const candidates = env.KUBECONFIG
     ? env.KUBECONFIG.split(path.delimiter)
     : [path.join(homedir(), '.kube', 'config')];
@@ -104,7 +100,7 @@ function anchorPaths(config: KubeconfigFile, folder: string): void {
 }
 
 /** The first file to define a name wins. */
-function resolveContext(files: KubeconfigFile[], name: string): Destination {
+function resolveContext(files: KubeconfigFile[], name: string): ClusterConfig {
   const contexts = files.flatMap((file) => file.contexts ?? []);
   const context = contexts.find((entry) => entry.name === name)?.context;
   if (!context) {
@@ -128,7 +124,7 @@ function resolveContext(files: KubeconfigFile[], name: string): Destination {
   };
 }
 
-function inCluster(host: string, port: string): Destination {
+function inCluster(host: string, port: string): ClusterConfig {
   return {
     namespace: 'default',
     cluster: {

@@ -1,21 +1,21 @@
 // What labels, annotations and managedFields say of an object.
+import type { V1ManagedFieldsEntry, V1OwnerReference } from '@kubernetes/client-node';
 
-export interface ManagedFields {
-  manager?: string;
-  operation?: string;
-  fieldsV1?: { 'f:metadata'?: { 'f:annotations'?: Texts }; 'f:spec'?: { 'f:replicas'?: unknown } };
+export interface ManagedFields extends Pick<V1ManagedFieldsEntry, 'manager' | 'operation'> {
+  fieldsV1?: { 'f:metadata'?: { 'f:annotations'?: StringMap }; 'f:spec'?: { 'f:replicas'?: unknown } };
 }
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 /** Labels or annotations. There can be a great many, so only those that are read are checked. */
-export type Texts = Record<string, unknown>;
+export type StringMap = Record<string, unknown>;
 
-export function textIn(texts: Texts | null | undefined, key: string): string | undefined {
-  const value = texts?.[key];
+export function stringAt(map: StringMap | null | undefined, key: string): string | undefined {
+  const value = map?.[key];
   return typeof value === 'string' ? value : undefined;
 }
 
+/** Not client-node's V1ObjectMeta, whose times are Dates. These objects come straight from JSON. */
 export interface Metadata {
   name: string;
   namespace?: string;
@@ -23,10 +23,10 @@ export interface Metadata {
   resourceVersion?: string;
   creationTimestamp?: string;
   deletionTimestamp?: string | null;
-  labels?: Texts | null;
-  annotations?: Texts | null;
+  labels?: StringMap | null;
+  annotations?: StringMap | null;
   finalizers?: string[];
-  ownerReferences?: { kind: string }[];
+  ownerReferences?: V1OwnerReference[];
   managedFields?: ManagedFields[] | null;
 }
 
@@ -41,14 +41,14 @@ export interface GitOpsOwner {
 }
 
 /** What every fact about an object starts with. */
-export interface Identity {
+export interface ObjectInfo {
   name: string;
   deleting: boolean;
   release?: HelmRelease;
   owner?: GitOpsOwner;
 }
 
-export function identityOf(metadata: Metadata): Identity {
+export function infoOf(metadata: Metadata): ObjectInfo {
   return {
     name: metadata.name,
     deleting: Boolean(metadata.deletionTimestamp),
@@ -59,8 +59,8 @@ export function identityOf(metadata: Metadata): Identity {
 
 /** Only these annotations show a release: Agones's plain YAML is labelled `heritage: Helm` too. */
 function releaseOf({ annotations }: Metadata): HelmRelease | undefined {
-  const name = textIn(annotations, 'meta.helm.sh/release-name');
-  const namespace = textIn(annotations, 'meta.helm.sh/release-namespace');
+  const name = stringAt(annotations, 'meta.helm.sh/release-name');
+  const namespace = stringAt(annotations, 'meta.helm.sh/release-namespace');
   // Helm accepts no other name, so anything else is not its work, and could pass for a flag.
   const isName = (text?: string): text is string => /^[a-z0-9][a-z0-9.-]{0,62}$/.test(text ?? '');
   return isName(name) && isName(namespace) ? { name, namespace } : undefined;
@@ -81,16 +81,16 @@ const FLUX_OWNERS = [
 
 function ownerOf({ labels, annotations, managedFields }: Metadata): GitOpsOwner | undefined {
   for (const { kind, nameLabel, namespaceLabel } of FLUX_OWNERS) {
-    const name = textIn(labels, nameLabel);
-    const namespace = textIn(labels, namespaceLabel);
+    const name = stringAt(labels, nameLabel);
+    const namespace = stringAt(labels, namespaceLabel);
     if (name) return { kind, name: namespace ? `${namespace}/${name}` : name };
   }
   // Argo CD 2 tracks by the instance label, which many charts set too. Its field manager tells them apart.
   const appliedByArgo = managedFields?.some(({ manager }) => manager?.startsWith('argocd'));
   const application =
-    textIn(annotations, 'argocd.argoproj.io/tracking-id')?.split(':', 1)[0] ??
-    textIn(labels, 'argocd.argoproj.io/instance') ??
-    (appliedByArgo ? textIn(labels, 'app.kubernetes.io/instance') : undefined);
+    stringAt(annotations, 'argocd.argoproj.io/tracking-id')?.split(':', 1)[0] ??
+    stringAt(labels, 'argocd.argoproj.io/instance') ??
+    (appliedByArgo ? stringAt(labels, 'app.kubernetes.io/instance') : undefined);
   return application ? { kind: 'Argo CD Application', name: application } : undefined;
 }
 
@@ -100,20 +100,22 @@ export interface Override {
   mistake?: { label: true } | { value: string };
 }
 
-export function overrideIn({ annotations, labels }: Metadata, key: string): Override {
-  const value = textIn(annotations, key);
+export function overrideIn(
+  { annotations, labels }: Pick<Metadata, 'annotations' | 'labels'>,
+  key: string,
+): Override {
+  const value = stringAt(annotations, key);
   if (value?.trim().toLowerCase() === 'true') return { set: true };
   if (value !== undefined) return { set: false, mistake: { value } };
-  return textIn(labels, key) === undefined ? { set: false } : { set: false, mistake: { label: true } };
+  return stringAt(labels, key) === undefined ? { set: false } : { set: false, mistake: { label: true } };
 }
 
 /** By kubectl, or by any tool that applies on the server. */
 export const isApplied = ({ annotations, managedFields }: Metadata): boolean =>
-  textIn(annotations, LAST_APPLIED) !== undefined ||
+  stringAt(annotations, LAST_APPLIED) !== undefined ||
   (managedFields?.some(({ operation }) => operation === 'Apply') ?? false);
 
-export const isAgonesDomain = (name: string): boolean =>
-  name === 'agones.dev' || name.endsWith('.agones.dev');
+export const namesOf = (objects: { name: string }[]): string[] => objects.map(({ name }) => name).sort();
 
 export const accountName = (namespace: string, account: string): string =>
   `system:serviceaccount:${namespace}:${account}`;

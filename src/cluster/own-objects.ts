@@ -4,62 +4,14 @@ import { after } from '../deadline.js';
 import { CERTIFICATE_SECRET, GUARD } from '../names.js';
 import type { Call } from './call.js';
 import type { Api } from './client.js';
-import { webhookKinds, type RawWebhook, type ServiceRef } from './install-kinds.js';
+import { guardConfigurations, type GuardConfiguration } from './guard-configuration.js';
 import type { Kind, RawObject } from './kind.js';
-import { textIn, type Texts } from './metadata.js';
-import { LiveView } from './view.js';
+import { RESOURCES } from './kinds.js';
+import { stringAt } from './metadata.js';
+import { LiveReader } from './reader.js';
 
 const FORMAT_ANNOTATION = 'agones-guard/format-version';
 const TIMEOUT_MS = 3000;
-
-export interface LabelSelector {
-  matchLabels?: Record<string, string>;
-  matchExpressions?: {
-    key: string;
-    operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist';
-    values?: string[];
-  }[];
-}
-
-export function selects({ matchLabels = {}, matchExpressions = [] }: LabelSelector, labels: Texts): boolean {
-  return (
-    Object.entries(matchLabels).every(([key, value]) => textIn(labels, key) === value) &&
-    matchExpressions.every(({ key, operator, values = [] }) => {
-      const value = textIn(labels, key);
-      const [exists, listed] = [value !== undefined, values.some((each) => each === value)];
-      return { In: listed, NotIn: !listed, Exists: exists, DoesNotExist: !exists }[operator];
-    })
-  );
-}
-
-export interface GuardWebhook {
-  name: string;
-  caBundle: string;
-  service?: ServiceRef;
-  failsClosed: boolean;
-  namespaceSelector: LabelSelector;
-}
-
-export interface GuardConfiguration {
-  version?: string;
-  webhooks: GuardWebhook[];
-}
-
-type RawGuardWebhook = RawWebhook & { failurePolicy?: string; namespaceSelector?: LabelSelector };
-
-export const guardConfigurations: Kind<GuardConfiguration> = {
-  resource: webhookKinds.validating.resource,
-  parse: ({ metadata, webhooks = [] }: RawObject & { webhooks?: RawGuardWebhook[] }) => ({
-    version: metadata.resourceVersion,
-    webhooks: webhooks.map(({ name, clientConfig, failurePolicy, namespaceSelector = {} }) => ({
-      name,
-      caBundle: decode(clientConfig.caBundle ?? ''),
-      service: clientConfig.service,
-      failsClosed: failurePolicy === 'Fail',
-      namespaceSelector,
-    })),
-  }),
-};
 
 export interface StoredSecret {
   version?: string;
@@ -69,22 +21,22 @@ export interface StoredSecret {
 }
 
 const secrets: Kind<StoredSecret> = {
-  resource: { group: '', version: 'v1', plural: 'secrets' },
+  resource: RESOURCES.secrets,
   parse: ({ metadata, data = {} }: RawObject & { data?: Record<string, string> }) => ({
     version: metadata.resourceVersion,
-    format: Number(textIn(metadata.annotations, FORMAT_ANNOTATION)),
+    format: Number(stringAt(metadata.annotations, FORMAT_ANNOTATION)),
     data: mapValues(data, decode),
   }),
 };
 
 export class OwnObjects {
-  private readonly live: LiveView;
+  private readonly live: LiveReader;
 
   constructor(
     private readonly api: Api,
     private readonly namespace: string,
   ) {
-    this.live = new LiveView(api);
+    this.live = new LiveReader(api);
   }
 
   configuration(): Promise<GuardConfiguration | undefined> {

@@ -1,10 +1,11 @@
 // What `plan` and `doctor` share: the user's own connection to the cluster.
 import { ApiError } from '../cluster/call.js';
 import { ApiClient } from '../cluster/client.js';
-import { namespaces } from '../cluster/install-kinds.js';
-import { findCluster, type ClusterChoice } from '../cluster/kubeconfig.js';
+import { namespaces } from '../cluster/kinds.js';
+import { findCluster } from '../cluster/kubeconfig.js';
 import { after } from '../deadline.js';
-import { printable } from '../explain/text.js';
+import type { ClusterChoice } from '../output/command.js';
+import { printable } from '../output/text.js';
 
 export interface ReportSettings extends ClusterChoice {
   output: 'text' | 'json';
@@ -21,10 +22,10 @@ export interface Connection {
 const FIRST_ANSWER_MS = 8000;
 
 export async function connect({ kubeconfig, context }: ClusterChoice): Promise<Connection> {
-  const destination = findCluster({ kubeconfig, context });
-  const api = new ApiClient(destination);
+  const config = findCluster({ kubeconfig, context });
+  const api = new ApiClient(config);
   // No deadline yet: an exec plugin may be waiting for the user to log in.
-  const plugin = printable(destination.user.exec?.command ?? 'credentials');
+  const plugin = printable(config.user.exec?.command ?? 'credentials');
   const hint = setTimeout(
     () => console.error(`Waiting for ${plugin}. If it needs a login, run any kubectl command first.`),
     5000,
@@ -36,10 +37,10 @@ export async function connect({ kubeconfig, context }: ClusterChoice): Promise<C
     if (!(error instanceof ApiError)) throw error;
     // A missing permission still shows that the cluster is there.
     if (error.problem !== 'forbidden') {
-      throw new Error(`cannot use the cluster at ${destination.cluster.server}: ${error.detail}`, {
+      throw new Error(`cannot use the cluster at ${config.cluster.server}: ${error.detail}`, {
         cause: error,
       });
     }
   }
-  return { api, namespace: destination.namespace, target: { kubeconfig, context: destination.context } };
+  return { api, namespace: config.namespace, target: { kubeconfig, context: config.context } };
 }

@@ -1,15 +1,18 @@
-import { Examination } from '../diagnoses/examination.js';
+import { DoctorRun } from '../diagnoses/diagnosis.js';
 import { diagnose } from '../diagnoses/index.js';
-import { renderReport, reportAsJson } from '../explain/report.js';
 import { EXIT } from '../names.js';
+import { renderReport, reportAsJson } from '../output/findings.js';
+import { printStep } from '../plan/commands.js';
 import { connect, type ReportSettings } from './connect.js';
 import { paint, print, printJson, showProgress } from './terminal.js';
 
 export async function doctor(settings: ReportSettings): Promise<number> {
   const { api, namespace, target } = await connect(settings);
-  const report = await diagnose(new Examination(api, namespace), (pending) =>
+  const found = await diagnose(new DoctorRun(api, namespace), (pending) =>
     showProgress(pending.length > 0 ? `Checking ${pending.join(', ')}` : ''),
   );
+  const findings = found.findings.map((finding) => ({ ...finding, steps: finding.steps.map(printStep) }));
+  const report = { ...found, findings };
   if (settings.output === 'json') printJson(reportAsJson(report, target));
   else print(renderReport(report, { target, paint }));
 

@@ -1,37 +1,42 @@
+import { fleets } from '../agones/fleets.js';
+import { Cache } from '../cluster/cache.js';
 import type { Api } from '../cluster/client.js';
-import { fleets } from '../cluster/game-kinds.js';
-import { namespaces, type Namespace } from '../cluster/install-kinds.js';
-import { Mirror } from '../cluster/mirror.js';
-import { guardConfigurations, selects } from '../cluster/own-objects.js';
-import { clusterOf, type Cluster } from '../cluster/view.js';
+import { guardConfigurations, selects } from '../cluster/guard-configuration.js';
+import { namespaces, type Namespace } from '../cluster/kinds.js';
+import { clusterOf, type Cluster } from '../cluster/reader.js';
 import { after } from '../deadline.js';
-import { kubectl, renderCommand } from '../explain/command.js';
-import { stateDeletion } from '../explain/namespace-statement.js';
-import { renderExplanation, stepAsJson } from '../explain/render.js';
-import type { Statement } from '../explain/statement.js';
-import { printable } from '../explain/text.js';
 import { EXIT, GUARD, NAMESPACE_WEBHOOK } from '../names.js';
-import { judgeDeletion, type NamespaceVerdict } from '../rules/namespace-facts.js';
+import { kubectl, renderCommand } from '../output/command.js';
+import { renderMessage, stepAsJson } from '../output/message.js';
+import { printable } from '../output/text.js';
+import { printMessage } from '../plan/commands.js';
+import { blockersIn } from '../rules/namespace/blockers.js';
+import { check } from '../rules/namespace/check.js';
+import { gather, type NamespaceFacts } from '../rules/namespace/facts.js';
+import type { Verdict } from '../rules/rule.js';
 import { connect, type ReportSettings } from './connect.js';
 import { paint, print, printJson } from './terminal.js';
 
 const TIMEOUT_MS = 30_000;
 
-export async function planFor(
-  name: string,
-  api: Api,
-): Promise<{ verdict: NamespaceVerdict; statement: Statement; notes: string[] } | undefined> {
+export interface Planned {
+  verdict: Verdict;
+  facts?: NamespaceFacts;
+  notes: string[];
+}
+
+export async function planFor(name: string, api: Api): Promise<Planned | undefined> {
   // The webhook counts matches over every Fleet, so this does too. Failing that, the rule reads one page.
-  const allFleets = new Mirror(api, fleets);
+  const allFleets = new Cache(api, fleets);
   const cluster = clusterOf(api, [allFleets]);
   const [namespace] = await Promise.all([
     cluster.live.get(namespaces, after(TIMEOUT_MS), name),
     allFleets.list().catch(() => undefined),
   ]);
   if (!namespace) return undefined;
-  const verdict = await judgeDeletion(namespace, cluster, after(TIMEOUT_MS));
-  const notes = verdict.outcome === 'deny' ? await unguarded(namespace, cluster) : [];
-  return { verdict, statement: stateDeletion(namespace, verdict, Infinity), notes };
+  const facts = await gather(namespace, cluster, after(TIMEOUT_MS));
+  const verdict = check(namespace, facts, Infinity);
+  return { verdict, facts, notes: verdict.decision === 'deny' ? await unguarded(namespace, cluster) : [] };
 }
 
 async function unguarded({ name, labels }: Namespace, { live }: Cluster): Promise<string[]> {
@@ -48,9 +53,10 @@ export async function plan(name: string, settings: ReportSettings): Promise<numb
   if (!found)
     throw new Error(`there is no namespace ${name}${target.context ? ` in context ${target.context}` : ''}`);
 
-  const { verdict, statement, notes } = found;
-  const { outcome, reason, warnings, denial } = statement;
-  if (outcome === 'unchecked')
+  const { verdict, facts, notes } = found;
+  const { decision, reason, warnings } = verdict;
+  const denial = verdict.denial && printMessage(verdict.denial);
+  if (decision === 'unchecked')
     throw new Error(
       `${reason}. To ask the webhook instead: ${renderCommand(kubectl('delete', 'namespace', name, '--dry-run=server'), target)}`,
     );
@@ -58,18 +64,15 @@ export async function plan(name: string, settings: ReportSettings): Promise<numb
   if (settings.output === 'json') {
     printJson({
       namespace: name,
-      decision: outcome,
+      decision,
       reason,
-      blockers: verdict.outcome === 'deny' ? verdict.blockers : [],
+      blockers: denial && facts ? blockersIn(facts) : [],
       steps: denial?.steps.map((step) => stepAsJson(step, target)) ?? [],
       override: denial && stepAsJson(denial.override, target),
-      warnings:
-        verdict.outcome === 'deny'
-          ? [...verdict.survey.failures, ...verdict.inventory.failures, ...notes]
-          : warnings,
+      warnings: denial && facts ? [...facts.failures, ...facts.gaps, ...notes] : warnings,
     });
   } else if (denial) {
-    print(`${paint('red', 'Blocked.')} ${renderExplanation(denial, { target, paint })}`);
+    print(`${paint('red', 'Blocked.')} ${renderMessage(denial, { target, paint })}`);
     for (const note of notes) print(`\n${paint('yellow', 'Warning:')} ${note}`);
   } else {
     print(`${paint('green', 'Clear.')} Namespace ${name}: ${reason}.`);

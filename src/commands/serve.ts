@@ -1,38 +1,35 @@
 // Wires the webhook together, runs it until a signal comes, and shuts it down.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { admitter } from '../admission/admit.js';
-import type { Mode } from '../admission/modes.js';
+import { Admission, type Policy } from '../admission/admit.js';
+import { modeOf } from '../admission/modes.js';
+import { cachedKinds } from '../admission/reads.js';
+import { Cache } from '../cluster/cache.js';
 import { ApiClient } from '../cluster/client.js';
 import { EventRecorder } from '../cluster/events.js';
-import { findCluster, type ClusterChoice } from '../cluster/kubeconfig.js';
-import { Mirror } from '../cluster/mirror.js';
+import { findCluster } from '../cluster/kubeconfig.js';
 import { OwnObjects } from '../cluster/own-objects.js';
-import { clusterOf } from '../cluster/view.js';
+import { clusterOf } from '../cluster/reader.js';
 import { messageOf } from '../errors.js';
-import { MIRRORED_KINDS } from '../rules/self-check.js';
+import type { ClusterChoice } from '../output/command.js';
+import { RULES } from '../rules/index.js';
 import { listen, stopListening } from '../server/listen.js';
 import { opsApp } from '../server/ops.js';
 import { webhookApp } from '../server/webhook.js';
 import { createLog } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
-import { reporter } from '../telemetry/report.js';
+import { reporter } from '../telemetry/reporter.js';
 import { FileCertificate } from '../tls/files.js';
 import { CertificateKeeper } from '../tls/keeper.js';
 import type { CertificateSource } from '../tls/pair.js';
 import { SelfManagedCertificate } from '../tls/self-managed.js';
 
-export interface ServeSettings extends ClusterChoice {
-  mode: Mode;
-  namespaceMode?: Mode;
-  fleetMode?: Mode;
-  onError: 'allow' | 'deny';
+export interface ServeSettings extends ClusterChoice, Policy {
   host?: string;
   port: number;
   opsPort: number;
   tlsCertFile?: string;
   tlsKeyFile?: string;
   clientCaFile?: string;
-  ownNamespace: string;
   shutdownDelay: number;
   logLevel: string;
 }
@@ -42,25 +39,24 @@ const LAST_WRITES_MS = 2000;
 
 /** `clock` is the time by which certificates are issued and renewed. */
 export async function serve(settings: ServeSettings, clock?: () => Date): Promise<void> {
-  const { mode, namespaceMode = mode, fleetMode = mode, onError, ownNamespace, host } = settings;
+  const { onError, ownNamespace, host } = settings;
   const signalled = new Promise((resolve) => process.on('SIGTERM', resolve).once('SIGINT', resolve));
   const files = await certificateFiles(settings);
-  const metrics = new Metrics();
+  const metrics = new Metrics(RULES);
   const api = new ApiClient(findCluster(settings), (error) => metrics.countFailure(error));
   await api.credentials.session();
 
   const { log, flush } = createLog(settings.logLevel, () => metrics.droppedLogLines.inc());
   const warning = (message: string) => (error: unknown) => log.warn({ cause: messageOf(error) }, message);
-  const mirrors = MIRRORED_KINDS.map((kind) => new Mirror(api, kind));
+  const caches = cachedKinds(RULES).map((kind) => new Cache(api, kind));
   const events = new EventRecorder(api, warning('could not write an Event'));
-  const policy = { namespaceMode, fleetMode, onError, ownNamespace };
   let stopping = false;
 
   const webhook = webhookApp({
-    admit: admitter(clusterOf(api, mirrors), policy, reporter(log, metrics, events)),
+    admission: new Admission(RULES, clusterOf(api, caches), settings, reporter(log, metrics, events)),
     requireClientCertificate: settings.clientCaFile !== undefined,
     isStopping: () => stopping,
-    onRefusal(code, cause) {
+    onRejection(code, cause) {
       metrics.refusedRequests.inc({ code });
       log.warn({ code, cause }, 'refused a request');
     },
@@ -69,18 +65,19 @@ export async function serve(settings: ServeSettings, clock?: () => Date): Promis
   const keeper = new CertificateKeeper(webhook.server, source, settings.clientCaFile, log);
   const ops = opsApp(metrics.registry, () => (stopping ? 'shutting down' : keeper.problem));
   metrics.watchCertificate(() => keeper.expiry);
-  metrics.watchMirrors(mirrors);
+  metrics.watchCaches(caches);
 
   await keeper.loadClientCa();
   const port = await listen(webhook, host, settings.port);
   const opsPort = await listen(ops, host, settings.opsPort);
   keeper.install();
-  log.info({ port, opsPort, ...policy }, 'listening');
+  const modes = Object.fromEntries(RULES.map((rule) => [`${rule.name}Mode`, modeOf(rule, settings)]));
+  log.info({ port, opsPort, ...modes, onError, ownNamespace }, 'listening');
 
   const background = new AbortController();
   void keeper.run(background.signal);
-  for (const mirror of mirrors)
-    void mirror.run(background.signal, warning('a watch broke; reading live until it is back'));
+  for (const cache of caches)
+    void cache.run(background.signal, warning('a watch broke; reading live until it is back'));
 
   await signalled;
   stopping = true;

@@ -1,7 +1,7 @@
 // Colour and progress on a terminal; plain text anywhere else.
 import { styleText } from 'node:util';
-import type { Paint } from '../explain/render.js';
-import { escapeJson } from '../explain/text.js';
+import type { Paint } from '../output/message.js';
+import { escapeJson } from '../output/text.js';
 
 const interactive = process.stdout.isTTY && process.env.TERM !== 'dumb';
 

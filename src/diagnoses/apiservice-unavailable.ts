@@ -1,16 +1,16 @@
 // An unavailable APIService, anyone's, stops the namespace controller from finishing any deletion.
-import { apiServices, type ApiService } from '../cluster/install-kinds.js';
-import { kubectl, removeNamed, type Step } from '../explain/command.js';
+import { apiServices, type ApiService } from '../cluster/kinds.js';
+import { one, remove, type Action, type Step } from '../plan/action.js';
 import { backendOf, restore, type Backend } from './backend.js';
-import type { Diagnosis } from './examination.js';
+import type { Diagnosis } from './diagnosis.js';
 
 export const apiServiceUnavailable: Diagnosis = {
   id: 'apiservice-unavailable',
-  async run(exam) {
-    const broken = (await exam.all(apiServices)).filter(({ outage }) => outage);
+  async find(run) {
+    const broken = (await run.all(apiServices)).filter(({ outage }) => outage);
     return Promise.all(
       broken.map(async (api) => {
-        const backend = await backendOf(exam, api.service);
+        const backend = await backendOf(run, api.service);
         const state = backend.gone
           ? 'is gone'
           : `does not answer (${api.outage?.reason ?? 'no reason given'})`;
@@ -25,14 +25,14 @@ export const apiServiceUnavailable: Diagnosis = {
   },
 };
 
-function repair({ name }: ApiService, backend: Backend): Step[] {
+function repair(api: ApiService, backend: Backend): Step[] {
   if (backend.gone)
     return [
-      { text: ['Delete it, since nothing serves it any more:'], commands: removeNamed('apiservice', [name]) },
+      { text: ['Delete it, since nothing serves it any more:'], actions: remove(one(apiServices, api)) },
     ];
-  const wait = kubectl('wait', '--for=condition=Available', `apiservice/${name}`, '--timeout=5m');
+  const wait: Action = { type: 'wait', target: one(apiServices, api), until: 'available' };
   return [
     ...restore(backend),
-    { text: ['Wait until the API server has seen it come back:'], commands: [wait] },
+    { text: ['Wait until the API server has seen it come back:'], actions: [wait] },
   ];
 }

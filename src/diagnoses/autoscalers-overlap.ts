@@ -1,18 +1,15 @@
 // Two FleetAutoscalers on one Fleet each undo the other's count.
-import { qualified } from '../cluster/call.js';
-import { autoscalers, fleetKey } from '../cluster/game-kinds.js';
-import { inNamespace, removeNamed } from '../explain/command.js';
-import { listed } from '../explain/text.js';
-import { activeFirst } from '../rules/fleet-replicas.js';
-import { names } from '../rules/namespace-deletion.js';
-import { groupBy, type Diagnosis, type Found } from './examination.js';
+import { activeFirst, autoscalers } from '../agones/autoscalers.js';
+import { fleetKey } from '../agones/fleets.js';
+import { namesOf } from '../cluster/metadata.js';
+import { listed } from '../output/text.js';
+import { named, remove } from '../plan/action.js';
+import { groupBy, type Diagnosis, type Found } from './diagnosis.js';
 
 export const autoscalersOverlap: Diagnosis = {
   id: 'autoscalers-overlap',
-  async run(exam) {
-    const byFleet = groupBy(await exam.all(autoscalers), ({ namespace, fleet }) =>
-      fleetKey(namespace, fleet),
-    );
+  async find(run) {
+    const byFleet = groupBy(await run.all(autoscalers), ({ namespace, fleet }) => fleetKey(namespace, fleet));
     return [...byFleet].flatMap(([fleet, group]): Found[] => {
       const [keep, ...others] = group.toSorted(activeFirst);
       if (!keep || others.length === 0) return [];
@@ -24,15 +21,11 @@ export const autoscalersOverlap: Diagnosis = {
         {
           severity: 'warning',
           object: `Fleet/${fleet}`,
-          cause: `FleetAutoscalers ${listed(names(group))} name the same Fleet, so each undoes the other's count.`,
+          cause: `FleetAutoscalers ${listed(namesOf(group))} name the same Fleet, so each undoes the other's count.`,
           steps: [
             {
               text,
-              commands: removeNamed(
-                qualified(autoscalers.resource),
-                names(others),
-                ...inNamespace(keep.namespace),
-              ),
+              actions: remove(named(autoscalers.resource, others, keep.namespace)),
             },
           ],
         },

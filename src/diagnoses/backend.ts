@@ -1,8 +1,8 @@
 // What stands behind a Service, and how to bring it back. Three diagnoses ask this.
-import { services } from '../cluster/doctor-kinds.js';
-import { deployments, type Deployment, type ServiceRef } from '../cluster/install-kinds.js';
-import { inNamespace, kubectl, type Command, type Step } from '../explain/command.js';
-import type { Examination } from './examination.js';
+import { deployments, services, type Deployment, type ServiceRef } from '../cluster/kinds.js';
+import { inNamespace, kubectl } from '../output/command.js';
+import { byHand, one, type Action, type Step } from '../plan/action.js';
+import type { DoctorRun } from './diagnosis.js';
 
 export interface Backend {
   service: ServiceRef;
@@ -15,11 +15,11 @@ export interface Backend {
 }
 
 /** Never throws: whoever asks has a finding already, and must not lose it for want of detail. */
-export async function backendOf(exam: Examination, service: ServiceRef): Promise<Backend> {
+export async function backendOf(run: DoctorRun, service: ServiceRef): Promise<Backend> {
   const { name, namespace } = service;
   const [found, candidates] = await Promise.all([
-    exam.get(services, name, namespace).catch(() => ({ selector: {} })),
-    exam.all(deployments, namespace).catch(() => []),
+    run.get(services, name, namespace).catch(() => ({ selector: {} })),
+    run.all(deployments, namespace).catch(() => []),
   ]);
   const wanted = Object.entries(found?.selector ?? {});
   const behind = candidates.filter(
@@ -34,33 +34,31 @@ const about = ({ name, namespace }: Deployment): string[] => [
   ...inNamespace(namespace),
 ];
 
-export const awaitRollout = (deployment: Deployment): Command =>
-  kubectl('rollout', 'status', ...about(deployment), '--timeout=5m');
+export const awaitRollout = (deployment: Deployment): Action =>
+  byHand(kubectl('rollout', 'status', ...about(deployment), '--timeout=5m'));
 
-export const restart = (deployment: Deployment): Command[] => [
+export const restart = (deployment: Deployment): Action[] => [
   deployment.replicas === 0
-    ? kubectl('scale', ...about(deployment), '--replicas=1')
-    : kubectl('rollout', 'restart', ...about(deployment)),
+    ? { type: 'scale', target: one(deployments, deployment), replicas: 1 }
+    : byHand(kubectl('rollout', 'restart', ...about(deployment))),
   awaitRollout(deployment),
 ];
 
 export function restore({ service, label, deployments: behind }: Backend): Step[] {
-  const look = kubectl('get', 'pods', ...inNamespace(service.namespace), '-o', 'wide');
+  const look = byHand(kubectl('get', 'pods', ...inNamespace(service.namespace), '-o', 'wide'));
   if (behind.length === 0)
-    return [
-      { text: [`Restore what ran behind ${label}. This shows what runs there now:`], commands: [look] },
-    ];
+    return [{ text: [`Restore what ran behind ${label}. This shows what runs there now:`], actions: [look] }];
   return behind.map((deployment) =>
     deployment.replicas === 0
       ? {
           text: [`Restore Deployment ${deployment.name}, which is scaled to 0:`],
-          commands: restart(deployment),
+          actions: restart(deployment),
         }
       : {
           text: [
-            `Restore Deployment ${deployment.name}. See why its pods do not serve, mend that, and restart it:`,
+            `Restore Deployment ${deployment.name}. See why its pods do not serve, fix that, and restart it:`,
           ],
-          commands: [look, ...restart(deployment)],
+          actions: [look, ...restart(deployment)],
         },
   );
 }

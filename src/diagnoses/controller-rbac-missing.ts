@@ -1,11 +1,12 @@
 // Agones's controller and its webhook server share a ServiceAccount. Without its permissions neither starts.
-import { clusterRoles } from '../cluster/install-kinds.js';
+import type { Controller } from '../agones/installation.js';
+import { clusterRoles } from '../agones/parts.js';
 import type { Permission } from '../cluster/probes.js';
-import { kubectl, pipe, say, type Step } from '../explain/command.js';
-import { NO_HOOKS } from '../explain/reinstall.js';
-import { listed } from '../explain/text.js';
-import type { Controller } from '../rules/installation.js';
-import { groupBy, type Diagnosis, type Examination, type Found } from './examination.js';
+import { kubectl, pipe } from '../output/command.js';
+import { listed } from '../output/text.js';
+import { byHand, say, type Step } from '../plan/action.js';
+import { NO_HOOKS } from '../plan/reinstall.js';
+import { groupBy, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
 
 const needs = (group: string, resources: string[], verbs: string[]): Permission[] =>
   resources.flatMap((resource) => verbs.map((verb) => ({ group, resource, verb })));
@@ -21,16 +22,14 @@ const NEEDED = [
 
 export const controllerRbacMissing: Diagnosis = {
   id: 'controller-rbac-missing',
-  async run(exam) {
-    return (
-      await Promise.all((await exam.controllers()).map((controller) => check(exam, controller)))
-    ).flat();
+  async find(run) {
+    return (await Promise.all((await run.controllers()).map((controller) => check(run, controller)))).flat();
   },
 };
 
-async function check(exam: Examination, controller: Controller): Promise<Found[]> {
+async function check(run: DoctorRun, controller: Controller): Promise<Found[]> {
   const allowed = await Promise.all(
-    NEEDED.map((permission) => exam.probes.mayAccount(controller.account, permission)),
+    NEEDED.map((permission) => run.probes.mayAccount(controller.account, permission)),
   );
   const missing = groupBy(
     NEEDED.filter((_, index) => !allowed[index]),
@@ -43,7 +42,7 @@ async function check(exam: Examination, controller: Controller): Promise<Found[]
     ([resource, permissions]) => `${permissions.map(({ verb }) => verb).join('/')} ${resource}`,
   );
   // With the role still there and nothing allowed, it is the binding that has gone.
-  const roles = await exam.all(clusterRoles).catch(() => []);
+  const roles = await run.all(clusterRoles).catch(() => []);
   const onlyUnbound = !allowed.includes(true) && roles.some(({ name }) => name === account);
   return [
     {
@@ -85,6 +84,6 @@ function repair({ release, account }: Controller, role?: string): Step {
   );
   return {
     text: ['Bind its ClusterRole again:'],
-    commands: [pipe(binding, kubectl('auth', 'reconcile', '-f', '-'))],
+    actions: [byHand(pipe(binding, kubectl('auth', 'reconcile', '-f', '-')))],
   };
 }

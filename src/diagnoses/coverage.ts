@@ -1,11 +1,8 @@
 // Which namespaces the installed guard is asked about.
-import { namespaces, type Namespace } from '../cluster/install-kinds.js';
-import { selects, type GuardWebhook } from '../cluster/own-objects.js';
-import type { Examination } from './examination.js';
+import { selects, type GuardWebhook } from '../cluster/guard-configuration.js';
+import { namespaces, type Namespace } from '../cluster/kinds.js';
+import type { DoctorRun } from './diagnosis.js';
 
-export async function coveredBy(
-  exam: Examination,
-  { namespaceSelector }: GuardWebhook,
-): Promise<Namespace[]> {
-  return (await exam.all(namespaces)).filter(({ labels }) => selects(namespaceSelector, labels));
+export async function coveredBy(run: DoctorRun, { namespaceSelector }: GuardWebhook): Promise<Namespace[]> {
+  return (await run.all(namespaces)).filter(({ labels }) => selects(namespaceSelector, labels));
 }

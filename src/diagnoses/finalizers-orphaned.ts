@@ -1,28 +1,30 @@
 // Only Agones's controller removes its finalizer, so without one a deleted GameServer stays forever. So does
 // its pod: whatever releases the finalizer, the controller included, ends the match in it.
+import { gameServers, type GameServer } from '../agones/game-servers.js';
+import type { Controller } from '../agones/installation.js';
+import { crdMetadata, type WebhookConfiguration } from '../agones/parts.js';
 import { qualified } from '../cluster/call.js';
-import { gameServers, type GameServer } from '../cluster/game-kinds.js';
-import { crdHeads, type WebhookConfiguration } from '../cluster/install-kinds.js';
-import { say, type Step } from '../explain/command.js';
-import { awaitGameServerCrd, releaseFinalizers, removeWebhooks } from '../explain/game-steps.js';
-import { NO_HOOKS } from '../explain/reinstall.js';
-import { counted, someOf } from '../explain/text.js';
-import type { Controller } from '../rules/installation.js';
-import { names } from '../rules/namespace-deletion.js';
-import { groupBy, type Diagnosis } from './examination.js';
+import { namesOf } from '../cluster/metadata.js';
+import { counted, someOf } from '../output/text.js';
+import { say, type Step } from '../plan/action.js';
+import { awaitGameServerCrd, removeWebhooksInTheWay } from '../plan/games.js';
+import { NO_HOOKS } from '../plan/reinstall.js';
+import { groupBy, type Diagnosis } from './diagnosis.js';
 
 export const finalizersOrphaned: Diagnosis = {
   id: 'finalizers-orphaned',
-  async run(exam) {
-    const controllers = await exam.controllers();
+  async find(run) {
+    const controllers = await run.controllers();
     if (controllers.some(({ running }) => running)) return [];
     // A controller that is merely down will see to the living ones when it is back.
     const [down] = controllers;
-    const orphans = (await exam.all(gameServers)).filter(({ held, deleting }) => held && (deleting || !down));
+    const orphans = (await run.all(gameServers)).filter(
+      ({ hasFinalizer, deleting }) => hasFinalizer && (deleting || !down),
+    );
     if (orphans.length === 0) return [];
     const [webhooks, crd] = await Promise.all([
-      exam.agonesWebhooks().catch(() => []),
-      exam.get(crdHeads, qualified(gameServers.resource)),
+      run.agonesWebhooks().catch(() => []),
+      run.get(crdMetadata, qualified(gameServers.resource)),
     ]);
 
     return [...groupBy(orphans, ({ namespace }) => namespace)].map(([namespace, servers], index) => ({
@@ -30,7 +32,7 @@ export const finalizersOrphaned: Diagnosis = {
       object: `Namespace/${namespace}`,
       cause:
         `No controller is available to release Agones's finalizer from ${counted(servers.length, 'GameServer')} ` +
-        `(${someOf(names(servers), 3)}), so deleting them, or their namespace, cannot finish.`,
+        `(${someOf(namesOf(servers), 3)}), so deleting them, or their namespace, cannot finish.`,
       steps: crd?.deleting
         ? index === 0
           ? finishUninstall(orphans, webhooks)
@@ -48,9 +50,9 @@ function lossAmong(servers: GameServer[]): string {
 }
 
 function clearTheWay(webhooks: WebhookConfiguration[]): Step[] {
-  const commands = removeWebhooks(webhooks.filter(({ seesGameServerUpdates }) => seesGameServerUpdates));
+  const actions = removeWebhooksInTheWay(webhooks);
   const text = ['If these webhooks are dead too, delete them, since they would refuse the next step:'];
-  return commands.length > 0 ? [{ text, commands }] : [];
+  return actions.length > 0 ? [{ text, actions }] : [];
 }
 
 function restoreOrRelease(
@@ -72,7 +74,13 @@ function restoreOrRelease(
         "Otherwise release them yourself, which works while Agones's webhook is dead.",
         lossAmong(servers),
       ],
-      commands: [releaseFinalizers(namespace, down !== undefined)],
+      actions: [
+        {
+          type: 'remove-finalizers',
+          target: { resource: gameServers.resource, namespace },
+          onlyDeleting: down !== undefined,
+        },
+      ],
     },
   ];
 }
@@ -87,7 +95,10 @@ function finishUninstall(servers: GameServer[], webhooks: WebhookConfiguration[]
     ...clearTheWay(webhooks),
     {
       text: ['Release the GameServers of every namespace, and let the CRD go.', lossAmong(servers)],
-      commands: [releaseFinalizers(), awaitGameServerCrd(servers.length)],
+      actions: [
+        { type: 'remove-finalizers', target: { resource: gameServers.resource } },
+        awaitGameServerCrd(servers.length),
+      ],
     },
     say('To have Agones back, install it only now, and then apply your Fleets again.', NO_HOOKS),
   ];

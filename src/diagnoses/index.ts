@@ -1,9 +1,10 @@
 import { messageOf } from '../errors.js';
-import type { Report } from '../explain/report.js';
+import type { Report } from '../output/findings.js';
+import type { Step } from '../plan/action.js';
 import { apiServiceUnavailable } from './apiservice-unavailable.js';
 import { autoscalersOverlap } from './autoscalers-overlap.js';
 import { controllerRbacMissing } from './controller-rbac-missing.js';
-import type { Examination } from './examination.js';
+import type { DoctorRun } from './diagnosis.js';
 import { finalizersOrphaned } from './finalizers-orphaned.js';
 import { guardInactive } from './guard-inactive.js';
 import { namespaceStuck } from './namespace-stuck.js';
@@ -23,12 +24,15 @@ export const DIAGNOSES = [
   replicasContested,
 ];
 
-export async function diagnose(exam: Examination, onProgress: (pending: string[]) => void): Promise<Report> {
+export async function diagnose(
+  run: DoctorRun,
+  onProgress: (pending: string[]) => void,
+): Promise<Report<Step>> {
   const pending = new Set(DIAGNOSES.map(({ id }) => id));
   onProgress([...pending]);
   const checks = DIAGNOSES.map(async (diagnosis) => {
     try {
-      return { findings: await exam.findings(diagnosis), skipped: [] };
+      return { findings: await run.findings(diagnosis), skipped: [] };
     } catch (error) {
       return { findings: [], skipped: [{ id: diagnosis.id, reason: messageOf(error) }] };
     } finally {
@@ -36,7 +40,7 @@ export async function diagnose(exam: Examination, onProgress: (pending: string[]
       onProgress([...pending]);
     }
   });
-  const [results, notes] = await Promise.all([Promise.all(checks), notesOn(exam)]);
+  const [results, notes] = await Promise.all([Promise.all(checks), notesOn(run)]);
   return {
     findings: results.flatMap(({ findings }) => findings),
     skipped: results.flatMap(({ skipped }) => skipped),

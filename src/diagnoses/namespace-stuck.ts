@@ -1,12 +1,12 @@
 // A Terminating namespace that is blocked. This never advises clearing the namespace's own finalizer: that
 // strands its contents in etcd, to reappear with the next of that name.
-import { pods, type Pod } from '../cluster/doctor-kinds.js';
-import { AGONES_FINALIZERS } from '../cluster/game-kinds.js';
-import { namespaces, type Namespace } from '../cluster/install-kinds.js';
-import { inNamespace, kubectl, remove, say, type Step } from '../explain/command.js';
-import { clip, counted, listed, unique } from '../explain/text.js';
+import { AGONES_FINALIZERS } from '../agones/game-servers.js';
+import { namespaces, pods, type Namespace, type Pod } from '../cluster/kinds.js';
+import { inNamespace, kubectl } from '../output/command.js';
+import { clip, counted, listed, unique } from '../output/text.js';
+import { byHand, one, say, type Step } from '../plan/action.js';
 import { apiServiceUnavailable } from './apiservice-unavailable.js';
-import type { Diagnosis, Examination, Found } from './examination.js';
+import type { Diagnosis, DoctorRun, Found } from './diagnosis.js';
 import { finalizersOrphaned } from './finalizers-orphaned.js';
 
 /** Pods and GameServers take a while to end. After this, waiting is no longer an explanation. */
@@ -32,20 +32,20 @@ interface Holdups {
 
 export const namespaceStuck: Diagnosis = {
   id: 'namespace-stuck',
-  async run(exam) {
-    const terminating = (await exam.all(namespaces)).filter(({ deleting }) => deleting);
-    const found = terminating.map(async (namespace) => check(namespace, await holdupsOf(exam, namespace)));
+  async find(run) {
+    const terminating = (await run.all(namespaces)).filter(({ deleting }) => deleting);
+    const found = terminating.map(async (namespace) => check(namespace, await holdupsOf(run, namespace)));
     return (await Promise.all(found)).flat();
   },
 };
 
-async function holdupsOf(exam: Examination, { name, conditions }: Namespace): Promise<Holdups> {
+async function holdupsOf(run: DoctorRun, { name, conditions }: Namespace): Promise<Holdups> {
   const raised = conditions.filter(({ status }) => status === 'True');
   const said = (type: string): string => raised.find((condition) => condition.type === type)?.message ?? '';
   const named = (type: string, pattern: RegExp): string[] =>
     [...said(type).matchAll(pattern)].map(([, each = '']) => each);
   // From Kubernetes 1.33 pods go first, and the conditions do not count them.
-  const left = await exam.all(pods, name).catch(() => []);
+  const left = await run.all(pods, name).catch(() => []);
   const overdue = left.filter(isOverdue);
   const onlyOverdue = overdue.length > 0 && overdue.length === left.length;
   const types = [
@@ -57,8 +57,8 @@ async function holdupsOf(exam: Examination, { name, conditions }: Namespace): Pr
     ...left.flatMap((pod) => pod.finalizers),
   ];
   const causes = [
-    ...(said('NamespaceDeletionDiscoveryFailure') ? await exam.causes(apiServiceUnavailable) : []),
-    ...(await exam.causes(finalizersOrphaned)).filter(({ object }) => object === `Namespace/${name}`),
+    ...(said('NamespaceDeletionDiscoveryFailure') ? await run.causes(apiServiceUnavailable) : []),
+    ...(await run.causes(finalizersOrphaned)).filter(({ object }) => object === `Namespace/${name}`),
   ];
   return {
     reports: raised.map(({ message = '' }) => clip(message, 300)),
@@ -98,7 +98,7 @@ function check({ name, deletedAt = '' }: Namespace, holdups: Holdups): Found[] {
         ...(repairs.length > 0 ? repairs : [lookAtNamespace(name)]),
         {
           text: ['The deletion then finishes by itself, usually within a minute:'],
-          commands: [kubectl('wait', '--for=delete', `namespace/${name}`, '--timeout=5m')],
+          actions: [{ type: 'wait', target: one(namespaces, { name }), until: 'deleted' }],
         },
       ],
     },
@@ -115,7 +115,7 @@ function finalizerSteps(namespace: string, { types, foreign, causes }: Holdups):
         `See what is left, and restore the controller that should release ${listed(foreign) || 'it'}.`,
         'If that controller is gone for good, remove its finalizer from these objects:',
       ],
-      commands: [kubectl('get', types.join(','), ...inNamespace(namespace), FINALIZERS)],
+      actions: [byHand(kubectl('get', types.join(','), ...inNamespace(namespace), FINALIZERS))],
     },
   ];
 }
@@ -129,14 +129,16 @@ function podSteps(namespace: string, overdue: Pod[]): Step[] {
         `No node has confirmed the end of ${counted(overdue.length, 'pod')}. Restore the node if you can.`,
         'Only for a node that is gone for good, since its pods may otherwise keep running:',
       ],
-      commands: nodes.map((node) =>
-        remove('pods', `--field-selector=spec.nodeName=${node}`, ...inNamespace(namespace), '--force'),
-      ),
+      actions: nodes.map((node) => ({
+        type: 'delete',
+        targets: [{ resource: pods.resource, namespace, fieldSelector: `spec.nodeName=${node}` }],
+        force: true,
+      })),
     },
   ];
 }
 
 const lookAtNamespace = (name: string): Step => ({
-  text: ['Mend what its conditions name. If they name nothing, restore the controller of its own finalizer:'],
-  commands: [kubectl('get', 'namespace', name, `${FINALIZERS},SPEC:.spec.finalizers`)],
+  text: ['Fix what its conditions name. If they name nothing, restore the controller of its own finalizer:'],
+  actions: [byHand(kubectl('get', 'namespace', name, `${FINALIZERS},SPEC:.spec.finalizers`))],
 });

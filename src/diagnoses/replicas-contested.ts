@@ -1,20 +1,21 @@
 // A Fleet with an active autoscaler, whose `replicas` another writer keeps setting. A one-off create or
-// scale, or a Helm 3 value that never changes, leaves a field manager too, but is no contest.
-import { fleetHistories, writeEvents, type FleetHistory, type WriteEvent } from '../cluster/doctor-kinds.js';
-import { autoscalers, fleetKey, type Autoscaler } from '../cluster/game-kinds.js';
-import { inNamespace, removeNamed } from '../explain/command.js';
-import { counted, listed } from '../explain/text.js';
-import { wayOut } from '../explain/ways-out.js';
+// scale, or a Helm 3 value that never changes, leaves a field manager too, but is no conflict.
+import { autoscalers, type Autoscaler } from '../agones/autoscalers.js';
+import { fleetKey } from '../agones/fleets.js';
+import { RESOURCES } from '../cluster/kinds.js';
 import { HANDOVER_MANAGER } from '../names.js';
-import { names } from '../rules/namespace-deletion.js';
+import { counted, listed } from '../output/text.js';
+import { named, remove } from '../plan/action.js';
+import { wayOut } from '../rules/fleet/ways-out.js';
 import {
   isOnlyOwner,
   renamedClientSideApplier,
   replicaOwners,
   WRITER_KINDS,
   type Writer,
-} from '../rules/writer.js';
-import { groupBy, type Diagnosis, type Found } from './examination.js';
+} from '../rules/fleet/writer.js';
+import { groupBy, type Diagnosis, type Found } from './diagnosis.js';
+import { fleetHistories, writeEvents, type FleetHistory, type WriteEvent } from './writers.js';
 
 interface Clue extends Pick<Writer, 'kind' | 'name'> {
   evidence: string;
@@ -23,10 +24,10 @@ interface Clue extends Pick<Writer, 'kind' | 'name'> {
 
 export const replicasContested: Diagnosis = {
   id: 'replicas-contested',
-  async run(exam) {
-    const active = (await exam.all(autoscalers)).filter((autoscaler) => autoscaler.active);
+  async find(run) {
+    const active = (await run.all(autoscalers)).filter((autoscaler) => autoscaler.active);
     if (active.length === 0) return [];
-    const [fleets, events] = await Promise.all([exam.all(fleetHistories), exam.all(writeEvents)]);
+    const [fleets, events] = await Promise.all([run.all(fleetHistories), run.all(writeEvents)]);
     const owners = new Map(
       active.map((autoscaler) => [fleetKey(autoscaler.namespace, autoscaler.fleet), autoscaler]),
     );
@@ -83,10 +84,12 @@ function describe(fleet: FleetHistory, autoscaler: Autoscaler, clues: Clue[]): F
     name: first.name,
     onlyOwner: isOnlyOwner(first.name, fleet.managedFields),
   };
-  const clear = removeNamed(
-    'events',
-    names(clues.flatMap(({ events }) => events ?? [])),
-    ...inNamespace(fleet.namespace),
+  const clear = remove(
+    named(
+      RESOURCES.events,
+      clues.flatMap(({ events }) => events ?? []),
+      fleet.namespace,
+    ),
   );
   return [
     {
@@ -101,7 +104,7 @@ function describe(fleet: FleetHistory, autoscaler: Autoscaler, clues: Clue[]): F
           ? [
               {
                 text: ['Once it has stopped, clear the Events, which otherwise last an hour:'],
-                commands: clear,
+                actions: clear,
               },
             ]
           : []),

@@ -1,22 +1,26 @@
 // Agones's webhooks fail closed, so while the API server cannot reach them no game can be created.
-import { namespaces, type WebhookConfiguration } from '../cluster/install-kinds.js';
-import { inNamespace, kubectl, say, type Step } from '../explain/command.js';
-import { removeWebhooks } from '../explain/game-steps.js';
-import { NO_HOOKS, renderCertificate } from '../explain/reinstall.js';
-import { clip } from '../explain/text.js';
+import { gameServers } from '../agones/game-servers.js';
+import { renderingOf, type WebhookConfiguration } from '../agones/parts.js';
+import { ApiError } from '../cluster/call.js';
+import { deployments, namespaces } from '../cluster/kinds.js';
+import type { WebhookFailure } from '../cluster/probes.js';
+import { clip } from '../output/text.js';
+import { one, say, type Action, type Step } from '../plan/action.js';
+import { removeWebhooks } from '../plan/games.js';
+import { NO_HOOKS, renderCertificate } from '../plan/reinstall.js';
 import { awaitRollout, backendOf, restart, restore, type Backend } from './backend.js';
 import { controllerRbacMissing } from './controller-rbac-missing.js';
-import type { Diagnosis, Examination } from './examination.js';
+import type { Diagnosis, DoctorRun } from './diagnosis.js';
 
 type Reading = [cause: string, steps: Step[]];
 
 export const webhookUnreachable: Diagnosis = {
   id: 'webhook-unreachable',
-  async run(exam) {
-    const configurations = await exam.agonesWebhooks();
+  async find(run) {
+    const configurations = await run.agonesWebhooks();
     if (configurations.length === 0) return [];
-    const home = await exam.get(namespaces, exam.namespace).catch(() => ({ deleting: false }));
-    const failure = await exam.probes.admitGameServer(home?.deleting === false ? exam.namespace : 'default');
+    const home = await run.get(namespaces, run.namespace).catch(() => ({ deleting: false }));
+    const failure = await createGameServer(run, home?.deleting === false ? run.namespace : 'default');
     if (!failure) return [];
     const { webhook, detail } = failure;
     if (webhook && !webhook.endsWith('.agones.dev'))
@@ -27,7 +31,7 @@ export const webhookUnreachable: Diagnosis = {
     const service =
       all.find(({ name, namespace }) => detail.includes(`//${name}.${namespace}.svc`)) ?? all[0];
     const [cause, steps] = service
-      ? await read(exam, detail, await backendOf(exam, service), configurations)
+      ? await read(run, detail, await backendOf(run, service), configurations)
       : [
           'Its URL does not answer.',
           [say("Restore what serves the URL in Agones's webhook configurations.")],
@@ -36,15 +40,36 @@ export const webhookUnreachable: Diagnosis = {
       {
         severity: 'error',
         object: `Webhook/${webhook ?? '*.agones.dev'}`,
-        cause: `${cause} Until that is mended, no GameServer or Fleet can be created. The API server says: ${clip(detail, 400)}`,
+        cause: `${cause} Until that is fixed, no GameServer or Fleet can be created. The API server says: ${clip(detail, 400)}`,
         steps,
       },
     ];
   },
 };
 
+/** As a dry run. A refusal by a webhook, or by a schema, is no failure. */
+async function createGameServer(run: DoctorRun, namespace: string): Promise<WebhookFailure | undefined> {
+  const body = {
+    apiVersion: 'agones.dev/v1',
+    kind: 'GameServer',
+    metadata: { generateName: 'agones-guard-probe-' },
+    spec: {
+      ports: [{ name: 'default', containerPort: 7654 }],
+      template: { spec: { containers: [{ name: 'probe', image: 'probe' }] } },
+    },
+  };
+  try {
+    return (await run.probes.dryRun({ verb: 'create', resource: gameServers.resource, namespace, body }))
+      .failure;
+  } catch (error) {
+    if (error instanceof ApiError && error.problem === 'error' && (error.status ?? 500) < 500)
+      return undefined;
+    throw error;
+  }
+}
+
 async function read(
-  exam: Examination,
+  run: DoctorRun,
   detail: string,
   backend: Backend,
   configurations: WebhookConfiguration[],
@@ -58,7 +83,7 @@ async function read(
       `To keep Agones, install it again. ${NO_HOOKS}`,
       'Otherwise delete the configurations that it left behind:',
     ];
-    return [`Its ${label} is gone.`, [{ text, commands: removeWebhooks(stale) }]];
+    return [`Its ${label} is gone.`, [{ text, actions: removeWebhooks(stale) }]];
   }
   if (detail.includes('Address is not allowed')) {
     return [
@@ -80,7 +105,7 @@ async function read(
       ],
     ];
   }
-  if ((await exam.causes(controllerRbacMissing)).length > 0) {
+  if ((await run.causes(controllerRbacMissing)).length > 0) {
     return [
       `Its ${label} has no endpoints, because of ${controllerRbacMissing.id}.`,
       [say(`Repair ${controllerRbacMissing.id}, above.`)],
@@ -107,21 +132,21 @@ function renewCertificate({ service, deployments }: Backend, configurations: Web
         )
       : renderCertificate(
           service.namespace,
-          [...deployments, ...configurations].find((part) => part.rendering)?.rendering,
+          [...deployments.map(renderingOf), ...configurations.map(({ rendering }) => rendering)].find(
+            Boolean,
+          ),
         ),
-    { text: ['Then have the webhook server load it:'], commands: deployments.flatMap(restart) },
+    { text: ['Then have the webhook server load it:'], actions: deployments.flatMap(restart) },
   ];
 }
 
-function useHostNetwork({ deployments }: Backend): Step[] {
-  const patch = JSON.stringify({
-    spec: { template: { spec: { hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' } } },
-  });
+function useHostNetwork(backend: Backend): Step[] {
+  const patch = { spec: { template: { spec: { hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' } } } };
   return [
     {
       text: ['Run the webhook server with hostNetwork. It needs ports 8080 and 8081 free on its nodes:'],
-      commands: deployments.flatMap((deployment) => [
-        kubectl('patch', 'deployment', deployment.name, ...inNamespace(deployment.namespace), '-p', patch),
+      actions: backend.deployments.flatMap((deployment): Action[] => [
+        { type: 'patch', target: one(deployments, deployment), patch },
         awaitRollout(deployment),
       ]),
     },

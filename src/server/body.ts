@@ -1,19 +1,10 @@
 // Takes in a JSON body within the limits.
 import type { IncomingMessage } from 'node:http';
-import { messageOf } from '../errors.js';
+import { HttpError, messageOf } from '../errors.js';
 import { LIMITS } from './limits.js';
 
-export class Refusal extends Error {
-  constructor(
-    readonly statusCode: number,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
-const tooLarge = (): Refusal =>
-  new Refusal(413, `the body is larger than the limit of ${LIMITS.bodyBytes} bytes`);
+const tooLarge = (): HttpError =>
+  new HttpError(413, `the body is larger than the limit of ${LIMITS.bodyBytes} bytes`);
 
 /** Fastify limits one body. This also limits their sum, which is what the pod's memory has to hold. */
 export class BodyReader {
@@ -24,7 +15,7 @@ export class BodyReader {
     return new Promise((resolve, reject) => {
       let chunks: Buffer[] = [];
       let size = 0;
-      const finish = (refusal?: Refusal): void => {
+      const finish = (refusal?: HttpError): void => {
         request.off('data', take);
         if (refusal) reject(refusal);
         else resolve(Buffer.concat(chunks));
@@ -38,12 +29,14 @@ export class BodyReader {
         if (size > LIMITS.bodyBytes) finish(tooLarge());
         else if (size > LIMITS.smallBodyBytes && this.arriving > LIMITS.arrivingBytes) {
           finish(
-            new Refusal(503, `more than the limit of ${LIMITS.arrivingBytes} bytes are arriving at once`),
+            new HttpError(503, `more than the limit of ${LIMITS.arrivingBytes} bytes are arriving at once`),
           );
         }
       };
       request.on('data', take).on('end', finish);
-      request.on('error', () => finish(new Refusal(400, 'the sender stopped before the body was complete')));
+      request.on('error', () =>
+        finish(new HttpError(400, 'the sender stopped before the body was complete')),
+      );
     });
   }
 }
@@ -56,7 +49,7 @@ export function parseJson(body: Buffer): unknown {
   try {
     return JSON.parse(utf8.decode(body));
   } catch (error) {
-    throw new Refusal(400, `the body is not JSON: ${messageOf(error)}`);
+    throw new HttpError(400, `the body is not JSON: ${messageOf(error)}`);
   }
 }
 
@@ -73,10 +66,10 @@ function checkShape(body: Buffer): void {
       depth--;
     } else if (byte === OPEN_LIST || byte === OPEN_MAP || byte === COMMA) {
       if (byte !== COMMA && ++depth > LIMITS.depth) {
-        throw new Refusal(400, `the body is nested deeper than the limit of ${LIMITS.depth}`);
+        throw new HttpError(400, `the body is nested deeper than the limit of ${LIMITS.depth}`);
       }
       if (++values > LIMITS.values)
-        throw new Refusal(413, `the body holds more than the limit of ${LIMITS.values} values`);
+        throw new HttpError(413, `the body holds more than the limit of ${LIMITS.values} values`);
     }
   }
 }

@@ -10,7 +10,7 @@ export function opsApp(registry: Registry, notReady: () => string | undefined): 
     requestTimeout: LIMITS.senderMs,
   });
   app.server.maxConnections = LIMITS.connections;
-  // Neither probe asks the API server: restarting the guard would not mend it.
+  // Neither probe asks the API server: restarting the guard would not fix it.
   app.get('/healthz', () => 'ok\n');
   app.get('/readyz', (_request, reply) => {
     const reason = notReady();

@@ -2,26 +2,27 @@
 import type { IncomingMessage } from 'node:http';
 import type { Server } from 'node:https';
 import { fastify, type FastifyInstance } from 'fastify';
-import type { Admit } from '../admission/admit.js';
-import { parseReview, type Review } from '../admission/review.js';
+import type { Admission } from '../admission/admit.js';
+import type { Review } from '../admission/review.js';
 import { after, type Deadline } from '../deadline.js';
-import { clip, printable } from '../explain/text.js';
-import { BodyReader, parseJson, Refusal } from './body.js';
+import { HttpError } from '../errors.js';
+import { clip, printable } from '../output/text.js';
+import { BodyReader, parseJson } from './body.js';
 import { LIMITS } from './limits.js';
 
 export interface WebhookOptions {
-  admit: Admit;
+  admission: Admission;
   /** Whether callers must show a certificate. Its CA is set with the server's own pair. */
   requireClientCertificate: boolean;
   isStopping: () => boolean;
-  onRefusal: (code: number | 'tls', cause: string) => void;
+  onRejection: (code: number | 'tls', cause: string) => void;
 }
 
 export function webhookApp({
-  admit,
+  admission,
   requireClientCertificate,
   isStopping,
-  onRefusal,
+  onRejection,
 }: WebhookOptions): FastifyInstance<Server> {
   const app = fastify({
     https: {
@@ -33,25 +34,26 @@ export function webhookApp({
     },
     requestTimeout: LIMITS.senderMs,
     keepAliveTimeout: LIMITS.keepAliveMs,
+    return503OnClosing: false,
   });
   app.server.maxConnections = LIMITS.connections;
-  app.server.on('drop', () => onRefusal(503, `more than the limit of ${LIMITS.connections} connections`));
+  app.server.on('drop', () => onRejection(503, `more than the limit of ${LIMITS.connections} connections`));
 
   app.server.on('tlsClientError', (error: NodeJS.ErrnoException) => {
     // A TCP health check just hangs up. The rest are such as an API server that does not trust the certificate.
-    if (error.code !== 'ECONNRESET') onRefusal('tls', error.code ?? error.message);
+    if (error.code !== 'ECONNRESET') onRejection('tls', error.code ?? error.message);
   });
 
   const bodies = new BodyReader();
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('application/json', async (_request: unknown, payload: IncomingMessage) =>
-    parseReview(parseJson(await bodies.read(payload))),
+    admission.parse(parseJson(await bodies.read(payload))),
   );
 
   app.post<{ Body?: Review; Querystring: { timeout?: unknown } }>('/validate', async (request, reply) => {
     if (!request.body)
-      throw new Refusal(400, 'the body is empty; send an AdmissionReview as application/json');
-    const response = await admit(request.body, deadlineFor(request.query.timeout));
+      throw new HttpError(400, 'the body is empty; send an AdmissionReview as application/json');
+    const response = await admission.admit(request.body, deadlineFor(request.query.timeout));
     // Moves the API server's kept-alive connections to another replica.
     if (isStopping()) reply.header('connection', 'close');
     return response;
@@ -61,7 +63,7 @@ export function webhookApp({
     const status = error.statusCode ?? 500;
     const message =
       status === 415 ? 'the Content-Type must be application/json' : clip(printable(error.message), 300);
-    onRefusal(status, message);
+    onRejection(status, message);
     return reply.code(status).send({ message });
   });
   return app;

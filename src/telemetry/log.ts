@@ -1,5 +1,5 @@
 import { destination, pino, stdTimeFunctions, type Logger } from 'pino';
-import { escapeJson } from '../explain/text.js';
+import { escapeJson } from '../output/text.js';
 
 export type { Logger };
 

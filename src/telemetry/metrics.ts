@@ -1,8 +1,8 @@
 // Every label takes its values from a fixed set in the code, never from a request.
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { DECISIONS } from '../admission/modes.js';
+import type { Cache } from '../cluster/cache.js';
 import { qualified, type ApiError } from '../cluster/call.js';
-import type { Mirror } from '../cluster/mirror.js';
+import { DECISIONS, type Rule } from '../rules/rule.js';
 
 export class Metrics {
   readonly registry = new Registry();
@@ -39,9 +39,9 @@ export class Metrics {
     registers: this.registers,
   });
 
-  constructor() {
+  constructor(rules: Rule[]) {
     // A series that starts at 0 lets increase() see its first step.
-    for (const rule of ['namespace', 'fleet']) {
+    for (const { name: rule } of rules) {
       for (const decision of DECISIONS) this.decisions.inc({ rule, decision }, 0);
     }
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
@@ -67,14 +67,14 @@ export class Metrics {
     });
   }
 
-  watchMirrors(mirrors: Mirror<unknown>[]): void {
+  watchCaches(caches: Cache<unknown>[]): void {
     new Gauge({
       name: 'agones_guard_cache_current',
       help: '1 while a resource is answered from its watch, 0 while it is read live.',
       labelNames: ['resource'],
       registers: this.registers,
       collect() {
-        for (const { kind, current } of mirrors.filter(({ kind }) => !kind.optional))
+        for (const { kind, current } of caches.filter(({ kind }) => !kind.optional))
           this.set({ resource: qualified(kind.resource) }, Number(current));
       },
     });

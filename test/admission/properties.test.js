@@ -2,9 +2,10 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
-import { InvalidReview } from '../../dist/admission/review.js';
 import { planFor } from '../../dist/commands/plan.js';
-import { renderExplanation } from '../../dist/explain/render.js';
+import { renderMessage } from '../../dist/output/message.js';
+import { canEndMatch } from '../../dist/plan/action.js';
+import { printMessage } from '../../dist/plan/commands.js';
 import { commandsIn, stepsIn } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import {
@@ -138,9 +139,7 @@ holds(
   'no review crashes it, and the UID always comes back',
   [fc.oneof(review, mangled, mangled), cluster],
   async (body, objects) => {
-    const answer = await admit(body, objects).catch((error) =>
-      assert.ok(error instanceof InvalidReview, error),
-    );
+    const answer = await admit(body, objects).catch((error) => assert.equal(error.statusCode, 400, error));
     if (!answer) return;
     assert.equal(answer.uid, body.request.uid);
     assert.doesNotMatch(answer.reason, /internal error/);
@@ -187,11 +186,11 @@ holds(
 
 holds(
   t,
-  'neither a read error nor a stale mirror turns an allow into a deny',
+  'neither a read error nor a stale cache turns an allow into a deny',
   [review, cluster, failing, maybe(cluster)],
-  async (body, objects, failing, mirrored) => {
+  async (body, objects, failing, cached) => {
     if ((await admit(body, objects)).allowed)
-      assert.ok((await admit(body, objects, { failing, mirrored })).allowed);
+      assert.ok((await admit(body, objects, { failing, cached })).allowed);
   },
   600,
 );
@@ -238,9 +237,34 @@ holds(
 );
 
 holds(t, 'plan and the webhook agree', [cluster], async (objects) => {
-  const webhook = await admit(deletion('n'), objects, { mirrored: objects });
-  const { statement } = await planFor('n', fakeApi(objects));
-  assert.deepEqual([statement.outcome, statement.reason], [webhook.decision, webhook.reason]);
-  if (statement.denial)
-    assert.deepEqual(commandsIn(renderExplanation(statement.denial)), commandsIn(webhook.message));
+  const webhook = await admit(deletion('n'), objects, { cached: objects });
+  const { verdict } = await planFor('n', fakeApi(objects));
+  assert.deepEqual([verdict.decision, verdict.reason], [webhook.decision, webhook.reason]);
+  if (verdict.denial)
+    assert.deepEqual(commandsIn(renderMessage(printMessage(verdict.denial))), commandsIn(webhook.message));
 });
+
+holds(
+  t,
+  'nothing that can end a match comes before a drain, unless its step says so',
+  [cluster],
+  async (objects) => {
+    const { denial } = await admit(deletion('n'), objects);
+    fc.pre(
+      denial !== undefined &&
+        objects.some(
+          (object) =>
+            object.kind === 'GameServer' &&
+            object.metadata.namespace === 'n' &&
+            !object.metadata.deletionTimestamp,
+        ),
+    );
+    const first = denial.steps.findIndex(({ actions }) => actions.some(canEndMatch));
+    const drain = denial.steps.findIndex(({ actions }) => actions.some(({ until }) => until === 'deleted'));
+    const hasCrd =
+      !objects.some(({ kind }) => kind === 'CustomResourceDefinition') ||
+      objects.some(({ metadata }) => metadata.name === 'gameservers.agones.dev');
+    fc.pre(hasCrd);
+    assert.ok((drain >= 0 && drain < first) || /This ends/.test(denial.steps[first].text.join(' ')));
+  },
+);

@@ -54,7 +54,7 @@ t.test('on SIGTERM it goes unready, keeps answering, and finishes what is in fli
   });
   cluster.delayMs = 0;
   t.equal(await exit, 0);
-  t.ok(await eventually('its last line is out', () => replica.lines.at(-1).msg === 'stopped'));
+  await eventually('its last line is out', () => replica.lines.at(-1).msg === 'stopped');
 });
 
 t.test("while its log's reader stalls, it answers, drops lines, and can still be stopped", async (t) => {
@@ -71,10 +71,8 @@ t.test("while its log's reader stalls, it answers, drops lines, and can still be
   t.ok((await replica.metric('agones_guard_dropped_log_lines_total')) > 0);
 
   replica.reader.resume();
-  t.ok(
-    await eventually('the log says what it lost', () =>
-      replica.lines.find(({ msg, lines }) => /log's reader stalled/.test(msg) && lines > 0),
-    ),
+  await eventually('the log says what it lost', () =>
+    replica.lines.find(({ msg, lines }) => /log's reader stalled/.test(msg) && lines > 0),
   );
 
   replica.reader.pause();

@@ -116,7 +116,7 @@ t.test('it is not ready until the caBundle trusts it', async (t) => {
   t.match(await replica.ops('/healthz'), { status: 200 });
 
   await api.patch(role, { rules });
-  t.ok(await guard.untilAnswering());
+  await guard.untilAnswering();
 });
 
 t.test('under load and failurePolicy: Fail, no call is lost', async (t) => {

@@ -23,7 +23,7 @@ await api.create(make.namespace('empty'));
 const ask = async (review, timeout) => (await post(replica, review, { timeout })).body.response;
 const scaling = (name = 'arena') => write('games', name, 2, 5);
 
-async function recovers(t) {
+async function recovers() {
   const right = async () => {
     const answers = await Promise.all(
       [scaling(), deletion('games'), deletion('empty'), scaling('free')].map((review) => ask(review)),
@@ -33,10 +33,10 @@ async function recovers(t) {
       'false,false,true,true'
     );
   };
-  t.ok(await eventually('its verdicts are right again', right));
+  await eventually('its verdicts are right again', right);
 }
 
-/** Both rules give `unchecked`, although the mirrors still hold the blockers. */
+/** Both rules give `unchecked`, although the caches still hold the blockers. */
 async function isUnchecked(t, cause) {
   const timeout = cause.test('did not answer in time') ? '1s' : '30s';
   for (const review of [scaling(), deletion('games')]) {
@@ -56,12 +56,12 @@ t.test('Agones is installed after the guard, removed, and installed again elsewh
   await agones.install({ namespace: 'second', account: 'renamed' });
   await agones.addFleet('games', 'arena', { replicas: 1, buffer: {} });
   t.match(await denied(plane, 'kubectl delete namespace second'), 'Namespace second hosts Agones');
-  t.ok(await guard.logged({ user: 'system:serviceaccount:second:renamed', decision: 'allow' }));
+  await guard.logged({ user: 'system:serviceaccount:second:renamed', decision: 'allow' });
   t.same(
     agones.scaleWrites.filter(({ status }) => status === 403),
     [],
   );
-  await recovers(t);
+  await recovers();
   await replica.untilCached();
 });
 
@@ -105,7 +105,7 @@ for (const [fault, cause] of [
     proxy.inject(fault);
     await isUnchecked(t, cause);
     proxy.inject(undefined);
-    await recovers(t);
+    await recovers();
   });
 }
 
@@ -137,7 +137,7 @@ t.test('one read fails and another finds a blocker', async (t) => {
   );
   proxy.inject(undefined);
   proxy.cutConnections();
-  await recovers(t);
+  await recovers();
 });
 
 t.test('a storm of one denied write keeps its reads bounded', async (t) => {
@@ -146,8 +146,13 @@ t.test('a storm of one denied write keeps its reads bounded', async (t) => {
   // With the API server frozen, the reviews pile up behind the first one's read.
   plane.apiServer.kill('SIGSTOP');
   const answers = Promise.all(Array.from({ length: 40 }, () => ask(scaling(), '30s')));
+  // These share no read, so only the pool's limit holds them back.
+  const others = Promise.all(
+    Array.from({ length: 60 }, (_, index) => ask(deletion(`other-${index}`), '30s')),
+  );
   await sleep(2000);
   plane.apiServer.kill('SIGCONT');
+  await others;
   t.same([...new Set((await answers).map(({ allowed }) => allowed))], [false]);
   t.ok(proxy.mostInFlight <= MAX_CONNECTIONS);
   t.ok(proxy.requests.filter((line) => line.includes('arena-scaler')).length < 40, 'some share a read');
@@ -162,7 +167,7 @@ t.test('its token is rotated on disk', async (t) => {
   await eventually('the old token is refused', async () => (await old.send('GET', '/api')).status === 401);
   await isUnchecked(t, /Unauthorized/);
   await guard.issueToken();
-  await recovers(t);
+  await recovers();
 });
 
 t.test('its RBAC is removed, then restored', async (t) => {
@@ -176,22 +181,22 @@ t.test('its RBAC is removed, then restored', async (t) => {
     )) > 0,
   );
   await api.create({ ...binding, metadata: { name: 'agones-guard' } });
-  await recovers(t);
+  await recovers();
 });
 
 t.test('the API server freezes', async (t) => {
   plane.apiServer.kill('SIGSTOP');
   await isUnchecked(t, /did not answer in time/).finally(() => plane.apiServer.kill('SIGCONT'));
-  await recovers(t);
+  await recovers();
 });
 
 t.test('the API server restarts', async (t) => {
   await plane.apiServer.end();
   await isUnchecked(t, /socket hang up|ECONNRESET/);
-  t.ok(await guard.logged({ msg: /a watch broke/ }));
+  await guard.logged({ msg: /a watch broke/ });
   t.match(await replica.ops('/readyz'), { status: 200 }, 'it stays ready');
   await plane.startApiServer();
-  await recovers(t);
+  await recovers();
   await replica.untilCached();
-  t.ok(await denied(plane, 'kubectl scale fleet arena -n games --replicas=5'));
+  await denied(plane, 'kubectl scale fleet arena -n games --replicas=5');
 });

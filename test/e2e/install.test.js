@@ -138,7 +138,7 @@ t.test('a namespaceSelector rolls it out a namespace at a time', async (t) => {
   await guard.install({ helm: 'helm', values: { namespaceSelector: { matchLabels: { guarded: 'yes' } } } });
   for (const command of [SCALE, deleting('games')]) t.match(await plane.sh(command), { code: 0 });
   await plane.must('kubectl label namespace games guarded=yes');
-  for (const command of [SCALE, deleting('games')]) t.ok(await denied(plane, command));
+  for (const command of [SCALE, deleting('games')]) await denied(plane, command);
   await guard.stopReplicas();
   await plane.must('helm uninstall agones-guard --namespace agones-guard');
 });
@@ -160,10 +160,10 @@ t.test('strict mode', async (t) => {
       await plane.must(command.replace('--timeout=5m', '--wait=false'));
   });
 
-  t.test('survives the loss of one replica', async (t) => {
+  t.test('survives the loss of one replica', async () => {
     await guard.replicas[0].stop();
     await guard.untilAnswering();
-    t.ok(await eventually('the other answers', () => denied(plane, deleting('games'))));
+    await eventually('the other answers', () => denied(plane, deleting('games')));
   });
 
   t.test(
@@ -173,7 +173,7 @@ t.test('strict mode', async (t) => {
       t.match(await plane.sh(deleting('later')), { code: 1, stderr: /failed calling webhook/ });
       for (const command of [SCALE, deleting('agones-guard')]) t.match(await plane.sh(command), { code: 0 });
       await plane.must(commandsIn(guard.notes)[0]);
-      t.ok(await eventually('deletions pass', () => plane.must(deleting('later'))));
+      await eventually('deletions pass', () => plane.must(deleting('later')));
     },
   );
 });

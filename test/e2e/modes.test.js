@@ -51,10 +51,8 @@ t.test('each rule has its own mode, and warn sends short one-line warnings', asy
     t.match(stderr, /^Warning: agones-guard would deny/);
     t.match(stderr, /^(Warning: .{1,120}\n){2,}$/);
   }
-  t.ok(
-    await eventually('there is an Event', async () =>
-      (await events()).some(({ reason }) => reason === 'DeletionWouldBeDenied'),
-    ),
+  await eventually('there is an Event', async () =>
+    (await events()).some(({ reason }) => reason === 'DeletionWouldBeDenied'),
   );
 
   await guard.restart({ args: ['--namespace-mode=dry-run'] });
@@ -76,7 +74,7 @@ t.test('denials become one Event on their object, with a count', async (t) => {
 
   await plane.must('kubectl delete events --all --namespace three');
   await deny();
-  t.ok(await eventually('an Event that has gone is made anew', async () => (await ofFleet())[0].count === 1));
+  await eventually('an Event that has gone is made anew', async () => (await ofFleet())[0].count === 1);
 
   await denied(plane, 'kubectl delete namespace three');
   t.match(

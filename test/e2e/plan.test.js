@@ -42,7 +42,8 @@ t.test('JSON', async (t) => {
     steps: [{ text: /FleetAutoscalers/, commands: [/^kubectl delete .* --context sandbox$/] }],
     override: { commands: [/allow-deletion=true/] },
   });
-  t.match(JSON.parse((await plan('empty -o json')).stdout), { decision: 'allow', blockers: [], steps: [] });
+  const { decision, blockers, steps } = JSON.parse((await plan('empty -o json')).stdout);
+  t.strictSame([decision, blockers, steps], ['allow', [], []]);
 });
 
 t.test('it works as a kubectl plugin', async (t) => {

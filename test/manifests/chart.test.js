@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { dump } from 'js-yaml';
 import t from 'tap';
+import { RULES } from '../../dist/rules/index.js';
 import { CATALOGUE } from '../sandbox/catalogue.js';
 import { INSTALL_YAML } from '../sandbox/guard.js';
 import { ROOT, run, scratchFolder } from '../sandbox/processes.js';
@@ -16,6 +17,20 @@ async function byKind(values) {
 
 t.test('install.yaml is what Helm 3 and Helm 4 render (npm run manifests)', async (t) => {
   for (const helm of ['helm3', 'helm4']) t.equal(await renderInstallYaml(helm), readFileSync(INSTALL_YAML, 'utf8'));
+});
+
+t.test("the webhooks, the mode flags and the ClusterRole's reads are those of the list of rules", async (t) => {
+  const { webhooks, ClusterRole, container } = await byKind(Object.fromEntries(RULES.map(({ name }) => [`${name}Mode`, 'warn'])));
+  const each = (entries, key) => entries.flatMap((entry) => entry[key].flatMap((verb) => entry.resources.map((resource) => `${verb} ${entry.apiGroups}/${resource}`)));
+  const sorted = (lines) => [...new Set(lines)].sort();
+  t.same(
+    webhooks.map(({ name, rules }) => [name, sorted(each(rules, 'operations'))]),
+    RULES.map(({ webhook, takes }) => [webhook, sorted(takes.map(({ operation, resource, subResource }) => `${operation} ${resource.group}/${[resource.plural, ...(subResource ? [subResource] : [])].join('/')}`))]),
+  );
+  const needs = (kinds, verbs) => kinds.map(({ resource }) => ({ apiGroups: [resource.group], resources: [resource.plural], verbs }));
+  const needed = RULES.flatMap(({ reads }) => [...needs(reads.cached, ['list', 'watch']), ...needs(reads.listed, ['list']), ...needs(reads.fetched, ['get'])]);
+  t.same(sorted(each(ClusterRole.rules, 'verbs').filter((line) => /^(get|list|watch) /.test(line))), sorted(each(needed, 'verbs')));
+  t.same(container.args.filter((flag) => flag.includes('-mode=warn')), RULES.map(({ name }) => `--${name}-mode=warn`));
 });
 
 t.test('the defaults are safe', async (t) => {

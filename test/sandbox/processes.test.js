@@ -22,6 +22,6 @@ for (const [name, end] of [
     const { pid, folder } = JSON.parse((await once(parent.stdout, 'data'))[0]);
     t.same([await isRunning(pid), existsSync(folder)], [true, true]);
     await end(parent);
-    t.ok(await eventually('both are gone', async () => !(await isRunning(pid)) && !existsSync(folder)));
+    await eventually('both are gone', async () => !(await isRunning(pid)) && !existsSync(folder));
   });
 }

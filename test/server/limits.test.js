@@ -105,7 +105,7 @@ t.test('many large bodies at once are shed, and small ones still pass', async (t
   t.match(await post(replica, deletion('n')), { status: 200 });
   for (const socket of senders) socket.destroy();
   const large = holding(JSON.stringify('x'.repeat(8_000_000)));
-  t.ok(await eventually('their room is free again', async () => (await post(replica, large)).status === 200));
+  await eventually('their room is free again', async () => (await post(replica, large)).status === 200);
 });
 
 t.test('slow senders are cut off', async (t) => {
@@ -118,7 +118,7 @@ t.test('the costliest bodies within the limits fit the heap', async (t) => {
   t.equal(replica.lines.findLast(({ user }) => user?.startsWith('\u0085')).user.length, 1024);
 });
 
-t.test('connections past the limit are dropped', async (t) => {
+t.test('connections past the limit are dropped', async () => {
   const sockets = Array.from({ length: LIMITS.connections + 1 }, () =>
     connectPlain(replica.port, '127.0.0.1').on('error', () => {}),
   );
@@ -126,5 +126,5 @@ t.test('connections past the limit are dropped', async (t) => {
     replica.lines.some(({ cause }) => /limit of 2048 connections/.test(cause)),
   );
   for (const socket of sockets) socket.destroy();
-  t.ok(await eventually('it answers again', async () => (await post(replica, deletion('n'))).status === 200));
+  await eventually('it answers again', async () => (await post(replica, deletion('n'))).status === 200);
 });

@@ -1,25 +1,26 @@
 // An in-memory API, for the rules' tables and properties. test/e2e holds the same rules to a real one.
-import { admitter } from '../../dist/admission/admit.js';
-import { parseReview } from '../../dist/admission/review.js';
+import { Admission } from '../../dist/admission/admit.js';
+import { cachedKinds } from '../../dist/admission/reads.js';
+import { Cache } from '../../dist/cluster/cache.js';
 import { ApiError, pathOf as callPath } from '../../dist/cluster/call.js';
-import { Mirror } from '../../dist/cluster/mirror.js';
-import { clusterOf } from '../../dist/cluster/view.js';
+import { clusterOf } from '../../dist/cluster/reader.js';
 import { after } from '../../dist/deadline.js';
-import { NAMESPACE_RULE_KINDS } from '../../dist/rules/namespace-facts.js';
+import { RULES } from '../../dist/rules/index.js';
 import { smallSet } from '../sandbox/agones-manifests.js';
-import { collectionOf } from '../sandbox/http.js';
+import { pluralOf } from '../sandbox/http.js';
 import * as make from '../sandbox/objects.js';
 
 /** Reads of the plurals in `failing` fail. `calls` records the rest. */
 export function fakeApi(objects, failing = []) {
   const calls = [];
+  const plurals = objects.map(({ kind }) => pluralOf(kind));
   async function send(call) {
     const { verb, resource, namespace, name, query = {}, metadataOnly } = call;
     calls.push(callPath(call));
     if (failing.includes(resource.plural)) throw ApiError.fromResponse(call, 500, 'injected fault');
     const wanted = name ?? query.fieldSelector?.split('=')[1];
     const found = objects
-      .filter((object) => collectionOf(object).endsWith(`/${resource.plural}`))
+      .filter((_, index) => plurals[index] === resource.plural)
       .filter(
         ({ metadata }) =>
           (!namespace || metadata.namespace === namespace) && (!wanted || metadata.name === wanted),
@@ -37,33 +38,17 @@ export function fakeApi(objects, failing = []) {
   return { send, calls };
 }
 
-/** Sends a review through the whole admission layer. `mirrored` is what the mirrors last saw, if they are on. */
-export async function admit(review, objects, { failing, mirrored, ...policy } = {}) {
+/** Sends a review through the whole admission layer. `cached` is what the caches last saw, if they are on. */
+export async function admit(review, objects, { failing, cached, ...policy } = {}) {
   const api = fakeApi(objects, failing);
-  const mirrors = mirrored ? NAMESPACE_RULE_KINDS.map((kind) => new Mirror(fakeApi(mirrored), kind)) : [];
-  await Promise.all(mirrors.map((mirror) => mirror.list()));
-  const settings = {
-    namespaceMode: 'enforce',
-    fleetMode: 'enforce',
-    onError: 'allow',
-    ownNamespace: 'agones-guard',
-    ...policy,
-  };
-  let outcome;
-  const { response } = await admitter(
-    clusterOf(api, mirrors),
-    settings,
-    (reported) => (outcome = reported),
-  )(parseReview(review), after(60_000));
+  const caches = cached ? cachedKinds(RULES).map((kind) => new Cache(fakeApi(cached), kind)) : [];
+  await Promise.all(caches.map((cache) => cache.list()));
+  const settings = { mode: 'enforce', onError: 'allow', ownNamespace: 'agones-guard', ...policy };
+  let verdict;
+  const admission = new Admission(RULES, clusterOf(api, caches), settings, (_, given) => (verdict = given));
+  const { response } = await admission.admit(admission.parse(review), after(60_000));
   const { warnings = [], status } = response;
-  return {
-    ...response,
-    warnings,
-    message: status?.message,
-    decision: outcome.ruling.decision,
-    reason: outcome.statement.reason,
-    calls: api.calls,
-  };
+  return { ...verdict, ...response, warnings, message: status?.message, calls: api.calls };
 }
 
 export const withMetadata = (object, metadata) => ({

@@ -1,6 +1,6 @@
 // A guard process with certificate files, whose cluster is a local server that holds nothing.
 import { writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { createServer } from 'node:https';
 import path from 'node:path';
 import { issueAuthority, issueLeaf } from '../../dist/tls/issue.js';
 import { listenOnLoopback } from '../sandbox/ports.js';
@@ -18,21 +18,28 @@ export async function offlineGuard(t) {
     writeFileSync(path.join(folder, name), text);
     return path.join(folder, name);
   };
+  const authority = await issueAuthority(new Date(), 1);
+  const issue = (days = 1, usage = undefined) => issueLeaf(authority, ['127.0.0.1'], new Date(), days, usage);
+  const pair = await issue();
   const cluster = { delayMs: 0, reads: 0 };
-  const server = createServer((request, response) => {
+  const server = createServer(pair, (request, response) => {
     cluster.reads += Number(request.url.includes('/namespaces/'));
     setTimeout(() => response.writeHead(404).end('404 page not found'), cluster.delayMs);
   });
   t.teardown(() => server.close().closeAllConnections());
-  const address = `http://127.0.0.1:${await listenOnLoopback(server)}`;
+  const address = `https://127.0.0.1:${await listenOnLoopback(server)}`;
+  // Just a token and a CA, as in a pod. Anything else would load client-node.
   const kubeconfig = {
     'current-context': 'x',
-    contexts: [{ name: 'x', context: { cluster: 'x' } }],
-    clusters: [{ name: 'x', cluster: { server: address } }],
+    contexts: [{ name: 'x', context: { cluster: 'x', user: 'x' } }],
+    users: [{ name: 'x', user: { tokenFile: file('token', 'token') } }],
+    clusters: [
+      {
+        name: 'x',
+        cluster: { server: address, 'certificate-authority': file('cluster.crt', authority.cert) },
+      },
+    ],
   };
-  const authority = await issueAuthority(new Date(), 1);
-  const issue = (days = 1, usage = undefined) => issueLeaf(authority, ['127.0.0.1'], new Date(), days, usage);
-  const pair = await issue();
   const args = [
     'serve',
     `--kubeconfig=${file('kubeconfig', JSON.stringify(kubeconfig))}`,

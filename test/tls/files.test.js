@@ -37,7 +37,7 @@ t.test('a swapped pair is served, and a bad one is not', async (t) => {
   const [cert, key] = ['ec.crt', 'ec.key'].map((name) => readFileSync(path.join(folder, name), 'utf8'));
   const asWindows = (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`;
   mount('ecdsa', { cert: asWindows(cert), key: asWindows(key) });
-  t.ok(await eventually('ECDSA is served', async () => (await servedBy(replica)) === fingerprint({ cert })));
+  await eventually('ECDSA is served', async () => (await servedBy(replica)) === fingerprint({ cert }));
 
   mount('mismatched', { cert: pair.cert, key });
   const line = await eventually('it is logged', () =>
@@ -53,10 +53,8 @@ t.test('--client-ca-file admits only callers with a certificate from that CA', a
   t.match(await post(replica, deletion('n'), await issue(1, 'clientAuth')), { status: 200 });
   await t.rejects(post(replica, deletion('n')));
   await t.rejects(post(replica, deletion('n'), stranger));
-  t.ok(
-    await eventually('it is logged', () =>
-      replica.lines.some(({ code, cause }) => code === 'tls' && /CERTIFICATE/.test(cause)),
-    ),
+  await eventually('it is logged', () =>
+    replica.lines.some(({ code, cause }) => code === 'tls' && /CERTIFICATE/.test(cause)),
   );
   t.ok(await replica.isReady(), 'the probes need none');
 });

@@ -27,7 +27,7 @@ namespace: {{ .Release.Namespace | quote }}
 {{ ternary 10264 (int .Values.opsPort) (and .Values.hostNetwork (eq (int .Values.opsPort) 8080)) }}
 {{- end }}
 
-{{/* What both webhooks share. Takes the root context, and the namespaces to leave out. */}}
+{{/* What all webhooks share. Takes the root context, and the namespaces to leave out. */}}
 {{- define "guard.webhook" -}}
 {{- $selector := .root.Values.namespaceSelector | default dict -}}
 admissionReviewVersions: [v1]

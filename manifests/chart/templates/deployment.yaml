@@ -63,11 +63,10 @@ spec:
           args:
             - serve
             - --mode={{ .Values.mode }}
-            {{- with .Values.namespaceMode }}
-            - --namespace-mode={{ . }}
+            {{- range $rule := include "guard.rules" . | fromYamlArray }}
+            {{- with get $.Values (print $rule.name "Mode") }}
+            - --{{ $rule.name }}-mode={{ . }}
             {{- end }}
-            {{- with .Values.fleetMode }}
-            - --fleet-mode={{ . }}
             {{- end }}
             {{- if .Values.strict }}
             - --on-error=deny

@@ -8,47 +8,12 @@ kind: ClusterRole
 metadata:
   {{- include "guard.clusterMetadata" . | nindent 2 }}
 rules:
-  # What can block a deletion, or own a Fleet.
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
-    verbs: [get, list, watch]
-  - apiGroups: [apiregistration.k8s.io]
-    resources: [apiservices]
-    verbs: [get, list, watch]
-  - apiGroups: [apiextensions.k8s.io]
-    resources: [customresourcedefinitions]
-    verbs: [get, list, watch]
-  - apiGroups: [agones.dev]
-    resources: [gameservers]
-    verbs: [get, list]
-  - apiGroups: [agones.dev]
-    resources: [fleets]
-    verbs: [get, list, watch]
-  - apiGroups: [autoscaling.agones.dev]
-    resources: [fleetautoscalers]
-    verbs: [get, list, watch]
-  # Where Agones's controller runs, and as whom.
-  - apiGroups: [apps]
-    resources: [deployments]
-    resourceNames: [agones-controller]
-    verbs: [get, list, watch]
-  - apiGroups: ['']
-    resources: [namespaces]
-    verbs: [get]
-  # What else may call a Service that goes with a namespace.
-  - apiGroups: [multicluster.agones.dev]
-    resources: [gameserverallocationpolicies]
-    verbs: [list, watch]
-  # What else the uninstall steps name.
-  - apiGroups: [agones.dev]
-    resources: [gameserversets]
-    verbs: [list]
-  - apiGroups: [rbac.authorization.k8s.io]
-    resources: [clusterroles, clusterrolebindings]
-    verbs: [list, watch]
-  - apiGroups: [scheduling.k8s.io]
-    resources: [priorityclasses]
-    verbs: [list, watch]
+  {{- range include "guard.rules" . | fromYamlArray }}
+  # What the {{ .name }} rule reads.
+  {{- range .reads }}
+  - {{ toJson . }}
+  {{- end }}
+  {{- end }}
   # What it writes.
   - apiGroups: ['']
     resources: [events]

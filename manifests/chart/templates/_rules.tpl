@@ -1,0 +1,51 @@
+{{/*
+One entry for each rule in src/rules/index.ts, which a test holds it to. The webhooks, the ClusterRole, the
+mode flags and the notes are made from this list.
+*/}}
+{{- define "guard.rules" -}}
+{{- $controller := printf "system:serviceaccount:%s:%s" .Values.controllerAccount.namespace .Values.controllerAccount.name }}
+- name: namespace
+  covers: Namespace deletions
+  exceptNamespaces: [{{ .Release.Namespace | quote }}, kube-system]
+  webhook:
+    name: namespaces.agones-guard.internal
+    failurePolicy: {{ ternary "Fail" "Ignore" .Values.strict }}
+    rules:
+      - { apiGroups: [''], apiVersions: [v1], resources: [namespaces], operations: [DELETE], scope: Cluster }
+    matchConditions:
+      - name: not-terminating
+        expression: '!has(oldObject.metadata.deletionTimestamp)'
+  reads:
+    - apiGroups: [admissionregistration.k8s.io]
+      resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+      verbs: [get, list, watch]
+    - { apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [get, list, watch] }
+    - { apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch] }
+    - { apiGroups: [apps], resources: [deployments], resourceNames: [agones-controller], verbs: [list, watch] }
+    - { apiGroups: [''], resources: [namespaces], verbs: [get] }
+    - { apiGroups: [agones.dev], resources: [gameservers], verbs: [get, list] }
+    - { apiGroups: [agones.dev], resources: [gameserversets], verbs: [list] }
+    - { apiGroups: [agones.dev], resources: [fleets], verbs: [list, watch] }
+    - { apiGroups: [autoscaling.agones.dev], resources: [fleetautoscalers], verbs: [list, watch] }
+    - { apiGroups: [multicluster.agones.dev], resources: [gameserverallocationpolicies], verbs: [list, watch] }
+    - { apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, clusterrolebindings], verbs: [list, watch] }
+    - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
+
+- name: fleet
+  covers: Fleet writes
+  exceptNamespaces: [{{ .Release.Namespace | quote }}]
+  webhook:
+    name: fleets.agones-guard.internal
+    failurePolicy: Ignore
+    rules:
+      - { apiGroups: [agones.dev], apiVersions: [v1], resources: [fleets, fleets/scale], operations: [UPDATE], scope: Namespaced }
+    matchConditions:
+      - name: not-the-controller
+        expression: request.userInfo.username != '{{ $controller }}'
+      - name: count-changes
+        expression: object.?spec.?replicas.orValue(0) != oldObject.?spec.?replicas.orValue(0)
+  reads:
+    - { apiGroups: [autoscaling.agones.dev], resources: [fleetautoscalers], verbs: [get, list, watch] }
+    - { apiGroups: [agones.dev], resources: [fleets], verbs: [get] }
+    - { apiGroups: [apps], resources: [deployments], resourceNames: [agones-controller], verbs: [get, list, watch] }
+{{- end }}

@@ -1,0 +1,131 @@
+// The built-in objects that make up an install of Agones.
+import type {
+  RbacV1Subject,
+  V1CustomResourceDefinitionSpec,
+  V1ValidatingWebhook,
+} from '@kubernetes/client-node';
+import { metadataOf, type Kind, type RawObject } from '../cluster/kind.js';
+import { deploymentsNamed, RESOURCES, type Deployment, type ServiceRef } from '../cluster/kinds.js';
+import { accountName, infoOf, stringAt, type Metadata, type ObjectInfo } from '../cluster/metadata.js';
+import { GUARD } from '../names.js';
+
+/** Agones's chart can rename much, but not this Deployment. */
+export const CONTROLLER_DEPLOYMENT = 'agones-controller';
+
+export const controllers: Kind<Deployment> = {
+  ...deploymentsNamed(CONTROLLER_DEPLOYMENT),
+  keyOf: ({ account }) => account,
+};
+
+export const isAgonesDomain = (name: string): boolean =>
+  name === 'agones.dev' || name.endsWith('.agones.dev');
+
+/** What Agones's chart was rendered as, by Helm or for the YAML install. */
+export interface Rendering {
+  release: string;
+  version: string;
+}
+
+export function renderingOf({ labels }: Pick<Metadata, 'labels'>): Rendering | undefined {
+  const release = stringAt(labels, 'release');
+  const version = /^agones-(\d[\w.-]*)$/.exec(stringAt(labels, 'chart') ?? '')?.[1];
+  return release && version ? { release, version } : undefined;
+}
+
+export interface WebhookConfiguration extends ObjectInfo {
+  rendering?: Rendering;
+  type: 'validating' | 'mutating';
+  /** What Agones's own webhooks in it call. */
+  services: ServiceRef[];
+  /** While such a webhook is dead, no finalizer can be removed from a GameServer. */
+  seesGameServerUpdates: boolean;
+}
+
+function webhookConfigurations(type: WebhookConfiguration['type']): Kind<WebhookConfiguration> {
+  const covers = (list: string[] = [], value: string): boolean => list.includes(value) || list.includes('*');
+  return {
+    resource: RESOURCES[type],
+    parse({ metadata, webhooks = [] }: RawObject & { webhooks?: V1ValidatingWebhook[] }) {
+      const own = webhooks.filter(({ name }) => name.endsWith('.agones.dev'));
+      if (own.length === 0) return undefined;
+      return {
+        ...infoOf(metadata),
+        type,
+        rendering: renderingOf(metadata),
+        services: own.flatMap(({ clientConfig }) => clientConfig.service ?? []),
+        seesGameServerUpdates: own
+          .flatMap(({ rules }) => rules ?? [])
+          .some((rule) => covers(rule.operations, 'UPDATE') && covers(rule.resources, 'gameservers')),
+      };
+    },
+  };
+}
+
+export const webhookKinds = {
+  validating: webhookConfigurations('validating'),
+  mutating: webhookConfigurations('mutating'),
+};
+
+export interface Crd extends ObjectInfo {
+  rendering?: Rendering;
+  resourceVersion: string;
+  /** Helm leaves it in place when its release goes. */
+  hasKeepPolicy: boolean;
+  conversionNamespace?: string;
+}
+
+export const crds: Kind<Crd> = {
+  resource: RESOURCES.crds,
+  parse: ({ metadata, spec }: RawObject & { spec?: V1CustomResourceDefinitionSpec }) =>
+    // A CRD's name is always <plural>.<group>.
+    isAgonesDomain(metadata.name.slice(metadata.name.indexOf('.') + 1))
+      ? {
+          ...infoOf(metadata),
+          rendering: renderingOf(metadata),
+          resourceVersion: metadata.resourceVersion ?? '',
+          hasKeepPolicy:
+            stringAt(metadata.annotations, 'helm.sh/resource-policy')?.trim().toLowerCase() === 'keep',
+          conversionNamespace: spec?.conversion?.webhook?.clientConfig?.service?.namespace,
+        }
+      : undefined,
+};
+
+/** Without their schemas, which run to megabytes, and so without `conversionNamespace`. */
+export const crdMetadata: Kind<Crd> = metadataOf(crds);
+
+function inAgonesChart({ labels }: Metadata): boolean {
+  const chart = stringAt(labels, 'chart') ?? '';
+  return chart.startsWith('agones-') && !chart.startsWith(GUARD);
+}
+
+export const clusterRoles: Kind<ObjectInfo> = {
+  resource: RESOURCES.clusterRoles,
+  metadataOnly: true,
+  parse: ({ metadata }) => (inAgonesChart(metadata) ? infoOf(metadata) : undefined),
+};
+
+export interface Binding extends ObjectInfo {
+  inAgonesChart: boolean;
+  /** The user name of its subject, if it has just one. */
+  onlyUser?: string;
+}
+
+export const clusterRoleBindings: Kind<Binding> = {
+  resource: RESOURCES.clusterRoleBindings,
+  parse({ metadata, subjects }: RawObject & { subjects?: RbacV1Subject[] }) {
+    const only = subjects?.length === 1 ? subjects[0] : undefined;
+    const onlyUser =
+      only?.kind === 'ServiceAccount'
+        ? accountName(only.namespace ?? '', only.name)
+        : only?.kind === 'User'
+          ? only.name
+          : undefined;
+    return { ...infoOf(metadata), inAgonesChart: inAgonesChart(metadata), onlyUser };
+  },
+};
+
+/** Kubernetes keeps the `system-` prefix for its built-in ones. */
+export const priorityClasses: Kind<ObjectInfo> = {
+  resource: RESOURCES.priorityClasses,
+  parse: ({ metadata }) => (metadata.name.startsWith('system-') ? undefined : infoOf(metadata)),
+};

@@ -1,0 +1,44 @@
+// The guard's own webhook configuration: whom the API server asks, and about which namespaces.
+import type { V1LabelSelector, V1ValidatingWebhook } from '@kubernetes/client-node';
+import type { Kind, RawObject } from './kind.js';
+import { RESOURCES, type ServiceRef } from './kinds.js';
+import { stringAt, type StringMap } from './metadata.js';
+
+export interface GuardWebhook {
+  name: string;
+  caBundle: string;
+  service?: ServiceRef;
+  failsClosed: boolean;
+  namespaceSelector?: V1LabelSelector;
+}
+
+export interface GuardConfiguration {
+  version?: string;
+  webhooks: GuardWebhook[];
+}
+
+export const guardConfigurations: Kind<GuardConfiguration> = {
+  resource: RESOURCES.validating,
+  parse: ({ metadata, webhooks = [] }: RawObject & { webhooks?: V1ValidatingWebhook[] }) => ({
+    version: metadata.resourceVersion,
+    webhooks: webhooks.map(({ name, clientConfig, failurePolicy, namespaceSelector }) => ({
+      name,
+      caBundle: Buffer.from(clientConfig.caBundle ?? '', 'base64').toString(),
+      service: clientConfig.service,
+      failsClosed: failurePolicy === 'Fail',
+      namespaceSelector,
+    })),
+  }),
+};
+
+export function selects(selector: V1LabelSelector | undefined, labels: StringMap): boolean {
+  const { matchLabels = {}, matchExpressions = [] } = selector ?? {};
+  return (
+    Object.entries(matchLabels).every(([key, value]) => stringAt(labels, key) === value) &&
+    matchExpressions.every(({ key, operator, values = [] }) => {
+      const value = stringAt(labels, key);
+      const [exists, listed] = [value !== undefined, values.some((each) => each === value)];
+      return { In: listed, NotIn: !listed, Exists: exists, DoesNotExist: !exists }[operator];
+    })
+  );
+}

@@ -1,0 +1,155 @@
+// The built-in kinds that are read for their own sake.
+import type {
+  V1APIServiceSpec,
+  V1DeploymentSpec,
+  V1DeploymentStatus,
+  V1PodSpec,
+  V1ServiceSpec,
+} from '@kubernetes/client-node';
+import type { Resource } from './call.js';
+import type { Condition, Kind, RawObject } from './kind.js';
+import { accountName, infoOf, type ObjectInfo, type StringMap } from './metadata.js';
+
+const namespaced = (group: string, plural: string, alias = plural): Resource => ({
+  group,
+  version: 'v1',
+  plural,
+  alias,
+});
+const clusterWide = (group: string, plural: string, alias: string): Resource => ({
+  ...namespaced(group, plural, alias),
+  clusterWide: true,
+});
+
+const [ADMISSION, RBAC] = ['admissionregistration.k8s.io', 'rbac.authorization.k8s.io'];
+
+export const RESOURCES = {
+  validating: clusterWide(ADMISSION, 'validatingwebhookconfigurations', 'validatingwebhookconfiguration'),
+  mutating: clusterWide(ADMISSION, 'mutatingwebhookconfigurations', 'mutatingwebhookconfiguration'),
+  crds: clusterWide('apiextensions.k8s.io', 'customresourcedefinitions', 'crd'),
+  clusterRoles: clusterWide(RBAC, 'clusterroles', 'clusterrole'),
+  clusterRoleBindings: clusterWide(RBAC, 'clusterrolebindings', 'clusterrolebinding'),
+  priorityClasses: clusterWide('scheduling.k8s.io', 'priorityclasses', 'priorityclass'),
+  roleBindings: namespaced(RBAC, 'rolebindings'),
+  serviceAccounts: namespaced('', 'serviceaccounts'),
+  disruptionBudgets: namespaced('policy', 'poddisruptionbudgets'),
+  secrets: namespaced('', 'secrets'),
+  events: namespaced('', 'events'),
+};
+
+export interface ServiceRef {
+  name: string;
+  namespace: string;
+}
+
+/** Kubernetes refuses to delete these before any webhook is asked. */
+export const PERMANENT_NAMESPACES = ['default', 'kube-system', 'kube-public'];
+
+export interface Namespace extends ObjectInfo {
+  labels: StringMap;
+  annotations: StringMap;
+  deletedAt?: string;
+  conditions: Condition[];
+}
+
+export function parseNamespace({
+  metadata,
+  status,
+}: RawObject & { status?: { conditions?: Condition[] } }): Namespace {
+  return {
+    ...infoOf(metadata),
+    labels: metadata.labels ?? {},
+    annotations: metadata.annotations ?? {},
+    deletedAt: metadata.deletionTimestamp ?? undefined,
+    conditions: status?.conditions ?? [],
+  };
+}
+
+export const namespaces: Kind<Namespace> = {
+  resource: clusterWide('', 'namespaces', 'namespace'),
+  parse: parseNamespace,
+};
+
+export interface ApiService extends ObjectInfo {
+  group: string;
+  service: ServiceRef;
+  /** Why it is unavailable, if it is. */
+  outage?: Condition;
+}
+
+/** Aggregated ones only: those that the API server serves itself are always available. */
+export const apiServices: Kind<ApiService> = {
+  resource: clusterWide('apiregistration.k8s.io', 'apiservices', 'apiservice'),
+  parse: ({
+    metadata,
+    spec,
+    status,
+  }: RawObject & { spec?: V1APIServiceSpec; status?: { conditions?: Condition[] } }) =>
+    spec?.service
+      ? {
+          ...infoOf(metadata),
+          group: spec.group ?? '',
+          service: { name: spec.service.name ?? '', namespace: spec.service.namespace ?? '' },
+          outage: status?.conditions?.find(({ type, status }) => type === 'Available' && status !== 'True'),
+        }
+      : undefined,
+};
+
+/** While any of these lasts, no namespace can finish deleting. */
+export const unavailable = (all: ApiService[]): ApiService[] =>
+  all.filter((api) => api.outage && !api.deleting);
+
+export interface Deployment extends ObjectInfo {
+  namespace: string;
+  labels: StringMap;
+  replicas: number;
+  available: boolean;
+  /** The user name of its ServiceAccount. */
+  account: string;
+  priorityClass?: string;
+  podLabels: StringMap;
+}
+
+export const deployments: Kind<Deployment> = {
+  resource: namespaced('apps', 'deployments', 'deployment'),
+  parse: ({
+    metadata,
+    spec,
+    status,
+  }: RawObject & { spec?: V1DeploymentSpec; status?: V1DeploymentStatus }) => ({
+    ...infoOf(metadata),
+    namespace: metadata.namespace ?? '',
+    labels: metadata.labels ?? {},
+    replicas: spec?.replicas ?? 1,
+    available: (status?.availableReplicas ?? 0) > 0,
+    account: accountName(metadata.namespace ?? '', spec?.template.spec?.serviceAccountName || 'default'),
+    priorityClass: spec?.template.spec?.priorityClassName,
+    podLabels: spec?.template.metadata?.labels ?? {},
+  }),
+};
+
+export const deploymentsNamed = (name: string): Kind<Deployment> => ({
+  ...deployments,
+  selectors: { fieldSelector: `metadata.name=${name}` },
+});
+
+export const services: Kind<{ selector: Record<string, string> }> = {
+  resource: namespaced('', 'services'),
+  parse: ({ spec }: RawObject & { spec?: V1ServiceSpec }) => ({ selector: spec?.selector ?? {} }),
+};
+
+export interface Pod {
+  node?: string;
+  finalizers: string[];
+  /** The end of its grace period, once it is being deleted. */
+  endsAt?: string;
+}
+
+export const pods: Kind<Pod> = {
+  resource: namespaced('', 'pods'),
+  parse: ({ metadata, spec }: RawObject & { spec?: V1PodSpec }) => ({
+    node: spec?.nodeName,
+    finalizers: metadata.finalizers ?? [],
+    endsAt: metadata.deletionTimestamp ?? undefined,
+  }),
+};

@@ -1,0 +1,47 @@
+// Commands are kept as argument lists, and become shell text only in `renderCommand`.
+import { UNPRINTABLE } from './text.js';
+
+type Invocation = ['kubectl' | 'helm' | 'xargs', ...string[]];
+/** One program, or a pipe. */
+export type Command = Invocation[];
+
+/** The cluster that a command is pinned to. */
+export interface ClusterChoice {
+  kubeconfig?: string;
+  context?: string;
+}
+
+export const kubectl = (...args: string[]): Command => [['kubectl', ...args]];
+export const helm = (...args: string[]): Command => [['helm', ...args]];
+export const pipe = (...commands: Command[]): Command => commands.flat();
+
+export const inNamespace = (namespace?: string): string[] =>
+  namespace === undefined ? ['--all-namespaces'] : ['--namespace', namespace];
+
+/** `target` pins the command, in every part of a pipe, to the cluster that was read. */
+export function renderCommand(command: Command, target: ClusterChoice = {}): string {
+  return command
+    .map((invocation) => {
+      const contextFlag = invocation[0] === 'helm' ? '--kube-context' : '--context';
+      const pins = [
+        ...(target.kubeconfig ? ['--kubeconfig', target.kubeconfig] : []),
+        ...(target.context ? [contextFlag, target.context] : []),
+      ];
+      return [...invocation, ...pins].map(quote).join(' ');
+    })
+    .join(' | ');
+}
+
+function quote(argument: string): string {
+  if (/^[\w@/.-][\w@%+=:,./-]*$/.test(argument)) return argument;
+  // For readability the quotes go round the value alone: --output=jsonpath='{...}'.
+  const flag = /^--?[a-z-]+=(?:[a-z-]+=)?/.exec(argument)?.[0] ?? '';
+  const value = argument
+    .slice(flag.length)
+    .replaceAll("'", `'\\''`)
+    .replace(
+      UNPRINTABLE,
+      (character) => `'$'${Buffer.from(character).toString('hex').replace(/../g, '\\x$&')}''`,
+    );
+  return `${flag}'${value}'`;
+}

@@ -1,0 +1,73 @@
+// The one renderer: the webhook, `plan` and `doctor` all print their steps through it.
+import { renderCommand, type ClusterChoice, type Command } from './command.js';
+import { printable } from './text.js';
+
+export interface PrintedStep {
+  /** One line each. None starts with a program's name, so that only commands look like commands. */
+  text: string[];
+  commands: Command[];
+  /** Commands that the reader must complete. They are shown in backticks, as part of the text. */
+  drafts: Command[];
+}
+
+export interface Message<S = PrintedStep> {
+  /** What is wrong. Its first line follows kubectl's own prefix. */
+  problem: string[];
+  /** The line that leads into the steps. */
+  lead: string;
+  steps: S[];
+  override: S;
+}
+
+export type Paint = (style: 'red' | 'yellow' | 'green' | 'cyan' | 'bold', text: string) => string;
+
+export interface RenderOptions {
+  /** The cluster that was read. The webhook cannot know it. */
+  target?: ClusterChoice;
+  paint?: Paint;
+}
+
+const CONTEXT_HINT = 'If you used --context, add the same to every kubectl (for helm: --kube-context).';
+
+export function renderMessage(
+  { problem, lead, steps, override }: Message,
+  options: RenderOptions = {},
+): string {
+  return [
+    ...problem.map(printable),
+    '',
+    printable(lead),
+    ...(options.target ? [] : [CONTEXT_HINT]),
+    ...renderSteps(steps, options),
+    '',
+    ...renderStep(override, '', options),
+  ].join('\n');
+}
+
+export const renderSteps = (steps: PrintedStep[], options: RenderOptions): string[] =>
+  steps.flatMap((step, index) => renderStep(step, `${index + 1}. `, options));
+
+function renderStep(
+  step: PrintedStep,
+  label: string,
+  { target, paint = (_style, text) => text }: RenderOptions,
+): string[] {
+  const indent = ' '.repeat(label.length);
+  return [
+    ...textOf(step, target).map((line, index) => (index === 0 ? label : indent) + printable(line)),
+    ...step.commands.map((command) => `     ${paint('cyan', renderCommand(command, target))}`),
+  ];
+}
+
+const textOf = ({ text, drafts }: PrintedStep, target?: ClusterChoice): string[] => [
+  ...text,
+  ...drafts.map((draft) => `\`${renderCommand(draft, target)}\``),
+];
+
+export const stepAsJson = (
+  step: PrintedStep,
+  target: ClusterChoice,
+): { text: string; commands: string[] } => ({
+  text: textOf(step, target).join(' '),
+  commands: step.commands.map((command) => renderCommand(command, target)),
+});

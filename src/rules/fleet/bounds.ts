@@ -1,0 +1,78 @@
+// The bounds that give a Buffer policy's Fleet a count, and the way back to those that it had first.
+import type { Autoscaler } from '../../agones/autoscalers.js';
+import type { BufferPolicy } from '../../agones/policies.js';
+
+const FIELDS = ['minReplicas', 'maxReplicas', 'bufferSize'] as const;
+
+interface Bounds {
+  /** Null while it is left out. */
+  minReplicas: number | null;
+  maxReplicas: number;
+  bufferSize: number | string;
+}
+
+export interface BoundsChange {
+  /** The Fleet can then never grow past the count. */
+  caps: boolean;
+  patch: Partial<Bounds>;
+  restore: Partial<Bounds>;
+  /** The new value of the annotation that remembers the first bounds. */
+  record: string;
+}
+
+export function boundsFor(
+  wanted: number,
+  buffer: BufferPolicy,
+  { desired, changedBounds }: Autoscaler,
+): BoundsChange {
+  const { minReplicas = null, maxReplicas = 0, bufferSize = 0 } = buffer;
+  const current = { minReplicas, maxReplicas, bufferSize };
+  const first = firstBounds(current, changedBounds);
+  // Agones rejects bounds below an integer bufferSize.
+  const least = Math.max(first.minReplicas ?? 0, typeof first.bufferSize === 'number' ? first.bufferSize : 0);
+  const onRaisedFloor = desired === minReplicas && minReplicas > (first.minReplicas ?? 0);
+  const caps = wanted < least || (wanted < desired && !onRaisedFloor);
+  const next = caps ? capped(first, wanted) : raised(first, wanted);
+
+  const differing = (a: Bounds, b: Bounds): (keyof Bounds)[] =>
+    FIELDS.filter((field) => a[field] !== b[field]);
+  const pick = (bounds: Bounds, fields: (keyof Bounds)[]): Partial<Bounds> =>
+    Object.fromEntries(fields.map((field) => [field, bounds[field]]));
+  const changed = differing(first, next);
+  return {
+    caps,
+    patch: pick(next, differing(current, next)),
+    restore: pick(first, changed),
+    record: changed.map((field) => `${field}=${first[field] ?? ''}:${next[field] ?? ''}`).join(','),
+  };
+}
+
+/** A field that has been changed since it was recorded is someone's new setting, and stands. */
+function firstBounds(current: Bounds, record: string): Bounds {
+  const first = { ...current };
+  for (const field of FIELDS) {
+    const [, before, after] = new RegExp(`${field}=(\\d{0,9}):(\\d+)`).exec(record) ?? [];
+    if (Number(after) === current[field]) Object.assign(first, { [field]: before ? Number(before) : null });
+  }
+  return first;
+}
+
+function raised(first: Bounds, floor: number): Bounds {
+  const { minReplicas, maxReplicas, bufferSize } = first;
+  const spare =
+    typeof bufferSize === 'number'
+      ? bufferSize
+      : Math.ceil((floor * parseInt(bufferSize)) / (100 - parseInt(bufferSize)));
+  const fits = floor + spare <= maxReplicas;
+  return {
+    bufferSize,
+    minReplicas: floor,
+    maxReplicas: fits ? maxReplicas : floor + Math.max(spare, maxReplicas - (minReplicas ?? 0)),
+  };
+}
+
+const capped = ({ minReplicas, bufferSize }: Bounds, ceiling: number): Bounds => ({
+  minReplicas: minReplicas && Math.min(minReplicas, ceiling),
+  maxReplicas: ceiling,
+  bufferSize: typeof bufferSize === 'number' ? Math.min(bufferSize, ceiling) : bufferSize,
+});

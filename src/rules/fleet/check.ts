@@ -1,0 +1,68 @@
+// The first case that fits decides.
+import { ALLOW_REPLICA_WRITES, EVENT_WRITER_KIND, EVENT_WRITER_NAME } from '../../names.js';
+import { clip } from '../../output/text.js';
+import { allow, couldNotCheck, type Verdict } from '../rule.js';
+import type { FleetFacts } from './facts.js';
+import { denialMessage } from './message.js';
+import type { ReplicaWrite } from './write.js';
+
+export function check({ from, to, writer }: ReplicaWrite, facts: FleetFacts): Verdict {
+  const { fleet, autoscalers, byController, noController, failure } = facts;
+  if (from === to) return allow('the count is unchanged');
+  if (fleet.deleting) return allow('the Fleet is being deleted');
+  if (autoscalers?.length === 0) return allow('no FleetAutoscaler names the Fleet');
+  // By identity, not by value: the autoscaler writes the Fleet before its own status.
+  if (byController) return allow("the writer is Agones's controller");
+
+  const [autoscaler, ...others] = autoscalers ?? [];
+  if (!autoscaler) return unchecked(failure);
+  const { name, syncSeconds } = autoscaler;
+  const short = `FleetAutoscaler ${clip(name, 40)}`;
+  if (!autoscaler.active)
+    return allow(
+      `FleetAutoscaler ${name} is not able to scale`,
+      `${short} is not scaling now, but may take over and undo this count`,
+    );
+  if (autoscalers?.some(({ active, desired }) => active && desired === to))
+    return allow('the new count is the one that the autoscaler wants');
+  // `ableToScale` stays true after the controller has stopped.
+  if (noController) {
+    return allow(
+      `no Agones controller is available to run FleetAutoscaler ${name}`,
+      `no Agones controller is available; once it is, ${short} undoes this`,
+    );
+  }
+  if (fleet.override.set) {
+    return {
+      decision: 'override',
+      reason: `the Fleet has the override ${ALLOW_REPLICA_WRITES}`,
+      warnings: [`allowed by the override, but ${short} will undo it within ${syncSeconds}s`],
+    };
+  }
+  // The other reads could only have allowed the write, so their failure matters only now.
+  if (failure) return unchecked(failure);
+
+  const who = clip(writer.name, 128);
+  return {
+    decision: 'deny',
+    reason: `FleetAutoscaler ${name} owns replicas, which "${who}" would change from ${from} to ${to}`,
+    warnings: [
+      'agones-guard would deny this write in enforce mode',
+      `${short} owns replicas, and will undo this within ${syncSeconds}s`,
+    ],
+    denial: denialMessage({ fleet, autoscaler, others, from, to }, writer),
+    event: {
+      advice:
+        writer.kind === 'by-hand'
+          ? 'Change the autoscaler instead.'
+          : "For this writer's way out, run: agones-guard doctor",
+      annotations: { [EVENT_WRITER_KIND]: writer.kind, [EVENT_WRITER_NAME]: who },
+    },
+  };
+}
+
+const unchecked = (failure = ''): Verdict => ({
+  decision: 'unchecked',
+  reason: `the write could not be checked: ${failure}`,
+  warnings: [couldNotCheck(failure)],
+});

@@ -1,0 +1,23 @@
+// A Fleet's `replicas` may not be changed while an active FleetAutoscaler owns it.
+import { autoscalerRefs, autoscalers } from '../../agones/autoscalers.js';
+import { fleets } from '../../agones/fleets.js';
+import { controllers } from '../../agones/parts.js';
+import type { Rule } from '../rule.js';
+import { check } from './check.js';
+import { gather, type FleetFacts } from './facts.js';
+import { parseWrite, type ReplicaWrite } from './write.js';
+
+export const fleetRule: Rule<ReplicaWrite, FleetFacts> = {
+  name: 'fleet',
+  covers: 'Fleet writes',
+  webhook: 'fleets.agones-guard.internal',
+  takes: [
+    { operation: 'UPDATE', resource: fleets.resource },
+    { operation: 'UPDATE', resource: fleets.resource, subResource: 'scale' },
+  ],
+  reads: { cached: [autoscalerRefs, controllers], listed: [], fetched: [autoscalers, fleets, controllers] },
+  event: 'ReplicaWrite',
+  parse: parseWrite,
+  gather,
+  check,
+};

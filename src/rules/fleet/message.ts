@@ -1,0 +1,50 @@
+import type { Autoscaler } from '../../agones/autoscalers.js';
+import { fleets } from '../../agones/fleets.js';
+import { namesOf } from '../../cluster/metadata.js';
+import { ALLOW_REPLICA_WRITES } from '../../names.js';
+import type { Message } from '../../output/message.js';
+import { clip, fitted } from '../../output/text.js';
+import { one, type Step } from '../../plan/action.js';
+import { overrideMistake, setOverride } from '../override.js';
+import { changeCount, type CountChange } from './autoscaler-steps.js';
+import { afterRollback, wayOut } from './ways-out.js';
+import type { Writer } from './writer.js';
+
+export function denialMessage(change: CountChange, writer: Writer): Message<Step> {
+  const { fleet, autoscaler, others, from, to } = change;
+  return {
+    problem: [
+      `FleetAutoscaler ${autoscaler.name} owns the replicas of Fleet ${fleet.namespace}/${fleet.name}.`,
+      `This write changes them from ${from} to ${to}. The autoscaler syncs every ${autoscaler.syncSeconds}s, and would undo it.`,
+      `Its policy is ${describePolicy(autoscaler)}.`,
+      ...(others.length > 0
+        ? [`The Fleet is also named by ${fitted(namesOf(others), 60)}. Keep only one autoscaler.`]
+        : []),
+      ...overrideMistake(ALLOW_REPLICA_WRITES, fleet.override),
+    ],
+    lead: 'Do this instead.',
+    steps:
+      writer.kind === 'by-hand'
+        ? changeCount(change)
+        : [...wayOut(writer, fleet, autoscaler), ...afterRollback(writer, to)],
+    override: {
+      text: [
+        'To write it anyway, set the override and retry. The autoscaler still undoes the count,',
+        'and the override stays until you remove it:',
+      ],
+      actions: [setOverride(one(fleets, fleet), ALLOW_REPLICA_WRITES)],
+    },
+  };
+}
+
+function describePolicy({ policy, chainEntry }: Autoscaler): string {
+  const { type = 'unknown', buffer, counter, list } = policy;
+  if (type === 'Chain' && chainEntry) return `Chain, whose entry "${clip(chainEntry, 40)}" is in force`;
+  if (type === 'Buffer' && buffer) {
+    const size = clip(String(buffer.bufferSize), 20);
+    return `Buffer (bufferSize ${size}, minReplicas ${buffer.minReplicas ?? 0}, maxReplicas ${buffer.maxReplicas ?? 0})`;
+  }
+  const capacity = type === 'Counter' ? counter : type === 'List' ? list : undefined;
+  if (!capacity) return clip(type, 40);
+  return `${type} (minCapacity ${capacity.minCapacity ?? 0}, maxCapacity ${capacity.maxCapacity ?? 0})`;
+}

@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import { parseFleet, type Fleet } from '../../agones/fleets.js';
+import { LAST_APPLIED, stringAt } from '../../cluster/metadata.js';
+import { metadata, objectIn, userOf, withName, type AdmissionRequest } from '../request.js';
+import type { ObjectRef } from '../rule.js';
+import { identifyWriter, type Writer } from './writer.js';
+
+export interface ReplicaWrite {
+  /** As this write leaves it. Through `scale`, it lacks the Fleet's annotations and deletionTimestamp. */
+  fleet: Fleet;
+  viaScale: boolean;
+  from: number;
+  to: number;
+  user: string;
+  writer: Writer;
+}
+
+// A Fleet or its Scale. Both leave out a count of 0.
+const scalable = z.object({ metadata, spec: z.object({ replicas: z.int().nullish() }).nullish() });
+
+export function parseWrite(request: AdmissionRequest): { object: ObjectRef; subject: ReplicaWrite } {
+  const before = objectIn(request, 'oldObject', scalable);
+  const after = objectIn(request, 'object', scalable);
+  const fleet = parseFleet({ metadata: withName(request, after.metadata) });
+  fleet.deleting ||= Boolean(before.metadata.deletionTimestamp);
+  fleet.hasLastApplied = stringAt(before.metadata.annotations, LAST_APPLIED) !== undefined;
+  const [user, viaScale] = [userOf(request), request.subResource === 'scale'];
+  const writer = identifyWriter({
+    user,
+    viaScale,
+    fieldManager: request.options?.fieldManager,
+    before: before.metadata.managedFields ?? [],
+    after: after.metadata.managedFields ?? [],
+  });
+  const { name, namespace } = fleet;
+  return {
+    object: { apiVersion: 'agones.dev/v1', kind: 'Fleet', name, namespace, uid: before.metadata.uid },
+    subject: {
+      fleet,
+      viaScale,
+      user,
+      writer,
+      from: before.spec?.replicas ?? 0,
+      to: after.spec?.replicas ?? 0,
+    },
+  };
+}

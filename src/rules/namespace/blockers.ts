@@ -1,0 +1,46 @@
+// What keeps a namespace from being deleted.
+import type { GameServer } from '../../agones/game-servers.js';
+import type { Installation } from '../../agones/installation.js';
+import type { Page } from '../../cluster/kind.js';
+import { namesOf } from '../../cluster/metadata.js';
+
+export interface Blocker {
+  kind: 'webhook configuration' | 'APIService' | 'CRD' | 'GameServer';
+  count: number;
+  /** Sorted. Of GameServers, only the first page. */
+  names: string[];
+}
+
+/** What the verdict rests on. */
+export interface Evidence {
+  install: Installation;
+  /** The whole cluster's if the namespace has the only install, otherwise its own. Undefined if unread. */
+  servers?: Page<GameServer>;
+  /** One sentence for each read that failed. */
+  failures: string[];
+}
+
+/** All that the page shows are being deleted, and a controller may be there to release them. */
+export const seemToBeLeaving = ({ servers, install }: Evidence): boolean =>
+  !install.noController && !install.isOnlyInstall && !!servers?.items.every(({ deleting }) => deleting);
+
+export function blockersIn(evidence: Evidence): Blocker[] {
+  const { install, servers } = evidence;
+  const of = (kind: Blocker['kind'], objects: { name: string }[]): Blocker => ({
+    kind,
+    count: objects.length,
+    names: namesOf(objects),
+  });
+  const blockers = [
+    of('webhook configuration', install.webhooks),
+    of('APIService', install.apiServices),
+    of('CRD', install.isOnlyInstall ? install.all.crds.filter(({ deleting }) => !deleting) : install.crds),
+  ];
+  if (servers && !(servers.complete && seemToBeLeaving(evidence))) {
+    const names = servers.items.map(({ namespace, name }) =>
+      install.isOnlyInstall ? `${namespace}/${name}` : name,
+    );
+    blockers.push({ kind: 'GameServer', count: servers.total, names: names.sort() });
+  }
+  return blockers.filter(({ count }) => count > 0);
+}

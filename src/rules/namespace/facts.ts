@@ -1,0 +1,132 @@
+// Gathers what the rule needs: first from the caches, and live wherever a denial would rest on them.
+import { autoscalerRefs } from '../../agones/autoscalers.js';
+import { allocationPolicies, type Caller } from '../../agones/callers.js';
+import { gameServers } from '../../agones/game-servers.js';
+import { readGames } from '../../agones/games.js';
+import {
+  apiServiceCalls,
+  INSTALLATION_KINDS,
+  readAccess,
+  readInstallation,
+  webhookCalls,
+} from '../../agones/installation.js';
+import { webhookKinds } from '../../agones/parts.js';
+import type { Kind } from '../../cluster/kind.js';
+import { apiServices, PERMANENT_NAMESPACES, type Namespace } from '../../cluster/kinds.js';
+import { overrideIn } from '../../cluster/metadata.js';
+import { Failures, type Cluster, type LiveReader, type Reader } from '../../cluster/reader.js';
+import { halfway, type Deadline } from '../../deadline.js';
+import { ALLOW_DELETION } from '../../names.js';
+import type { Dependents } from '../../plan/namespace.js';
+import { blockersIn, type Evidence } from './blockers.js';
+
+/** An object elsewhere that calls a Service in the namespace. */
+export interface BrokenCaller extends Caller {
+  kind: 'FleetAutoscaler' | 'GameServerAllocationPolicy';
+}
+
+export interface NamespaceFacts extends Evidence {
+  callers: BrokenCaller[];
+  /** For the steps. Read only if something blocks. */
+  dependents?: Dependents;
+  /** Failed reads that only make the steps less exact. */
+  gaps: string[];
+}
+
+/** Undefined where the verdict needs nothing from the cluster. */
+export async function gather(
+  namespace: Namespace,
+  cluster: Cluster,
+  deadline: Deadline,
+): Promise<NamespaceFacts | undefined> {
+  if (namespace.deleting || PERMANENT_NAMESPACES.includes(namespace.name)) return undefined;
+  const overridden = overrideIn(namespace, ALLOW_DELETION).set;
+  const [evidence, callers] = await Promise.all([
+    confirmedEvidence(namespace.name, overridden, cluster, deadline),
+    callersOf(namespace.name, cluster.cached, halfway(deadline)),
+  ]);
+  if (overridden || blockersIn(evidence).length === 0) return { ...evidence, callers, gaps: [] };
+
+  const { install, servers, failures } = evidence;
+  const gaps = new Failures();
+  const known = {
+    namespace: install.isOnlyInstall ? undefined : namespace.name,
+    servers,
+    noController: install.noController,
+  };
+  const [games, access] = await Promise.all([
+    readGames(known, cluster.cached, deadline, gaps),
+    install.isOnlyInstall ? readAccess(cluster.cached, deadline, gaps) : undefined,
+  ]);
+  return { ...evidence, callers, dependents: { install, games, access, failures }, gaps: gaps.messages };
+}
+
+async function confirmedEvidence(
+  namespace: string,
+  overridden: boolean,
+  { cached, live }: Cluster,
+  deadline: Deadline,
+): Promise<Evidence> {
+  if (INSTALLATION_KINDS.every((kind) => cached.cache(kind))) {
+    const found = await readEvidence(namespace, cached, live, halfway(deadline));
+    if (overridden) return found;
+    const settled =
+      blockersIn(found).length > 0
+        ? await stillBlocked(namespace, found, live, halfway(deadline)).catch(() => false)
+        : found.failures.length === 0;
+    if (settled) return found;
+  }
+  return readEvidence(namespace, live, live, deadline);
+}
+
+/** One small read of a blocker that stands by itself. Anything subtler takes reading it all live. */
+async function stillBlocked(
+  namespace: string,
+  { install, servers }: Evidence,
+  live: LiveReader,
+  deadline: Deadline,
+): Promise<boolean> {
+  const [webhook] = install.webhooks;
+  if (webhook) {
+    const now = await live.get(webhookKinds[webhook.type], deadline, webhook.name);
+    return now !== undefined && webhookCalls(now, namespace);
+  }
+  const [api] = install.apiServices;
+  if (api) {
+    const now = await live.get(apiServices, deadline, api.name);
+    return now !== undefined && apiServiceCalls(now, namespace);
+  }
+  const server = servers?.items.find((item) => item.namespace === namespace && !item.deleting);
+  return (
+    server !== undefined &&
+    (await live.get(gameServers, deadline, server.name, namespace))?.deleting === false
+  );
+}
+
+async function readEvidence(
+  namespace: string,
+  reader: Reader,
+  live: LiveReader,
+  deadline: Deadline,
+): Promise<Evidence> {
+  const failures = new Failures();
+  const install = await readInstallation(namespace, reader, live, halfway(deadline), failures);
+  const servers = await failures.attempt(
+    reader.page(gameServers, deadline, install.isOnlyInstall ? undefined : namespace),
+  );
+  return { install, servers, failures: failures.messages };
+}
+
+/** They only draw a warning, so a failed read finds none. */
+async function callersOf(namespace: string, reader: Reader, deadline: Deadline): Promise<BrokenCaller[]> {
+  const among = async (kind: BrokenCaller['kind'], type: Kind<Caller>): Promise<BrokenCaller[]> =>
+    (await reader.all(type, deadline).catch(() => [])).flatMap((caller) => {
+      const calls = caller.calls.filter((service) => service.namespace === namespace);
+      return calls.length > 0 && caller.namespace !== namespace ? [{ ...caller, kind, calls }] : [];
+    });
+  const found = [
+    among('FleetAutoscaler', autoscalerRefs),
+    among('GameServerAllocationPolicy', allocationPolicies),
+  ];
+  return (await Promise.all(found)).flat();
+}

@@ -1,0 +1,80 @@
+// The request in an AdmissionReview, and the checked reading of the objects in it.
+import { z } from 'zod';
+import type { ManagedFields, Metadata, StringMap } from '../cluster/metadata.js';
+import { HttpError } from '../errors.js';
+import { clip } from '../output/text.js';
+
+/** Four times the longest name in Kubernetes. Names go into URLs, log lines and Events. */
+const MAX_NAME = 1024;
+const shortText = z.string().max(MAX_NAME);
+
+const managedEntry = z.object({ manager: z.string().optional(), operation: z.string().optional() });
+// z.record and z.array copy a collection and note each of its faults, and a million would fill the heap.
+const stringMap = z.custom<StringMap>(
+  (value) => typeof value === 'object' && !Array.isArray(value),
+  'expected an object',
+);
+const managedFields = z.custom<ManagedFields[]>(
+  (value) => Array.isArray(value) && value.every((entry) => z.validate(managedEntry, entry)),
+  'expected a list of managed fields',
+);
+
+export const metadata = z.object({
+  name: shortText.optional(),
+  namespace: shortText.optional(),
+  uid: shortText.optional(),
+  deletionTimestamp: z.string().nullish(),
+  labels: stringMap.nullish(),
+  annotations: stringMap.nullish(),
+  managedFields: managedFields.nullish(),
+});
+
+const envelope = z.object({
+  apiVersion: z.literal('admission.k8s.io/v1'),
+  kind: z.literal('AdmissionReview'),
+  request: z.object({
+    uid: shortText.min(1),
+    operation: z.string(),
+    resource: z.object({ group: z.string().default(''), resource: shortText }),
+    subResource: z.string().optional(),
+    name: shortText.optional(),
+    namespace: shortText.optional(),
+    dryRun: z.boolean().nullish(),
+    userInfo: z.object({ username: z.string().optional() }).optional(),
+    options: z
+      .object({ fieldManager: z.string().optional(), gracePeriodSeconds: z.number().nullish() })
+      .nullish(),
+    object: z.unknown().optional(),
+    oldObject: z.unknown().optional(),
+  }),
+});
+
+export type AdmissionRequest = z.infer<typeof envelope>['request'];
+
+export const requestIn = (body: unknown): AdmissionRequest => parse(envelope, body, []).request;
+
+/** Only the authenticator limits a user's name, so a long one is no fault. */
+export const userOf = ({ userInfo }: AdmissionRequest): string => clip(userInfo?.username ?? '', MAX_NAME);
+
+/** A DELETE has no `object`, and a CREATE no `oldObject`. */
+export const objectIn = <T>(
+  request: AdmissionRequest,
+  key: 'object' | 'oldObject',
+  schema: z.ZodType<T>,
+): T => parse(schema, request[key], ['request', key]);
+
+/** In a collection's deletion, only the object has the name. */
+export function withName(request: AdmissionRequest, own: z.infer<typeof metadata>): Metadata {
+  const name = request.name || own.name;
+  if (!name) throw invalid('request.name is missing');
+  return Object.assign(own, { name, namespace: request.namespace ?? own.namespace });
+}
+
+const invalid = (fault: string): HttpError => new HttpError(400, `not a valid AdmissionReview: ${fault}`);
+
+function parse<T>(schema: z.ZodType<T>, value: unknown, at: string[]): T {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const [issue] = result.error.issues;
+  throw invalid(`${[...at, ...(issue?.path ?? [])].join('.') || 'the body'}: ${issue?.message ?? 'invalid'}`);
+}

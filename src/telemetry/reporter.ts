@@ -1,0 +1,46 @@
+// What a verdict leaves behind: one log line, its metrics and, for a denial, an Event.
+import type { Observer } from '../admission/admit.js';
+import type { EventRecorder } from '../cluster/events.js';
+import { clip, printable } from '../output/text.js';
+import type { Logger } from './log.js';
+import type { Metrics } from './metrics.js';
+
+const MAX_EVENT_MESSAGE = 1024;
+
+export function reporter(log: Logger, metrics: Metrics, events: EventRecorder): Observer {
+  return (review, { decision, reason, event }, { allowed, mode, text, milliseconds }) => {
+    const { uid, user, dryRun, object } = review;
+    const rule = review.rule?.name ?? 'none';
+
+    log[decision === 'allow' ? 'info' : 'warn']({
+      uid,
+      rule,
+      decision,
+      allowed,
+      mode,
+      dryRun,
+      user,
+      object: object.namespace
+        ? `${object.kind}/${object.namespace}/${object.name}`
+        : `${object.kind}/${object.name}`,
+      reason,
+      denial: text,
+      ms: Math.round(milliseconds * 10) / 10,
+    });
+    metrics.decisions.inc({ rule, decision });
+    metrics.duration.observe({ rule }, milliseconds / 1000);
+
+    if (!text || !event || !review.rule || dryRun || mode === 'dry-run') return;
+    const who = clip(user, 200);
+    events.record({
+      object,
+      reason: `${review.rule.event}${allowed ? 'WouldBeDenied' : 'Denied'}`,
+      user: who,
+      message: clip(
+        printable(`${allowed ? 'Would deny' : 'Denied'} ${who}: ${reason}. ${event.advice}`),
+        MAX_EVENT_MESSAGE,
+      ),
+      annotations: event.annotations,
+    });
+  };
+}

@@ -1,0 +1,113 @@
+import t from 'tap';
+import { activeAutoscaler, admit, controller, withMetadata } from '../../support/fake-cluster.js';
+import { write } from '../../support/reviews.js';
+
+const denial = async (to, objects, fields) =>
+  (await admit(write('games', 'arena', 4, to, fields), [...objects, ...controller('m')])).message;
+const withPolicy = (policy) => ({
+  ...activeAutoscaler('games', 'arena'),
+  spec: { fleetName: 'arena', policy },
+});
+
+t.test('the whole denial', async (t) => {
+  const scaler = activeAutoscaler('games', 'arena', { buffer: { bufferSize: 4, minReplicas: 4 } });
+  scaler.spec.sync = { fixedInterval: { seconds: 5 } };
+  const patch =
+    'kubectl patch fleetautoscalers.autoscaling.agones.dev arena-scaler --namespace games --type=merge -p';
+  t.equal(
+    await denial(1, [scaler]),
+    `FleetAutoscaler arena-scaler owns the replicas of Fleet games/arena.
+This write changes them from 4 to 1. The autoscaler syncs every 5s, and would undo it.
+Its policy is Buffer (bufferSize 4, minReplicas 4, maxReplicas 6).
+
+Do this instead.
+If you used --context, add the same to every kubectl (for helm: --kube-context).
+1. Lower the autoscaler's ceiling. This caps the Fleet at 1 replica: allocations past that fail.
+     ${patch} '{"metadata":{"annotations":{"agones-guard/changed-bounds":"minReplicas=4:1,maxReplicas=6:1,bufferSize=4:1"}},"spec":{"policy":{"buffer":{"minReplicas":1,"maxReplicas":1,"bufferSize":1}}}}'
+2. Later, restore the bounds that it had first:
+     ${patch} '{"metadata":{"annotations":{"agones-guard/changed-bounds":null}},"spec":{"policy":{"buffer":{"minReplicas":4,"maxReplicas":6,"bufferSize":4}}}}'
+
+To write it anyway, set the override and retry. The autoscaler still undoes the count,
+and the override stays until you remove it:
+     kubectl annotate fleets.agones.dev arena --namespace games agones-guard/allow-replica-writes=true --overwrite`,
+  );
+});
+
+t.test('other policies name the field to change', async (t) => {
+  const counter = await denial(5, [
+    withPolicy({ type: 'Counter', counter: { minCapacity: 10, maxCapacity: 90 } }),
+  ]);
+  t.match(counter, /Counter \(minCapacity 10, maxCapacity 90\)[^]*change spec.policy.counter/);
+  t.match(
+    await denial(5, [withPolicy({ type: 'Chain' })]),
+    'the entry of spec.policy.chain that is in force',
+  );
+  t.match(await denial(5, [withPolicy({ type: 'constructor' })]), 'change spec.policy.\n');
+});
+
+t.test('the bounds for a count, and those that come back', async (t) => {
+  const change = async (to, [minReplicas, maxReplicas, bufferSize], desired, record) => {
+    const scaler = activeAutoscaler('games', 'arena', {
+      buffer: { minReplicas, maxReplicas, bufferSize },
+      desired,
+    });
+    const text = await denial(to, [
+      withMetadata(scaler, { annotations: { 'agones-guard/changed-bounds': record } }),
+    ]);
+    return [...text.matchAll(/-p '(.*)'/g)].map(([, patch]) => JSON.parse(patch).spec.policy.buffer);
+  };
+  const [min, max] = [(minReplicas) => ({ minReplicas }), (maxReplicas) => ({ maxReplicas })];
+  t.same(await change(6, [3, 20, 2], 3), [min(6), min(3)]);
+  t.same(await change(18, [3, 20, 2], 3), [min(18), min(3)]);
+  t.same(await change(20, [3, 20, 2], 3), [
+    { ...min(20), ...max(37) },
+    { ...min(3), ...max(20) },
+  ]);
+  t.same(await change(15, [3, 20, '50%'], 3), [
+    { ...min(15), ...max(32) },
+    { ...min(3), ...max(20) },
+  ]);
+  t.same(await change(6, [undefined, 20, 2], 3), [min(6), min(null)]);
+  t.same(await change(9, [6, 20, 2], 6, 'minReplicas=:6'), [min(9), min(null)]);
+  t.same(await change(5, [3, 20, 2], 9), [max(5), max(20)], 'below what demand asks for');
+  t.same(await change(5, [9, 20, 2], 9, 'minReplicas=3:9'), [min(5), min(3)], 'a raised floor comes down');
+  t.same(await change(9, [7, 20, 2], 7, 'minReplicas=3:6'), [min(9), min(7)], 'a newer setting stands');
+});
+
+t.test('whoever deploys the autoscaler is named', async (t) => {
+  const flux = {
+    'kustomize.toolkit.fluxcd.io/name': 'games',
+    'kustomize.toolkit.fluxcd.io/namespace': 'ops',
+  };
+  for (const [metadata, who] of [
+    [{ labels: flux }, 'Flux Kustomization ops/games'],
+    [{ annotations: { 'argocd.argoproj.io/tracking-id': 'games:x' } }, 'Argo CD Application games'],
+    [{ annotations: { 'kubectl.kubernetes.io/last-applied-configuration': '{}' } }, 'its manifest'],
+    [{ managedFields: [{ operation: 'Apply' }] }, 'its manifest'],
+  ]) {
+    const objects = [withMetadata(activeAutoscaler('games', 'arena'), metadata)];
+    t.match(await denial(3, objects), `change minReplicas in spec.policy.buffer in ${who} too`);
+    t.match(await denial(0, objects), `hold back ${who} meanwhile, or change spec.fleetName there`);
+  }
+});
+
+t.test('a write of 0 pauses every autoscaler, and deletes none', async (t) => {
+  const objects = ['a', 'b'].map((name) => activeAutoscaler('games', 'arena', { name }));
+  t.match(await denial(0, objects), /also named by b[^]*patch fleetautoscalers\S+ a b .*"arena.paused"/);
+  for (const fieldManager of [undefined, 'helm', 'kubectl-client-side-apply'])
+    t.notMatch(await denial(0, objects, { options: { fieldManager } }), 'kubectl delete');
+});
+
+t.test('an override that does not count is explained', async (t) => {
+  const key = 'agones-guard/allow-replica-writes';
+  const text = (metadata) => denial(5, [activeAutoscaler('games', 'arena')], { metadata });
+  t.match(await text({ annotations: { [key]: 'yes' } }), `${key} is "yes". It counts only as "true".`);
+  t.match(await text({ labels: { [key]: 'true' } }), `${key} is set as a label.`);
+});
+
+t.test('Argo CD needs both settings', async (t) => {
+  const text = await denial(5, [activeAutoscaler('games', 'arena')], {
+    options: { fieldManager: 'argocd-controller' },
+  });
+  t.match(text, /ignoreDifferences[^]*\/spec\/replicas[^]*RespectIgnoreDifferences=true/);
+});
