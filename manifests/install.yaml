@@ -46,7 +46,7 @@ rules:
   - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingwebhookconfigurations","mutatingwebhookconfigurations"],"verbs":["get","list","watch"]}
   - {"apiGroups":["apiregistration.k8s.io"],"resources":["apiservices"],"verbs":["get","list","watch"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"verbs":["get","list","watch"]}
-  - {"apiGroups":["apps"],"resourceNames":["agones-controller"],"resources":["deployments"],"verbs":["list","watch"]}
+  - {"apiGroups":["apps"],"resourceNames":["agones-controller"],"resources":["deployments"],"verbs":["get","list","watch"]}
   - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get"]}
   - {"apiGroups":["agones.dev"],"resources":["gameservers"],"verbs":["get","list"]}
   - {"apiGroups":["agones.dev"],"resources":["gameserversets"],"verbs":["list"]}
@@ -58,6 +58,12 @@ rules:
   # What the fleet rule reads.
   - {"apiGroups":["autoscaling.agones.dev"],"resources":["fleetautoscalers"],"verbs":["get","list","watch"]}
   - {"apiGroups":["agones.dev"],"resources":["fleets"],"verbs":["get"]}
+  - {"apiGroups":["apps"],"resourceNames":["agones-controller"],"resources":["deployments"],"verbs":["get","list","watch"]}
+  # What the match rule reads.
+  - {"apiGroups":["agones.dev"],"resources":["gameservers"],"verbs":["get","list"]}
+  - {"apiGroups":["agones.dev"],"resources":["gameserversets"],"verbs":["list"]}
+  - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get"]}
+  - {"apiGroups":["autoscaling.agones.dev"],"resources":["fleetautoscalers"],"verbs":["list","watch"]}
   - {"apiGroups":["apps"],"resourceNames":["agones-controller"],"resources":["deployments"],"verbs":["get","list","watch"]}
   # What it writes.
   - apiGroups: ['']
@@ -320,4 +326,76 @@ webhooks:
       resources:
       - fleets
       - fleets/scale
+      scope: Namespaced
+  - name: matches.agones-guard.internal
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        name: agones-guard
+        namespace: "agones-guard"
+        path: /validate
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["agones-guard"]
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: '!(request.userInfo.username in [''system:serviceaccount:agones-system:agones-controller'',
+        ''system:kube-controller-manager'', ''system:serviceaccount:kube-system:generic-garbage-collector'',
+        ''system:serviceaccount:kube-system:namespace-controller'']) && !has(oldObject.metadata.deletionTimestamp)
+        && (request.resource.resource != ''gameservers'' || oldObject.?status.?state.orValue('''')
+        in [''Allocated'', ''Reserved''] && (!request.userInfo.username.startsWith(''system:serviceaccount:'')
+        || request.userInfo.username.endsWith('':helm-hook-cleanup'')))'
+      name: could-end-a-match
+    rules:
+    - apiGroups:
+      - agones.dev
+      apiVersions:
+      - v1
+      operations:
+      - DELETE
+      resources:
+      - fleets
+      - gameserversets
+      - gameservers
+      scope: Namespaced
+  - name: uninstall.agones-guard.internal
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        name: agones-guard
+        namespace: "agones-guard"
+        path: /validate
+        port: 443
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: 'request.operation == ''CREATE'' ? object.metadata.name == ''helm-hook-cleanup''
+        : oldObject.metadata.name.endsWith(''.agones.dev'')'
+      name: of-agones
+    rules:
+    - apiGroups:
+      - apiextensions.k8s.io
+      apiVersions:
+      - v1
+      operations:
+      - DELETE
+      resources:
+      - customresourcedefinitions
+      scope: Cluster
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - serviceaccounts
       scope: Namespaced

@@ -1,4 +1,5 @@
-// Shows both denials and dry-run mode through real kubectl, and then follows the steps.
+// Shows the denials and dry-run mode through real kubectl, and then follows the steps.
+import { ENFORCE_ALL } from '../test/sandbox/guard.js';
 import { startSandbox, stepsIn } from '../test/sandbox/index.js';
 import { eventually } from '../test/sandbox/processes.js';
 
@@ -17,7 +18,7 @@ async function show(command, { denied = false } = {}) {
 }
 
 try {
-  await agones.install();
+  await agones.install({ helm: 'helm' });
   await agones.addFleet('games', 'arena', { buffer: {} });
   const match = await agones.allocate('games', 'arena');
   const scale = 'kubectl scale fleet arena --namespace games --replicas=5';
@@ -30,10 +31,13 @@ try {
   await agones.untilSettled('games', 'arena');
 
   say('In enforce mode, mistake 1: scaling a Fleet that an autoscaler owns.');
-  await guard.restart();
+  await guard.restart({ args: ENFORCE_ALL });
   await show(scale, { denied: true });
 
-  say("Mistake 2: deleting Agones's namespace during a match.");
+  say('Mistake 2: uninstalling Agones during a match. Its first step puts the release back.');
+  await show(stepsIn(await show('helm uninstall agones --namespace agones-system', { denied: true }))[0]);
+
+  say("Mistake 3: deleting Agones's namespace during a match.");
   const denial = await show('kubectl delete namespace agones-system', { denied: true });
 
   say('Following those steps.');

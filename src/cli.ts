@@ -39,8 +39,11 @@ const serveOptions = [
   new Option('--mode <mode>', 'deny, allow with a warning, or allow and only log')
     .choices(MODES)
     .default('enforce'),
-  ...RULES.map(({ name, covers }) =>
-    new Option(`--${name}-mode <mode>`, `the mode for ${covers} (default: --mode)`).choices(MODES),
+  ...RULES.map(({ name, covers, optIn }) =>
+    new Option(
+      `--${name}-mode <mode>`,
+      `the mode for ${covers} (default: ${optIn ? 'the milder of --mode and warn' : '--mode'})`,
+    ).choices(MODES),
   ),
   new Option('--on-error <action>', 'for a Namespace deletion that could not be checked')
     .choices(['allow', 'deny'])
@@ -66,9 +69,7 @@ const serveOptions = [
 ].map((option) => option.env(`AGONES_GUARD_${option.name().toUpperCase().replaceAll('-', '_')}`));
 
 const program = new Command(GUARD)
-  .description(
-    'Stops the deletion of a namespace that Agones depends on, and writes that fight a FleetAutoscaler.',
-  )
+  .description('Stops deletions that end Agones matches, and writes that fight a FleetAutoscaler.')
   .version(version)
   .configureOutput({ outputError: (message) => complain(message.replace(/^error: /, '')) })
   .exitOverride();

@@ -33,6 +33,13 @@ t.test('every folder is in the table, and imports only from those below it', asy
   );
 });
 
+t.test("a rule's name is one word, so that its flag and its chart value are named alike", async (t) => {
+  t.same(
+    RULES.filter(({ name }) => !/^[a-z]+$/.test(name)),
+    [],
+  );
+});
+
 t.test('there is no import cycle', async (t) => {
   const left = new Set(sources.keys());
   for (let size; size !== left.size;) {

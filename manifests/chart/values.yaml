@@ -3,6 +3,8 @@
 mode: enforce
 namespaceMode: ''
 fleetMode: ''
+matchMode: ''
+uninstallMode: ''
 strict: false
 logLevel: info
 

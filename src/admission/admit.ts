@@ -44,7 +44,7 @@ export class Admission {
     const { onError, ownNamespace } = this.policy;
     const mode = modeOf(rule, this.policy);
     const failClosed = onError === 'deny' && rule?.mayFailClosed?.(subject, ownNamespace) === true;
-    const verdict = applyMode(await this.judge(review, deadline), mode, failClosed);
+    const verdict = applyMode(await this.judge(review, deadline), rule, mode, failClosed);
     const text = verdict.denial && renderMessage(printMessage(verdict.denial));
 
     this.observe(review, verdict, {

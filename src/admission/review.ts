@@ -22,7 +22,7 @@ export function parseReview(body: unknown, rules: Rule[]): Review {
   const rule = rules.find((candidate) => takes(candidate, request));
   const taken = rule?.parse(request);
   const object = taken?.object ?? { apiVersion: '', kind: resource.resource, name, namespace };
-  return { uid, user: userOf(request), dryRun, probe, object, rule, subject: taken?.subject };
+  return { uid, user: userOf(request), dryRun, probe, object, rule: taken && rule, subject: taken?.subject };
 }
 
 const takes = (rule: Rule, request: AdmissionRequest): boolean =>

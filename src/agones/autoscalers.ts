@@ -64,3 +64,10 @@ export const autoscalers: Kind<Autoscaler> = {
 /** Active ones first, and the oldest among them. */
 export const activeFirst = (a: Autoscaler, b: Autoscaler): number =>
   Number(b.active) - Number(a.active) || a.created.localeCompare(b.created) || a.name.localeCompare(b.name);
+
+/** Pointing `fleetName` here pauses an autoscaler. It names no Fleet, and fits that field's 63 characters. */
+export const pausedName = (fleet: string): string => `${fleet.slice(0, 56)}.paused`;
+
+/** Also while it is paused. */
+export const namesFleet = ({ fleet }: AutoscalerRef, name: string): boolean =>
+  fleet === name || fleet === pausedName(name);

@@ -7,6 +7,10 @@ export const agonesResource = (plural: string): Resource => ({ group: 'agones.de
 /** `agones.dev` is the name in old releases. */
 export const AGONES_FINALIZERS = ['agones.dev/controller', 'agones.dev'];
 
+/** On GameServers and GameServerSets. They stay on those that have been orphaned. */
+export const FLEET_LABEL = 'agones.dev/fleet';
+export const SET_LABEL = 'agones.dev/gameserverset';
+
 export const MATCH_STATES = ['Allocated', 'Reserved'];
 
 export interface GameServer {
@@ -15,29 +19,52 @@ export interface GameServer {
   deleting: boolean;
   /** It is Allocated or Reserved. Even while it is being deleted, its pod runs until the finalizer goes. */
   inUse: boolean;
-  /** No GameServerSet owns it, so no scaling removes it. */
-  standalone: boolean;
+  /** The GameServerSet that owns it. Without one, no scaling removes it. */
+  set?: string;
+  /** It is being deleted, or is about to be. */
+  leaving: boolean;
+  resourceVersion?: string;
   hasFinalizer: boolean;
   fleet?: string;
 }
 
+export const parseGameServer = ({
+  metadata,
+  status,
+}: RawObject & { status?: { state?: string } | null }): GameServer => ({
+  name: metadata.name,
+  namespace: metadata.namespace ?? '',
+  deleting: Boolean(metadata.deletionTimestamp),
+  inUse: MATCH_STATES.includes(status?.state ?? ''),
+  set: metadata.ownerReferences?.find(({ kind }) => kind === 'GameServerSet')?.name,
+  leaving: Boolean(metadata.deletionTimestamp) || status?.state === 'Shutdown',
+  resourceVersion: metadata.resourceVersion,
+  hasFinalizer: metadata.finalizers?.some((name) => AGONES_FINALIZERS.includes(name)) ?? false,
+  fleet: stringAt(metadata.labels, FLEET_LABEL),
+});
+
 export const gameServers: Kind<GameServer> = {
   resource: agonesResource('gameservers'),
-  parse: ({ metadata, status }: RawObject & { status?: { state?: string } }) => ({
-    name: metadata.name,
-    namespace: metadata.namespace ?? '',
-    deleting: Boolean(metadata.deletionTimestamp),
-    inUse: MATCH_STATES.includes(status?.state ?? ''),
-    standalone: !metadata.ownerReferences?.some(({ kind }) => kind === 'GameServerSet'),
-    hasFinalizer: metadata.finalizers?.some((name) => AGONES_FINALIZERS.includes(name)) ?? false,
-    fleet: stringAt(metadata.labels, 'agones.dev/fleet'),
-  }),
+  parse: parseGameServer,
 };
 
 export const isMatch = ({ inUse, deleting }: GameServer): boolean => inUse && !deleting;
 
-export const gameServerSets: Kind<{ namespace: string }> = {
+export interface GameServerSet {
+  name: string;
+  namespace: string;
+  /** The Fleet that owns it. */
+  fleet?: string;
+}
+
+export const parseSet = ({ metadata }: RawObject): GameServerSet => ({
+  name: metadata.name,
+  namespace: metadata.namespace ?? '',
+  fleet: metadata.ownerReferences?.find(({ kind }) => kind === 'Fleet')?.name,
+});
+
+export const gameServerSets: Kind<GameServerSet> = {
   resource: agonesResource('gameserversets'),
   metadataOnly: true,
-  parse: ({ metadata }) => ({ namespace: metadata.namespace ?? '' }),
+  parse: parseSet,
 };

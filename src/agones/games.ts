@@ -1,9 +1,9 @@
 // The games in a namespace, or in the whole cluster, as far as one page of each kind shows them.
-import type { Page } from '../cluster/kind.js';
+import { wholePage, type Page } from '../cluster/kind.js';
 import type { Failures, Reader } from '../cluster/reader.js';
 import type { Deadline } from '../deadline.js';
 import { counted } from '../output/text.js';
-import { autoscalerRefs, type AutoscalerRef } from './autoscalers.js';
+import { autoscalerRefs, namesFleet, type AutoscalerRef } from './autoscalers.js';
 import { fleets, type Fleet } from './fleets.js';
 import { gameServerSets, isMatch, type GameServer } from './game-servers.js';
 
@@ -11,6 +11,8 @@ import { gameServerSets, isMatch, type GameServer } from './game-servers.js';
 export interface Games {
   /** Undefined for every namespace. */
   namespace?: string;
+  /** Narrows them to one Fleet's. */
+  fleet?: string;
   servers?: Page<GameServer>;
   fleets?: Page<Fleet>;
   autoscalers?: Page<AutoscalerRef>;
@@ -37,10 +39,30 @@ export async function readGames(
   return { ...known, autoscalers: scalers, fleets: page, hasSets };
 }
 
+/** One Fleet's games, from the autoscalers of its namespace or cluster. A paused one is still its own. */
+export function gamesOf(
+  fleet: Fleet,
+  scalers: AutoscalerRef[],
+  servers: Games['servers'],
+  noController: boolean,
+): Games {
+  const { name, namespace } = fleet;
+  const own = scalers.filter((each) => each.namespace === namespace && namesFleet(each, name));
+  return {
+    namespace,
+    fleet: name,
+    servers,
+    noController,
+    hasSets: true,
+    fleets: wholePage([fleet]),
+    autoscalers: wholePage(own),
+  };
+}
+
 export const hasGames = ({ servers, hasSets }: Games): boolean => servers?.total !== 0 || hasSets;
 
 export function mayHaveStandalone({ servers, fleets }: Games): boolean {
-  if (!servers || servers.items.some(({ standalone, deleting }) => standalone && !deleting)) return true;
+  if (!servers || servers.items.some(({ set, deleting }) => !set && !deleting)) return true;
   return !servers.complete && servers.total !== fleets?.items.reduce((sum, fleet) => sum + fleet.servers, 0);
 }
 

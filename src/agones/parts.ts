@@ -12,6 +12,9 @@ import { GUARD } from '../names.js';
 /** Agones's chart can rename much, but not this Deployment. */
 export const CONTROLLER_DEPLOYMENT = 'agones-controller';
 
+/** The account of the chart's pre-delete hook. No value renames it. */
+export const HOOK_ACCOUNT = 'helm-hook-cleanup';
+
 export const controllers: Kind<Deployment> = {
   ...deploymentsNamed(CONTROLLER_DEPLOYMENT),
   keyOf: ({ account }) => account,
@@ -66,6 +69,9 @@ export const webhookKinds = {
   mutating: webhookConfigurations('mutating'),
 };
 
+/** A CRD's name is always <plural>.<group>. */
+export const isAgonesCrd = (name: string): boolean => isAgonesDomain(name.slice(name.indexOf('.') + 1));
+
 export interface Crd extends ObjectInfo {
   rendering?: Rendering;
   resourceVersion: string;
@@ -77,8 +83,7 @@ export interface Crd extends ObjectInfo {
 export const crds: Kind<Crd> = {
   resource: RESOURCES.crds,
   parse: ({ metadata, spec }: RawObject & { spec?: V1CustomResourceDefinitionSpec }) =>
-    // A CRD's name is always <plural>.<group>.
-    isAgonesDomain(metadata.name.slice(metadata.name.indexOf('.') + 1))
+    isAgonesCrd(metadata.name)
       ? {
           ...infoOf(metadata),
           rendering: renderingOf(metadata),
@@ -93,7 +98,7 @@ export const crds: Kind<Crd> = {
 /** Without their schemas, which run to megabytes, and so without `conversionNamespace`. */
 export const crdMetadata: Kind<Crd> = metadataOf(crds);
 
-function inAgonesChart({ labels }: Metadata): boolean {
+export function inAgonesChart({ labels }: Pick<Metadata, 'labels'>): boolean {
   const chart = stringAt(labels, 'chart') ?? '';
   return chart.startsWith('agones-') && !chart.startsWith(GUARD);
 }

@@ -27,7 +27,12 @@ export interface Page<T> {
   complete: boolean;
 }
 
+export const wholePage = <T>(items: T[]): Page<T> => ({ items, total: items.length, complete: true });
+
 export type Condition = Pick<V1NamespaceCondition, 'type' | 'status' | 'reason' | 'message'>;
+
+export const labelled = <T>(kind: Kind<T>, labelSelector?: string): Kind<T> =>
+  labelSelector ? { ...kind, selectors: { labelSelector } } : kind;
 
 /** Leaves out the spec and the status, so whatever is parsed from those is empty. */
 export const metadataOf = <T>(kind: Kind<T>): Kind<T> => ({ ...kind, metadataOnly: true });

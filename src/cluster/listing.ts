@@ -24,10 +24,11 @@ export async function* chunksOf(
   kind: Kind<unknown>,
   namespace: string | undefined,
   read: (call: Call) => Promise<unknown>,
+  size = CHUNK,
 ): AsyncGenerator<RawList> {
   let token: string | undefined;
   do {
-    const query = { limit: String(CHUNK), ...(token && { continue: token }) };
+    const query = { limit: String(size), ...(token && { continue: token }) };
     const chunk = (await read(listCall(kind, namespace, query))) as RawList;
     yield chunk;
     token = chunk.metadata.continue;

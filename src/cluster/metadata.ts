@@ -25,8 +25,8 @@ export interface Metadata {
   deletionTimestamp?: string | null;
   labels?: StringMap | null;
   annotations?: StringMap | null;
-  finalizers?: string[];
-  ownerReferences?: V1OwnerReference[];
+  finalizers?: string[] | null;
+  ownerReferences?: Pick<V1OwnerReference, 'kind' | 'name' | 'uid'>[] | null;
   managedFields?: ManagedFields[] | null;
 }
 
@@ -58,9 +58,13 @@ export function infoOf(metadata: Metadata): ObjectInfo {
 }
 
 /** Only these annotations show a release: Agones's plain YAML is labelled `heritage: Helm` too. */
-function releaseOf({ annotations }: Metadata): HelmRelease | undefined {
-  const name = stringAt(annotations, 'meta.helm.sh/release-name');
-  const namespace = stringAt(annotations, 'meta.helm.sh/release-namespace');
+const releaseOf = ({ annotations }: Metadata): HelmRelease | undefined =>
+  releaseNamed(
+    stringAt(annotations, 'meta.helm.sh/release-name'),
+    stringAt(annotations, 'meta.helm.sh/release-namespace'),
+  );
+
+export function releaseNamed(name?: string, namespace?: string): HelmRelease | undefined {
   // Helm accepts no other name, so anything else is not its work, and could pass for a flag.
   const isName = (text?: string): text is string => /^[a-z0-9][a-z0-9.-]{0,62}$/.test(text ?? '');
   return isName(name) && isName(namespace) ? { name, namespace } : undefined;

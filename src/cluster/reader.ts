@@ -5,11 +5,13 @@ import { Batcher } from './batcher.js';
 import type { Cache } from './cache.js';
 import { ApiError, hasStatus, pathOf, type Call } from './call.js';
 import type { Api, Reply } from './client.js';
-import type { Kind, Page, RawObject } from './kind.js';
+import { wholePage, type Kind, type Page, type RawObject } from './kind.js';
 import { chunksOf, listCall, type RawList } from './listing.js';
 
 /** Enough for a few names. The total comes with any page, so a larger one only costs time. */
 export const PAGE_SIZE = 20;
+/** A search keeps nothing, and is in a hurry. */
+const SEARCH_CHUNK = 500;
 
 export interface Reader {
   all<T>(kind: Kind<T>, deadline: Deadline): Promise<T[]>;
@@ -53,6 +55,25 @@ export class LiveReader implements Reader {
       items.push(...parseAll(kind, chunk));
     }
     return items;
+  }
+
+  /** Reads no further than the chunk that holds the first such object. */
+  async find<T>(
+    kind: Kind<T>,
+    deadline: Deadline,
+    namespace: string | undefined,
+    wanted: (item: T) => boolean,
+  ): Promise<T | undefined> {
+    for await (const chunk of chunksOf(
+      kind,
+      namespace,
+      (call) => this.read(call, deadline, NONE),
+      SEARCH_CHUNK,
+    )) {
+      const found = parseAll(kind, chunk).find(wanted);
+      if (found) return found;
+    }
+    return undefined;
   }
 
   async page<T>(
@@ -113,7 +134,7 @@ export class CachedReader implements Reader {
     const items = this.cache(kind)
       ?.all()
       .filter((item) => namespace === undefined || item.namespace === namespace);
-    if (items) return { items, total: items.length, complete: true };
+    if (items) return wholePage(items);
 
     // The API server's own cache knows the total without having etcd count every key. An empty answer
     // could let a deletion through, so that one is checked live, where it costs little.

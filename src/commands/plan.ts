@@ -10,9 +10,11 @@ import { kubectl, renderCommand } from '../output/command.js';
 import { renderMessage, stepAsJson } from '../output/message.js';
 import { printable } from '../output/text.js';
 import { printMessage } from '../plan/commands.js';
+import { TERMINAL } from '../plan/namespace.js';
 import { blockersIn } from '../rules/namespace/blockers.js';
 import { check } from '../rules/namespace/check.js';
 import { gather, type NamespaceFacts } from '../rules/namespace/facts.js';
+import { describeCallers } from '../rules/namespace/message.js';
 import type { Verdict } from '../rules/rule.js';
 import { connect, type ReportSettings } from './connect.js';
 import { paint, print, printJson } from './terminal.js';
@@ -35,7 +37,7 @@ export async function planFor(name: string, api: Api): Promise<Planned | undefin
   ]);
   if (!namespace) return undefined;
   const facts = await gather(namespace, cluster, after(TIMEOUT_MS));
-  const verdict = check(namespace, facts, Infinity);
+  const verdict = check(namespace, facts, TERMINAL);
   return { verdict, facts, notes: verdict.decision === 'deny' ? await unguarded(namespace, cluster) : [] };
 }
 
@@ -69,7 +71,15 @@ export async function plan(name: string, settings: ReportSettings): Promise<numb
       blockers: denial && facts ? blockersIn(facts) : [],
       steps: denial?.steps.map((step) => stepAsJson(step, target)) ?? [],
       override: denial && stepAsJson(denial.override, target),
-      warnings: denial && facts ? [...facts.failures, ...facts.gaps, ...notes] : warnings,
+      warnings:
+        denial && facts
+          ? [
+              ...facts.failures,
+              ...(facts.dependents?.gaps ?? []),
+              ...describeCallers(facts.callers),
+              ...notes,
+            ]
+          : warnings,
     });
   } else if (denial) {
     print(`${paint('red', 'Blocked.')} ${renderMessage(denial, { target, paint })}`);

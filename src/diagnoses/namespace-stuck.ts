@@ -127,7 +127,7 @@ function podSteps(namespace: string, overdue: Pod[]): Step[] {
     {
       text: [
         `No node has confirmed the end of ${counted(overdue.length, 'pod')}. Restore the node if you can.`,
-        'Only for a node that is gone for good, since its pods may otherwise keep running:',
+        'Only for a node that is gone for good. This ends any match that its pods in this namespace still serve:',
       ],
       actions: nodes.map((node) => ({
         type: 'delete',

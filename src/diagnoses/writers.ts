@@ -40,7 +40,9 @@ export interface WriteEvent {
 
 export const writeEvents: Kind<WriteEvent> = {
   resource: RESOURCES.events,
-  selectors: { fieldSelector: `source=${GUARD},involvedObject.kind=Fleet` },
+  selectors: {
+    fieldSelector: `source=${GUARD},involvedObject.kind=Fleet,reason!=DeletionDenied,reason!=DeletionWouldBeDenied`,
+  },
   parse: ({
     metadata,
     involvedObject,

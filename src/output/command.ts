@@ -22,7 +22,8 @@ export const inNamespace = (namespace?: string): string[] =>
 export function renderCommand(command: Command, target: ClusterChoice = {}): string {
   return command
     .map((invocation) => {
-      const contextFlag = invocation[0] === 'helm' ? '--kube-context' : '--context';
+      const program = invocation.find((word) => word !== 'xargs' && !word.startsWith('-'));
+      const contextFlag = program === 'helm' ? '--kube-context' : '--context';
       const pins = [
         ...(target.kubeconfig ? ['--kubeconfig', target.kubeconfig] : []),
         ...(target.context ? [contextFlag, target.context] : []),

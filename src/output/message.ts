@@ -17,6 +17,8 @@ export interface Message<S = PrintedStep> {
   lead: string;
   steps: S[];
   override: S;
+  /** Leaves out the blank lines, for a message that comes several times among other output. */
+  compact?: boolean;
 }
 
 export type Paint = (style: 'red' | 'yellow' | 'green' | 'cyan' | 'bold', text: string) => string;
@@ -30,7 +32,7 @@ export interface RenderOptions {
 const CONTEXT_HINT = 'If you used --context, add the same to every kubectl (for helm: --kube-context).';
 
 export function renderMessage(
-  { problem, lead, steps, override }: Message,
+  { problem, lead, steps, override, compact }: Message,
   options: RenderOptions = {},
 ): string {
   return [
@@ -41,7 +43,9 @@ export function renderMessage(
     ...renderSteps(steps, options),
     '',
     ...renderStep(override, '', options),
-  ].join('\n');
+  ]
+    .filter((line) => line !== '' || !compact)
+    .join('\n');
 }
 
 export const renderSteps = (steps: PrintedStep[], options: RenderOptions): string[] =>

@@ -20,6 +20,8 @@ export interface Target {
 
 export type Action =
   | { type: 'delete'; targets: Target[]; force?: boolean; dryRun?: boolean }
+  /** Commands delete them. `teardown` pauses them, and deletes them once the drain is over. */
+  | { type: 'stop-autoscalers'; target: Target }
   | { type: 'scale'; target: Target; replicas: number }
   | { type: 'patch'; target: Target; patch: object }
   | { type: 'annotate'; target: Target; annotations: Record<string, string | null> }
@@ -33,6 +35,8 @@ export type Action =
 export interface Step {
   text: string[];
   actions: Action[];
+  /** It takes a decision, or work elsewhere, so `teardown` does not go past it. */
+  needsPerson?: boolean;
 }
 
 const HOLD_MATCHES = [
@@ -68,3 +72,9 @@ export function remove(...targets: Target[]): Action[] {
   const some = targets.filter(({ names }) => names?.length !== 0);
   return some.length > 0 ? [{ type: 'delete', targets: some }] : [];
 }
+
+export const setOverride = (target: Target, key: string): Action => ({
+  type: 'annotate',
+  target,
+  annotations: { [key]: 'true' },
+});

@@ -24,6 +24,8 @@ function commandFor(action: Action): Command {
   switch (action.type) {
     case 'delete':
       return deletion(action);
+    case 'stop-autoscalers':
+      return deletion({ type: 'delete', targets: [action.target] });
     case 'scale':
       return scaling(action.target, `--replicas=${action.replicas}`);
     case 'patch':
@@ -139,7 +141,9 @@ function shutDownIdle(target: Target): Command {
     status: { state: 'Shutdown' },
   });
   const words = `-n={{.namespace}} {{.name}} -p=${patch.replaceAll('"', '\\"')}`;
-  const template = `{{range .items}}{{if not (eq .status.state ${spared})}}{{with .metadata}}${words} {{end}}{{end}}{{end}}`;
+  const inSet =
+    '(and .metadata.ownerReferences (eq (index .metadata.ownerReferences 0).kind "GameServerSet"))';
+  const template = `{{range .items}}{{if not (or (eq .status.state ${spared}) ${inSet})}}{{with .metadata}}${words} {{end}}{{end}}{{end}}`;
   return pipe(
     get(target, `-o=go-template=${template}`),
     xargs(3, kubectl('patch', typeOf(target), '--type=merge')),

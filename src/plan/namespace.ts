@@ -1,32 +1,53 @@
 // The order in which a namespace can go: owners, games, Agones itself, and then the namespace.
-import { hasGames, type Games } from '../agones/games.js';
-import type { Access, Installation } from '../agones/installation.js';
+import type { Dependents, Evidence } from '../agones/dependents.js';
+import { hasGames } from '../agones/games.js';
+import type { Installation } from '../agones/installation.js';
 import { namespaces, unavailable, type Namespace } from '../cluster/kinds.js';
-import { namesOf } from '../cluster/metadata.js';
-import { clip, fitted, someOf } from '../output/text.js';
+import { namesOf, type ObjectInfo } from '../cluster/metadata.js';
+import { someOf } from '../output/text.js';
 import { one, remove, say, type Step } from './action.js';
 import { gameSteps } from './games.js';
+import { ownedGames, ownersOf, suspendSteps, type Owned } from './owners.js';
 import { handOverSteps, partsOf, uninstallSteps } from './uninstall.js';
 
-/** What depends on a namespace. */
-export interface Dependents {
-  install: Installation;
-  games: Games;
-  /** Read only where the install goes too. */
-  access?: Access;
-  /** Why the install or the GameServers could not be read in full. */
-  failures: string[];
+/** Whom the steps are for. */
+export interface Audience {
+  /** The room on a line for a list of names. */
+  namesWidth: number;
+  /** The cluster was read with the reader's own rights, which may end at the namespace. */
+  ownRights: boolean;
 }
 
-/** `namesWidth` is the room on a line for a list of names. */
-export function namespaceSteps(namespace: Namespace, dependents: Dependents, namesWidth: number): Step[] {
-  const { install, games, access, failures } = dependents;
+export const WEBHOOK: Audience = { namesWidth: 76, ownRights: false };
+export const TERMINAL: Audience = { namesWidth: Infinity, ownRights: true };
+
+export function namespaceSteps(
+  namespace: Namespace,
+  dependents: Dependents,
+  { namesWidth, ownRights }: Audience,
+): Step[] {
+  const { install, games } = dependents;
+  if (ownRights && isConfined(dependents)) return [...gameSteps(games), askTheGuard(namespace)];
+  const steps = emptyingSteps(namespace, dependents, namesWidth);
+  return isUnsafe(dependents)
+    ? steps
+    : [...steps, deletionStep(namespace, install), ...unlistSteps(namespace.name, install)];
+}
+
+export const isConfined = ({ install, failures }: Evidence): boolean =>
+  !install.all.controllers &&
+  !install.hostsAgones &&
+  failures.every((failure) => failure.startsWith('missing permission'));
+
+/** Half an uninstall, followed by a deletion that nothing checks, is the very accident to prevent. */
+const isUnsafe = ({ install, failures }: Dependents): boolean =>
+  failures.length > 0 && (install.hostsAgones || !install.all.controllers);
+
+/** All but the namespace's own deletion. */
+export function emptyingSteps(namespace: ObjectInfo, dependents: Dependents, namesWidth: number): Step[] {
+  const { install, games, access } = dependents;
   const { name } = namespace;
-  const onlyOwnRights = failures.every((failure) => failure.startsWith('missing permission'));
-  if (!install.all.controllers && !install.hostsAgones && onlyOwnRights)
-    return [...gameSteps(games, install), askTheGuard(namespace)];
-  // Half an uninstall, followed by a deletion that nothing checks, is the very accident to prevent.
-  if (failures.length > 0 && (install.hostsAgones || !install.all.controllers)) {
+  if (isUnsafe(dependents)) {
     return [
       say(
         'No steps are safe to give without that read.',
@@ -35,12 +56,11 @@ export function namespaceSteps(namespace: Namespace, dependents: Dependents, nam
     ];
   }
   return [
-    ...ownerSteps(namespace, dependents, namesWidth),
-    ...gameSteps(games, install),
+    ...suspendSteps(ownersOf(ownedIn(namespace, dependents)), namesWidth),
+    // Only those that go with this namespace anyway may be removed to get at a finalizer.
+    ...gameSteps(games, { crds: install.all.crds, webhooks: install.webhooks }),
     ...(access ? uninstallSteps(name, install, access, hasGames(games)) : []),
     ...(install.successor ? handOverSteps(name, install, install.successor) : []),
-    deletionStep(namespace, install),
-    ...unlistSteps(name, install),
   ];
 }
 
@@ -51,25 +71,13 @@ const askTheGuard = (namespace: Namespace): Step => ({
   actions: [{ type: 'delete', targets: [one(namespaces, namespace)], dryRun: true }],
 });
 
-function ownerSteps(namespace: Namespace, { install, games }: Dependents, width: number): Step[] {
-  const crds = install.isOnlyInstall ? install.all.crds : [];
-  const found = new Set<string>();
-  for (const objects of [
-    partsOf(install),
-    crds,
-    [namespace],
-    games.fleets?.items ?? [],
-    games.autoscalers?.items ?? [],
-  ]) {
-    for (const { owner } of objects) if (owner) found.add(`${owner.kind} ${clip(owner.name, 127)}`);
-  }
-  if (found.size === 0) return [];
-  return [
-    say(
-      `Suspend ${fitted([...found], width)} first, or ${found.size > 1 ? 'they put' : 'it puts'} everything back.`,
-    ),
-  ];
-}
+/** All that the steps remove, and that a GitOps tool could put back. */
+export const ownedIn = (namespace: ObjectInfo, { install, games }: Dependents): Owned[] => [
+  ...partsOf(install),
+  ...(install.isOnlyInstall ? install.all.crds : []),
+  namespace,
+  ...ownedGames(games),
+];
 
 function deletionStep(namespace: Namespace, { all, apiServices }: Installation): Step {
   const lasting = namesOf(unavailable(all.apiServices.filter((api) => !apiServices.includes(api))));

@@ -1,7 +1,9 @@
-// Applying Agones's chart again without Helm's record of it.
+// Putting an install of Agones back.
 import type { Rendering } from '../agones/parts.js';
+import type { HelmRelease, ObjectInfo } from '../cluster/metadata.js';
 import { helm, inNamespace, kubectl, pipe } from '../output/command.js';
-import { say, type Step } from './action.js';
+import { byHand, say, type Action, type Step } from './action.js';
+import { describeOwner } from './owners.js';
 
 /** `helm template` renders the chart's pre-delete hook too, whose Job deletes every game once it is applied. */
 export const NO_HOOKS = 'A rendered chart needs --no-hooks, or applying it ends every match.';
@@ -34,4 +36,24 @@ export function renderCertificate(namespace: string, rendering?: Rendering): Ste
       },
     ],
   };
+}
+
+/** A failed uninstall leaves the release `uninstalling`, which no upgrade accepts. This applies its last revision. */
+export function rollBack({ name, namespace }: HelmRelease): Action {
+  const revision = helm('get', 'all', name, ...inNamespace(namespace), '--template', '{{.Release.Version}}');
+  return byHand(pipe(revision, [['xargs', '-r', 'helm', 'rollback', name, ...inNamespace(namespace)]]));
+}
+
+/** How to bring back the parts of an install that have been deleted. */
+export function reapply({ release, owner }: Pick<ObjectInfo, 'release' | 'owner'>, lead: string): Step {
+  if (owner) return say(`${lead} have ${describeOwner(owner)} sync again.`);
+  if (release)
+    return {
+      text: [`${lead} apply the last revision of Helm release ${release.name} again:`],
+      actions: [rollBack(release)],
+    };
+  return say(
+    `${lead} run \`kubectl apply --server-side -f\` on the install.yaml that you installed from.`,
+    NO_HOOKS,
+  );
 }

@@ -124,13 +124,14 @@ export function handOverSteps(namespace: string, install: Installation, successo
     });
   }
   if (converted.length > 0) {
-    steps.push(
-      say(
+    steps.push({
+      needsPerson: true,
+      ...say(
         `The conversion webhook of ${fitted(converted, 60)} must first pass to ${other}:`,
         'apply or upgrade that install again, so that the webhook points there.',
         NO_HOOKS,
       ),
-    );
+    });
   }
   if (callers.length > 0) {
     steps.push({
@@ -140,6 +141,7 @@ export function handOverSteps(namespace: string, install: Installation, successo
         'Otherwise remove them:',
       ],
       actions: callers,
+      needsPerson: true,
     });
   }
   return steps;

@@ -1,6 +1,5 @@
 import type { Override } from '../cluster/metadata.js';
 import { clip } from '../output/text.js';
-import type { Action, Target } from '../plan/action.js';
 
 /** What is wrong with an override that someone has tried to set. */
 export function overrideMistake(key: string, { mistake }: Override): string[] {
@@ -9,9 +8,3 @@ export function overrideMistake(key: string, { mistake }: Override): string[] {
     ? [`The override ${key} is set as a label. It counts only as an annotation.`]
     : [`The override ${key} is "${clip(mistake.value, 20)}". It counts only as "true".`];
 }
-
-export const setOverride = (target: Target, key: string): Action => ({
-  type: 'annotate',
-  target,
-  annotations: { [key]: 'true' },
-});

@@ -42,7 +42,12 @@ const envelope = z.object({
     dryRun: z.boolean().nullish(),
     userInfo: z.object({ username: z.string().optional() }).optional(),
     options: z
-      .object({ fieldManager: z.string().optional(), gracePeriodSeconds: z.number().nullish() })
+      .object({
+        fieldManager: z.string().optional(),
+        gracePeriodSeconds: z.number().nullish(),
+        propagationPolicy: z.string().nullish(),
+        orphanDependents: z.boolean().nullish(),
+      })
       .nullish(),
     object: z.unknown().optional(),
     oldObject: z.unknown().optional(),
@@ -68,6 +73,17 @@ export function withName(request: AdmissionRequest, own: z.infer<typeof metadata
   const name = request.name || own.name;
   if (!name) throw invalid('request.name is missing');
   return Object.assign(own, { name, namespace: request.namespace ?? own.namespace });
+}
+
+/** For a rule that lets a request pass if it lacks its object or its name. */
+export function namedObjectIn<T extends { metadata?: z.infer<typeof metadata> }>(
+  request: AdmissionRequest,
+  key: 'object' | 'oldObject',
+  schema: z.ZodType<T>,
+): (T & { metadata: Metadata }) | undefined {
+  const object = objectIn(request, key, schema.nullish());
+  if (!object || !(request.name || object.metadata?.name)) return undefined;
+  return Object.assign(object, { metadata: withName(request, object.metadata ?? {}) });
 }
 
 const invalid = (fault: string): HttpError => new HttpError(400, `not a valid AdmissionReview: ${fault}`);

@@ -32,11 +32,13 @@ export interface ObjectRef {
 }
 
 export interface Rule<Subject = unknown, Facts = unknown> {
-  /** In logs and metrics, and in `--<name>-mode`. */
+  /** One lower-case word. In logs and metrics, and in `--<name>-mode`. */
   name: string;
   /** What it judges, for --help. */
   covers: string;
   webhook: string;
+  /** It only warns until its own mode is set, so that an upgrade denies nothing new. */
+  optIn?: boolean;
   takes: { operation: 'CREATE' | 'UPDATE' | 'DELETE'; resource: Resource; subResource?: string }[];
   reads: {
     /** By list and watch. */
@@ -47,8 +49,8 @@ export interface Rule<Subject = unknown, Facts = unknown> {
   };
   /** Its Events' reasons are this and `Denied`, or `WouldBeDenied`. */
   event: string;
-  /** Keeps the few facts that it needs of a request, so that the rest can be freed. */
-  parse(request: AdmissionRequest): { object: ObjectRef; subject: Subject };
+  /** Keeps the few facts that it needs of a request, so that the rest can be freed. Undefined lets it pass. */
+  parse(request: AdmissionRequest): { object: ObjectRef; subject: Subject } | undefined;
   /** A cache may allow. Whatever a denial rests on is read live. */
   gather(subject: Subject, cluster: Cluster, deadline: Deadline): Promise<Facts>;
   /** Pure. */
@@ -64,3 +66,15 @@ export const allow = (reason: string, ...warnings: string[]): Verdict => ({
 });
 
 export const couldNotCheck = (failure: string): string => `agones-guard could not check this: ${failure}`;
+
+export const unchecked = (what: string, failure = ''): Verdict => ({
+  decision: 'unchecked',
+  reason: `${what} could not be checked: ${failure}`,
+  warnings: [couldNotCheck(failure)],
+});
+
+export const overridden = (reason: string, ...warnings: string[]): Verdict => ({
+  decision: 'override',
+  reason,
+  warnings,
+});

@@ -10,17 +10,19 @@ import { commandsIn, stepsIn } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import {
   activeAutoscaler,
+  ALL_ENFORCE,
   admit,
   controller,
   DELETING,
   fakeApi,
+  hookAccount,
   install,
   releasedBy,
   servers,
   withMetadata,
 } from '../support/fake-cluster.js';
 import { holds, hostileText } from '../support/properties.js';
-import { deletion, write } from '../support/reviews.js';
+import { creation, deletion, removal, write } from '../support/reviews.js';
 
 const place = fc.constantFrom('n', 'n', 'm', 'games');
 const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 2 });
@@ -93,6 +95,12 @@ const cluster = fc
 
 const review = fc.oneof(
   fc.constant(deletion('n')),
+  fc.constantFrom(
+    removal(make.fleet('n', 'f0', 1)),
+    removal(servers('n', 1, 'Allocated')[0]),
+    removal(make.crd('agones.dev', 'Fleet')),
+    creation(hookAccount('n')),
+  ),
   fc
     .tuple(
       place,
@@ -175,8 +183,7 @@ holds(
   async (body, objects, failing, mode) => {
     const { allowed, warnings } = await admit(body, objects, {
       failing,
-      namespaceMode: mode,
-      fleetMode: mode,
+      mode,
       onError: 'deny',
     });
     assert.ok(allowed);
@@ -189,8 +196,8 @@ holds(
   'neither a read error nor a stale cache turns an allow into a deny',
   [review, cluster, failing, maybe(cluster)],
   async (body, objects, failing, cached) => {
-    if ((await admit(body, objects)).allowed)
-      assert.ok((await admit(body, objects, { failing, cached })).allowed);
+    if ((await admit(body, objects, ALL_ENFORCE)).allowed)
+      assert.ok((await admit(body, objects, { ...ALL_ENFORCE, failing, cached })).allowed);
   },
   600,
 );
@@ -199,10 +206,8 @@ const ORDER = [
   /delete fleetautoscalers/,
   /kubectl scale/,
   /kubectl wait .*=3\dm/,
-  /delete fleets/,
-  /delete gameserversets/,
   /"finalizers"/,
-  /delete gameservers\./,
+  /delete (fleets|gameserversets|gameservers)\./,
   /helm uninstall/,
   /delete apiservice/,
   /delete crd/,
@@ -251,13 +256,7 @@ holds(
   async (objects) => {
     const { denial } = await admit(deletion('n'), objects);
     fc.pre(
-      denial !== undefined &&
-        objects.some(
-          (object) =>
-            object.kind === 'GameServer' &&
-            object.metadata.namespace === 'n' &&
-            !object.metadata.deletionTimestamp,
-        ),
+      denial !== undefined && (denial.steps.length > 1 || objects.some(({ kind }) => kind === 'GameServer')),
     );
     const first = denial.steps.findIndex(({ actions }) => actions.some(canEndMatch));
     const drain = denial.steps.findIndex(({ actions }) => actions.some(({ until }) => until === 'deleted'));

@@ -1,5 +1,6 @@
 // The drain ends no match, whatever the games are doing, and however late it is pasted.
 import t from 'tap';
+import { ENFORCE_ALL } from '../sandbox/guard.js';
 import { pathOf } from '../sandbox/http.js';
 import { startSandbox, stepsIn } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
@@ -9,7 +10,7 @@ import { follow, runSteps } from '../support/follow.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install();
-await guard.install();
+await guard.install({ args: ENFORCE_ALL });
 
 const deny = (namespace) => denied(plane, `kubectl delete namespace ${namespace}`);
 const games = (namespace, plural) => api.list(`/apis/agones.dev/v1/namespaces/${namespace}/${plural}`);
@@ -27,7 +28,10 @@ async function finishes(t, namespace, denial) {
 
 t.test('the helper fails a step that ends a match without saying so', async (t) => {
   await agones.addFleet('careless', 'arena');
-  const commands = ['kubectl delete fleet arena --namespace careless'];
+  const commands = [
+    'kubectl annotate namespace careless agones-guard/allow-deletion=true',
+    'kubectl delete fleet arena --namespace careless',
+  ];
   await t.rejects(runSteps(plane, [{ text: 'Tidy up:', commands }]), /ended a match without saying so/);
 });
 

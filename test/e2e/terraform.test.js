@@ -4,6 +4,7 @@ import path from 'node:path';
 import t from 'tap';
 import { writeChart } from '../sandbox/agones-chart.js';
 import { CATALOGUE } from '../sandbox/catalogue.js';
+import { ENFORCE_ALL } from '../sandbox/guard.js';
 import { startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import { pathOf } from '../sandbox/http.js';
@@ -14,7 +15,7 @@ import { exists, leftovers } from '../support/cluster.js';
 import { follow } from '../support/follow.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
-await guard.install();
+await guard.install({ args: ENFORCE_ALL });
 const { tofu: program } = await provide(CATALOGUE.tofu);
 const tofu = (args) => plane.sh(`'${program}' ${args} -no-color`);
 

@@ -1,5 +1,6 @@
 // Deleting the namespace that hosts Agones: the printed steps, run as they stand, leave nothing behind.
 import t from 'tap';
+import { ENFORCE_ALL } from '../sandbox/guard.js';
 import { commandsIn, startSandbox, stepsIn } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import { eventually } from '../sandbox/processes.js';
@@ -7,7 +8,7 @@ import { denied, exists, fleetPath, leftovers } from '../support/cluster.js';
 import { follow } from '../support/follow.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
-await guard.install();
+await guard.install({ args: ENFORCE_ALL });
 
 async function followToTheEnd(t, namespace, options) {
   const denial = await denied(plane, `kubectl delete namespace ${namespace}`);
@@ -89,8 +90,9 @@ t.test('halfway through an uninstall that has already hung', async (t) => {
   await plane.must(
     'kubectl delete apiservice v1.allocation.agones.dev && kubectl delete fleets --all --all-namespaces',
   );
+  const crds = 'crd gameservers.agones.dev fleetautoscalers.autoscaling.agones.dev';
   await plane.must(
-    'kubectl delete crd gameservers.agones.dev fleetautoscalers.autoscaling.agones.dev --wait=false',
+    `kubectl annotate ${crds} agones-guard/allow-deletion=true && kubectl delete ${crds} --wait=false`,
   );
   const denial = await followToTheEnd(t, 'agones-system');
   t.notMatch(

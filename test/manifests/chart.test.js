@@ -42,14 +42,15 @@ t.test('the defaults are safe', async (t) => {
   t.equal(container.image, `agones-guard:${JSON.parse(readFileSync(path.join(ROOT, 'package.json'), 'utf8')).version}`);
   for (const webhook of webhooks) {
     t.match(webhook, { failurePolicy: 'Ignore', timeoutSeconds: 5, sideEffects: 'NoneOnDryRun' });
-    t.match(webhook.namespaceSelector.matchExpressions, [{ operator: 'NotIn', values: ['agones-guard'] }]);
+    if (webhook.name.startsWith('uninstall')) t.notOk(webhook.namespaceSelector);
+    else t.match(webhook.namespaceSelector.matchExpressions, [{ operator: 'NotIn', values: ['agones-guard'] }]);
   }
 });
 
 t.test('strict is for Namespaces only, and never for kube-system or its own', async (t) => {
   const skip = { key: 'throwaway', operator: 'DoesNotExist' };
   const { container, webhooks } = await byKind({ strict: true, namespaceSelector: { matchExpressions: [skip] } });
-  t.same(webhooks.map(({ failurePolicy }) => failurePolicy), ['Fail', 'Ignore']);
+  t.same(webhooks.map(({ failurePolicy }) => failurePolicy), ['Fail', 'Ignore', 'Ignore', 'Ignore']);
   t.same(webhooks[0].namespaceSelector.matchExpressions, [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: ['agones-guard', 'kube-system'] }, skip]);
   t.ok(container.args.includes('--on-error=deny'));
 });

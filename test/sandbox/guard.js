@@ -15,6 +15,7 @@ export const INSTALL_YAML = path.join(ROOT, 'manifests', 'install.yaml');
 export const CONFIGURATION =
   '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/agones-guard';
 export const SECRET = '/api/v1/namespaces/agones-guard/secrets/agones-guard-tls';
+export const ENFORCE_ALL = ['--match-mode=enforce', '--uninstall-mode=enforce'];
 export const DEPLOYMENT = deploymentPath('agones-guard', 'agones-guard');
 
 export class Guard {

@@ -28,4 +28,5 @@ export const commandsIn = (text) =>
     .filter((line) => /^(kubectl|helm) /.test(line));
 
 /** The same, without the override that ends a denial. */
-export const stepsIn = (text) => commandsIn(text).filter((line) => !line.includes(' agones-guard/allow-'));
+export const stepsIn = (text) =>
+  commandsIn(text.replace(/^To \w+ (it )?anyway.*\n(\w.*\n)? +kubectl annotate .*/gm, ''));

@@ -19,12 +19,14 @@ export function fakeApi(objects, failing = []) {
     calls.push(callPath(call));
     if (failing.includes(resource.plural)) throw ApiError.fromResponse(call, 500, 'injected fault');
     const wanted = name ?? query.fieldSelector?.split('=')[1];
+    const [label, value] = query.labelSelector?.split('=') ?? [];
     const found = objects
-      .filter((_, index) => plurals[index] === resource.plural)
+      .filter((object, index) => plurals[index] === resource.plural && !object.gone)
       .filter(
         ({ metadata }) =>
           (!namespace || metadata.namespace === namespace) && (!wanted || metadata.name === wanted),
       )
+      .filter(({ metadata }) => !label || metadata.labels?.[label] === value)
       .map((object) => (metadataOnly ? { metadata: object.metadata } : object));
     if (verb === 'get') {
       if (found.length === 0) throw ApiError.fromResponse(call, 404, 'not found');
@@ -39,14 +41,14 @@ export function fakeApi(objects, failing = []) {
 }
 
 /** Sends a review through the whole admission layer. `cached` is what the caches last saw, if they are on. */
-export async function admit(review, objects, { failing, cached, ...policy } = {}) {
+export async function admit(review, objects, { failing, cached, timeMs = 500, ...policy } = {}) {
   const api = fakeApi(objects, failing);
   const caches = cached ? cachedKinds(RULES).map((kind) => new Cache(fakeApi(cached), kind)) : [];
   await Promise.all(caches.map((cache) => cache.list()));
   const settings = { mode: 'enforce', onError: 'allow', ownNamespace: 'agones-guard', ...policy };
   let verdict;
   const admission = new Admission(RULES, clusterOf(api, caches), settings, (_, given) => (verdict = given));
-  const { response } = await admission.admit(admission.parse(review), after(60_000));
+  const { response } = await admission.admit(admission.parse(review), after(timeMs));
   const { warnings = [], status } = response;
   return { ...verdict, ...response, warnings, message: status?.message, calls: api.calls };
 }
@@ -94,3 +96,31 @@ export const IN_FLEET = {
   labels: { 'agones.dev/fleet': 'arena' },
   ownerReferences: [{ kind: 'GameServerSet', name: 'arena-1' }],
 };
+
+export const ALL_ENFORCE = { matchMode: 'enforce', uninstallMode: 'enforce' };
+
+/** What `helm uninstall` creates first. */
+export const hookAccount = (namespace, labels = {}) =>
+  withMetadata(make.serviceAccount(namespace, 'helm-hook-cleanup'), {
+    labels: { chart: 'agones-1.56.0', release: 'agones', ...labels },
+    annotations: { 'helm.sh/hook': 'pre-delete' },
+  });
+
+/** A Fleet, its GameServerSet, and servers in these states. */
+export function fleetWith(namespace, name, states, status = {}) {
+  const labels = { 'agones.dev/fleet': name };
+  const ownedBy = (kind, owner) => [{ kind, name: owner, uid: owner }];
+  const set = {
+    ...make.fleet(namespace, `${name}-1`, states.length, { labels, ownerReferences: ownedBy('Fleet', name) }),
+    kind: 'GameServerSet',
+  };
+  const metadata = {
+    labels: { ...labels, 'agones.dev/gameserverset': `${name}-1` },
+    ownerReferences: ownedBy('GameServerSet', `${name}-1`),
+  };
+  return [
+    { ...make.fleet(namespace, name, states.length), status },
+    set,
+    ...states.map((state, index) => make.gameServer(namespace, `${name}-1-${index}`, state, metadata)),
+  ];
+}

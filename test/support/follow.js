@@ -12,12 +12,14 @@ export const parseSteps = (message) =>
 
 export async function runSteps(plane, steps, { env } = {}) {
   const players = await new Players(plane.api).join();
-  let mayEnd = false;
+  let said = '';
   const check = (lost, command) => {
-    if (lost.length > 0 && !mayEnd) throw new Error(`${command}\nended a match without saying so: ${lost}`);
+    const excused = ({ held }) => /This ends/.test(said) && (held || !/This ends[^.]*deleted/.test(said));
+    const paths = lost.filter((match) => !excused(match)).map(({ path }) => path);
+    if (paths.length > 0) throw new Error(`${command}\nended a match without saying so: ${paths}`);
   };
   for (const { text, commands } of steps.filter(({ commands }) => commands.length > 0)) {
-    mayEnd = /This ends/.test(text);
+    said = text;
     for (const command of commands)
       check(await players.during(command, () => plane.must(command, { env })), command);
   }

@@ -32,7 +32,8 @@ export class Players {
   async during(command, work) {
     await this.#arrive();
     const scope = /--namespace (\S+)/.exec(command)?.[1];
-    const waits = /kubectl wait (fleets.*replicas}=0|--for=delete \S+ -f -)/.test(command);
+    const waits =
+      /kubectl wait (fleets.*replicas}=0|--for=delete \S+ -f -|gameservers\S+ .*--for=delete)/.test(command);
     const cutShort = [];
     let going = true;
     const playing = (async () => {
@@ -57,9 +58,10 @@ export class Players {
     const lost = [];
     for (const [path, { held }] of this.#matches) {
       const server = await this.api.get(path);
-      if (!server || (!held && !(isMatch(server) && (await this.#hasOwners(server))))) lost.push(path);
+      if (!server || (!held && !(isMatch(server) && (await this.#hasOwners(server)))))
+        lost.push({ path, held });
     }
-    for (const path of lost) this.#matches.delete(path);
+    for (const { path } of lost) this.#matches.delete(path);
     return lost;
   }
 

@@ -1,6 +1,6 @@
 // AdmissionReviews as an API server sends them.
 import { randomUUID } from 'node:crypto';
-import { request } from '../sandbox/http.js';
+import { pluralOf, request } from '../sandbox/http.js';
 import * as make from '../sandbox/objects.js';
 
 const review = (fields) => ({
@@ -19,6 +19,25 @@ export const deletion = (name, metadata = {}, fields = {}) =>
     oldObject: make.namespace(name, metadata),
     ...fields,
   });
+
+const resourceOf = ({ apiVersion, kind }) => ({
+  group: apiVersion.replace(/\/?v1$/, ''),
+  version: 'v1',
+  resource: pluralOf(kind),
+});
+
+const about = (object, fields) =>
+  review({
+    resource: resourceOf(object),
+    name: object.metadata.name,
+    namespace: object.metadata.namespace,
+    ...fields,
+  });
+
+export const removal = (object, fields) =>
+  about(object, { operation: 'DELETE', oldObject: object, ...fields });
+
+export const creation = (object, fields) => about(object, { operation: 'CREATE', object, ...fields });
 
 export function write(namespace, name, from, to, { metadata, scale, ...fields } = {}) {
   const object = (replicas) =>

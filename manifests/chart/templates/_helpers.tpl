@@ -27,7 +27,7 @@ namespace: {{ .Release.Namespace | quote }}
 {{ ternary 10264 (int .Values.opsPort) (and .Values.hostNetwork (eq (int .Values.opsPort) 8080)) }}
 {{- end }}
 
-{{/* What all webhooks share. Takes the root context, and the namespaces to leave out. */}}
+{{/* What all webhooks share. Takes the root context, and the namespaces to leave out, if it has a selector. */}}
 {{- define "guard.webhook" -}}
 {{- $selector := .root.Values.namespaceSelector | default dict -}}
 admissionReviewVersions: [v1]
@@ -40,6 +40,7 @@ clientConfig:
     namespace: {{ .root.Release.Namespace | quote }}
     path: /validate
     port: 443
+{{- if .except }}
 namespaceSelector:
   {{- with $selector.matchLabels }}
   matchLabels:
@@ -52,4 +53,5 @@ namespaceSelector:
     {{- with $selector.matchExpressions }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
+{{- end }}
 {{- end }}

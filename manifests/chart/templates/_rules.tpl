@@ -21,7 +21,7 @@ mode flags and the notes are made from this list.
       verbs: [get, list, watch]
     - { apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [get, list, watch] }
     - { apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch] }
-    - { apiGroups: [apps], resources: [deployments], resourceNames: [agones-controller], verbs: [list, watch] }
+    - { apiGroups: [apps], resources: [deployments], resourceNames: [agones-controller], verbs: [get, list, watch] }
     - { apiGroups: [''], resources: [namespaces], verbs: [get] }
     - { apiGroups: [agones.dev], resources: [gameservers], verbs: [get, list] }
     - { apiGroups: [agones.dev], resources: [gameserversets], verbs: [list] }
@@ -48,4 +48,49 @@ mode flags and the notes are made from this list.
     - { apiGroups: [autoscaling.agones.dev], resources: [fleetautoscalers], verbs: [get, list, watch] }
     - { apiGroups: [agones.dev], resources: [fleets], verbs: [get] }
     - { apiGroups: [apps], resources: [deployments], resourceNames: [agones-controller], verbs: [get, list, watch] }
+
+- name: match
+  covers: Fleet and GameServer deletions
+  optIn: true
+  exceptNamespaces: [{{ .Release.Namespace | quote }}]
+  webhook:
+    name: matches.agones-guard.internal
+    failurePolicy: Ignore
+    rules:
+      - { apiGroups: [agones.dev], apiVersions: [v1], resources: [fleets, gameserversets, gameservers], operations: [DELETE], scope: Namespaced }
+    matchConditions:
+      # One expression, so that the controller's deletions stop at its first term.
+      - name: could-end-a-match
+        expression: >-
+          !(request.userInfo.username in ['{{ $controller }}', 'system:kube-controller-manager',
+          'system:serviceaccount:kube-system:generic-garbage-collector',
+          'system:serviceaccount:kube-system:namespace-controller'])
+          && !has(oldObject.metadata.deletionTimestamp)
+          && (request.resource.resource != 'gameservers'
+          || oldObject.?status.?state.orValue('') in ['Allocated', 'Reserved']
+          && (!request.userInfo.username.startsWith('system:serviceaccount:')
+          || request.userInfo.username.endsWith(':helm-hook-cleanup')))
+  reads:
+    - { apiGroups: [agones.dev], resources: [gameservers], verbs: [get, list] }
+    - { apiGroups: [agones.dev], resources: [gameserversets], verbs: [list] }
+    - { apiGroups: [''], resources: [namespaces], verbs: [get] }
+    - { apiGroups: [autoscaling.agones.dev], resources: [fleetautoscalers], verbs: [list, watch] }
+    - { apiGroups: [apps], resources: [deployments], resourceNames: [agones-controller], verbs: [get, list, watch] }
+
+# No selector: removing Agones ends the games of every namespace. Its order is the namespace rule's, from the same reads.
+- name: uninstall
+  covers: Uninstalling Agones
+  optIn: true
+  webhook:
+    name: uninstall.agones-guard.internal
+    failurePolicy: Ignore
+    rules:
+      - { apiGroups: [apiextensions.k8s.io], apiVersions: [v1], resources: [customresourcedefinitions], operations: [DELETE], scope: Cluster }
+      - { apiGroups: [''], apiVersions: [v1], resources: [serviceaccounts], operations: [CREATE], scope: Namespaced }
+    matchConditions:
+      - name: of-agones
+        expression: >-
+          request.operation == 'CREATE' ? object.metadata.name == 'helm-hook-cleanup'
+          : oldObject.metadata.name.endsWith('.agones.dev')
+  reads: []
 {{- end }}

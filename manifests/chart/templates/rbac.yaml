@@ -9,7 +9,9 @@ metadata:
   {{- include "guard.clusterMetadata" . | nindent 2 }}
 rules:
   {{- range include "guard.rules" . | fromYamlArray }}
+  {{- if .reads }}
   # What the {{ .name }} rule reads.
+  {{- end }}
   {{- range .reads }}
   - {{ toJson . }}
   {{- end }}

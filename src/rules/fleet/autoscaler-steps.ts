@@ -1,5 +1,5 @@
 // How someone who wants a certain count gets it, and gives the Fleet back to its autoscaler afterwards.
-import { autoscalers, type Autoscaler } from '../../agones/autoscalers.js';
+import { autoscalers, pausedName, type Autoscaler } from '../../agones/autoscalers.js';
 import { fleets, type Fleet } from '../../agones/fleets.js';
 import { policiesIn, type BufferPolicy } from '../../agones/policies.js';
 import { CHANGED_BOUNDS } from '../../names.js';
@@ -38,12 +38,16 @@ function changeBounds({ autoscaler, to }: CountChange, buffer: BufferPolicy): St
     });
   const fields = `${listed(Object.keys(bounds.patch))} in spec.policy.buffer`;
   const replicas = counted(to, 'replica');
+  const { maxReplicas } = bounds.patch;
+  const ceiling = maxReplicas
+    ? `, and raise its ceiling from ${buffer.maxReplicas ?? 0} to ${maxReplicas}`
+    : '';
   const hold: Step = {
     text: [
       ...deployedBy(autoscaler, (who) => `so change ${fields} in ${who} too.`),
       bounds.caps
-        ? `Lower the autoscaler's ceiling. This caps the Fleet at ${replicas}: allocations past that fail.`
-        : `To keep at least ${replicas}, set the autoscaler's floor. The Fleet can still grow:`,
+        ? `Set the autoscaler's ceiling. This caps the Fleet at ${replicas}: allocations past that fail.`
+        : `To keep at least ${replicas}, set the autoscaler's floor${ceiling}. The Fleet can still grow:`,
     ],
     actions: [setting(bounds.patch, bounds.record)],
   };
@@ -63,18 +67,25 @@ function deployedBy({ owner, release, fromManifest }: Autoscaler, advice: (who: 
   return who ? [`The autoscaler's next deploy undoes this patch, or conflicts with it,`, advice(who)] : [];
 }
 
-/** The name of no Fleet, within the 63 characters that `fleetName` allows. */
-const pausedName = (fleet: string): string => `${fleet.slice(0, 56)}.paused`;
+/** These policies may answer "no change", which holds the Fleet at what its status then says, even at 0. */
+const mayHoldStill = (all: Autoscaler[]): boolean =>
+  all.flatMap(({ policy }) => policiesIn(policy)).some(({ type }) => type === 'Webhook' || type === 'Wasm');
+
+/** For a deploy tool, whose way out leaves the count alone, and so would leave such a Fleet at 0. */
+export const wakeSteps = (change: CountChange): Step[] =>
+  change.from === 0 && mayHoldStill([change.autoscaler, ...change.others])
+    ? [
+        say("The autoscaler's policy may never scale up from 0, so do that by hand, once."),
+        ...pause(change).slice(0, 2),
+      ]
+    : [];
 
 function pause({ fleet, autoscaler, others, from, to }: CountChange): Step[] {
   const all = [autoscaler, ...others];
   const point = (fleetName: string): Action => patch(all, fleet.namespace, { spec: { fleetName } });
   const target = one(fleets, fleet);
   const scale = (replicas: number): Action => ({ type: 'scale', target, replicas });
-  // These policies may answer "no change", which holds the Fleet at what its status then says, even at 0.
-  const keepsStatus = all
-    .flatMap(({ policy }) => policiesIn(policy))
-    .some(({ type }) => type === 'Webhook' || type === 'Wasm');
+  const keepsStatus = mayHoldStill(all);
   const grow = (replicas: number): Action[] =>
     keepsStatus ? [scale(replicas), { type: 'wait', target, until: { replicas } }] : [scale(replicas)];
   const refill = keepsStatus && to === 0;

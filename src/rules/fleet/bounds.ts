@@ -1,6 +1,7 @@
 // The bounds that give a Buffer policy's Fleet a count, and the way back to those that it had first.
 import type { Autoscaler } from '../../agones/autoscalers.js';
 import type { BufferPolicy } from '../../agones/policies.js';
+import { unique } from '../../output/text.js';
 
 const FIELDS = ['minReplicas', 'maxReplicas', 'bufferSize'] as const;
 
@@ -32,7 +33,7 @@ export function boundsFor(
   const least = Math.max(first.minReplicas ?? 0, typeof first.bufferSize === 'number' ? first.bufferSize : 0);
   const onRaisedFloor = desired === minReplicas && minReplicas > (first.minReplicas ?? 0);
   const caps = wanted < least || (wanted < desired && !onRaisedFloor);
-  const next = caps ? capped(first, wanted) : raised(first, wanted);
+  const next = caps ? capped(first, wanted) : raised(first, wanted, maxReplicas);
 
   const differing = (a: Bounds, b: Bounds): (keyof Bounds)[] =>
     FIELDS.filter((field) => a[field] !== b[field]);
@@ -42,7 +43,8 @@ export function boundsFor(
   return {
     caps,
     patch: pick(next, differing(current, next)),
-    restore: pick(first, changed),
+    // Both bounds, so that it still gives the first ones if it is pasted after a later patch.
+    restore: pick(first, unique<keyof Bounds>(['minReplicas', 'maxReplicas', ...changed])),
     record: changed.map((field) => `${field}=${first[field] ?? ''}:${next[field] ?? ''}`).join(','),
   };
 }
@@ -54,10 +56,11 @@ function firstBounds(current: Bounds, record: string): Bounds {
     const [, before, after] = new RegExp(`${field}=(\\d{0,9}):(\\d+)`).exec(record) ?? [];
     if (Number(after) === current[field]) Object.assign(first, { [field]: before ? Number(before) : null });
   }
-  return first;
+  return capped(first, first.maxReplicas);
 }
 
-function raised(first: Bounds, floor: number): Bounds {
+/** It never lowers the present `ceiling`, which matches may have filled. */
+function raised(first: Bounds, floor: number, ceiling: number): Bounds {
   const { minReplicas, maxReplicas, bufferSize } = first;
   const spare =
     typeof bufferSize === 'number'
@@ -67,7 +70,10 @@ function raised(first: Bounds, floor: number): Bounds {
   return {
     bufferSize,
     minReplicas: floor,
-    maxReplicas: fits ? maxReplicas : floor + Math.max(spare, maxReplicas - (minReplicas ?? 0)),
+    maxReplicas: Math.max(
+      ceiling,
+      fits ? maxReplicas : floor + Math.max(spare, maxReplicas - (minReplicas ?? 0)),
+    ),
   };
 }
 

@@ -1,7 +1,7 @@
 // The first case that fits decides.
 import { ALLOW_REPLICA_WRITES, EVENT_WRITER_KIND, EVENT_WRITER_NAME } from '../../names.js';
 import { clip } from '../../output/text.js';
-import { allow, couldNotCheck, type Verdict } from '../rule.js';
+import { allow, overridden, unchecked, type Verdict } from '../rule.js';
 import type { FleetFacts } from './facts.js';
 import { denialMessage } from './message.js';
 import type { ReplicaWrite } from './write.js';
@@ -15,7 +15,7 @@ export function check({ from, to, writer }: ReplicaWrite, facts: FleetFacts): Ve
   if (byController) return allow("the writer is Agones's controller");
 
   const [autoscaler, ...others] = autoscalers ?? [];
-  if (!autoscaler) return unchecked(failure);
+  if (!autoscaler) return unchecked('the write', failure);
   const { name, syncSeconds } = autoscaler;
   const short = `FleetAutoscaler ${clip(name, 40)}`;
   if (!autoscaler.active)
@@ -33,14 +33,13 @@ export function check({ from, to, writer }: ReplicaWrite, facts: FleetFacts): Ve
     );
   }
   if (fleet.override.set) {
-    return {
-      decision: 'override',
-      reason: `the Fleet has the override ${ALLOW_REPLICA_WRITES}`,
-      warnings: [`allowed by the override, but ${short} will undo it within ${syncSeconds}s`],
-    };
+    return overridden(
+      `the Fleet has the override ${ALLOW_REPLICA_WRITES}`,
+      `allowed by the override, but ${short} will undo it within ${syncSeconds}s`,
+    );
   }
   // The other reads could only have allowed the write, so their failure matters only now.
-  if (failure) return unchecked(failure);
+  if (failure) return unchecked('the write', failure);
 
   const who = clip(writer.name, 128);
   return {
@@ -60,9 +59,3 @@ export function check({ from, to, writer }: ReplicaWrite, facts: FleetFacts): Ve
     },
   };
 }
-
-const unchecked = (failure = ''): Verdict => ({
-  decision: 'unchecked',
-  reason: `the write could not be checked: ${failure}`,
-  warnings: [couldNotCheck(failure)],
-});

@@ -4,9 +4,9 @@ import { namesOf } from '../../cluster/metadata.js';
 import { ALLOW_REPLICA_WRITES } from '../../names.js';
 import type { Message } from '../../output/message.js';
 import { clip, fitted } from '../../output/text.js';
-import { one, type Step } from '../../plan/action.js';
-import { overrideMistake, setOverride } from '../override.js';
-import { changeCount, type CountChange } from './autoscaler-steps.js';
+import { one, setOverride, type Step } from '../../plan/action.js';
+import { overrideMistake } from '../override.js';
+import { changeCount, wakeSteps, type CountChange } from './autoscaler-steps.js';
 import { afterRollback, wayOut } from './ways-out.js';
 import type { Writer } from './writer.js';
 
@@ -26,7 +26,7 @@ export function denialMessage(change: CountChange, writer: Writer): Message<Step
     steps:
       writer.kind === 'by-hand'
         ? changeCount(change)
-        : [...wayOut(writer, fleet, autoscaler), ...afterRollback(writer, to)],
+        : [...wayOut(writer, fleet, autoscaler), ...afterRollback(writer, to), ...wakeSteps(change)],
     override: {
       text: [
         'To write it anyway, set the override and retry. The autoscaler still undoes the count,',

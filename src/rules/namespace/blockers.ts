@@ -1,7 +1,5 @@
 // What keeps a namespace from being deleted.
-import type { GameServer } from '../../agones/game-servers.js';
-import type { Installation } from '../../agones/installation.js';
-import type { Page } from '../../cluster/kind.js';
+import type { Evidence } from '../../agones/dependents.js';
 import { namesOf } from '../../cluster/metadata.js';
 
 export interface Blocker {
@@ -9,15 +7,6 @@ export interface Blocker {
   count: number;
   /** Sorted. Of GameServers, only the first page. */
   names: string[];
-}
-
-/** What the verdict rests on. */
-export interface Evidence {
-  install: Installation;
-  /** The whole cluster's if the namespace has the only install, otherwise its own. Undefined if unread. */
-  servers?: Page<GameServer>;
-  /** One sentence for each read that failed. */
-  failures: string[];
 }
 
 /** All that the page shows are being deleted, and a controller may be there to release them. */

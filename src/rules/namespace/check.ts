@@ -3,13 +3,14 @@ import { unavailable, type Namespace } from '../../cluster/kinds.js';
 import { namesOf, overrideIn } from '../../cluster/metadata.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { clip, counted, listed, someOf } from '../../output/text.js';
-import { allow, couldNotCheck, type Verdict } from '../rule.js';
+import { WEBHOOK } from '../../plan/namespace.js';
+import { allow, couldNotCheck, overridden, unchecked, type Verdict } from '../rule.js';
 import { blockersIn } from './blockers.js';
 import type { NamespaceFacts } from './facts.js';
 import { blockedMessage, describeCallers, uncheckedMessage } from './message.js';
+import { WHEN_IDLE } from './when-idle.js';
 
-/** `namesWidth` is the room on a line for a list of names. */
-export function check(namespace: Namespace, facts: NamespaceFacts | undefined, namesWidth = 76): Verdict {
+export function check(namespace: Namespace, facts: NamespaceFacts | undefined, audience = WEBHOOK): Verdict {
   if (!facts)
     return allow(
       namespace.deleting ? 'the namespace is already Terminating' : 'Kubernetes never deletes this namespace',
@@ -27,14 +28,18 @@ export function check(namespace: Namespace, facts: NamespaceFacts | undefined, n
   const event = { advice: `For the safe order, run: agones-guard plan ${namespace.name}` };
 
   if (overrideIn(namespace, ALLOW_DELETION).set) {
-    return {
-      decision: 'override',
-      reason: `the namespace has the override ${ALLOW_DELETION}`,
-      warnings: [
-        `agones-guard: allowed by the override ${ALLOW_DELETION}, whatever of Agones depends on it`,
-        ...effects,
-      ],
-    };
+    return overridden(
+      `the namespace has the override ${ALLOW_DELETION}`,
+      `agones-guard: allowed by the override ${ALLOW_DELETION}, whatever of Agones depends on it`,
+      ...effects,
+    );
+  }
+  if (facts.idle === true) {
+    return overridden(
+      `the namespace has no match, and ${ALLOW_DELETION} is "${WHEN_IDLE}"`,
+      `agones-guard: allowed by the override "${WHEN_IDLE}", since no match is in progress`,
+      ...effects,
+    );
   }
   if (dependents) {
     const blockers = blockersIn(facts);
@@ -49,14 +54,13 @@ export function check(namespace: Namespace, facts: NamespaceFacts | undefined, n
         ...broken,
         'if it stays Terminating, run: agones-guard doctor',
       ],
-      denial: blockedMessage(namespace, facts, dependents, namesWidth),
+      denial: blockedMessage(namespace, facts, dependents, audience),
       event,
     };
   }
   if (failures[0] !== undefined) {
     return {
-      decision: 'unchecked',
-      reason: `the deletion could not be checked: ${failures.join('; ')}`,
+      ...unchecked('the deletion', failures.join('; ')),
       warnings: [couldNotCheck(failures[0]), ...effects],
       denial: uncheckedMessage(namespace, failures),
       event,

@@ -1,24 +1,18 @@
 // Gathers what the rule needs: first from the caches, and live wherever a denial would rest on them.
 import { autoscalerRefs } from '../../agones/autoscalers.js';
 import { allocationPolicies, type Caller } from '../../agones/callers.js';
+import { readDependents, readEvidence, type Dependents, type Evidence } from '../../agones/dependents.js';
 import { gameServers } from '../../agones/game-servers.js';
-import { readGames } from '../../agones/games.js';
-import {
-  apiServiceCalls,
-  INSTALLATION_KINDS,
-  readAccess,
-  readInstallation,
-  webhookCalls,
-} from '../../agones/installation.js';
+import { apiServiceCalls, INSTALLATION_KINDS, webhookCalls } from '../../agones/installation.js';
 import { webhookKinds } from '../../agones/parts.js';
 import type { Kind } from '../../cluster/kind.js';
 import { apiServices, PERMANENT_NAMESPACES, type Namespace } from '../../cluster/kinds.js';
 import { overrideIn } from '../../cluster/metadata.js';
-import { Failures, type Cluster, type LiveReader, type Reader } from '../../cluster/reader.js';
+import type { Cluster, LiveReader, Reader } from '../../cluster/reader.js';
 import { halfway, type Deadline } from '../../deadline.js';
 import { ALLOW_DELETION } from '../../names.js';
-import type { Dependents } from '../../plan/namespace.js';
-import { blockersIn, type Evidence } from './blockers.js';
+import { blockersIn } from './blockers.js';
+import { isWhenIdle, proveIdle } from './when-idle.js';
 
 /** An object elsewhere that calls a Service in the namespace. */
 export interface BrokenCaller extends Caller {
@@ -29,8 +23,8 @@ export interface NamespaceFacts extends Evidence {
   callers: BrokenCaller[];
   /** For the steps. Read only if something blocks. */
   dependents?: Dependents;
-  /** Failed reads that only make the steps less exact. */
-  gaps: string[];
+  /** Set where the namespace has the override `when-idle`: true, or why that does not apply. */
+  idle?: true | string;
 }
 
 /** Undefined where the verdict needs nothing from the cluster. */
@@ -40,36 +34,30 @@ export async function gather(
   deadline: Deadline,
 ): Promise<NamespaceFacts | undefined> {
   if (namespace.deleting || PERMANENT_NAMESPACES.includes(namespace.name)) return undefined;
-  const overridden = overrideIn(namespace, ALLOW_DELETION).set;
+  const hasOverride = overrideIn(namespace, ALLOW_DELETION).set;
   const [evidence, callers] = await Promise.all([
-    confirmedEvidence(namespace.name, overridden, cluster, deadline),
+    confirmedEvidence(namespace.name, hasOverride, cluster, deadline),
     callersOf(namespace.name, cluster.cached, halfway(deadline)),
   ]);
-  if (overridden || blockersIn(evidence).length === 0) return { ...evidence, callers, gaps: [] };
+  if (hasOverride || blockersIn(evidence).length === 0) return { ...evidence, callers };
 
-  const { install, servers, failures } = evidence;
-  const gaps = new Failures();
-  const known = {
-    namespace: install.isOnlyInstall ? undefined : namespace.name,
-    servers,
-    noController: install.noController,
-  };
-  const [games, access] = await Promise.all([
-    readGames(known, cluster.cached, deadline, gaps),
-    install.isOnlyInstall ? readAccess(cluster.cached, deadline, gaps) : undefined,
-  ]);
-  return { ...evidence, callers, dependents: { install, games, access, failures }, gaps: gaps.messages };
+  const idle = isWhenIdle(namespace)
+    ? await proveIdle(namespace.name, evidence, cluster, deadline)
+    : undefined;
+  if (idle === true) return { ...evidence, callers, idle };
+  const dependents = await readDependents(namespace.name, evidence, cluster.cached, deadline);
+  return { ...evidence, callers, idle, dependents };
 }
 
 async function confirmedEvidence(
   namespace: string,
-  overridden: boolean,
+  hasOverride: boolean,
   { cached, live }: Cluster,
   deadline: Deadline,
 ): Promise<Evidence> {
   if (INSTALLATION_KINDS.every((kind) => cached.cache(kind))) {
     const found = await readEvidence(namespace, cached, live, halfway(deadline));
-    if (overridden) return found;
+    if (hasOverride) return found;
     const settled =
       blockersIn(found).length > 0
         ? await stillBlocked(namespace, found, live, halfway(deadline)).catch(() => false)
@@ -101,20 +89,6 @@ async function stillBlocked(
     server !== undefined &&
     (await live.get(gameServers, deadline, server.name, namespace))?.deleting === false
   );
-}
-
-async function readEvidence(
-  namespace: string,
-  reader: Reader,
-  live: LiveReader,
-  deadline: Deadline,
-): Promise<Evidence> {
-  const failures = new Failures();
-  const install = await readInstallation(namespace, reader, live, halfway(deadline), failures);
-  const servers = await failures.attempt(
-    reader.page(gameServers, deadline, install.isOnlyInstall ? undefined : namespace),
-  );
-  return { install, servers, failures: failures.messages };
 }
 
 /** They only draw a warning, so a failed read finds none. */

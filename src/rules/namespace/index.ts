@@ -6,7 +6,7 @@ import { allocationPolicies } from '../../agones/callers.js';
 import { fleets } from '../../agones/fleets.js';
 import { gameServers, gameServerSets } from '../../agones/game-servers.js';
 import { ACCESS_KINDS, INSTALLATION_KINDS } from '../../agones/installation.js';
-import { crds, webhookKinds } from '../../agones/parts.js';
+import { controllers, crds, webhookKinds } from '../../agones/parts.js';
 import { apiServices, namespaces, parseNamespace, type Namespace } from '../../cluster/kinds.js';
 import { NAMESPACE_WEBHOOK } from '../../names.js';
 import { metadata, objectIn, withName } from '../request.js';
@@ -25,7 +25,7 @@ export const namespaceRule: Rule<Namespace, NamespaceFacts | undefined> = {
     cached: [...INSTALLATION_KINDS, autoscalerRefs, allocationPolicies, fleets, ...ACCESS_KINDS],
     // Too many to cache, and they change too often.
     listed: [gameServers, gameServerSets],
-    fetched: [...Object.values(webhookKinds), apiServices, crds, gameServers, namespaces],
+    fetched: [...Object.values(webhookKinds), apiServices, crds, gameServers, namespaces, controllers],
   },
   event: 'Deletion',
   parse(request) {

@@ -1,24 +1,27 @@
+import type { Dependents } from '../../agones/dependents.js';
 import { describeMatches, matchesIn } from '../../agones/games.js';
 import { namespaces, type Namespace } from '../../cluster/kinds.js';
 import { overrideIn } from '../../cluster/metadata.js';
 import { ALLOW_DELETION } from '../../names.js';
 import type { Message } from '../../output/message.js';
 import { clip, counted, fitted, listed, someOf, unique } from '../../output/text.js';
-import { one, remove, type Step } from '../../plan/action.js';
-import { namespaceSteps, type Dependents } from '../../plan/namespace.js';
-import { overrideMistake, setOverride } from '../override.js';
+import { one, remove, setOverride, type Step } from '../../plan/action.js';
+import { NO_CONTROLLER } from '../../plan/games.js';
+import { namespaceSteps, type Audience } from '../../plan/namespace.js';
+import { overrideMistake } from '../override.js';
 import { blockersIn, seemToBeLeaving } from './blockers.js';
 import type { BrokenCaller, NamespaceFacts } from './facts.js';
+import { isWhenIdle, WHEN_IDLE } from './when-idle.js';
 
 export function blockedMessage(
   namespace: Namespace,
   facts: NamespaceFacts,
   dependents: Dependents,
-  namesWidth: number,
+  audience: Audience,
 ): Message<Step> {
   const { install, servers } = facts;
   const blockers = blockersIn(facts);
-  const [failure] = [...facts.failures, ...facts.gaps];
+  const [failure] = [...facts.failures, ...dependents.gaps];
   const leaving = blockers.some(({ kind }) => kind === 'GameServer') && seemToBeLeaving(facts);
   // Uninstalling Agones removes the callers too.
   const broken = install.isOnlyInstall ? [] : describeCallers(facts.callers);
@@ -29,18 +32,19 @@ export function blockedMessage(
       '',
       'Still depending on it:',
       ...blockers.map(
-        ({ kind, count, names }) => `  - ${counted(count, kind)}: ${fitted(names, namesWidth, count)}`,
+        ({ kind, count, names }) =>
+          `  - ${counted(count, kind)}: ${fitted(names, audience.namesWidth, count)}`,
       ),
       ...(leaving ? ['The GameServers that were checked are already being deleted: retry in a moment.'] : []),
       ...(broken.length > 0 ? [`Once it is gone, ${listed(broken)}.`] : []),
+      ...(typeof facts.idle === 'string'
+        ? [`Its override "${WHEN_IDLE}" does not apply: ${clip(facts.idle, 160)}.`]
+        : []),
       ...mistakeIn(namespace),
       ...(failure ? [`This may be incomplete: ${clip(failure, 160)}.`] : []),
     ],
-    lead:
-      install.noController && servers?.total
-        ? 'No Agones controller is available. Restoring it is best: then retry for new steps. Otherwise:'
-        : 'Do this instead, in order.',
-    steps: namespaceSteps(namespace, dependents, namesWidth),
+    lead: install.noController && servers?.total ? NO_CONTROLLER : 'Do this instead, in order.',
+    steps: namespaceSteps(namespace, dependents, audience),
     override: overrideStep(namespace),
   };
 }
@@ -89,7 +93,7 @@ export function uncheckedMessage(namespace: Namespace, failures: string[]): Mess
 }
 
 const mistakeIn = (namespace: Namespace): string[] =>
-  overrideMistake(ALLOW_DELETION, overrideIn(namespace, ALLOW_DELETION));
+  isWhenIdle(namespace) ? [] : overrideMistake(ALLOW_DELETION, overrideIn(namespace, ALLOW_DELETION));
 
 const overrideStep = (namespace: Namespace): Step => ({
   text: ['To delete it anyway, set the override and retry:'],

@@ -22,7 +22,7 @@ Its policy is Buffer (bufferSize 4, minReplicas 4, maxReplicas 6).
 
 Do this instead.
 If you used --context, add the same to every kubectl (for helm: --kube-context).
-1. Lower the autoscaler's ceiling. This caps the Fleet at 1 replica: allocations past that fail.
+1. Set the autoscaler's ceiling. This caps the Fleet at 1 replica: allocations past that fail.
      ${patch} '{"metadata":{"annotations":{"agones-guard/changed-bounds":"minReplicas=4:1,maxReplicas=6:1,bufferSize=4:1"}},"spec":{"policy":{"buffer":{"minReplicas":1,"maxReplicas":1,"bufferSize":1}}}}'
 2. Later, restore the bounds that it had first:
      ${patch} '{"metadata":{"annotations":{"agones-guard/changed-bounds":null}},"spec":{"policy":{"buffer":{"minReplicas":4,"maxReplicas":6,"bufferSize":4}}}}'
@@ -57,21 +57,32 @@ t.test('the bounds for a count, and those that come back', async (t) => {
     return [...text.matchAll(/-p '(.*)'/g)].map(([, patch]) => JSON.parse(patch).spec.policy.buffer);
   };
   const [min, max] = [(minReplicas) => ({ minReplicas }), (maxReplicas) => ({ maxReplicas })];
-  t.same(await change(6, [3, 20, 2], 3), [min(6), min(3)]);
-  t.same(await change(18, [3, 20, 2], 3), [min(18), min(3)]);
-  t.same(await change(20, [3, 20, 2], 3), [
-    { ...min(20), ...max(37) },
-    { ...min(3), ...max(20) },
-  ]);
-  t.same(await change(15, [3, 20, '50%'], 3), [
-    { ...min(15), ...max(32) },
-    { ...min(3), ...max(20) },
-  ]);
-  t.same(await change(6, [undefined, 20, 2], 3), [min(6), min(null)]);
-  t.same(await change(9, [6, 20, 2], 6, 'minReplicas=:6'), [min(9), min(null)]);
-  t.same(await change(5, [3, 20, 2], 9), [max(5), max(20)], 'below what demand asks for');
-  t.same(await change(5, [9, 20, 2], 9, 'minReplicas=3:9'), [min(5), min(3)], 'a raised floor comes down');
-  t.same(await change(9, [7, 20, 2], 7, 'minReplicas=3:6'), [min(9), min(7)], 'a newer setting stands');
+  const both = (floor, ceiling) => ({ ...min(floor), ...max(ceiling) });
+  t.same(await change(6, [3, 20, 2], 3), [min(6), both(3, 20)]);
+  t.same(await change(18, [3, 20, 2], 3), [min(18), both(3, 20)]);
+  t.same(await change(20, [3, 20, 2], 3), [both(20, 37), both(3, 20)]);
+  t.same(await change(15, [3, 20, '50%'], 3), [both(15, 32), both(3, 20)]);
+  t.same(await change(6, [undefined, 20, 2], 3), [min(6), both(null, 20)]);
+  t.same(await change(9, [6, 20, 2], 6, 'minReplicas=:6'), [min(9), both(null, 20)]);
+  t.same(await change(5, [3, 20, 2], 9), [max(5), both(3, 20)], 'below what demand asks for');
+  t.same(
+    await change(10, [30, 47, 2], 30, 'minReplicas=3:30,maxReplicas=20:47'),
+    [min(10), both(3, 20)],
+    'a raised floor comes down, and the ceiling stays',
+  );
+  t.same(await change(9, [7, 20, 2], 7, 'minReplicas=3:6'), [min(9), both(7, 20)], 'a newer setting stands');
+  t.same(
+    (await change(12, [2, 4, 2], 2, 'minReplicas=10:2,maxReplicas=20:2'))[1],
+    both(4, 4),
+    'and the floor stays under it',
+  );
+  t.match(await denial(6, [activeAutoscaler('games', 'arena')]), 'and raise its ceiling from 6 to 10');
+});
+
+t.test('a deploy that would wake a Fleet under a Webhook policy is told how', async (t) => {
+  const review = write('games', 'arena', 0, 3, { options: { fieldManager: 'helm' } });
+  const { message } = await admit(review, [withPolicy({ type: 'Webhook' }), ...controller('m')]);
+  t.match(message, /arena.paused[^]*--replicas=3[^]*"fleetName":"arena"/);
 });
 
 t.test('whoever deploys the autoscaler is named', async (t) => {

@@ -132,6 +132,29 @@ t.test("another namespace's callers draw a warning", async (t) => {
   });
 });
 
+t.test('"when-idle" allows only what is proven idle', async (t) => {
+  const review = deletion('n', { annotations: { 'agones-guard/allow-deletion': 'when-idle' } });
+  const idle = servers('n', 1200);
+  const verdict = async (objects, options) => {
+    const { decision, message } = await admit(review, objects, options);
+    return `${decision} ${/does not apply: (.*)/.exec(message)?.[1] ?? ''}`;
+  };
+  t.equal(await verdict([...elsewhere, ...idle]), 'override ');
+  t.equal(
+    await verdict([...elsewhere, ...idle, ...servers('n', 1, 'Reserved')]),
+    'deny a match is in progress on reserved-0.',
+  );
+  t.match(
+    await verdict([...controller('m', { available: false }), ...idle], { cached: elsewhere }),
+    'deny no controller',
+  );
+  t.equal(await verdict([...install('n'), ...idle]), 'deny the namespace hosts Agones.');
+  t.match(
+    await verdict([...elsewhere, ...idle], { failing: ['apiservices'] }),
+    'deny it could not be proven idle',
+  );
+});
+
 t.test('a failed read', async (t) => {
   const failing = ['apiservices'];
   t.match(await admit(deletion('n'), [], { failing }), {

@@ -161,7 +161,11 @@ t.test('a dead webhook that sees GameServer updates goes before the finalizers',
   objects.find(({ kind }) => kind.startsWith('Mutating')).webhooks[0].rules = [
     { operations: ['*'], resources: ['gameservers'] },
   ];
-  t.match((await commands(objects)).slice(0, 2), [/delete mutatingwebhookconfiguration/, /finalizers/]);
+  t.match((await commands(objects)).slice(0, 3), [
+    /delete mutatingwebhookconfiguration/,
+    /annotate gameservers/,
+    /finalizers/,
+  ]);
 });
 
 t.test('no command names a type whose CRD has gone, or waits on other namespaces', async (t) => {
@@ -170,8 +174,8 @@ t.test('no command names a type whose CRD has gone, or waits on other namespaces
   const going = withMetadata(make.crd('agones.dev', 'GameServer'), DELETING);
   t.match(await commands([...without(/^gameserver/), going, ...servers('n', 1), busyFleet(0)]), {
     length: 3,
-    0: /delete fleets/,
-    1: /finalizers/,
+    0: /finalizers/,
+    1: /delete fleets/,
     2: /delete namespace/,
   });
 });
@@ -195,4 +199,8 @@ t.test('the last step names an outage that the steps do not end', async (t) => {
 
 t.test('there are no commands while it is unknown whether the namespace hosts Agones', async (t) => {
   t.same(stepsIn(await denial([...controller('n'), ...servers('n', 1)], { failing: ['deployments'] })), []);
+});
+
+t.test('servers that are all leaving are drained too, since others may come before the paste', async (t) => {
+  t.match(await denial([...install('n'), ...servers('games', 1, 'Ready', DELETING)]), /1\. Drain/);
 });

@@ -1,0 +1,55 @@
+// What depends on a namespace.
+import type { Page } from '../cluster/kind.js';
+import { Failures, type LiveReader, type Reader } from '../cluster/reader.js';
+import { halfway, type Deadline } from '../deadline.js';
+import { gameServers, type GameServer } from './game-servers.js';
+import { readGames, type Games } from './games.js';
+import { readAccess, readInstallation, type Access, type Installation } from './installation.js';
+
+/** Enough for a verdict. */
+export interface Evidence {
+  install: Installation;
+  /** The whole cluster's if the namespace has the only install, otherwise its own. Undefined if unread. */
+  servers?: Page<GameServer>;
+  /** One sentence for each read that failed. */
+  failures: string[];
+}
+
+export async function readEvidence(
+  namespace: string,
+  reader: Reader,
+  live: LiveReader,
+  deadline: Deadline,
+): Promise<Evidence> {
+  const failures = new Failures();
+  const install = await readInstallation(namespace, reader, live, halfway(deadline), failures);
+  const servers = await failures.attempt(
+    reader.page(gameServers, deadline, install.isOnlyInstall ? undefined : namespace),
+  );
+  return { install, servers, failures: failures.messages };
+}
+
+/** Enough for the steps. */
+export interface Dependents extends Evidence {
+  games: Games;
+  /** Read only where the install goes too. */
+  access?: Access;
+  /** Failed reads that only make the steps less exact. */
+  gaps: string[];
+}
+
+export async function readDependents(
+  namespace: string,
+  evidence: Evidence,
+  reader: Reader,
+  deadline: Deadline,
+): Promise<Dependents> {
+  const { isOnlyInstall, noController } = evidence.install;
+  const gaps = new Failures();
+  const known = { namespace: isOnlyInstall ? undefined : namespace, servers: evidence.servers, noController };
+  const [games, access] = await Promise.all([
+    readGames(known, reader, deadline, gaps),
+    isOnlyInstall ? readAccess(reader, deadline, gaps) : undefined,
+  ]);
+  return { ...evidence, games, access, gaps: gaps.messages };
+}

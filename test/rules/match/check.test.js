@@ -1,0 +1,152 @@
+import t from 'tap';
+import { stepsIn } from '../../sandbox/index.js';
+import * as make from '../../sandbox/objects.js';
+import {
+  activeAutoscaler,
+  admit,
+  ALL_ENFORCE,
+  controller,
+  DELETING,
+  fleetWith,
+  withMetadata,
+} from '../../support/fake-cluster.js';
+import { removal } from '../../support/reviews.js';
+
+const busy = fleetWith('n', 'arena', ['Ready', 'Allocated']);
+const [fleet, set, ready, match] = busy;
+const base = [make.namespace('n'), ...controller('m', { account: 'renamed' })];
+const as = (username) => ({ userInfo: { username } });
+const override = (value = 'true') => ({ annotations: { 'agones-guard/allow-deletion': value } });
+const many = (last, status) => fleetWith('n', 'arena', [...Array(1200).fill('Ready'), last], status);
+const judge = (review, objects, options) =>
+  admit(review, [...objects, ...base], { ...ALL_ENFORCE, ...options });
+
+// Each row: the deletion, what the cluster holds, and the decision.
+const ROWS = [
+  ['a Fleet with a match that its status does not count yet', removal(fleet), busy, 'deny'],
+  ['its set', removal(set), busy, 'deny'],
+  ['the match', removal(match), busy, 'deny'],
+  ['a Reserved server', removal({ ...ready, status: { state: 'Reserved' } }), busy, 'deny'],
+  ['a Ready server', removal(ready), busy, 'allow'],
+  ['one of a collection, which has no name', removal(fleet, { name: '' }), busy, 'deny'],
+  ['one that is already being deleted', removal(withMetadata(fleet, DELETING)), busy, 'allow'],
+  ["by Agones's controller", removal(set, as('system:serviceaccount:m:renamed')), busy, 'allow'],
+  [
+    'by the garbage collector',
+    removal(set, as('system:serviceaccount:kube-system:generic-garbage-collector')),
+    busy,
+    'allow',
+  ],
+  [
+    'by the namespace controller',
+    removal(fleet, as('system:serviceaccount:kube-system:namespace-controller')),
+    busy,
+    'allow',
+  ],
+  [
+    'by either, without accounts of their own',
+    removal(match, as('system:kube-controller-manager')),
+    busy,
+    'allow',
+  ],
+  ['a match, by a backend', removal(match, as('system:serviceaccount:n:backend')), busy, 'allow'],
+  ['a Fleet, by a backend', removal(fleet, as('system:serviceaccount:n:backend')), busy, 'deny'],
+  [
+    "a match, by the chart's hook",
+    removal(match, as('system:serviceaccount:m:helm-hook-cleanup')),
+    busy,
+    'deny',
+  ],
+  [
+    'a Fleet that orphans its set',
+    removal(fleet, { options: { propagationPolicy: 'Orphan' } }),
+    busy,
+    'allow',
+  ],
+  [
+    'a match, with nothing to orphan',
+    removal(match, { options: { propagationPolicy: 'Orphan' } }),
+    busy,
+    'deny',
+  ],
+  [
+    'a Fleet whose set was orphaned',
+    removal(fleet),
+    [fleet, withMetadata(set, { ownerReferences: [] }), match],
+    'allow',
+  ],
+  [
+    'a server that only has its label',
+    removal(fleet),
+    [fleet, set, withMetadata(match, { ownerReferences: [] })],
+    'allow',
+  ],
+  ['a match that is being deleted', removal(fleet), [fleet, set, withMetadata(match, DELETING)], 'allow'],
+  ["another Fleet's match", removal(make.fleet('n', 'other', 1)), busy, 'allow'],
+  [
+    'a status that the servers belie',
+    removal({ ...fleet, status: { allocatedReplicas: 1 } }),
+    [set, ready],
+    'allow',
+  ],
+  [
+    'a large Fleet, on its status alone',
+    removal({ ...fleet, status: { reservedReplicas: 1 } }),
+    many('Ready'),
+    'deny',
+  ],
+  ['a large Fleet, whose last server has a match', removal(fleet), many('Allocated'), 'deny'],
+  ['a large idle Fleet', removal(fleet), many('Ready'), 'allow'],
+  ['the override', removal(withMetadata(fleet, override())), busy, 'override'],
+  ["its namespace's", removal(match), [make.namespace('n', override())], 'override'],
+  [
+    '"when-idle", which is for namespaces alone',
+    removal(fleet),
+    [make.namespace('n', override('when-idle')), ...busy],
+    'deny',
+  ],
+  ['no oldObject', removal(fleet, { oldObject: null }), busy, 'allow'],
+  ['no name', removal(fleet, { name: '', oldObject: {} }), busy, 'allow'],
+];
+
+for (const [name, review, objects, expected] of ROWS) {
+  t.test(name, async (t) => {
+    for (const cached of [undefined, base])
+      t.equal((await judge(review, objects, { cached })).decision, expected);
+  });
+}
+
+t.test('a failed read allows, even with --on-error deny', async (t) => {
+  for (const plural of ['gameservers', 'gameserversets', 'namespaces']) {
+    t.match(await judge(removal(fleet), busy, { failing: [plural], onError: 'deny' }), {
+      allowed: true,
+      decision: 'unchecked',
+    });
+  }
+});
+
+t.test('it only warns until it is turned on, and says how', async (t) => {
+  const objects = [...busy, ...base];
+  t.match(await admit(removal(fleet), objects), {
+    allowed: true,
+    decision: 'would-deny',
+    warnings: [/would deny/, /ends 1 match/, /matchMode=enforce.*--match-mode=enforce$/],
+  });
+  t.same((await admit(removal(fleet), objects, { mode: 'dry-run' })).warnings, []);
+});
+
+t.test("a Fleet's steps touch nothing else", async (t) => {
+  const { message } = await judge(removal(fleet), [
+    ...busy,
+    activeAutoscaler('n', 'arena'),
+    activeAutoscaler('n', 'other'),
+  ]);
+  t.match(stepsIn(message), {
+    length: 5,
+    0: /^kubectl delete fleetautoscalers\S+ arena-scaler --namespace n /,
+    1: /^kubectl scale fleets\S+ arena --namespace n --replicas=0$/,
+    2: /--selector=agones.dev\/fleet=arena /,
+    3: /^kubectl wait fleets\S+ arena /,
+    4: /^kubectl delete fleets\S+ arena /,
+  });
+});

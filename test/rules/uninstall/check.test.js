@@ -1,0 +1,104 @@
+import t from 'tap';
+import * as make from '../../sandbox/objects.js';
+import {
+  admit,
+  ALL_ENFORCE,
+  DELETING,
+  hookAccount,
+  install,
+  releasedBy,
+  servers,
+  withMetadata,
+} from '../../support/fake-cluster.js';
+import { creation, removal } from '../../support/reviews.js';
+
+const HELM = { annotations: releasedBy('agones', 'n') };
+const OVERRIDE = { annotations: { 'agones-guard/allow-deletion': 'true' } };
+const crd = make.crd('agones.dev', 'Fleet');
+const idle = install('n', HELM);
+const busy = [...idle, ...servers('games', 1, 'Allocated')];
+const judge = (review, objects, options) => admit(review, objects, { ...ALL_ENFORCE, ...options });
+
+const ROWS = [
+  ['a CRD, with a server anywhere', removal(crd), busy, 'deny'],
+  ['of a subgroup', removal(make.crd('autoscaling.agones.dev', 'FleetAutoscaler')), busy, 'deny'],
+  ['of a look-alike group', removal(make.crd('notagones.dev', 'Fleet')), busy, 'allow'],
+  ['with no server', removal(crd), idle, 'allow'],
+  [
+    'with one that is being deleted',
+    removal(crd),
+    [...idle, ...servers('games', 1, 'Ready', DELETING)],
+    'deny',
+  ],
+  ['with the override', removal(withMetadata(crd, OVERRIDE)), busy, 'override'],
+  ["with that of Agones's namespace", removal(crd), [make.namespace('n', OVERRIDE), ...busy], 'override'],
+  ["with that of the games' namespace", removal(crd), [make.namespace('games', OVERRIDE), ...busy], 'deny'],
+  ['with no oldObject', removal(crd, { oldObject: null }), busy, 'allow'],
+  ['the hook', creation(hookAccount('n')), busy, 'deny'],
+  [
+    'under another release name and nameOverride',
+    creation(hookAccount('n', { release: 'x', app: 'y' })),
+    busy,
+    'deny',
+  ],
+  [
+    'of Agones as a subchart with an alias',
+    creation(hookAccount('n', { chart: 'games-1.56.0' })),
+    busy,
+    'deny',
+  ],
+  [
+    "another chart's hook of that name",
+    creation(hookAccount('n', { chart: 'db-1.0.0', release: 'db' })),
+    busy,
+    'allow',
+  ],
+  [
+    'an account of that name that is no hook',
+    creation(make.serviceAccount('n', 'helm-hook-cleanup')),
+    busy,
+    'allow',
+  ],
+  ['the hook, with no server', creation(hookAccount('n')), idle, 'allow'],
+  [
+    "the hook, with its namespace's override",
+    creation(hookAccount('n')),
+    [make.namespace('n', OVERRIDE), ...busy],
+    'override',
+  ],
+];
+
+for (const [name, review, objects, expected] of ROWS)
+  t.test(name, async (t) => t.equal((await judge(review, objects)).decision, expected));
+
+t.test('a failed read allows, even with --on-error deny', async (t) => {
+  for (const plural of ['gameservers', 'deployments', 'namespaces'])
+    t.match(await judge(removal(crd), busy, { failing: [plural], onError: 'deny' }), {
+      allowed: true,
+      decision: 'unchecked',
+    });
+});
+
+t.test('the hook waits for servers that are leaving, and then says to retry', async (t) => {
+  const [leaving] = servers('games', 1, 'Ready', DELETING);
+  t.match(
+    (await judge(creation(hookAccount('n')), [...idle, leaving])).message,
+    /still releasing[^]*helm rollback[^]*retry in a moment/,
+  );
+  const waiting = judge(creation(hookAccount('n')), [...idle, leaving], { timeMs: 60_000 });
+  setTimeout(() => (leaving.gone = true), 50);
+  t.match(await waiting, { decision: 'allow' });
+});
+
+t.test("a CRD's denial is short, and says how to restore the controller", async (t) => {
+  const mistaken = { labels: OVERRIDE.annotations };
+  for (const [metadata, restore] of [
+    [HELM, /helm rollback agones --namespace n/],
+    [{}, /apply --server-side -f/],
+  ]) {
+    const { message } = await judge(removal(withMetadata(crd, { ...metadata, ...mistaken })), busy);
+    t.ok(message.split('\n').length <= 10, message);
+    t.match(message, /1 GameServer, with 1 match[^]*may have removed[^]*agones-guard plan n/);
+    t.match(message, restore);
+  }
+});
