@@ -56,6 +56,7 @@ rules:
   - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["clusterroles","clusterrolebindings"],"verbs":["list","watch"]}
   - {"apiGroups":["scheduling.k8s.io"],"resources":["priorityclasses"],"verbs":["list","watch"]}
   # What the fleet rule reads.
+  - {"apiGroups":["admissionregistration.k8s.io"],"resources":["mutatingwebhookconfigurations"],"verbs":["list","watch"]}
   - {"apiGroups":["autoscaling.agones.dev"],"resources":["fleetautoscalers"],"verbs":["get","list","watch"]}
   - {"apiGroups":["agones.dev"],"resources":["fleets"],"verbs":["get"]}
   - {"apiGroups":["apps"],"resourceNames":["agones-controller"],"resources":["deployments"],"verbs":["get","list","watch"]}
@@ -70,7 +71,7 @@ rules:
     resources: [events]
     verbs: [create, patch]
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     resourceNames: [agones-guard]
     verbs: [patch]
 ---
@@ -162,18 +163,13 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: agones-guard
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: 0.1.0
     spec:
       serviceAccountName: agones-guard
       # Otherwise the kubelet puts tcp://... in AGONES_GUARD_PORT.
       enableServiceLinks: false
       terminationGracePeriodSeconds: 30
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 1000
-        runAsGroup: 1000
-        seccompProfile:
-          type: RuntimeDefault
+      securityContext: {"runAsGroup":1000,"runAsNonRoot":true,"runAsUser":1000,"seccompProfile":{"type":"RuntimeDefault"}}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -222,11 +218,7 @@ spec:
             requests:
               cpu: 100m
               memory: 160Mi
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
+          securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
 ---
 # A writer keeps its seat while the guard judges it. In the writers' priority level, the guard's reads
 # would queue behind the very writes that wait for them.
@@ -257,12 +249,60 @@ spec:
           clusterScope: true
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: agones-guard
+  labels:
+    app.kubernetes.io/name: agones-guard
+    app.kubernetes.io/version: "0.1.0"
+  annotations:
+    # Otherwise AKS rewrites the selectors, and every later upgrade conflicts with that.
+    admissions.enforcer/disabled: "true"
+webhooks:
+  - name: keep.agones-guard.internal
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        name: agones-guard
+        namespace: "agones-guard"
+        path: /mutate
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["agones-guard"]
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: object.metadata.?annotations[?'agones-guard/keep-replicas'] .or(oldObject.metadata.?annotations[?'agones-guard/keep-replicas']).orValue('').trim().lowerAscii()
+        == 'true' && request.userInfo.username != 'system:serviceaccount:agones-system:agones-controller'
+        && object.?spec.?replicas.orValue(0) != oldObject.?spec.?replicas.orValue(0)
+      name: count-is-to-be-kept
+    reinvocationPolicy: IfNeeded
+    rules:
+    - apiGroups:
+      - agones.dev
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - fleets
+      scope: Namespaced
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    # Otherwise AKS rewrites the selectors, and every later upgrade conflicts with that.
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: namespaces.agones-guard.internal
     admissionReviewVersions: [v1]

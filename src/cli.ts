@@ -5,6 +5,7 @@ import { Command, CommanderError, InvalidArgumentError, Option } from 'commander
 import { MODES } from './admission/modes.js';
 import type { ReportSettings } from './commands/connect.js';
 import type { ServeSettings } from './commands/serve.js';
+import type { TeardownSettings } from './commands/teardown.js';
 import { messageOf } from './errors.js';
 import { EXIT, GUARD } from './names.js';
 import { printable } from './output/text.js';
@@ -27,6 +28,21 @@ function namespaceName(text: string): string {
   throw new InvalidArgumentError('A namespace name has at most 63 lower-case letters, digits and dashes.');
 }
 
+function fleetName(text: string): string {
+  if (/^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$/.test(text)) return text;
+  throw new InvalidArgumentError(
+    "A Fleet's name has at most 63 lower-case letters, digits, dashes and dots.",
+  );
+}
+
+/** In milliseconds. */
+function duration(text: string): number {
+  const [whole, hours = 0, minutes = 0, seconds = 0] =
+    /^(?:0|(?:(\d{1,2})h)?(?:(\d{1,4})m)?(?:(\d{1,5})s)?)$/.exec(text) ?? [];
+  if (!whole) throw new InvalidArgumentError('Expected a duration such as 90s, 30m or 1h30m.');
+  return ((Number(hours) * 60 + Number(minutes)) * 60 + Number(seconds)) * 1000;
+}
+
 const clusterOptions = (): Option[] => [
   new Option(
     '--kubeconfig <file>',
@@ -45,11 +61,20 @@ const serveOptions = [
       `the mode for ${covers} (default: ${optIn ? 'the milder of --mode and warn' : '--mode'})`,
     ).choices(MODES),
   ),
+  // With a value, since any text in its environment variable would turn a plain flag on.
+  ...RULES.flatMap(({ mutation }) =>
+    mutation
+      ? new Option(`--${mutation.flag.name} [value]`, mutation.flag.help)
+          .choices(['true', 'false'])
+          .preset('true')
+          .default('false')
+      : [],
+  ),
   new Option('--on-error <action>', 'for a Namespace deletion that could not be checked')
     .choices(['allow', 'deny'])
     .default('allow'),
   new Option('--host <address>', 'address to listen on (default: all interfaces)'),
-  new Option('--port <port>', 'HTTPS port for /validate').argParser(upTo(65535)).default(10250),
+  new Option('--port <port>', 'HTTPS port for /validate and /mutate').argParser(upTo(65535)).default(10250),
   new Option('--ops-port <port>', 'HTTP port for /healthz, /readyz and /metrics')
     .argParser(upTo(65535))
     .default(8080),
@@ -86,10 +111,10 @@ command('serve', 'run the admission webhook', serveOptions).action(async (settin
   await serve(settings);
 });
 
-const reportOptions = (): Option[] => [
-  new Option('-o, --output <format>', 'how to print the result').choices(['text', 'json']).default('text'),
-  ...clusterOptions(),
-];
+const outputOption = (): Option =>
+  new Option('-o, --output <format>', 'how to print the result').choices(['text', 'json']).default('text');
+
+const reportOptions = (): Option[] => [outputOption(), ...clusterOptions()];
 
 command('plan', 'print the verdict and the steps that deleting a namespace would get', reportOptions())
   .argument('<namespace>', 'the namespace to be deleted', namespaceName)
@@ -104,6 +129,29 @@ command('doctor', 'diagnose a cluster that is already in trouble', reportOptions
     process.exitCode = await doctor(settings);
   },
 );
+
+command('teardown', 'remove a Fleet, a namespace or Agones, and end no match', [
+  new Option('--fleet <name>', 'retire only this Fleet').argParser(fleetName),
+  new Option('-y, --yes', 'do not ask'),
+  new Option('--timeout <duration>', 'how long to wait for matches to end')
+    .argParser(duration)
+    .default(duration('30m'), '30m'),
+  new Option('--end-matches', 'end the matches that are left after that'),
+  new Option('--ignore-gitops', 'go on although Flux or Argo CD is not seen to be suspended'),
+  ...reportOptions(),
+])
+  .argument('<namespace>', "the namespace to remove, or the Fleet's", namespaceName)
+  .action(async (namespace: string, settings: TeardownSettings) => {
+    const { teardown } = await import('./commands/teardown.js');
+    process.exitCode = await teardown(namespace, settings);
+  });
+
+command('report', "sum up the guard's log, and say whether enforcing is safe", [outputOption()])
+  .argument('[file...]', 'the logs (default: standard input)')
+  .action(async (files: string[], { output }: Pick<ReportSettings, 'output'>) => {
+    const { report } = await import('./commands/report.js');
+    process.exitCode = await report(files, output);
+  });
 
 try {
   await program.parseAsync();

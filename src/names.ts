@@ -8,6 +8,12 @@ export const CERTIFICATE_SECRET = 'agones-guard-tls';
 export const ALLOW_DELETION = 'agones-guard/allow-deletion';
 export const ALLOW_REPLICA_WRITES = 'agones-guard/allow-replica-writes';
 
+export const KEEP_REPLICAS = 'agones-guard/keep-replicas';
+
+/** What undoing a `teardown` needs: a Fleet's or GameServerSet's count, and an autoscaler's `fleetName`. */
+export const DRAINED_FROM = 'agones-guard/drained-from';
+export const PAUSED_FOR = 'agones-guard/paused-for';
+
 /** On a FleetAutoscaler: the bounds that a printed patch replaced, as `field=before:after,...`. */
 export const CHANGED_BOUNDS = 'agones-guard/changed-bounds';
 

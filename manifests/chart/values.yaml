@@ -5,12 +5,14 @@ namespaceMode: ''
 fleetMode: ''
 matchMode: ''
 uninstallMode: ''
+keepReplicas: false
 strict: false
 logLevel: info
 
 image:
   repository: agones-guard
   tag: ''
+  digest: ''
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
@@ -33,7 +35,13 @@ resources:
     memory: 512Mi
 nodeSelector: {}
 tolerations: []
+affinity: {}
 priorityClassName: ''
+podLabels: {}
+podAnnotations: {}
+extraEnv: []
+podSecurityContext: {}
+securityContext: {}
 
 clientCaConfigMap: ''
 certManager:
@@ -44,6 +52,9 @@ serviceMonitor:
   enabled: false
   alerts: true
   labels: {}
+
+dashboard:
+  enabled: false
 
 networkPolicy:
   enabled: false

@@ -13,6 +13,9 @@ import { parseReview, type Review } from './review.js';
 
 export type Policy = Modes & { onError: 'allow' | 'deny'; ownNamespace: string };
 
+export const ROUTES = ['validate', 'mutate'] as const;
+export type Route = (typeof ROUTES)[number];
+
 /** Hears of every verdict. `text` is the whole denial, even where the mode kept it from the client. */
 export type Observer = (
   review: Review,
@@ -33,7 +36,7 @@ export class Admission {
     return parseReview(body, this.rules);
   }
 
-  async admit(review: Review, deadline: Deadline): Promise<AdmissionResponse> {
+  async admit(review: Review, deadline: Deadline, route: Route = 'validate'): Promise<AdmissionResponse> {
     const { uid, rule, subject } = review;
     if (review.probe) {
       const failure = await failedRead(this.rules, this.cluster.live, deadline);
@@ -43,8 +46,17 @@ export class Admission {
     const start = performance.now();
     const { onError, ownNamespace } = this.policy;
     const mode = modeOf(rule, this.policy);
+    const mutation = this.mutationFor(review);
+    if (route === 'mutate' && !(mutation && mode === 'enforce')) return allowed(uid, []);
+
+    const judged =
+      route === 'mutate'
+        ? await this.judge(mutation, subject, deadline)
+        : await this.validate(review, mode, deadline);
+    // The write goes on to be validated, and is reported then.
+    if (route === 'mutate' && !judged.patch) return allowed(uid, []);
     const failClosed = onError === 'deny' && rule?.mayFailClosed?.(subject, ownNamespace) === true;
-    const verdict = applyMode(await this.judge(review, deadline), rule, mode, failClosed);
+    const verdict = applyMode(judged, rule, mode, failClosed);
     const text = verdict.denial && renderMessage(printMessage(verdict.denial));
 
     this.observe(review, verdict, {
@@ -53,10 +65,31 @@ export class Admission {
       text,
       milliseconds: performance.now() - start,
     });
-    return verdict.allowed ? allowed(uid, verdict.warnings) : denied(uid, text ?? verdict.reason);
+    return verdict.allowed
+      ? allowed(uid, verdict.warnings, verdict.patch)
+      : denied(uid, text ?? verdict.reason);
   }
 
-  private async judge({ rule, subject }: Review, deadline: Deadline): Promise<Verdict> {
+  private mutationFor({ rule, subject }: Review): Rule['mutation'] {
+    const mutation = rule?.mutation;
+    const settings: Record<string, unknown> = this.policy;
+    return mutation?.applies(subject, settings[mutation.flag.setting] === 'true') ? mutation : undefined;
+  }
+
+  /** Short of `enforce`, a write that the mutation would put right must not read as one that would be denied. */
+  private async validate(review: Review, mode: Mode, deadline: Deadline): Promise<Verdict> {
+    const mutation = mode === 'enforce' ? undefined : this.mutationFor(review);
+    const mutated = mutation && (await this.judge(mutation, review.subject, deadline));
+    return mutated?.patch
+      ? allow(`in enforce mode, ${mutated.reason}`)
+      : this.judge(review.rule, review.subject, deadline);
+  }
+
+  private async judge(
+    rule: Pick<Rule, 'gather' | 'check'> | undefined,
+    subject: unknown,
+    deadline: Deadline,
+  ): Promise<Verdict> {
     if (!rule) return allow('no rule covers this request');
     try {
       return rule.check(subject, await rule.gather(subject, this.cluster, deadline));

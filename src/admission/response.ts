@@ -10,6 +10,8 @@ export interface AdmissionResponse {
     uid: string;
     allowed: boolean;
     warnings?: string[];
+    patchType?: 'JSONPatch';
+    patch?: string;
     status?: { code: 403; reason: 'Forbidden'; message: string };
   };
 }
@@ -20,12 +22,13 @@ const envelope = (response: AdmissionResponse['response']): AdmissionResponse =>
   response,
 });
 
-export function allowed(uid: string, warnings: string[]): AdmissionResponse {
-  if (warnings.length === 0) return envelope({ uid, allowed: true });
+export function allowed(uid: string, warnings: string[], patch?: object[]): AdmissionResponse {
+  if (warnings.length === 0 && !patch) return envelope({ uid, allowed: true });
   return envelope({
     uid,
     allowed: true,
     warnings: warnings.map((warning) => clip(printable(warning), MAX_WARNING)),
+    ...(patch && { patchType: 'JSONPatch', patch: Buffer.from(JSON.stringify(patch)).toString('base64') }),
   });
 }
 

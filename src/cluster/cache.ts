@@ -31,6 +31,7 @@ export class Cache<T> {
     private readonly api: Api,
     readonly kind: Kind<T>,
     private readonly timing: CacheTiming = TIMING,
+    private readonly namespace?: string,
   ) {}
 
   all(): T[] {
@@ -66,7 +67,7 @@ export class Cache<T> {
     this.index.clear();
     const read = async (call: Call): Promise<unknown> =>
       (await this.api.send(call, after(this.timing.watchMs))).body;
-    for await (const chunk of chunksOf(this.kind, undefined, read)) {
+    for await (const chunk of chunksOf(this.kind, this.namespace, read)) {
       for (const raw of chunk.items ?? []) this.store(raw, this.kind.parse(raw));
       this.version = chunk.metadata.resourceVersion ?? '';
     }
@@ -81,7 +82,7 @@ export class Cache<T> {
       resourceVersion: this.version,
       timeoutSeconds: String(Math.ceil(watchMs / 1000)),
     };
-    const call: Call = { ...listCall(this.kind, undefined, query), verb: 'watch' };
+    const call: Call = { ...listCall(this.kind, this.namespace, query), verb: 'watch' };
     const tooSoon = after(watchMs / 30);
     await this.api.watch(call, after(watchMs * 1.2), signal, (received) => {
       const event = received as WatchEvent;

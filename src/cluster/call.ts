@@ -80,3 +80,10 @@ export const isExpected = (error: unknown): boolean =>
 
 export const hasStatus = (error: unknown, status: number): boolean =>
   error instanceof ApiError && error.status === status;
+
+/** Undefined where the reader lacks the right. */
+export const unlessForbidden = <T>(read: Promise<T>): Promise<T | undefined> =>
+  read.catch((error: unknown) => {
+    if (error instanceof ApiError && error.problem === 'forbidden') return undefined;
+    throw error;
+  });

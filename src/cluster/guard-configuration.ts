@@ -1,5 +1,6 @@
 // The guard's own webhook configuration: whom the API server asks, and about which namespaces.
 import type { V1LabelSelector, V1ValidatingWebhook } from '@kubernetes/client-node';
+import { GUARD } from '../names.js';
 import type { Kind, RawObject } from './kind.js';
 import { RESOURCES, type ServiceRef } from './kinds.js';
 import { stringAt, type StringMap } from './metadata.js';
@@ -29,6 +30,12 @@ export const guardConfigurations: Kind<GuardConfiguration> = {
       namespaceSelector,
     })),
   }),
+};
+
+export const guardMutations: Kind<GuardConfiguration> = {
+  ...guardConfigurations,
+  resource: RESOURCES.mutating,
+  selectors: { fieldSelector: `metadata.name=${GUARD}` },
 };
 
 export function selects(selector: V1LabelSelector | undefined, labels: StringMap): boolean {

@@ -39,17 +39,21 @@ export class OwnObjects {
     this.live = new LiveReader(api);
   }
 
-  configuration(): Promise<GuardConfiguration | undefined> {
-    return this.live.get(guardConfigurations, after(TIMEOUT_MS), GUARD);
+  configuration(kind = guardConfigurations): Promise<GuardConfiguration | undefined> {
+    return this.live.get(kind, after(TIMEOUT_MS), GUARD);
   }
 
   secret(): Promise<StoredSecret | undefined> {
     return this.live.get(secrets, after(TIMEOUT_MS), CERTIFICATE_SECRET, this.namespace);
   }
 
-  async setCaBundle({ version, webhooks }: GuardConfiguration, bundle: string): Promise<void> {
+  async setCaBundle(
+    { version, webhooks }: GuardConfiguration,
+    bundle: string,
+    kind = guardConfigurations,
+  ): Promise<void> {
     await this.patch({
-      resource: guardConfigurations.resource,
+      resource: kind.resource,
       name: GUARD,
       contentType: 'application/strategic-merge-patch+json',
       body: {

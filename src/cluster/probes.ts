@@ -19,7 +19,8 @@ export interface DryRun {
   failure?: WebhookFailure;
 }
 
-export type Permission = Required<Pick<V1ResourceAttributes, 'verb' | 'group' | 'resource'>>;
+export type Permission = Required<Pick<V1ResourceAttributes, 'verb' | 'group' | 'resource'>> &
+  Pick<V1ResourceAttributes, 'subresource' | 'namespace'>;
 
 export class Probes {
   constructor(private readonly api: Api) {}
@@ -36,16 +37,25 @@ export class Probes {
     }
   }
 
+  async mayI({ verb, resource, namespace, name }: Call): Promise<boolean> {
+    const resourceAttributes = { verb, group: resource.group, resource: resource.plural, namespace, name };
+    return this.review('selfsubjectaccessreviews', { resourceAttributes });
+  }
+
   async mayAccount(user: string, permission: Permission): Promise<boolean> {
     const groups = [
       'system:authenticated',
       'system:serviceaccounts',
       `system:serviceaccounts:${user.split(':')[2] ?? ''}`,
     ];
+    return this.review('subjectaccessreviews', { user, groups, resourceAttributes: permission });
+  }
+
+  private async review(plural: string, spec: object): Promise<boolean> {
     const call: Call = {
       verb: 'create',
-      resource: { group: 'authorization.k8s.io', version: 'v1', plural: 'subjectaccessreviews' },
-      body: { spec: { user, groups, resourceAttributes: permission } },
+      resource: { group: 'authorization.k8s.io', version: 'v1', plural },
+      body: { spec },
     };
     const { body } = await this.api.send(call, after(TIMEOUT_SECONDS * 1000));
     return (body as { status: { allowed: boolean } }).status.allowed;

@@ -3,7 +3,7 @@ import { styleText } from 'node:util';
 import type { Paint } from '../output/message.js';
 import { escapeJson } from '../output/text.js';
 
-const interactive = process.stdout.isTTY && process.env.TERM !== 'dumb';
+export const interactive = process.stdout.isTTY && process.env.TERM !== 'dumb';
 
 export const paint: Paint = (style, text) =>
   interactive && !process.env.NO_COLOR ? styleText(style, text, { validateStream: false }) : text;

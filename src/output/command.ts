@@ -1,7 +1,7 @@
 // Commands are kept as argument lists, and become shell text only in `renderCommand`.
 import { UNPRINTABLE } from './text.js';
 
-type Invocation = ['kubectl' | 'helm' | 'xargs', ...string[]];
+type Invocation = ['kubectl' | 'helm' | 'xargs' | 'agones-guard', ...string[]];
 /** One program, or a pipe. */
 export type Command = Invocation[];
 
@@ -18,20 +18,21 @@ export const pipe = (...commands: Command[]): Command => commands.flat();
 export const inNamespace = (namespace?: string): string[] =>
   namespace === undefined ? ['--all-namespaces'] : ['--namespace', namespace];
 
-/** `target` pins the command, in every part of a pipe, to the cluster that was read. */
-export function renderCommand(command: Command, target: ClusterChoice = {}): string {
-  return command
-    .map((invocation) => {
-      const program = invocation.find((word) => word !== 'xargs' && !word.startsWith('-'));
-      const contextFlag = program === 'helm' ? '--kube-context' : '--context';
-      const pins = [
-        ...(target.kubeconfig ? ['--kubeconfig', target.kubeconfig] : []),
-        ...(target.context ? [contextFlag, target.context] : []),
-      ];
-      return [...invocation, ...pins].map(quote).join(' ');
-    })
+/** Pins the command, in every part of a pipe, to the cluster that was read. */
+export const pinned = (command: Command, { kubeconfig, context }: ClusterChoice): Command =>
+  command.map((invocation) => {
+    const program = invocation.find((word) => word !== 'xargs' && !word.startsWith('-'));
+    return [
+      ...invocation,
+      ...(kubeconfig ? ['--kubeconfig', kubeconfig] : []),
+      ...(context ? [program === 'helm' ? '--kube-context' : '--context', context] : []),
+    ];
+  });
+
+export const renderCommand = (command: Command, target: ClusterChoice = {}): string =>
+  pinned(command, target)
+    .map((invocation) => invocation.map(quote).join(' '))
     .join(' | ');
-}
 
 function quote(argument: string): string {
   if (/^[\w@/.-][\w@%+=:,./-]*$/.test(argument)) return argument;

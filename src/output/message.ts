@@ -15,6 +15,8 @@ export interface Message<S = PrintedStep> {
   problem: string[];
   /** The line that leads into the steps. */
   lead: string;
+  /** The one command that does what the steps do. */
+  shortcut?: Command;
   steps: S[];
   override: S;
   /** Leaves out the blank lines, for a message that comes several times among other output. */
@@ -32,12 +34,15 @@ export interface RenderOptions {
 const CONTEXT_HINT = 'If you used --context, add the same to every kubectl (for helm: --kube-context).';
 
 export function renderMessage(
-  { problem, lead, steps, override, compact }: Message,
+  { problem, lead, shortcut, steps, override, compact }: Message,
   options: RenderOptions = {},
 ): string {
   return [
     ...problem.map(printable),
     '',
+    ...(shortcut
+      ? [`One command does it all, and ends no match: ${renderCommand(shortcut, options.target)}`]
+      : []),
     printable(lead),
     ...(options.target ? [] : [CONTEXT_HINT]),
     ...renderSteps(steps, options),
@@ -51,7 +56,7 @@ export function renderMessage(
 export const renderSteps = (steps: PrintedStep[], options: RenderOptions): string[] =>
   steps.flatMap((step, index) => renderStep(step, `${index + 1}. `, options));
 
-function renderStep(
+export function renderStep(
   step: PrintedStep,
   label: string,
   { target, paint = (_style, text) => text }: RenderOptions,

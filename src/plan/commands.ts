@@ -20,7 +20,7 @@ export const printMessage = (message: Message<Step>): Message => ({
   override: printStep(message.override),
 });
 
-function commandFor(action: Action): Command {
+export function commandFor(action: Action): Command {
   switch (action.type) {
     case 'delete':
       return deletion(action);

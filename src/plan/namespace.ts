@@ -1,9 +1,10 @@
 // The order in which a namespace can go: owners, games, Agones itself, and then the namespace.
 import type { Dependents, Evidence } from '../agones/dependents.js';
-import { hasGames } from '../agones/games.js';
+import { hasGames, type Games } from '../agones/games.js';
 import type { Installation } from '../agones/installation.js';
-import { namespaces, unavailable, type Namespace } from '../cluster/kinds.js';
+import { namespaces, PERMANENT_NAMESPACES, unavailable, type Namespace } from '../cluster/kinds.js';
 import { namesOf, type ObjectInfo } from '../cluster/metadata.js';
+import type { Command } from '../output/command.js';
 import { someOf } from '../output/text.js';
 import { one, remove, say, type Step } from './action.js';
 import { gameSteps } from './games.js';
@@ -79,7 +80,7 @@ export const ownedIn = (namespace: ObjectInfo, { install, games }: Dependents): 
   ...ownedGames(games),
 ];
 
-function deletionStep(namespace: Namespace, { all, apiServices }: Installation): Step {
+export function deletionStep(namespace: Namespace, { all, apiServices }: Installation): Step {
   const lasting = namesOf(unavailable(all.apiServices.filter((api) => !apiServices.includes(api))));
   const text =
     lasting.length > 0
@@ -96,4 +97,13 @@ function unlistSteps(namespace: string, { all, isOnlyInstall }: Installation): S
   return [
     say(`If ${agones} lists ${namespace} in gameservers.namespaces, take it off, or its next upgrade fails.`),
   ];
+}
+
+/** Undefined where `teardown` would refuse. */
+export function teardownOf(
+  namespace: string,
+  games: Pick<Games, 'fleet' | 'noController'>,
+): Command | undefined {
+  if (games.noController || (!games.fleet && PERMANENT_NAMESPACES.includes(namespace))) return undefined;
+  return [['agones-guard', 'teardown', namespace, ...(games.fleet ? ['--fleet', games.fleet] : [])]];
 }

@@ -7,7 +7,7 @@ import type { Message } from '../output/message.js';
 import type { Step } from '../plan/action.js';
 import type { AdmissionRequest } from './request.js';
 
-export const DECISIONS = ['allow', 'deny', 'would-deny', 'override', 'unchecked'] as const;
+export const DECISIONS = ['allow', 'deny', 'would-deny', 'override', 'unchecked', 'kept'] as const;
 
 /** The one result, from a rule's check to the response, the log and `plan`. */
 export interface Verdict {
@@ -19,6 +19,10 @@ export interface Verdict {
   warnings: string[];
   /** What the client is told if the request is refused. */
   denial?: Message<Step>;
+  /** A JSON patch, from a mutation. */
+  patch?: object[];
+  /** Further fields for the log line. */
+  fields?: Record<string, string>;
   /** For the Event. The steps themselves go stale, and are too long for one. */
   event?: { advice: string; annotations?: Record<string, string> };
 }
@@ -29,6 +33,15 @@ export interface ObjectRef {
   name: string;
   namespace?: string;
   uid?: string;
+}
+
+/** Lets a write land with the part put right that its rule would deny. It acts only in `enforce`. */
+export interface Mutation<Subject, Facts> extends Pick<Rule<Subject, Facts>, 'webhook' | 'gather'> {
+  /** The flag that turns it on for every object. */
+  flag: { name: string; setting: string; help: string };
+  applies(subject: Subject, flagged: boolean): boolean;
+  /** Pure. */
+  check(subject: Subject, facts: Facts): Verdict;
 }
 
 export interface Rule<Subject = unknown, Facts = unknown> {
@@ -55,6 +68,7 @@ export interface Rule<Subject = unknown, Facts = unknown> {
   gather(subject: Subject, cluster: Cluster, deadline: Deadline): Promise<Facts>;
   /** Pure. */
   check(subject: Subject, facts: Facts): Verdict;
+  mutation?: Mutation<Subject, Facts>;
   /** Whether `--on-error deny` applies. Without this, an unchecked request always passes. */
   mayFailClosed?(subject: Subject, ownNamespace: string): boolean;
 }

@@ -2,7 +2,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Server } from 'node:https';
 import { fastify, type FastifyInstance } from 'fastify';
-import type { Admission } from '../admission/admit.js';
+import { ROUTES, type Admission } from '../admission/admit.js';
 import type { Review } from '../admission/review.js';
 import { after, type Deadline } from '../deadline.js';
 import { HttpError } from '../errors.js';
@@ -50,14 +50,16 @@ export function webhookApp({
     admission.parse(parseJson(await bodies.read(payload))),
   );
 
-  app.post<{ Body?: Review; Querystring: { timeout?: unknown } }>('/validate', async (request, reply) => {
-    if (!request.body)
-      throw new HttpError(400, 'the body is empty; send an AdmissionReview as application/json');
-    const response = await admission.admit(request.body, deadlineFor(request.query.timeout));
-    // Moves the API server's kept-alive connections to another replica.
-    if (isStopping()) reply.header('connection', 'close');
-    return response;
-  });
+  for (const route of ROUTES) {
+    app.post<{ Body?: Review; Querystring: { timeout?: unknown } }>(`/${route}`, async (request, reply) => {
+      if (!request.body)
+        throw new HttpError(400, 'the body is empty; send an AdmissionReview as application/json');
+      const response = await admission.admit(request.body, deadlineFor(request.query.timeout), route);
+      // Moves the API server's kept-alive connections to another replica.
+      if (isStopping()) reply.header('connection', 'close');
+      return response;
+    });
+  }
 
   app.setErrorHandler((error: Error & { statusCode?: number }, _request, reply) => {
     const status = error.statusCode ?? 500;

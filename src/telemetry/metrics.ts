@@ -41,8 +41,9 @@ export class Metrics {
 
   constructor(rules: Rule[]) {
     // A series that starts at 0 lets increase() see its first step.
-    for (const { name: rule } of rules) {
-      for (const decision of DECISIONS) this.decisions.inc({ rule, decision }, 0);
+    for (const { name: rule, mutation } of rules) {
+      for (const decision of DECISIONS.filter((each) => each !== 'kept' || mutation))
+        this.decisions.inc({ rule, decision }, 0);
     }
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
     // Gauges named like counters, which promtool rejects. Each has a twin without the suffix.
@@ -73,8 +74,11 @@ export class Metrics {
       help: '1 while a resource is answered from its watch, 0 while it is read live.',
       labelNames: ['resource'],
       registers: this.registers,
+      // Of two caches of one resource, one that is not current is set last.
       collect() {
-        for (const { kind, current } of caches.filter(({ kind }) => !kind.optional))
+        for (const { kind, current } of caches
+          .filter(({ kind }) => !kind.optional)
+          .sort((a, b) => Number(b.current) - Number(a.current)))
           this.set({ resource: qualified(kind.resource) }, Number(current));
       },
     });

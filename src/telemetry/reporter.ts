@@ -8,11 +8,11 @@ import type { Metrics } from './metrics.js';
 const MAX_EVENT_MESSAGE = 1024;
 
 export function reporter(log: Logger, metrics: Metrics, events: EventRecorder): Observer {
-  return (review, { decision, reason, event }, { allowed, mode, text, milliseconds }) => {
+  return (review, { decision, reason, event, fields }, { allowed, mode, text, milliseconds }) => {
     const { uid, user, dryRun, object } = review;
     const rule = review.rule?.name ?? 'none';
 
-    log[decision === 'allow' ? 'info' : 'warn']({
+    log[decision === 'allow' || decision === 'kept' ? 'info' : 'warn']({
       uid,
       rule,
       decision,
@@ -24,6 +24,7 @@ export function reporter(log: Logger, metrics: Metrics, events: EventRecorder): 
         ? `${object.kind}/${object.namespace}/${object.name}`
         : `${object.kind}/${object.name}`,
       reason,
+      ...fields,
       denial: text,
       ms: Math.round(milliseconds * 10) / 10,
     });

@@ -1,6 +1,7 @@
 // The guard's own certificate. The Secret is the only truth: the caBundle and each replica follow it.
 import { isDeepStrictEqual } from 'node:util';
 import { hasStatus } from '../cluster/call.js';
+import { guardMutations } from '../cluster/guard-configuration.js';
 import type { OwnObjects, StoredSecret } from '../cluster/own-objects.js';
 import { after, timeLeft, type Deadline } from '../deadline.js';
 import { CERTIFICATE_SECRET, GUARD } from '../names.js';
@@ -36,7 +37,10 @@ export class SelfManagedCertificate implements CertificateSource {
 
   private async reconcile(): Promise<void> {
     // In this order, a replica can never write an older bundle over a newer one.
-    const configuration = await this.objects.configuration();
+    const [configuration, mutating] = await Promise.all([
+      this.objects.configuration(),
+      this.objects.configuration(guardMutations),
+    ]);
     const secret = await this.objects.secret();
     const bundles = configuration?.webhooks.map(({ caBundle }) => caBundle) ?? [];
     const served = this.pair;
@@ -52,6 +56,9 @@ export class SelfManagedCertificate implements CertificateSource {
       await this.objects.setCaBundle(configuration, keys['ca.crt']);
     this.adopt(keys);
     this.problem = undefined;
+    // An older chart has none. The guard is ready without it, since it then denies what it would have kept.
+    if (mutating?.webhooks.some(({ caBundle }) => caBundle !== keys['ca.crt']))
+      await this.objects.setCaBundle(mutating, keys['ca.crt'], guardMutations);
   }
 
   private async upToDate(secret: StoredSecret | undefined, trusted: string): Promise<Keys> {

@@ -255,10 +255,10 @@ holds(
   [cluster],
   async (objects) => {
     const { denial } = await admit(deletion('n'), objects);
-    fc.pre(
-      denial !== undefined && (denial.steps.length > 1 || objects.some(({ kind }) => kind === 'GameServer')),
-    );
-    const first = denial.steps.findIndex(({ actions }) => actions.some(canEndMatch));
+    // The namespace's own deletion is judged again.
+    const isRisky = (action) => canEndMatch(action) && action.targets?.[0].resource.plural !== 'namespaces';
+    const first = denial?.steps.findIndex(({ actions }) => actions.some(isRisky)) ?? -1;
+    fc.pre(first >= 0);
     const drain = denial.steps.findIndex(({ actions }) => actions.some(({ until }) => until === 'deleted'));
     const hasCrd =
       !objects.some(({ kind }) => kind === 'CustomResourceDefinition') ||

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { certificatesIn } from '../../dist/tls/pair.js';
-import { CONFIGURATION, SECRET } from '../sandbox/guard.js';
+import { CONFIGURATION, MUTATIONS, SECRET } from '../sandbox/guard.js';
 import { startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import { eventually, ROOT } from '../sandbox/processes.js';
@@ -17,9 +17,11 @@ await api.create(make.namespace('target'));
 const decode = (base64 = '') => Buffer.from(base64, 'base64').toString();
 const stored = async (key) => decode((await api.get(SECRET)).data[key]);
 const bundles = async () =>
-  (await api.get(CONFIGURATION)).webhooks.map(({ clientConfig }) => decode(clientConfig.caBundle));
+  (await Promise.all([CONFIGURATION, MUTATIONS].map(api.get)))
+    .flatMap(({ webhooks }) => webhooks)
+    .map(({ clientConfig }) => decode(clientConfig.caBundle));
 
-/** Every replica serves the Secret's leaf, and both webhooks trust the Secret's CAs. Gives that leaf. */
+/** Every replica serves the Secret's leaf, and all webhooks trust the Secret's CAs. Gives that leaf. */
 function untilAgreed(other) {
   return eventually('the replicas agree with the Secret', async () => {
     const leaf = new X509Certificate(await stored('tls.crt')).fingerprint256;

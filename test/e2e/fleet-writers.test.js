@@ -5,7 +5,7 @@ import { commandsIn, startSandbox, stepsIn } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import { eventually } from '../sandbox/processes.js';
 import { denied, fleetPath } from '../support/cluster.js';
-import { follow, repair } from '../support/follow.js';
+import { parseSteps, repair, runSteps } from '../support/follow.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install();
@@ -16,6 +16,9 @@ const countOf = async (name) => (await live(name)).spec.replicas;
 const file = (name, replicas) => plane.write(`${name}.json`, make.fleet('games', name, replicas));
 const untilCount = (name, count) =>
   eventually(`${name} has ${count} replicas`, async () => (await countOf(name)) === count);
+
+/** The steps after the offer to keep the count, which keep-replicas.test.js takes. */
+const fixWriter = (denial) => runSteps(plane, parseSteps(denial).slice(1));
 
 async function autoscale(name, buffer) {
   await api.create(make.autoscaler('games', name, buffer));
@@ -111,7 +114,8 @@ for (const [name, apply] of [
     t.match(await denied(plane, apply(file(name))), 'from 2 to 0', 'removing replicas alone writes 0');
 
     const denial = await denied(plane, apply(file(name, 1)));
-    await follow(plane, `${denial}\n${denial}`);
+    await fixWriter(denial);
+    await fixWriter(denial);
     await plane.must(apply(file(name)));
     const { replicas, template } = (await live(name)).spec;
     t.same([replicas, template.spec.template.spec.nodeSelector], [2, undefined]);
@@ -170,7 +174,7 @@ for (const [tool, command] of [
     await plane.must(command(name, 2));
     await autoscale(name);
     t.match(await denied(plane, command(name)), /from 2 to 0[^]*only owner/, 'leaving it out alone writes 0');
-    await follow(plane, await denied(plane, command(name, 3)));
+    await fixWriter(await denied(plane, command(name, 3)));
     await plane.must(command(name));
     t.equal(await countOf(name), 2);
     await plane.apply(make.autoscaler('games', name, { minReplicas: 3 }), '--server-side --force-conflicts');
@@ -185,7 +189,7 @@ t.test('Helm 3, through an upgrade and a rollback', async (t) => {
   t.match(await denied(plane, upgrade(undefined)), 'from 2 to 0');
   const denial = await denied(plane, upgrade(5));
   t.match(denial, 'Put `replicas` back to its value in the last deployed release');
-  t.match(await plane.must(stepsIn(denial)[0]), /^1\s.*deployed/m);
+  t.match(await plane.must(stepsIn(denial)[1]), /^1\s.*deployed/m);
 
   t.match(await denied(plane, `${upgrade(1)} --force`), 'upgrade again, without --force');
   await plane.must(upgrade(1));
@@ -206,8 +210,8 @@ for (const [helm, force, rollBack] of [
     await agones.allocate('games', name);
 
     const denial = await denied(plane, rollback(1));
-    t.match(denial, /stored revision, which cannot be edited.\s+Set the override below/);
-    t.equal(/first roll back to the revision\s+just before it/.test(denial), rollBack.length > 1);
+    t.match(denial, /stored revision, which cannot be edited.\s+Keep the count, or set the override below/);
+    t.equal(/first roll\s+back to the revision just before it/.test(denial), rollBack.length > 1);
     const commands = [commandsIn(denial).at(-1), ...rollBack.map(rollback)];
     await repair(plane, { steps: [{ text: '', commands }] });
     t.equal((await live(name)).spec.template.spec.template.spec.containers[0].image, 'good');

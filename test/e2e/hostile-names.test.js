@@ -37,7 +37,7 @@ t.test('a Fleet named "immutable", written by a hostile field manager and user',
   });
   const url = `${fleetPath('games', 'immutable')}?fieldManager=${encodeURIComponent('x"; touch ran #')}`;
   const { body } = await stranger.send('PATCH', url, { spec: { replicas: 6 } });
-  t.equal(commandsIn(body.message).length, 1);
+  t.equal(commandsIn(body.message).length, 2);
   const event = await eventually('there is an Event', async () =>
     (await api.list('/api/v1/namespaces/games/events')).find(({ message }) => message.includes('touch')),
   );

@@ -77,7 +77,7 @@ t.test('install.yaml', async (t) => {
     t.same(writes.sort(), [
       'events/*',
       'secrets/agones-guard-tls',
-      'validatingwebhookconfigurations/agones-guard',
+      'validatingwebhookconfigurations,mutatingwebhookconfigurations/agones-guard',
     ]);
     t.match(await plane.sh(`kubectl get secrets --namespace agones-system ${AS_GUARD}`), {
       code: 1,

@@ -102,7 +102,7 @@ t.test('the printed override lets a Fleet go, and the garbage collector is not h
 
 for (const [helm, code] of [
   ['helm3', 0],
-  ['helm', 0],
+  ['helm', 1],
 ]) {
   t.test(`${helm} and a chart that renames its Fleet`, async (t) => {
     await agones.addNamespace(helm);
@@ -114,12 +114,12 @@ for (const [helm, code] of [
     await upgrade('blue');
     const match = await agones.allocate(helm, 'blue');
     t.match(await upgrade('green'), { code });
-    t.match(await upgrade('green'), { code: 0 });
     t.ok(await isPlaying(match));
     t.ok(await api.get(fleetPath(helm, 'green')));
 
     await follow(plane, await denied(plane, `kubectl delete fleet blue --namespace ${helm}`));
     t.notOk(await api.get(fleetPath(helm, 'blue')));
+    t.match(await upgrade('green'), { code: 0 });
   });
 }
 

@@ -174,6 +174,7 @@ t.test("its commands are the webhook's, and cannot land in another cluster", asy
   const pin = / --kubeconfig '[^']+two words' --(kube-)?context 'my team'\\''s'/g;
 
   const commands = commandsIn(stdout);
+  t.match(stdout, /ends no match: agones-guard teardown agones-system --kubeconfig/);
   t.same(
     commands.map((line) => line.replace(pin, '')),
     commandsIn(await denied(plane, 'kubectl delete namespace agones-system')),

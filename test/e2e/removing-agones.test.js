@@ -5,8 +5,10 @@ import { asList } from '../sandbox/control-plane.js';
 import { ENFORCE_ALL } from '../sandbox/guard.js';
 import { commandsIn, startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
+import { CLI } from '../sandbox/replica.js';
 import { denied, leftovers } from '../support/cluster.js';
-import { follow, parseSteps, runSteps } from '../support/follow.js';
+import { parseSteps, runSteps } from '../support/follow.js';
+import { withPlayers } from '../support/teardown.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await guard.install({ args: ENFORCE_ALL });
@@ -15,6 +17,9 @@ async function startMatch() {
   await agones.addFleet('games', 'arena', { replicas: 1 });
   return agones.allocate('games', 'arena');
 }
+
+const tearDown = () =>
+  withPlayers(plane, undefined, () => plane.must('agones-guard teardown agones-system --yes'));
 
 let fleets = 0;
 async function serviceIsBack(t, match) {
@@ -34,7 +39,7 @@ t.test('a YAML install: kubectl delete crd, and kubectl delete -f', async (t) =>
   t.match(output, /kubectl apply --server-side -f[^]*agones-guard plan agones-system/);
   await agones.install();
   await serviceIsBack(t, match);
-  await follow(plane, (await plane.sh('agones-guard plan agones-system')).stdout);
+  await tearDown();
   t.same(await leftovers(plane), []);
 });
 
@@ -71,3 +76,12 @@ for (const helm of ['helm', 'helm3']) {
     t.same(await leftovers(plane), []);
   });
 }
+
+t.test('teardown removes a release, once it has helm', async (t) => {
+  await agones.install({ helm: 'helm' });
+  await startMatch();
+  const withoutHelm = `PATH=/none ${process.execPath} ${CLI} teardown agones-system --yes`;
+  t.match(await plane.sh(withoutHelm), { code: 2, stderr: /needs helm on PATH/ });
+  await tearDown();
+  t.same(await leftovers(plane), []);
+});

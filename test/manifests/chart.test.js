@@ -27,6 +27,7 @@ t.test("the webhooks, the mode flags and the ClusterRole's reads are those of th
     webhooks.map(({ name, rules }) => [name, sorted(each(rules, 'operations'))]),
     RULES.map(({ webhook, takes }) => [webhook, sorted(takes.map(({ operation, resource, subResource }) => `${operation} ${resource.group}/${[resource.plural, ...(subResource ? [subResource] : [])].join('/')}`))]),
   );
+  t.match((await byKind()).MutatingWebhookConfiguration.webhooks, RULES.flatMap(({ mutation }) => (mutation ? { name: mutation.webhook, clientConfig: { service: { path: '/mutate' } }, failurePolicy: 'Ignore' } : [])));
   const needs = (kinds, verbs) => kinds.map(({ resource }) => ({ apiGroups: [resource.group], resources: [resource.plural], verbs }));
   const needed = RULES.flatMap(({ reads }) => [...needs(reads.cached, ['list', 'watch']), ...needs(reads.listed, ['list']), ...needs(reads.fetched, ['get'])]);
   t.same(sorted(each(ClusterRole.rules, 'verbs').filter((line) => /^(get|list|watch) /.test(line))), sorted(each(needed, 'verbs')));
@@ -70,6 +71,7 @@ t.test('with cert-manager it mounts the certificate, and may write only Events',
   t.equal(pod.volumes[0].secret.secretName, Certificate.spec.secretName);
   t.ok(container.args.includes(`--tls-cert-file=${container.volumeMounts[0].mountPath}/tls.crt`));
   t.equal(ValidatingWebhookConfiguration.metadata.annotations['cert-manager.io/inject-ca-from'], `agones-guard/${Certificate.metadata.name}`);
+  t.same((await byKind({ certManager: { enabled: true } })).MutatingWebhookConfiguration.metadata.annotations, ValidatingWebhookConfiguration.metadata.annotations);
   t.same([Role, ClusterRole.rules.filter(({ verbs }) => verbs.includes('patch')).map(({ resources }) => resources)], [undefined, [['events']]]);
 });
 
@@ -78,6 +80,26 @@ t.test("the modes, the image and the controller's account", async (t) => {
   const { container, webhooks } = await byKind(values);
   t.match(container, { image: 'mine:1', args: ['serve', '--mode=warn', '--fleet-mode=dry-run'] });
   t.match(webhooks[1].matchConditions[0].expression, "'system:serviceaccount:ops:ctl'");
+});
+
+t.test('the values for managed clusters', async (t) => {
+  const digest = `sha256:${'a'.repeat(64)}`;
+  const { Deployment, ValidatingWebhookConfiguration, pod, container } = await byKind({
+    image: { tag: '1', digest },
+    podLabels: { team: 'games', 'app.kubernetes.io/name': 'other' },
+    podAnnotations: { note: 'yes' },
+    affinity: { nodeAffinity: {} },
+    extraEnv: [{ name: 'TZ', value: 'UTC' }],
+    podSecurityContext: { runAsUser: 'unset', runAsGroup: null, fsGroup: 7 },
+    securityContext: { readOnlyRootFilesystem: false },
+    keepReplicas: true,
+  });
+  t.match(Deployment.spec.template.metadata, { labels: { team: 'games', 'app.kubernetes.io/name': 'agones-guard' }, annotations: { note: 'yes' } });
+  t.same([container.image, container.env, pod.affinity], [`agones-guard:1@${digest}`, [{ name: 'TZ', value: 'UTC' }], { nodeAffinity: {} }]);
+  t.strictSame(pod.securityContext, { runAsNonRoot: true, fsGroup: 7, seccompProfile: { type: 'RuntimeDefault' } });
+  t.match(container.securityContext, { readOnlyRootFilesystem: false, allowPrivilegeEscalation: false });
+  t.ok(container.args.includes('--keep-replicas'));
+  t.equal(ValidatingWebhookConfiguration.metadata.annotations['admissions.enforcer/disabled'], 'true');
 });
 
 t.test('the schema refuses a wrong or unknown value', async (t) => {

@@ -14,6 +14,7 @@ export const CHART = path.join(ROOT, 'manifests', 'chart');
 export const INSTALL_YAML = path.join(ROOT, 'manifests', 'install.yaml');
 export const CONFIGURATION =
   '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/agones-guard';
+export const MUTATIONS = CONFIGURATION.replace('validating', 'mutating');
 export const SECRET = '/api/v1/namespaces/agones-guard/secrets/agones-guard-tls';
 export const ENFORCE_ALL = ['--match-mode=enforce', '--uninstall-mode=enforce'];
 export const DEPLOYMENT = deploymentPath('agones-guard', 'agones-guard');
@@ -29,10 +30,10 @@ export class Guard {
   }
 
   /** Applies install.yaml, or runs `helm` with `values`. Then it starts the replicas. */
-  async install({ helm, values = {}, replicas = 1, ...options } = {}) {
+  async install({ helm, chart = CHART, values = {}, replicas = 1, ...options } = {}) {
     if (helm) {
       const flags = `--namespace agones-guard --create-namespace --values ${this.plane.write('values.json', values)}`;
-      this.notes = await this.plane.must(`${helm} install agones-guard '${CHART}' ${flags}`);
+      this.notes = await this.plane.must(`${helm} install agones-guard '${chart}' ${flags}`);
     } else {
       await this.plane.must(`kubectl apply -f '${INSTALL_YAML}'`);
     }
@@ -63,11 +64,13 @@ export class Guard {
   }
 
   async editWebhooks(change) {
-    const webhooks = (await this.plane.api.get(CONFIGURATION)).webhooks.map(({ name }) => ({
-      name,
-      ...change(name),
-    }));
-    await this.plane.api.patch(CONFIGURATION, { webhooks }, 'application/strategic-merge-patch+json');
+    for (const path of [CONFIGURATION, MUTATIONS]) {
+      const webhooks = (await this.plane.api.get(path))?.webhooks.map(({ name }) => ({
+        name,
+        ...change(name),
+      }));
+      if (webhooks) await this.plane.api.patch(path, { webhooks }, 'application/strategic-merge-patch+json');
+    }
   }
 
   /** With the Deployment's own arguments and then `args`, as its ServiceAccount. */

@@ -22,7 +22,8 @@ export async function renderInstallYaml(helm) {
   const text = await template({ createNamespace: true }, helm);
   // Helm 3 and 4 differ in their blank lines, and in where they put the webhook configuration.
   const documents = text.replace(/^(# Source: .*)?\n/gm, '').split(/^(?=---$)/m);
-  const isWebhook = (document) => Number(document.includes('kind: ValidatingWebhookConfiguration'));
-  documents.sort((a, b) => isWebhook(a) - isWebhook(b));
+  const rankOf = (document) =>
+    ['Mutating', 'Validating'].indexOf(/^kind: (\w+)WebhookConfiguration/m.exec(document)?.[1]);
+  documents.sort((a, b) => rankOf(a) - rankOf(b));
   return `# Rendered from manifests/chart by \`npm run manifests\`. Change the chart, not this file.\n${documents.join('')}`;
 }

@@ -41,14 +41,14 @@ export function fakeApi(objects, failing = []) {
 }
 
 /** Sends a review through the whole admission layer. `cached` is what the caches last saw, if they are on. */
-export async function admit(review, objects, { failing, cached, timeMs = 500, ...policy } = {}) {
+export async function admit(review, objects, { failing, cached, timeMs = 500, route, ...policy } = {}) {
   const api = fakeApi(objects, failing);
   const caches = cached ? cachedKinds(RULES).map((kind) => new Cache(fakeApi(cached), kind)) : [];
   await Promise.all(caches.map((cache) => cache.list()));
   const settings = { mode: 'enforce', onError: 'allow', ownNamespace: 'agones-guard', ...policy };
   let verdict;
   const admission = new Admission(RULES, clusterOf(api, caches), settings, (_, given) => (verdict = given));
-  const { response } = await admission.admit(admission.parse(review), after(timeMs));
+  const { response } = await admission.admit(admission.parse(review), after(timeMs), route);
   const { warnings = [], status } = response;
   return { ...verdict, ...response, warnings, message: status?.message, calls: api.calls };
 }

@@ -27,7 +27,7 @@ namespace: {{ .Release.Namespace | quote }}
 {{ ternary 10264 (int .Values.opsPort) (and .Values.hostNetwork (eq (int .Values.opsPort) 8080)) }}
 {{- end }}
 
-{{/* What all webhooks share. Takes the root context, and the namespaces to leave out, if it has a selector. */}}
+{{/* What all webhooks share. Takes the root context, its path, and the namespaces to leave out, if it has a selector. */}}
 {{- define "guard.webhook" -}}
 {{- $selector := .root.Values.namespaceSelector | default dict -}}
 admissionReviewVersions: [v1]
@@ -38,7 +38,7 @@ clientConfig:
   service:
     name: agones-guard
     namespace: {{ .root.Release.Namespace | quote }}
-    path: /validate
+    path: {{ .path }}
     port: 443
 {{- if .except }}
 namespaceSelector:
@@ -54,4 +54,17 @@ namespaceSelector:
     {{- toYaml . | nindent 4 }}
     {{- end }}
 {{- end }}
+{{- end }}
+
+{{/*
+A security context: its defaults, with the user's keys over them. A key set to "unset" is left out. The defaults
+are here and not in values.yaml, because `helm upgrade --reuse-values` would drop those.
+*/}}
+{{- define "guard.overlay" -}}
+{{- $result := first . }}
+{{- range $key, $value := last . | default dict }}
+{{- $_ := set $result $key $value }}
+{{- if or (kindIs "invalid" $value) (eq (toString $value) "unset") }}{{ $_ := unset $result $key }}{{ end }}
+{{- end }}
+{{- toJson $result }}
 {{- end }}

@@ -44,7 +44,23 @@ mode flags and the notes are made from this list.
         expression: request.userInfo.username != '{{ $controller }}'
       - name: count-changes
         expression: object.?spec.?replicas.orValue(0) != oldObject.?spec.?replicas.orValue(0)
+  mutation:
+    name: keep.agones-guard.internal
+    failurePolicy: Ignore
+    # A later webhook may set the count.
+    reinvocationPolicy: IfNeeded
+    rules:
+      - { apiGroups: [agones.dev], apiVersions: [v1], resources: [fleets], operations: [UPDATE], scope: Namespaced }
+    matchConditions:
+      - name: count-is-to-be-kept
+        expression: >-
+          object.metadata.?annotations[?'agones-guard/keep-replicas']
+          .or(oldObject.metadata.?annotations[?'agones-guard/keep-replicas']).orValue('').trim().lowerAscii()
+          {{ if .Values.keepReplicas }}!= 'false'{{ else }}== 'true'{{ end }}
+          && request.userInfo.username != '{{ $controller }}'
+          && object.?spec.?replicas.orValue(0) != oldObject.?spec.?replicas.orValue(0)
   reads:
+    - { apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [list, watch] }
     - { apiGroups: [autoscaling.agones.dev], resources: [fleetautoscalers], verbs: [get, list, watch] }
     - { apiGroups: [agones.dev], resources: [fleets], verbs: [get] }
     - { apiGroups: [apps], resources: [deployments], resourceNames: [agones-controller], verbs: [get, list, watch] }

@@ -25,7 +25,10 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "guard.labels" . | nindent 8 }}
+        {{- mergeOverwrite (deepCopy (.Values.podLabels | default dict)) (include "guard.labels" . | fromYaml) | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
     spec:
       serviceAccountName: agones-guard
       # Otherwise the kubelet puts tcp://... in AGONES_GUARD_PORT.
@@ -35,17 +38,13 @@ spec:
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
-      {{- range $key, $value := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
+      {{- range $key, $value := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
       {{- with $value }}
       {{ $key }}: {{ toJson . }}
       {{- end }}
       {{- end }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 1000
-        runAsGroup: 1000
-        seccompProfile:
-          type: RuntimeDefault
+      {{- $pod := dict "runAsNonRoot" true "runAsUser" 1000 "runAsGroup" 1000 "seccompProfile" (dict "type" "RuntimeDefault") }}
+      securityContext: {{ include "guard.overlay" (list $pod .Values.podSecurityContext) }}
       topologySpreadConstraints:
         {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
         - topologyKey: {{ . }}
@@ -58,7 +57,7 @@ spec:
         {{- end }}
       containers:
         - name: agones-guard
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | printf "%[2]s%[1]s" (ternary (print "@" .Values.image.digest) "" (not (empty .Values.image.digest))) | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve
@@ -67,6 +66,9 @@ spec:
             {{- with get $.Values (print $rule.name "Mode") }}
             - --{{ $rule.name }}-mode={{ . }}
             {{- end }}
+            {{- end }}
+            {{- if .Values.keepReplicas }}
+            - --keep-replicas
             {{- end }}
             {{- if .Values.strict }}
             - --on-error=deny
@@ -108,11 +110,11 @@ spec:
             timeoutSeconds: 5
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
+          {{- $container := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
+          securityContext: {{ include "guard.overlay" (list $container .Values.securityContext) }}
+          {{- with .Values.extraEnv }}
+          env: {{ toJson . }}
+          {{- end }}
       {{- if $mounts }}
           volumeMounts:
             {{- if .Values.certManager.enabled }}

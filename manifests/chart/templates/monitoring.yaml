@@ -21,3 +21,12 @@ spec:
   {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
 {{- end }}
 {{- end }}
+{{- if (.Values.dashboard | default dict).enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- mergeOverwrite (include "guard.metadata" . | fromYaml) (dict "labels" (dict "grafana_dashboard" "1")) | toYaml | nindent 2 }}
+data:
+  agones-guard.json: {{ .Files.Get "files/dashboard.json" | quote }}
+{{- end }}

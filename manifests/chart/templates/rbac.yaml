@@ -22,7 +22,7 @@ rules:
     verbs: [create, patch]
   {{- if not .Values.certManager.enabled }}
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     resourceNames: [agones-guard]
     verbs: [patch]
   {{- end }}

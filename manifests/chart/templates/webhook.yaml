@@ -1,14 +1,22 @@
+{{- range $type := list "Mutating" "Validating" }}
+{{- $mutates := eq $type "Mutating" }}
+---
 apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingWebhookConfiguration
+kind: {{ $type }}WebhookConfiguration
 metadata:
-  {{- include "guard.clusterMetadata" . | nindent 2 }}
-  {{- if .Values.certManager.enabled }}
+  {{- include "guard.clusterMetadata" $ | nindent 2 }}
   annotations:
-    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/agones-guard
-  {{- end }}
+    # Otherwise AKS rewrites the selectors, and every later upgrade conflicts with that.
+    admissions.enforcer/disabled: "true"
+    {{- if $.Values.certManager.enabled }}
+    cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/agones-guard
+    {{- end }}
 webhooks:
-  {{- range include "guard.rules" . | fromYamlArray }}
-  - name: {{ .webhook.name }}
-    {{- include "guard.webhook" (dict "root" $ "except" .exceptNamespaces) | nindent 4 }}
-    {{- omit .webhook "name" | toYaml | nindent 4 }}
+  {{- range $rule := include "guard.rules" $ | fromYamlArray }}
+  {{- with get $rule (ternary "mutation" "webhook" $mutates) }}
+  - name: {{ .name }}
+    {{- include "guard.webhook" (dict "root" $ "except" $rule.exceptNamespaces "path" (ternary "/mutate" "/validate" $mutates)) | nindent 4 }}
+    {{- omit . "name" | toYaml | nindent 4 }}
   {{- end }}
+  {{- end }}
+{{- end }}

@@ -3,10 +3,21 @@ import { ALLOW_REPLICA_WRITES, EVENT_WRITER_KIND, EVENT_WRITER_NAME } from '../.
 import { clip } from '../../output/text.js';
 import { allow, overridden, unchecked, type Verdict } from '../rule.js';
 import type { FleetFacts } from './facts.js';
+import { keepStep } from './keep.js';
 import { denialMessage } from './message.js';
 import type { ReplicaWrite } from './write.js';
 
-export function check({ from, to, writer }: ReplicaWrite, facts: FleetFacts): Verdict {
+/** In the reasons of writes that pass only for now. `report` finds them by that. */
+export const NOT_SCALING = 'is not able to scale';
+export const NO_CONTROLLER_TO_RUN = 'no Agones controller is available to run';
+
+export function check(write: ReplicaWrite, facts: FleetFacts): Verdict {
+  const verdict = decide(write, facts);
+  if (verdict.warnings.length > 0) verdict.fields = { writer: write.writer.kind };
+  return verdict;
+}
+
+function decide({ from, to, writer, viaScale }: ReplicaWrite, facts: FleetFacts): Verdict {
   const { fleet, autoscalers, byController, noController, failure } = facts;
   if (from === to) return allow('the count is unchanged');
   if (fleet.deleting) return allow('the Fleet is being deleted');
@@ -20,7 +31,7 @@ export function check({ from, to, writer }: ReplicaWrite, facts: FleetFacts): Ve
   const short = `FleetAutoscaler ${clip(name, 40)}`;
   if (!autoscaler.active)
     return allow(
-      `FleetAutoscaler ${name} is not able to scale`,
+      `FleetAutoscaler ${name} ${NOT_SCALING}`,
       `${short} is not scaling now, but may take over and undo this count`,
     );
   if (autoscalers?.some(({ active, desired }) => active && desired === to))
@@ -28,7 +39,7 @@ export function check({ from, to, writer }: ReplicaWrite, facts: FleetFacts): Ve
   // `ableToScale` stays true after the controller has stopped.
   if (noController) {
     return allow(
-      `no Agones controller is available to run FleetAutoscaler ${name}`,
+      `${NO_CONTROLLER_TO_RUN} FleetAutoscaler ${name}`,
       `no Agones controller is available; once it is, ${short} undoes this`,
     );
   }
@@ -49,7 +60,11 @@ export function check({ from, to, writer }: ReplicaWrite, facts: FleetFacts): Ve
       'agones-guard would deny this write in enforce mode',
       `${short} owns replicas, and will undo this within ${syncSeconds}s`,
     ],
-    denial: denialMessage({ fleet, autoscaler, others, from, to }, writer),
+    denial: denialMessage(
+      { fleet, autoscaler, others, from, to },
+      writer,
+      viaScale ? [] : [keepStep(fleet, facts.cannotKeep)],
+    ),
     event: {
       advice:
         writer.kind === 'by-hand'

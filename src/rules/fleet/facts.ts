@@ -1,7 +1,14 @@
 // Gathers what the rule needs. The cache only finds a Fleet's autoscalers; all that denies is read live.
-import { activeFirst, autoscalerRefs, autoscalers, type Autoscaler } from '../../agones/autoscalers.js';
+import {
+  activeFirst,
+  autoscalerRefs,
+  autoscalers,
+  pausedName,
+  type Autoscaler,
+} from '../../agones/autoscalers.js';
 import { anyControllerAvailable, isCachedController, isController } from '../../agones/controller.js';
 import { fleetKey, fleets, type Fleet } from '../../agones/fleets.js';
+import { guardMutations } from '../../cluster/guard-configuration.js';
 import { metadataOf } from '../../cluster/kind.js';
 import { Failures, type Cluster } from '../../cluster/reader.js';
 import type { Deadline } from '../../deadline.js';
@@ -14,13 +21,22 @@ export interface FleetFacts {
   byController?: boolean;
   noController?: boolean;
   failure?: string;
+  /** The guard was upgraded without its chart, so nothing would keep the count. */
+  cannotKeep?: boolean;
 }
 
 const fleetMetadata = metadataOf(fleets);
 
-export async function gather(write: ReplicaWrite, cluster: Cluster, deadline: Deadline): Promise<FleetFacts> {
+export async function gather(
+  write: ReplicaWrite,
+  cluster: Cluster,
+  deadline: Deadline,
+  withPaused = false,
+): Promise<FleetFacts> {
   const { fleet, from, to, user } = write;
-  const known = cluster.cached.cache(autoscalerRefs)?.lookup(fleetKey(fleet.namespace, fleet.name));
+  const names = withPaused ? [fleet.name, pausedName(fleet.name)] : [fleet.name];
+  const cache = cluster.cached.cache(autoscalerRefs);
+  const known = cache && names.flatMap((name) => cache.lookup(fleetKey(fleet.namespace, name)));
   if (from === to || fleet.deleting || known?.length === 0) return { fleet, autoscalers: [] };
   if (known && isCachedController(user, cluster)) return { fleet, byController: true };
 
@@ -31,17 +47,25 @@ export async function gather(write: ReplicaWrite, cluster: Cluster, deadline: De
       deleting: true,
     };
   const [found, stored = fleet, byController, available] = await Promise.all([
-    own.attempt(readAutoscalers(fleet, known, cluster, deadline)),
+    own.attempt(readAutoscalers(fleet.namespace, names, known, cluster, deadline)),
     write.viaScale ? others.attempt(readStored()) : fleet,
     others.attempt(isController(user, cluster, deadline)),
     others.attempt(anyControllerAvailable(cluster, deadline)),
   ]);
   const failure = own.messages[0] ?? others.messages[0];
-  return { fleet: stored, autoscalers: found, byController, noController: available === false, failure };
+  return {
+    fleet: stored,
+    autoscalers: found,
+    byController,
+    noController: available === false,
+    failure,
+    cannotKeep: cluster.cached.cache(guardMutations)?.all().length === 0,
+  };
 }
 
 async function readAutoscalers(
-  { name, namespace }: Fleet,
+  namespace: string,
+  names: string[],
   known: { name: string }[] | undefined,
   { live }: Cluster,
   deadline: Deadline,
@@ -50,6 +74,6 @@ async function readAutoscalers(
     ? await Promise.all(known.map((ref) => live.get(autoscalers, deadline, ref.name, namespace)))
     : await live.all(autoscalers, deadline, namespace);
   return candidates
-    .filter((candidate): candidate is Autoscaler => candidate?.fleet === name)
+    .filter((candidate): candidate is Autoscaler => names.includes(candidate?.fleet ?? ''))
     .sort(activeFirst);
 }

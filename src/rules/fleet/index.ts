@@ -2,9 +2,11 @@
 import { autoscalerRefs, autoscalers } from '../../agones/autoscalers.js';
 import { fleets } from '../../agones/fleets.js';
 import { controllers } from '../../agones/parts.js';
+import { guardMutations } from '../../cluster/guard-configuration.js';
 import type { Rule } from '../rule.js';
 import { check } from './check.js';
 import { gather, type FleetFacts } from './facts.js';
+import { keepCount } from './keep.js';
 import { parseWrite, type ReplicaWrite } from './write.js';
 
 export const fleetRule: Rule<ReplicaWrite, FleetFacts> = {
@@ -15,9 +17,14 @@ export const fleetRule: Rule<ReplicaWrite, FleetFacts> = {
     { operation: 'UPDATE', resource: fleets.resource },
     { operation: 'UPDATE', resource: fleets.resource, subResource: 'scale' },
   ],
-  reads: { cached: [autoscalerRefs, controllers], listed: [], fetched: [autoscalers, fleets, controllers] },
+  reads: {
+    cached: [autoscalerRefs, controllers, guardMutations],
+    listed: [],
+    fetched: [autoscalers, fleets, controllers],
+  },
   event: 'ReplicaWrite',
   parse: parseWrite,
   gather,
   check,
+  mutation: keepCount,
 };

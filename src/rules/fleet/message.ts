@@ -10,7 +10,7 @@ import { changeCount, wakeSteps, type CountChange } from './autoscaler-steps.js'
 import { afterRollback, wayOut } from './ways-out.js';
 import type { Writer } from './writer.js';
 
-export function denialMessage(change: CountChange, writer: Writer): Message<Step> {
+export function denialMessage(change: CountChange, writer: Writer, keep: Step[]): Message<Step> {
   const { fleet, autoscaler, others, from, to } = change;
   return {
     problem: [
@@ -22,11 +22,14 @@ export function denialMessage(change: CountChange, writer: Writer): Message<Step
         : []),
       ...overrideMistake(ALLOW_REPLICA_WRITES, fleet.override),
     ],
-    lead: 'Do this instead.',
+    lead:
+      writer.kind === 'by-hand' || keep.length === 0
+        ? 'Do this instead.'
+        : 'Do this instead. Step 1 is enough; the rest fix the writer itself.',
     steps:
       writer.kind === 'by-hand'
         ? changeCount(change)
-        : [...wayOut(writer, fleet, autoscaler), ...afterRollback(writer, to), ...wakeSteps(change)],
+        : [...keep, ...wayOut(writer, fleet, autoscaler), ...afterRollback(writer, to), ...wakeSteps(change)],
     override: {
       text: [
         'To write it anyway, set the override and retry. The autoscaler still undoes the count,',

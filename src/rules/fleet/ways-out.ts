@@ -39,7 +39,10 @@ export function wayOut(writer: Writer, fleet: Fleet, autoscaler: Autoscaler): St
           'In the Argo CD Application, add `ignoreDifferences` for group agones.dev, kind Fleet,',
           'with the JSON pointer /spec/replicas.',
         ),
-        say('Also add the sync option `RespectIgnoreDifferences=true`, or every sync still writes it.'),
+        say(
+          'Also add the sync option `RespectIgnoreDifferences=true`, or every sync still writes it.',
+          'A server-side diff still sends the count, so with that, only keeping the count works.',
+        ),
       ];
     case 'operator':
       return [
@@ -128,11 +131,11 @@ export function afterRollback({ kind, name }: Writer, count: number): Step[] {
       'If this was a rollback, also that of --atomic, the count is in a stored revision, which cannot be edited.',
       ...(kind === 'helm-3'
         ? [
-            'Set the override below. Helm 3 takes the denied rollback for done, so first roll back to the revision',
-            'just before it in `helm history`, and then to the one that you want. Then remove the override.',
+            'Keep the count, or set the override below. Helm 3 takes the denied rollback for done, so first roll',
+            'back to the revision just before it in `helm history`, and then to the one that you want.',
           ]
-        : ['Set the override below, roll back again with --force-conflicts, and remove the override.']),
-      `No match ends, but the Fleet has ${counted(count, 'replica')} until the autoscaler's next sync.`,
+        : ['Keep the count, or set the override below, and roll back again with --force-conflicts.']),
+      `Under the override no match ends, but the Fleet has ${counted(count, 'replica')} until the autoscaler's next sync.`,
     ),
   ];
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { parseFleet, type Fleet } from '../../agones/fleets.js';
-import { LAST_APPLIED, stringAt } from '../../cluster/metadata.js';
+import { LAST_APPLIED, stringAt, type StringMap } from '../../cluster/metadata.js';
+import { DRAINED_FROM, KEEP_REPLICAS } from '../../names.js';
 import { metadata, objectIn, userOf, withName, type AdmissionRequest } from '../request.js';
 import type { ObjectRef } from '../rule.js';
 import { identifyWriter, type Writer } from './writer.js';
@@ -13,6 +14,12 @@ export interface ReplicaWrite {
   to: number;
   user: string;
   writer: Writer;
+  /** The annotation that opts in to keeping the count, or out. */
+  keep: { stored?: boolean; written?: boolean };
+  /** It is the drain of `teardown`. */
+  drains: boolean;
+  /** What a patch can add to. */
+  has: { spec: boolean; annotations: boolean };
 }
 
 // A Fleet or its Scale. Both leave out a count of 0.
@@ -42,6 +49,16 @@ export function parseWrite(request: AdmissionRequest): { object: ObjectRef; subj
       writer,
       from: before.spec?.replicas ?? 0,
       to: after.spec?.replicas ?? 0,
+      keep: { stored: choiceIn(before.metadata.annotations), written: choiceIn(after.metadata.annotations) },
+      drains:
+        !after.spec?.replicas &&
+        stringAt(after.metadata.annotations, DRAINED_FROM) === String(before.spec?.replicas),
+      has: { spec: Boolean(after.spec), annotations: Boolean(after.metadata.annotations) },
     },
   };
+}
+
+function choiceIn(annotations?: StringMap | null): boolean | undefined {
+  const value = stringAt(annotations, KEEP_REPLICAS)?.trim().toLowerCase();
+  return value === 'true' || value === 'false' ? value === 'true' : undefined;
 }

@@ -6,7 +6,7 @@ import { ALLOW_DELETION } from '../../names.js';
 import type { Message } from '../../output/message.js';
 import { one, remove, setOverride, type Action, type Step, type Target } from '../../plan/action.js';
 import { DRAIN_MINUTES, gameSteps, NO_CONTROLLER } from '../../plan/games.js';
-import { WEBHOOK } from '../../plan/namespace.js';
+import { teardownOf, WEBHOOK } from '../../plan/namespace.js';
 import { ownedGames, ownersOf, suspendSteps } from '../../plan/owners.js';
 import { overrideMistake } from '../override.js';
 import type { GameDeletion } from './deletion.js';
@@ -30,7 +30,7 @@ export function denialMessage(
         : []),
       ...(object.release && kind === 'Fleet'
         ? [
-            `It is part of Helm release ${object.release.name}. If an upgrade has dropped it, Helm will not try again.`,
+            `If an upgrade of Helm release ${object.release.name} dropped it, finish the job as below, and upgrade again.`,
           ]
         : []),
       ...overrideMistake(ALLOW_DELETION, override ?? { set: false }),
@@ -40,6 +40,7 @@ export function denialMessage(
       : keptBy
         ? 'Only to retire the whole Fleet, do this, in order.'
         : 'Do this instead, in order.',
+    shortcut: kind === 'Fleet' ? teardownOf(object.namespace, games) : undefined,
     steps: retires
       ? [...suspendSteps(ownersOf(ownedGames(games)), WEBHOOK.namesWidth), ...gameSteps(games)]
       : waitSteps(kind, target, loss),

@@ -7,7 +7,7 @@ import type { Message } from '../../output/message.js';
 import { clip, counted, fitted, listed, someOf, unique } from '../../output/text.js';
 import { one, remove, setOverride, type Step } from '../../plan/action.js';
 import { NO_CONTROLLER } from '../../plan/games.js';
-import { namespaceSteps, type Audience } from '../../plan/namespace.js';
+import { namespaceSteps, teardownOf, type Audience } from '../../plan/namespace.js';
 import { overrideMistake } from '../override.js';
 import { blockersIn, seemToBeLeaving } from './blockers.js';
 import type { BrokenCaller, NamespaceFacts } from './facts.js';
@@ -44,6 +44,7 @@ export function blockedMessage(
       ...(failure ? [`This may be incomplete: ${clip(failure, 160)}.`] : []),
     ],
     lead: install.noController && servers?.total ? NO_CONTROLLER : 'Do this instead, in order.',
+    shortcut: teardownOf(namespace.name, dependents.games),
     steps: namespaceSteps(namespace, dependents, audience),
     override: overrideStep(namespace),
   };

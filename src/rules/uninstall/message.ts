@@ -7,7 +7,7 @@ import type { Message } from '../../output/message.js';
 import { counted } from '../../output/text.js';
 import { one, say, setOverride, type Step } from '../../plan/action.js';
 import { NO_CONTROLLER } from '../../plan/games.js';
-import { emptyingSteps, WEBHOOK } from '../../plan/namespace.js';
+import { emptyingSteps, teardownOf, WEBHOOK } from '../../plan/namespace.js';
 import { reapply, rollBack } from '../../plan/reinstall.js';
 import { overrideMistake } from '../override.js';
 import type { UninstallFacts } from './facts.js';
@@ -59,6 +59,7 @@ export function hookMessage(
       ...(host ? overrideMistake(ALLOW_DELETION, overrideIn(host, ALLOW_DELETION)) : []),
     ],
     lead: dependents?.install.noController ? NO_CONTROLLER : 'Do this instead, in order.',
+    shortcut: dependents && teardownOf(namespace, dependents.games),
     steps: [
       ...undo,
       ...(dependents

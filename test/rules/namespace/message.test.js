@@ -37,6 +37,7 @@ Deleting it now would end 2 matches in progress.
 Still depending on it:
   - 2 GameServers: allocated-0 and allocated-1
 
+One command does it all, and ends no match: agones-guard teardown n
 Do this instead, in order.
 If you used --context, add the same to every kubectl (for helm: --kube-context).
 1. Remove the FleetAutoscalers, so that nothing scales up again:

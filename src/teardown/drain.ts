@@ -1,0 +1,124 @@
+// Carries out the actions of a drain. What undoing one needs goes into an annotation, in the same write.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { pausedName } from '../agones/autoscalers.js';
+import { gameServers, gameServerSets, isMatch, type GameServer } from '../agones/game-servers.js';
+import { namesOf } from '../cluster/metadata.js';
+import { after, timeLeft, type Deadline } from '../deadline.js';
+import { ALLOW_DELETION, DRAINED_FROM, PAUSED_FOR } from '../names.js';
+import { counted, fitted } from '../output/text.js';
+import { one, type Target } from '../plan/action.js';
+import type { Item } from './objects.js';
+import { TimedOut, type Run } from './run.js';
+import { matchesByFleet, type Servers } from './servers.js';
+
+const POLL_MS = 200;
+/** How often a wait looks for what has been scaled up again meanwhile. */
+const RECHECK_MS = 10_000;
+/** Idle servers may take this much longer than the timeout to shut down. */
+const GRACE_MS = 60_000;
+
+export class Drain {
+  /** The servers whose matches it has ended. The watch goes on showing them for a moment. */
+  readonly ended = new Set<string>();
+  /** Those so far that keep it from growing. They are carried out again while it waits. */
+  private holds: (() => Promise<void>)[] = [];
+
+  constructor(
+    private readonly run: Run,
+    private readonly deadline: Deadline,
+  ) {}
+
+  async pause(target: Target): Promise<void> {
+    await this.hold(target, (item) => {
+      const { fleetName = '' } = item;
+      if (fleetName.endsWith('.paused')) return undefined;
+      const metadata = { annotations: { [PAUSED_FOR]: fleetName } };
+      return { verb: 'paused', patch: { metadata, spec: { fleetName: pausedName(fleetName) } } };
+    });
+  }
+
+  async scaleToZero(target: Target): Promise<void> {
+    await this.hold(target, ({ replicas, owned }) => {
+      if (replicas === 0) return undefined;
+      // A Fleet gives its own sets their counts back.
+      const isFleets = owned && target.resource === gameServerSets.resource;
+      const metadata = isFleets ? {} : { annotations: { [DRAINED_FROM]: String(replicas) } };
+      return { verb: `scaled from ${replicas} to 0:`, patch: { metadata, spec: { replicas: 0 } } };
+    });
+  }
+
+  /** Until no server is left that a set owns or, with `all`, none at all. */
+  async wait(servers: Servers, all: boolean): Promise<void> {
+    const { signal, reporter, endMatches } = this.run;
+    for (let recheck = after(RECHECK_MS); ; await sleep(POLL_MS, undefined, { signal })) {
+      const living = servers.living();
+      const left = living?.filter(({ set }) => all || set !== undefined);
+      if (left?.length === 0) return;
+      if (living) reporter.matches(matchesByFleet(living));
+      if (all && left) await this.deleteIdle(left);
+
+      const matches = left?.filter(isMatch) ?? [];
+      if (timeLeft(this.deadline) === 0 && matches.length > 0) {
+        if (!endMatches)
+          throw new TimedOut(
+            `${counted(matches.length, 'match', 'matches')} still in progress: ${fitted(namesOf(matches), 100)}`,
+          );
+        await this.end(matches);
+      } else if (timeLeft(this.deadline + GRACE_MS) === 0) {
+        throw new TimedOut(
+          left
+            ? `${counted(left.length, 'GameServer')} did not shut down`
+            : 'the GameServers could not be watched',
+        );
+      }
+      if (timeLeft(recheck) > 0) continue;
+      for (const hold of this.holds) await hold();
+      recheck = after(RECHECK_MS);
+    }
+  }
+
+  /** On the condition that each is as it was seen, so that an allocation in that instant wins. */
+  private async deleteIdle(living: GameServer[]): Promise<void> {
+    const idle = living.filter(({ set, inUse }) => !set && !inUse);
+    await this.run.objects.each(idle, (server) => this.deleteServer(server, 'deleted idle'));
+  }
+
+  private async end(matches: GameServer[]): Promise<void> {
+    const { objects } = this.run;
+    await objects.each(matches, async (server) => {
+      const override = { metadata: { annotations: { [ALLOW_DELETION]: 'true' } } };
+      const id = `${server.namespace}/${server.name}`;
+      if (this.ended.has(id) || (await objects.patch(gameServers.resource, server, override)) !== 'done')
+        return;
+      if (await this.deleteServer(server, 'ended the match on', false)) this.ended.add(id);
+    });
+  }
+
+  private async deleteServer(server: GameServer, verb: string, ifUnchanged = true): Promise<boolean> {
+    const done = (await this.run.objects.delete(gameServers.resource, server, ifUnchanged)) === 'done';
+    if (done) this.run.reporter.changed(verb, gameServers.resource, server);
+    return done;
+  }
+
+  private async hold(
+    target: Target,
+    changeFor: (item: Item) => { verb: string; patch: object } | undefined,
+  ): Promise<void> {
+    const { objects, reporter } = this.run;
+    const change = async (item: Item | undefined): Promise<void> => {
+      const wanted = item && !item.deleting && changeFor(item);
+      if (!wanted) return;
+      const written = await objects.patch(target.resource, item, wanted.patch, true);
+      if (written === 'done') reporter.changed(wanted.verb, target.resource, item);
+      if (written === 'changed') await change((await objects.read(one(target, item)))[0]);
+    };
+    const hold = async (): Promise<void> => void (await objects.each(await objects.read(target), change));
+    this.holds.push(hold);
+    await hold();
+  }
+
+  /** A new plan brings its own. */
+  forget(): void {
+    this.holds = [];
+  }
+}

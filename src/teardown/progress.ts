@@ -1,0 +1,82 @@
+// Live progress on a terminal, a line for each change in a pipe, and nothing beside JSON.
+import logUpdate from 'log-update';
+import type { Resource } from '../cluster/call.js';
+import { counted, printable } from '../output/text.js';
+import type { Reporter } from './run.js';
+
+const REDRAW_MS = 250;
+const MAX_FLEETS = 10;
+
+export class Progress implements Reporter {
+  changes = 0;
+  private current = '';
+  private byFleet = new Map<string, number>();
+  private readonly start = performance.now();
+  private readonly timer?: NodeJS.Timeout;
+
+  constructor(private readonly style: 'live' | 'lines' | 'none') {
+    if (style === 'live') this.timer = setInterval(() => this.draw(), REDRAW_MS);
+  }
+
+  step(text: string): void {
+    if (this.style === 'live' && this.current) this.keep(`done: ${this.current}`);
+    this.current = printable(text);
+    this.byFleet = new Map();
+  }
+
+  changed(
+    verb: string,
+    resource: Resource | undefined,
+    { name, namespace }: { name: string; namespace?: string },
+  ): void {
+    this.changes++;
+    if (this.style === 'lines')
+      console.log(
+        printable(
+          [verb, resource?.plural, namespace ? `${namespace}/${name}` : name].filter(Boolean).join(' '),
+        ),
+      );
+  }
+
+  matches(byFleet: Map<string, number>): void {
+    const [before, now] = [total(this.byFleet), total(byFleet)];
+    this.byFleet = byFleet;
+    if (this.style === 'lines' && now > 0 && now !== before)
+      console.log(`waiting for ${counted(now, 'match', 'matches')}`);
+  }
+
+  note(text: string): void {
+    if (this.style === 'live') this.keep(printable(text));
+    else console.error(printable(text));
+  }
+
+  finish(): void {
+    clearInterval(this.timer);
+    if (this.style === 'live') logUpdate.clear();
+    if (this.style === 'live') logUpdate.done();
+  }
+
+  private keep(line: string): void {
+    logUpdate(line);
+    logUpdate.done();
+  }
+
+  private draw(): void {
+    const seconds = Math.floor((performance.now() - this.start) / 1000);
+    const fleets = [...this.byFleet].sort(([, a], [, b]) => b - a);
+    logUpdate(
+      [
+        `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}  ${this.current}`,
+        ...fleets
+          .slice(0, MAX_FLEETS)
+          .map(([fleet, count]) => `      ${printable(fleet)}: ${counted(count, 'match', 'matches')} left`),
+        ...(fleets.length > MAX_FLEETS
+          ? [`      and ${counted(fleets.length - MAX_FLEETS, 'more Fleet')}`]
+          : []),
+      ].join('\n'),
+    );
+  }
+}
+
+const total = (counts: Map<string, number>): number =>
+  [...counts.values()].reduce((sum, count) => sum + count, 0);

@@ -1,0 +1,163 @@
+// `teardown` of a Fleet or a namespace, with every rule enforcing and every count kept.
+import { createInterface } from 'node:readline';
+import t from 'tap';
+import { FaultProxy } from '../sandbox/fault-proxy.js';
+import { ENFORCE_ALL } from '../sandbox/guard.js';
+import { pathOf } from '../sandbox/http.js';
+import { startSandbox } from '../sandbox/index.js';
+import * as make from '../sandbox/objects.js';
+import { eventually, start } from '../sandbox/processes.js';
+import { exists, fleetPath } from '../support/cluster.js';
+import { follow } from '../support/follow.js';
+import { withPlayers } from '../support/teardown.js';
+
+const { plane, api, agones, guard } = await startSandbox(t);
+await agones.install();
+await guard.install({ helm: 'helm', values: { keepReplicas: true }, args: ENFORCE_ALL });
+
+const teardown = (args, options) => plane.sh(`agones-guard teardown ${args}`, options);
+const settings = (namespace) =>
+  plane.must(
+    `kubectl get fleets,fleetautoscalers -n ${namespace} -o jsonpath='{.items[*].spec} {..metadata.annotations}'`,
+  );
+const isPlaying = async (match) => make.isMatch(await api.get(match));
+
+function launch(args) {
+  const child = start('agones-guard', ['teardown', ...args.split(' ')], { env: plane.env });
+  child.lines = [];
+  createInterface({ input: child.stdout }).on('line', (line) => child.lines.push(line));
+  child.printed = (pattern) =>
+    eventually(`it prints ${pattern}`, () => child.lines.find((line) => pattern.test(line)));
+  return child;
+}
+
+await agones.addFleet('games', 'arena', { buffer: {} });
+await agones.addFleet('games', 'lobby', { replicas: 3 });
+const match = await agones.allocate('games', 'arena');
+const before = await settings('games');
+
+t.test('bad input, and each failed check, changes nothing', async (t) => {
+  t.match(await teardown('nowhere'), {
+    code: 0,
+    stdout: 'There is no namespace nowhere in context sandbox.\n',
+  });
+  t.match(await teardown('games --fleet none'), {
+    code: 0,
+    stdout: /no Fleet games\/none in context sandbox/,
+  });
+
+  await plane.apply([
+    make.clusterRole('looker', [
+      { apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list', 'watch', 'patch'] },
+    ]),
+    make.clusterRoleBinding('looker', 'looker', 'looker'),
+  ]);
+  await api.create(make.namespace('synced', { labels: { 'kustomize.toolkit.fluxcd.io/name': 'games' } }));
+  for (const [args, cause] of [
+    ['games', /no terminal to ask on.*--yes/],
+    ['games --yes --timeout soon', /such as 90s/],
+    ['default --yes', /with --fleet/],
+    [
+      `games --yes --kubeconfig ${plane.writeKubeconfig('looker', { token: plane.token, as: 'looker' })}`,
+      /missing permission to delete fleetautoscalers/,
+    ],
+    ['synced --yes', /Flux Kustomization games would put everything back/],
+  ]) {
+    const { code, stderr } = await teardown(args);
+    t.same([code, stderr.split('\n').length], [2, 2], args);
+    t.match(stderr, cause);
+  }
+  t.equal(await settings('games'), before);
+});
+
+t.test('after a timeout, and after Ctrl-C, its commands restore service', async (t) => {
+  const { code, stdout } = await teardown('games --yes --timeout 1s');
+  t.equal(code, 1);
+  t.match(stdout, /^paused fleetautoscalers games\/arena-scaler\n[^]*timed out: 1 match still in progress/m);
+  await follow(plane, `1. ${stdout}`);
+  t.equal(await settings('games'), before);
+
+  const child = launch('games --fleet arena --yes');
+  await child.printed(/waiting for 1 match/);
+  t.equal(await child.end('SIGINT'), 1);
+  await child.printed(/"fleetName":"arena"/);
+  await follow(plane, `1. ${child.lines.join('\n')}`);
+  t.equal(await settings('games'), before);
+  t.ok(await isPlaying(match));
+});
+
+t.test('on a terminal it asks, and shows the matches that are left', async (t) => {
+  const command = 'agones-guard teardown games --fleet lobby --timeout 2s';
+  const line =
+    process.platform === 'linux'
+      ? `script -qc 'stty cols 120 rows 40; ${command}' /dev/null`
+      : `script -q /dev/null ${command}`;
+  const lobby = await agones.allocate('games', 'lobby');
+  const child = start('bash', ['-c', line], { env: { ...plane.env, TERM: 'xterm' } });
+  let screen = '';
+  child.stdout.on('data', (text) => (screen += text));
+  await eventually('it asks', () => screen.includes('Go on?'));
+  t.match(screen, 'This removes Fleet games/lobby in context sandbox. It ends no match.');
+  child.stdin.write('y\r');
+  await child.exited;
+  t.match(screen, /0:0\d {2}Wait until fleets lobby[^]*games\/lobby: 1 match left/);
+
+  const { stdout } = await teardown('games --fleet lobby --yes --timeout 0 --end-matches -o json');
+  t.match(JSON.parse(stdout), { result: 'gone', fleet: 'lobby', context: 'sandbox', matchesEnded: 1 });
+  t.same(
+    [await api.get(lobby), await api.get(fleetPath('games', 'lobby')), await isPlaying(match)],
+    [undefined, undefined, true],
+  );
+});
+
+t.test('killed after each change in turn and run again, it loses no match', async (t) => {
+  await agones.addFleet('games', 'second', { buffer: {} });
+  for (const name of ['loose-1', 'loose-2']) await api.create(make.gameServer('games', name));
+  let runs = 0;
+  await withPlayers(plane, 'games', async () => {
+    while (await exists(api, 'games')) {
+      const child = launch('games --yes');
+      child.stdout.on('data', (text) => /^(paused|scaled|deleted)/m.test(text) && child.end());
+      await child.exited;
+      runs++;
+    }
+  });
+  t.ok(runs > 5, `${runs} runs`);
+});
+
+t.test('a user with rights in one namespace, through an API server that throttles and resets', async (t) => {
+  await agones.addFleet('team', 'arena', { buffer: {} });
+  const own = await agones.allocate('team', 'arena');
+  await plane.apply(make.roleBinding('team', 'owner', 'cluster-admin', 'member'));
+  const proxy = await FaultProxy.start(plane);
+  t.teardown(() => proxy.stop());
+  proxy.requests = [];
+  const child = launch(
+    `team --yes --kubeconfig ${plane.writeKubeconfig('member', { token: plane.token, as: 'member' }, proxy.url)}`,
+  );
+  await child.printed(/waiting for 1 match/);
+  t.equal(proxy.requests.filter((line) => /gameservers\?.*watch=true/.test(line)).length, 1);
+
+  proxy.inject(429, /fleets(\?|\/)/);
+  proxy.cutConnections();
+  await agones.endMatch(own);
+  await new Promise((resolve) =>
+    child.stderr.on('data', (text) => /waiting for the API server/.test(text) && resolve()),
+  );
+  proxy.inject(undefined);
+  t.equal(await child.exited, 0);
+  await eventually('it has gone', async () => !(await exists(api, 'team')));
+});
+
+t.test('with no controller it stops, unless it may end matches', async (t) => {
+  await agones.addFleet('stranded', 'arena', { buffer: {} });
+  const stranded = await agones.allocate('stranded', 'arena');
+  await agones.kill('agones-controller');
+  t.match(await teardown('stranded --yes'), {
+    code: 1,
+    stdout: /No Agones controller is available.*ends 1 match/,
+  });
+  t.ok((await isPlaying(stranded)) && (await api.get(pathOf(make.autoscaler('stranded', 'arena')))));
+  t.match(await teardown('stranded --yes --end-matches'), { code: 0, stdout: /Ended 1 match\.\n$/ });
+  t.notOk(await exists(api, 'stranded'));
+});
