@@ -37,7 +37,7 @@ export async function buildCluster({ fleets, gameServers, foreignCrds }) {
   agones.idle = true;
   // Filling it is quicker before Agones's webhooks are in.
   await agones.install({ change: (objects) => objects.filter(({ webhooks }) => !webhooks) });
-  await api.create(make.namespace('games'));
+  await agones.addNamespace('games');
 
   const labelled = (contender, use) =>
     make.fleet('games', `${use}-${contender}`, 2, { labels: { contender } });

@@ -4,6 +4,7 @@ import { createRequire } from 'node:module';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { MODES } from './admission/modes.js';
 import type { ReportSettings } from './commands/connect.js';
+import type { DoctorSettings } from './commands/doctor.js';
 import type { ServeSettings } from './commands/serve.js';
 import type { TeardownSettings } from './commands/teardown.js';
 import { messageOf } from './errors.js';
@@ -123,12 +124,13 @@ command('plan', 'print the verdict and the steps that deleting a namespace would
     process.exitCode = await plan(namespace, settings);
   });
 
-command('doctor', 'diagnose a cluster that is already in trouble', reportOptions()).action(
-  async (settings: ReportSettings) => {
-    const { doctor } = await import('./commands/doctor.js');
-    process.exitCode = await doctor(settings);
-  },
-);
+command('doctor', 'diagnose a cluster that is already in trouble', [
+  new Option('-n, --namespace <name>', "look only at this namespace's games").argParser(namespaceName),
+  ...reportOptions(),
+]).action(async (settings: DoctorSettings) => {
+  const { doctor } = await import('./commands/doctor.js');
+  process.exitCode = await doctor(settings);
+});
 
 command('teardown', 'remove a Fleet, a namespace or Agones, and end no match', [
   new Option('--fleet <name>', 'retire only this Fleet').argParser(fleetName),

@@ -30,5 +30,6 @@ export const EVENT_WRITER_NAME = 'agones-guard/writer-name';
 export const PROBE = {
   gracePeriodSeconds: 10_250_443,
   answer: 'agones-guard is answering',
+  settings: 'agones-guard has: ',
   failedRead: 'agones-guard fails a read: ',
 };

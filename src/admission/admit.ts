@@ -40,7 +40,11 @@ export class Admission {
     const { uid, rule, subject } = review;
     if (review.probe) {
       const failure = await failedRead(this.rules, this.cluster.live, deadline);
-      return allowed(uid, failure ? [PROBE.answer, PROBE.failedRead + failure] : [PROBE.answer]);
+      return allowed(uid, [
+        PROBE.answer,
+        PROBE.settings + this.describeSettings(),
+        ...(failure ? [PROBE.failedRead + failure] : []),
+      ]);
     }
 
     const start = performance.now();
@@ -70,10 +74,22 @@ export class Admission {
       : denied(uid, text ?? verdict.reason);
   }
 
+  private describeSettings(): string {
+    const modes = this.rules.map((rule) => `${rule.name}=${modeOf(rule, this.policy)}`);
+    const flags = this.rules.flatMap(({ mutation }) =>
+      mutation ? `${mutation.flag.name}=${String(this.isFlagged(mutation))}` : [],
+    );
+    return [...modes, ...flags].join(' ');
+  }
+
+  private isFlagged({ flag }: NonNullable<Rule['mutation']>): boolean {
+    const settings: Record<string, unknown> = this.policy;
+    return settings[flag.setting] === 'true';
+  }
+
   private mutationFor({ rule, subject }: Review): Rule['mutation'] {
     const mutation = rule?.mutation;
-    const settings: Record<string, unknown> = this.policy;
-    return mutation?.applies(subject, settings[mutation.flag.setting] === 'true') ? mutation : undefined;
+    return mutation?.applies(subject, this.isFlagged(mutation)) ? mutation : undefined;
   }
 
   /** Short of `enforce`, a write that the mutation would put right must not read as one that would be denied. */

@@ -71,3 +71,5 @@ export const pausedName = (fleet: string): string => `${fleet.slice(0, 56)}.paus
 /** Also while it is paused. */
 export const namesFleet = ({ fleet }: AutoscalerRef, name: string): boolean =>
   fleet === name || fleet === pausedName(name);
+
+export const isPaused = (fleetName: string): boolean => fleetName.endsWith('.paused');

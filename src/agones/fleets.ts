@@ -6,8 +6,9 @@ import {
   stringAt,
   type ObjectInfo,
   type Override,
+  type StringMap,
 } from '../cluster/metadata.js';
-import { ALLOW_REPLICA_WRITES } from '../names.js';
+import { ALLOW_REPLICA_WRITES, KEEP_REPLICAS } from '../names.js';
 import { agonesResource } from './game-servers.js';
 
 export interface Fleet extends ObjectInfo {
@@ -38,3 +39,9 @@ export function parseFleet({
 export const fleets: Kind<Fleet> = { resource: agonesResource('fleets'), parse: parseFleet };
 
 export const fleetKey = (namespace: string, fleet: string): string => `${namespace}/${fleet}`;
+
+/** Whether it has opted in to keeping the count, or out. */
+export function keepChoiceIn(annotations?: StringMap | null): boolean | undefined {
+  const value = stringAt(annotations, KEEP_REPLICAS)?.trim().toLowerCase();
+  return value === 'true' || value === 'false' ? value === 'true' : undefined;
+}

@@ -24,14 +24,21 @@ export interface GameServer {
   /** It is being deleted, or is about to be. */
   leaving: boolean;
   resourceVersion?: string;
+  /** The ServiceAccount that it names in place of the SDK's. */
+  podAccount?: string;
   hasFinalizer: boolean;
   fleet?: string;
 }
 
+export interface RawServerSpec {
+  template?: { spec?: { serviceAccountName?: string } };
+}
+
 export const parseGameServer = ({
   metadata,
+  spec,
   status,
-}: RawObject & { status?: { state?: string } | null }): GameServer => ({
+}: RawObject & { spec?: RawServerSpec | null; status?: { state?: string } | null }): GameServer => ({
   name: metadata.name,
   namespace: metadata.namespace ?? '',
   deleting: Boolean(metadata.deletionTimestamp),
@@ -39,6 +46,7 @@ export const parseGameServer = ({
   set: metadata.ownerReferences?.find(({ kind }) => kind === 'GameServerSet')?.name,
   leaving: Boolean(metadata.deletionTimestamp) || status?.state === 'Shutdown',
   resourceVersion: metadata.resourceVersion,
+  podAccount: spec?.template?.spec?.serviceAccountName || undefined,
   hasFinalizer: metadata.finalizers?.some((name) => AGONES_FINALIZERS.includes(name)) ?? false,
   fleet: stringAt(metadata.labels, FLEET_LABEL),
 });

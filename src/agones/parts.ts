@@ -42,6 +42,8 @@ export interface WebhookConfiguration extends ObjectInfo {
   services: ServiceRef[];
   /** While such a webhook is dead, no finalizer can be removed from a GameServer. */
   seesGameServerUpdates: boolean;
+  /** False for the one that only mutates pods. */
+  seesGames: boolean;
 }
 
 function webhookConfigurations(type: WebhookConfiguration['type']): Kind<WebhookConfiguration> {
@@ -56,6 +58,7 @@ function webhookConfigurations(type: WebhookConfiguration['type']): Kind<Webhook
         type,
         rendering: renderingOf(metadata),
         services: own.flatMap(({ clientConfig }) => clientConfig.service ?? []),
+        seesGames: own.some(({ rules }) => rules?.some((rule) => covers(rule.resources, 'gameservers'))),
         seesGameServerUpdates: own
           .flatMap(({ rules }) => rules ?? [])
           .some((rule) => covers(rule.operations, 'UPDATE') && covers(rule.resources, 'gameservers')),

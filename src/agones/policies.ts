@@ -13,7 +13,11 @@ export interface ScalingPolicy {
   list?: CapacityPolicy | null;
   webhook?: Address | null;
   wasm?: { from?: { url?: Address | null } } | null;
-  schedule?: { policy?: ScalingPolicy } | null;
+  schedule?: {
+    policy?: ScalingPolicy;
+    between?: { start?: string | null; end?: string | null };
+    activePeriod?: { startCron?: string; duration?: string };
+  } | null;
   chain?: (ScalingPolicy & { id?: string })[] | null;
 }
 
@@ -34,3 +38,27 @@ interface CapacityPolicy {
   minCapacity?: number;
   maxCapacity?: number;
 }
+
+/** A span of time, in milliseconds, in which a policy is in force: throughout, or `periodic`ally. */
+export interface Window {
+  start: number;
+  end: number;
+  periodic: boolean;
+}
+
+export function windowsOf({ chain, schedule }: ScalingPolicy): Window[] {
+  if (chain?.length) return chain.flatMap(windowsOf);
+  const { between, activePeriod } = schedule ?? {};
+  const periodic = Boolean(activePeriod?.startCron && activePeriod.duration);
+  return [
+    {
+      start: Date.parse(between?.start ?? '') || 0,
+      end: Date.parse(between?.end ?? '') || Infinity,
+      periodic,
+    },
+  ];
+}
+
+/** There are times when none of it is in force. */
+export const isScheduled = ({ type, chain }: ScalingPolicy): boolean =>
+  type === 'Schedule' || Boolean(chain?.length && chain.every(isScheduled));

@@ -38,7 +38,7 @@ export function pathOf(call: Call): string {
   return [
     group ? `/apis/${group}/${version}` : `/api/${version}`,
     call.namespace === undefined ? '' : `/namespaces/${segment(call.namespace)}`,
-    `/${plural}`,
+    plural && `/${plural}`,
     call.name === undefined ? '' : `/${segment(call.name)}`,
     call.query ? `?${new URLSearchParams(call.query).toString()}` : '',
   ].join('');

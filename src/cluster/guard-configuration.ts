@@ -1,19 +1,20 @@
 // The guard's own webhook configuration: whom the API server asks, and about which namespaces.
-import type { V1LabelSelector, V1ValidatingWebhook } from '@kubernetes/client-node';
+import type { V1LabelSelector, V1MatchCondition, V1ValidatingWebhook } from '@kubernetes/client-node';
 import { GUARD } from '../names.js';
 import type { Kind, RawObject } from './kind.js';
 import { RESOURCES, type ServiceRef } from './kinds.js';
-import { stringAt, type StringMap } from './metadata.js';
+import { infoOf, stringAt, type ObjectInfo, type StringMap } from './metadata.js';
 
 export interface GuardWebhook {
   name: string;
   caBundle: string;
   service?: ServiceRef;
   failsClosed: boolean;
+  conditions: V1MatchCondition[];
   namespaceSelector?: V1LabelSelector;
 }
 
-export interface GuardConfiguration {
+export interface GuardConfiguration extends ObjectInfo {
   version?: string;
   webhooks: GuardWebhook[];
 }
@@ -21,14 +22,18 @@ export interface GuardConfiguration {
 export const guardConfigurations: Kind<GuardConfiguration> = {
   resource: RESOURCES.validating,
   parse: ({ metadata, webhooks = [] }: RawObject & { webhooks?: V1ValidatingWebhook[] }) => ({
+    ...infoOf(metadata),
     version: metadata.resourceVersion,
-    webhooks: webhooks.map(({ name, clientConfig, failurePolicy, namespaceSelector }) => ({
-      name,
-      caBundle: Buffer.from(clientConfig.caBundle ?? '', 'base64').toString(),
-      service: clientConfig.service,
-      failsClosed: failurePolicy === 'Fail',
-      namespaceSelector,
-    })),
+    webhooks: webhooks.map(
+      ({ name, clientConfig, failurePolicy, namespaceSelector, matchConditions = [] }) => ({
+        name,
+        caBundle: Buffer.from(clientConfig.caBundle ?? '', 'base64').toString(),
+        service: clientConfig.service,
+        failsClosed: failurePolicy === 'Fail',
+        namespaceSelector,
+        conditions: matchConditions,
+      }),
+    ),
   }),
 };
 

@@ -4,6 +4,7 @@ import type {
   V1DeploymentSpec,
   V1DeploymentStatus,
   V1PodSpec,
+  V1PodStatus,
   V1ServiceSpec,
 } from '@kubernetes/client-node';
 import type { Resource } from './call.js';
@@ -72,6 +73,7 @@ export const namespaces: Kind<Namespace> = {
 
 export interface ApiService extends ObjectInfo {
   group: string;
+  version: string;
   service: ServiceRef;
   /** Why it is unavailable, if it is. */
   outage?: Condition;
@@ -89,6 +91,7 @@ export const apiServices: Kind<ApiService> = {
       ? {
           ...infoOf(metadata),
           group: spec.group ?? '',
+          version: spec.version ?? '',
           service: { name: spec.service.name ?? '', namespace: spec.service.namespace ?? '' },
           outage: status?.conditions?.find(({ type, status }) => type === 'Available' && status !== 'True'),
         }
@@ -108,6 +111,8 @@ export interface Deployment extends ObjectInfo {
   account: string;
   priorityClass?: string;
   podLabels: StringMap;
+  /** Its first container's plain variables. */
+  env: Record<string, string | undefined>;
 }
 
 export const deployments: Kind<Deployment> = {
@@ -125,6 +130,9 @@ export const deployments: Kind<Deployment> = {
     account: accountName(metadata.namespace ?? '', spec?.template.spec?.serviceAccountName || 'default'),
     priorityClass: spec?.template.spec?.priorityClassName,
     podLabels: spec?.template.metadata?.labels ?? {},
+    env: Object.fromEntries(
+      spec?.template.spec?.containers[0]?.env?.map(({ name, value }) => [name, value]) ?? [],
+    ),
   }),
 };
 
@@ -138,7 +146,16 @@ export const services: Kind<{ selector: Record<string, string> }> = {
   parse: ({ spec }: RawObject & { spec?: V1ServiceSpec }) => ({ selector: spec?.selector ?? {} }),
 };
 
+export const serviceAccounts: Kind<true> = {
+  resource: RESOURCES.serviceAccounts,
+  metadataOnly: true,
+  parse: () => true,
+};
+
 export interface Pod {
+  labels: StringMap;
+  /** Why it does not run, if its status says. */
+  trouble?: string;
   node?: string;
   finalizers: string[];
   /** The end of its grace period, once it is being deleted. */
@@ -147,9 +164,54 @@ export interface Pod {
 
 export const pods: Kind<Pod> = {
   resource: namespaced('', 'pods'),
-  parse: ({ metadata, spec }: RawObject & { spec?: V1PodSpec }) => ({
+  parse: ({ metadata, spec, status }: RawObject & { spec?: V1PodSpec; status?: V1PodStatus }) => ({
+    labels: metadata.labels ?? {},
+    trouble: troubleIn(status),
     node: spec?.nodeName,
     finalizers: metadata.finalizers ?? [],
     endsAt: metadata.deletionTimestamp ?? undefined,
   }),
 };
+
+function troubleIn(status?: V1PodStatus): string | undefined {
+  const waiting = status?.containerStatuses?.find(({ state }) => state?.waiting?.message)?.state?.waiting;
+  const { reason, message } =
+    waiting ??
+    status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False') ??
+    {};
+  return reason && `${reason}: ${message ?? ''}`;
+}
+
+export interface Warning {
+  namespace: string;
+  /** The name of what it is about. */
+  object: string;
+  reason: string;
+  message: string;
+  at: string;
+}
+
+export const warnings: Kind<Warning> = {
+  resource: RESOURCES.events,
+  selectors: { fieldSelector: 'type=Warning' },
+  parse: ({
+    metadata,
+    involvedObject,
+    reason = '',
+    message = '',
+    lastTimestamp,
+  }: RawObject & {
+    involvedObject?: { name?: string };
+    reason?: string;
+    message?: string;
+    lastTimestamp?: string | null;
+  }) => ({
+    namespace: metadata.namespace ?? '',
+    object: involvedObject?.name ?? '',
+    reason,
+    message,
+    at: lastTimestamp ?? metadata.creationTimestamp ?? '',
+  }),
+};
+
+export const latestFirst = (a: Warning, b: Warning): number => b.at.localeCompare(a.at);

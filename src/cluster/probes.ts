@@ -20,7 +20,7 @@ export interface DryRun {
 }
 
 export type Permission = Required<Pick<V1ResourceAttributes, 'verb' | 'group' | 'resource'>> &
-  Pick<V1ResourceAttributes, 'subresource' | 'namespace'>;
+  Pick<V1ResourceAttributes, 'subresource' | 'namespace' | 'name'>;
 
 export class Probes {
   constructor(private readonly api: Api) {}
@@ -37,6 +37,20 @@ export class Probes {
     }
   }
 
+  /** Why an aggregated API does not answer, if it does not. */
+  async discover(group: string, version: string): Promise<string | undefined> {
+    try {
+      await this.api.send(
+        { verb: 'get', resource: { group, version, plural: '' } },
+        after(TIMEOUT_SECONDS * 1000),
+      );
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.problem === 'unreachable') throw error;
+      return error.problem === 'timeout' || (error.status ?? 0) >= 500 ? error.detail : undefined;
+    }
+  }
+
   async mayI({ verb, resource, namespace, name }: Call): Promise<boolean> {
     const resourceAttributes = { verb, group: resource.group, resource: resource.plural, namespace, name };
     return this.review('selfsubjectaccessreviews', { resourceAttributes });
@@ -48,13 +62,20 @@ export class Probes {
       'system:serviceaccounts',
       `system:serviceaccounts:${user.split(':')[2] ?? ''}`,
     ];
-    return this.review('subjectaccessreviews', { user, groups, resourceAttributes: permission });
+    const { namespace } = permission;
+    // An admin of one namespace may ask about that one.
+    return this.review(
+      namespace ? 'localsubjectaccessreviews' : 'subjectaccessreviews',
+      { user, groups, resourceAttributes: permission },
+      namespace,
+    );
   }
 
-  private async review(plural: string, spec: object): Promise<boolean> {
+  private async review(plural: string, spec: object, namespace?: string): Promise<boolean> {
     const call: Call = {
       verb: 'create',
       resource: { group: 'authorization.k8s.io', version: 'v1', plural },
+      namespace,
       body: { spec },
     };
     const { body } = await this.api.send(call, after(TIMEOUT_SECONDS * 1000));

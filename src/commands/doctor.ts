@@ -1,3 +1,4 @@
+import { unlessForbidden } from '../cluster/call.js';
 import { DoctorRun } from '../diagnoses/diagnosis.js';
 import { diagnose } from '../diagnoses/index.js';
 import { EXIT } from '../names.js';
@@ -6,9 +7,16 @@ import { printStep } from '../plan/commands.js';
 import { connect, type ReportSettings } from './connect.js';
 import { paint, print, printJson, showProgress } from './terminal.js';
 
-export async function doctor(settings: ReportSettings): Promise<number> {
+export type DoctorSettings = ReportSettings & { namespace?: string };
+
+export async function doctor(settings: DoctorSettings): Promise<number> {
   const { api, namespace, target } = await connect(settings);
-  const found = await diagnose(new DoctorRun(api, namespace), (pending) =>
+  const scope = settings.namespace;
+  const run = new DoctorRun(api, scope ?? namespace, scope);
+  // A mistyped name must not read as healthy.
+  if (scope && (await unlessForbidden(run.namespaces()))?.length === 0)
+    throw new Error(`there is no namespace ${scope}${target.context ? ` in context ${target.context}` : ''}`);
+  const found = await diagnose(run, (pending) =>
     showProgress(pending.length > 0 ? `Checking ${pending.join(', ')}` : ''),
   );
   const findings = found.findings.map((finding) => ({ ...finding, steps: finding.steps.map(printStep) }));

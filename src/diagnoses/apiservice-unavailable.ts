@@ -1,29 +1,63 @@
 // An unavailable APIService, anyone's, stops the namespace controller from finishing any deletion.
+import { isAgonesDomain } from '../agones/parts.js';
 import { apiServices, type ApiService } from '../cluster/kinds.js';
-import { one, remove, type Action, type Step } from '../plan/action.js';
-import { backendOf, restore, type Backend } from './backend.js';
-import type { Diagnosis } from './diagnosis.js';
+import { clip } from '../output/text.js';
+import { one, remove, say, type Action, type Step } from '../plan/action.js';
+import { reapply } from '../plan/reinstall.js';
+import { backendOf, restart, restore, type Backend } from './backend.js';
+import { seeAbove, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
+import { installIncomplete } from './install-incomplete.js';
+import { renewCertificate } from './webhook-unreachable.js';
 
 export const apiServiceUnavailable: Diagnosis = {
   id: 'apiservice-unavailable',
   async find(run) {
-    const broken = (await run.all(apiServices)).filter(({ outage }) => outage);
-    return Promise.all(
-      broken.map(async (api) => {
-        const backend = await backendOf(run, api.service);
-        const state = backend.gone
-          ? 'is gone'
-          : `does not answer (${api.outage?.reason ?? 'no reason given'})`;
-        return {
-          severity: 'error' as const,
-          object: `APIService/${api.name}`,
-          cause: `Its ${backend.label} ${state}. This holds up every namespace deletion in the cluster.`,
-          steps: repair(api, backend),
-        };
-      }),
-    );
+    const all = await run.all(apiServices);
+    return (await Promise.all(all.map((api) => check(run, api)))).flat();
   },
 };
+
+async function check(run: DoctorRun, api: ApiService): Promise<Found[]> {
+  // `Available` stays true with a stale caBundle, since that check does not verify the certificate.
+  const failure = api.outage
+    ? (api.outage.reason ?? 'no reason given')
+    : await run.probes.discover(api.group, api.version);
+  if (failure === undefined) return [];
+  const backend = await backendOf(run, api.service);
+  const state = backend.gone ? 'is gone' : `does not answer (${clip(failure, 300)})`;
+  const ofAgones = isAgonesDomain(api.group);
+  const incomplete =
+    ofAgones &&
+    (backend.gone || backend.deployments.length === 0) &&
+    (await run.causes(installIncomplete)).length > 0;
+  const renew = async (): Promise<Step[]> =>
+    ofAgones
+      ? api.release && !api.owner
+        ? trustAgain(api, backend)
+        : renewCertificate(backend, await run.agonesWebhooks())
+      : [say("Set its spec.caBundle to the CA of its Service's certificate, as its own install does.")];
+  return [
+    {
+      severity: 'error',
+      object: `APIService/${api.name}`,
+      cause: `Its ${backend.label} ${state}. This holds up every namespace deletion in the cluster${ofAgones ? ', and allocations fail' : ''}.`,
+      steps: incomplete
+        ? [seeAbove(installIncomplete)]
+        : failure.includes('x509:')
+          ? await renew()
+          : repair(api, backend),
+    },
+  ];
+}
+
+/** A release's manifest holds the certificate and the caBundle that belong together. */
+const trustAgain = (api: ApiService, { deployments }: Backend): Step[] => [
+  reapply(api, 'To restore its caBundle,'),
+  { text: ['Then have the server load its certificate:'], actions: deployments.flatMap(restart) },
+  say(
+    'If this finding stays, upgrade the release with your own chart version and values, which issues a new one.',
+  ),
+];
 
 function repair(api: ApiService, backend: Backend): Step[] {
   if (backend.gone)

@@ -1,6 +1,7 @@
-// Two FleetAutoscalers on one Fleet each undo the other's count.
-import { activeFirst, autoscalers } from '../agones/autoscalers.js';
+// Two FleetAutoscalers that are in force on one Fleet each undo the other's count.
+import { activeFirst, autoscalers, isPaused, type Autoscaler } from '../agones/autoscalers.js';
 import { fleetKey } from '../agones/fleets.js';
+import { windowsOf } from '../agones/policies.js';
 import { namesOf } from '../cluster/metadata.js';
 import { listed } from '../output/text.js';
 import { named, remove } from '../plan/action.js';
@@ -9,27 +10,48 @@ import { groupBy, type Diagnosis, type Found } from './diagnosis.js';
 export const autoscalersOverlap: Diagnosis = {
   id: 'autoscalers-overlap',
   async find(run) {
-    const byFleet = groupBy(await run.all(autoscalers), ({ namespace, fleet }) => fleetKey(namespace, fleet));
-    return [...byFleet].flatMap(([fleet, group]): Found[] => {
-      const [keep, ...others] = group.toSorted(activeFirst);
-      if (!keep || others.length === 0) return [];
-      const text = [
-        'Keep one. A Chain policy can combine several in it.',
-        `This keeps ${keep.name}, and deletes the rest with their settings:`,
-      ];
-      return [
-        {
-          severity: 'warning',
-          object: `Fleet/${fleet}`,
-          cause: `FleetAutoscalers ${listed(namesOf(group))} name the same Fleet, so each undoes the other's count.`,
-          steps: [
-            {
-              text,
-              actions: remove(named(autoscalers.resource, others, keep.namespace)),
-            },
-          ],
-        },
-      ];
-    });
+    const all = (await run.inScope(autoscalers)).filter(({ fleet }) => !isPaused(fleet));
+    return [...groupBy(all, ({ namespace, fleet }) => fleetKey(namespace, fleet))].flatMap(
+      ([fleet, group]): Found[] => {
+        const meeting = (how: Overlap): Autoscaler[] =>
+          group.filter((a) => group.some((b) => a !== b && overlapOf(a, b) === how));
+        const [keep, ...others] = meeting('yes').sort(activeFirst);
+        const unsure = meeting('unknown');
+        if (!keep && unsure.length > 0)
+          run.notes.add(
+            `FleetAutoscalers ${listed(namesOf(unsure))} name Fleet ${fleet}. Whether their cron periods ever meet is not checked.`,
+          );
+        if (!keep) return [];
+        return [
+          {
+            severity: 'warning',
+            object: `Fleet/${fleet}`,
+            cause: `FleetAutoscalers ${listed(namesOf([keep, ...others]))} name the same Fleet, so each undoes the other's count.`,
+            steps: [
+              {
+                text: [
+                  'Keep one. A Chain policy can combine several in it.',
+                  `This keeps ${keep.name}, and deletes the rest with their settings:`,
+                ],
+                actions: remove(named(autoscalers.resource, others, keep.namespace)),
+              },
+            ],
+          },
+        ];
+      },
+    );
   },
 };
+
+type Overlap = 'yes' | 'no' | 'unknown';
+
+/** From now on. */
+function overlapOf(a: Autoscaler, b: Autoscaler): Overlap {
+  const answers = windowsOf(a.policy).flatMap((x) =>
+    windowsOf(b.policy).map((y): Overlap => {
+      if (Math.max(x.start, y.start, Date.now()) >= Math.min(x.end, y.end)) return 'no';
+      return x.periodic && y.periodic && !(a.active && b.active) ? 'unknown' : 'yes';
+    }),
+  );
+  return (['yes', 'unknown'] as const).find((answer) => answers.includes(answer)) ?? 'no';
+}

@@ -1,4 +1,4 @@
-// What stands behind a Service, and how to bring it back. Three diagnoses ask this.
+// What stands behind a Service, and how to bring it back.
 import { deployments, services, type Deployment, type ServiceRef } from '../cluster/kinds.js';
 import { inNamespace, kubectl } from '../output/command.js';
 import { byHand, one, type Action, type Step } from '../plan/action.js';
@@ -44,21 +44,25 @@ export const restart = (deployment: Deployment): Action[] => [
   awaitRollout(deployment),
 ];
 
-export function restore({ service, label, deployments: behind }: Backend): Step[] {
-  const look = byHand(kubectl('get', 'pods', ...inNamespace(service.namespace), '-o', 'wide'));
-  if (behind.length === 0)
-    return [{ text: [`Restore what ran behind ${label}. This shows what runs there now:`], actions: [look] }];
-  return behind.map((deployment) =>
-    deployment.replicas === 0
-      ? {
-          text: [`Restore Deployment ${deployment.name}, which is scaled to 0:`],
-          actions: restart(deployment),
-        }
-      : {
-          text: [
-            `Restore Deployment ${deployment.name}. See why its pods do not serve, fix that, and restart it:`,
-          ],
-          actions: [look, ...restart(deployment)],
+const lookAtPods = (namespace: string): Action =>
+  byHand(kubectl('get', 'pods', ...inNamespace(namespace), '-o', 'wide'));
+
+export const restoreDeployment = (deployment: Deployment): Step =>
+  deployment.replicas === 0
+    ? { text: [`Restore Deployment ${deployment.name}, which is scaled to 0:`], actions: restart(deployment) }
+    : {
+        text: [
+          `Restore Deployment ${deployment.name}. See why its pods do not serve, fix that, and restart it:`,
+        ],
+        actions: [lookAtPods(deployment.namespace), ...restart(deployment)],
+      };
+
+export const restore = ({ service, label, deployments: behind }: Backend): Step[] =>
+  behind.length > 0
+    ? behind.map(restoreDeployment)
+    : [
+        {
+          text: [`Restore what ran behind ${label}. This shows what runs there now:`],
+          actions: [lookAtPods(service.namespace)],
         },
-  );
-}
+      ];

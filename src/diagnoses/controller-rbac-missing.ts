@@ -5,19 +5,27 @@ import type { Permission } from '../cluster/probes.js';
 import { kubectl, pipe } from '../output/command.js';
 import { listed } from '../output/text.js';
 import { byHand, say, type Step } from '../plan/action.js';
-import { NO_HOOKS } from '../plan/reinstall.js';
+import { reapply } from '../plan/reinstall.js';
 import { groupBy, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
 
 const needs = (group: string, resources: string[], verbs: string[]): Permission[] =>
-  resources.flatMap((resource) => verbs.map((verb) => ({ group, resource, verb })));
+  resources.flatMap((name) => {
+    const [resource = '', subresource] = name.split('/');
+    return verbs.map((verb) => ({ group, resource, subresource, verb }));
+  });
 
 /** Not all that its ClusterRole grants: just what it cannot start, or run a game, without. */
 const NEEDED = [
   ...needs('apiextensions.k8s.io', ['customresourcedefinitions'], ['get']),
-  ...needs('', ['nodes'], ['list', 'watch']),
-  ...needs('', ['pods'], ['list', 'watch', 'create', 'delete']),
-  ...needs('agones.dev', ['gameservers', 'gameserversets', 'fleets'], ['list', 'watch', 'update']),
+  ...needs('', ['nodes', 'secrets'], ['list', 'watch']),
+  ...needs('', ['pods'], ['list', 'watch', 'create', 'update', 'delete']),
+  ...needs('agones.dev', ['gameservers', 'gameserversets'], ['list', 'watch', 'create', 'update', 'delete']),
+  ...needs('agones.dev', ['fleets'], ['get', 'list', 'watch', 'update']),
+  ...needs('agones.dev', ['fleets/status', 'gameserversets/status'], ['update']),
   ...needs('autoscaling.agones.dev', ['fleetautoscalers'], ['list', 'watch']),
+  ...needs('autoscaling.agones.dev', ['fleetautoscalers/status'], ['update']),
+  ...needs('multicluster.agones.dev', ['gameserverallocationpolicies'], ['list', 'watch']),
+  ...needs('coordination.k8s.io', ['leases'], ['get', 'create', 'update']),
 ];
 
 export const controllerRbacMissing: Diagnosis = {
@@ -33,7 +41,7 @@ async function check(run: DoctorRun, controller: Controller): Promise<Found[]> {
   );
   const missing = groupBy(
     NEEDED.filter((_, index) => !allowed[index]),
-    ({ resource }) => resource,
+    ({ resource, subresource }) => (subresource ? `${resource}/${subresource}` : resource),
   );
   if (missing.size === 0) return [];
 
@@ -61,17 +69,9 @@ async function check(run: DoctorRun, controller: Controller): Promise<Found[]> {
   ];
 }
 
-function repair({ release, account }: Controller, role?: string): Step {
-  if (!role) {
-    return release
-      ? say(
-          `Upgrade the Helm release ${release.name} with your own chart version and values, which recreates its RBAC.`,
-        )
-      : say(
-          'Apply the install.yaml that you installed from again, with `kubectl apply --server-side`.',
-          NO_HOOKS,
-        );
-  }
+function repair(controller: Controller, role?: string): Step {
+  if (!role) return reapply(controller, 'To restore its RBAC,');
+  const { account } = controller;
   const binding = kubectl(
     'create',
     'clusterrolebinding',

@@ -1,13 +1,18 @@
 // One run of `doctor`. Each list is read once, and each diagnosis made once, however many others need it.
+import { gameServers, type GameServer } from '../agones/game-servers.js';
 import { readControllers, type Controller } from '../agones/installation.js';
 import { webhookKinds, type WebhookConfiguration } from '../agones/parts.js';
 import type { Api } from '../cluster/client.js';
-import type { Kind } from '../cluster/kind.js';
+import { helmRecords, helmRevisions, latestOf, type ReleaseRecord } from '../cluster/helm.js';
+import type { Kind, Page } from '../cluster/kind.js';
+import { namespaces, type Namespace } from '../cluster/kinds.js';
+import type { HelmRelease } from '../cluster/metadata.js';
 import { Probes } from '../cluster/probes.js';
 import { LiveReader } from '../cluster/reader.js';
 import { after } from '../deadline.js';
+import { messageOf } from '../errors.js';
 import type { Finding } from '../output/findings.js';
-import type { Step } from '../plan/action.js';
+import { say, type Step } from '../plan/action.js';
 
 const READ_TIMEOUT_MS = 60_000;
 
@@ -21,38 +26,62 @@ export interface Diagnosis {
 
 export class DoctorRun {
   readonly probes: Probes;
-  private readonly live: LiveReader;
-  private readonly deadline = after(READ_TIMEOUT_MS);
-  private readonly known = new Map<unknown, Promise<unknown>>();
+  readonly live: LiveReader;
+  readonly deadline = after(READ_TIMEOUT_MS);
+  /** Checks that could not run, or only in part. */
+  readonly skipped = new Map<string, string>();
+  /** What a check has seen that is no finding. */
+  readonly notes = new Set<string>();
+  private readonly known = new Map<unknown, Map<string, Promise<unknown>>>();
 
-  /** `namespace` is the context's, where the user is most likely to have rights. */
+  /** `namespace` is where the user is most likely to have rights. `scope` confines the games that are looked at. */
   constructor(
     api: Api,
     readonly namespace: string,
+    readonly scope?: string,
   ) {
     this.probes = new Probes(api);
     this.live = new LiveReader(api);
   }
 
   get<T>(kind: Kind<T>, name: string, namespace?: string): Promise<T | undefined> {
-    return this.live.get(kind, this.deadline, name, namespace);
+    return this.once(kind, `${namespace ?? ''}/${name}`, () =>
+      this.live.get(kind, this.deadline, name, namespace),
+    );
   }
 
   all<T>(kind: Kind<T>, namespace?: string): Promise<T[]> {
-    const read = (): Promise<T[]> => this.live.all(kind, this.deadline, namespace);
-    return namespace === undefined ? this.once(kind, read) : read();
+    return this.once(kind, namespace ?? '', () => this.live.all(kind, this.deadline, namespace));
+  }
+
+  inScope<T>(kind: Kind<T>): Promise<T[]> {
+    return this.all(kind, this.scope);
+  }
+
+  async namespaces(): Promise<Namespace[]> {
+    if (!this.scope) return this.all(namespaces);
+    return [await this.get(namespaces, this.scope)].filter((found) => found !== undefined);
+  }
+
+  someServers(): Promise<Page<GameServer>> {
+    return this.once(gameServers, 'page of', () => this.live.page(gameServers, this.deadline, this.scope));
   }
 
   controllers(): Promise<Controller[]> {
-    return this.once('controllers', () => readControllers(this.live, this.live, this.deadline));
+    return this.once(readControllers, '', () => readControllers(this.live, this.live, this.deadline));
   }
 
   async agonesWebhooks(): Promise<WebhookConfiguration[]> {
     return (await Promise.all(Object.values(webhookKinds).map((kind) => this.all(kind)))).flat();
   }
 
+  async record(release: HelmRelease): Promise<ReleaseRecord | undefined> {
+    const secret = latestOf(release, await this.all(helmRevisions, release.namespace));
+    return secret === undefined ? undefined : this.get(helmRecords, secret, release.namespace);
+  }
+
   findings(diagnosis: Diagnosis): Promise<Finding<Step>[]> {
-    return this.once(diagnosis, async () =>
+    return this.once(diagnosis, '', async () =>
       (await diagnosis.find(this)).map((found) => ({ id: diagnosis.id, ...found })),
     );
   }
@@ -62,11 +91,21 @@ export class DoctorRun {
     return this.findings(diagnosis).catch(() => []);
   }
 
-  private once<T>(key: unknown, make: () => Promise<T>): Promise<T> {
-    if (!this.known.has(key)) this.known.set(key, make());
-    return this.known.get(key) as Promise<T>;
+  /** For a read that a check can go on without. If it fails, the check is listed as skipped all the same. */
+  partOf<T>({ id }: Diagnosis, read: Promise<T>): Promise<T | undefined> {
+    return read.catch((error: unknown) => void this.skipped.set(id, messageOf(error)));
+  }
+
+  once<T>(owner: unknown, key: string, make: () => Promise<T>): Promise<T> {
+    const made = this.known.get(owner) ?? new Map<string, Promise<unknown>>();
+    this.known.set(owner, made);
+    if (!made.has(key)) made.set(key, make());
+    return made.get(key) as Promise<T>;
   }
 }
+
+/** A step that points at the finding to repair first. */
+export const seeAbove = ({ id }: Pick<Diagnosis, 'id'>): Step => say(`Repair ${id}, above.`);
 
 export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
   const groups = new Map<string, T[]>();

@@ -18,7 +18,7 @@ export const finalizersOrphaned: Diagnosis = {
     if (controllers.some(({ running }) => running)) return [];
     // A controller that is merely down will see to the living ones when it is back.
     const [down] = controllers;
-    const orphans = (await run.all(gameServers)).filter(
+    const orphans = (await run.inScope(gameServers)).filter(
       ({ hasFinalizer, deleting }) => hasFinalizer && (deleting || !down),
     );
     if (orphans.length === 0) return [];

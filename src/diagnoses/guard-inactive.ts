@@ -1,38 +1,41 @@
 // The guard fails open, so nothing else shows that it has stopped protecting the cluster.
-import { guardConfigurations, type GuardWebhook } from '../cluster/guard-configuration.js';
-import { deploymentsNamed, namespaces, PERMANENT_NAMESPACES } from '../cluster/kinds.js';
-import type { WebhookFailure } from '../cluster/probes.js';
-import { GUARD, NAMESPACE_WEBHOOK, PROBE } from '../names.js';
+import { guardConfigurations, guardMutations, type GuardWebhook } from '../cluster/guard-configuration.js';
+import { deploymentsNamed, namespaces } from '../cluster/kinds.js';
+import { GUARD, NAMESPACE_WEBHOOK } from '../names.js';
 import { inNamespace, kubectl } from '../output/command.js';
 import { byHand, one, remove, say, type Step } from '../plan/action.js';
 import { backendOf, restart, restore } from './backend.js';
-import { coveredBy } from './coverage.js';
 import type { Diagnosis, DoctorRun, Found } from './diagnosis.js';
+import { guardMisconfigured } from './guard-misconfigured.js';
+import { answerOf, guardOf } from './guard.js';
 
 const REINSTALL = "Apply the guard's install.yaml, or upgrade its Helm release, again.";
 
 export const guardInactive: Diagnosis = {
   id: 'guard-inactive',
   async find(run) {
-    const configuration = await run.get(guardConfigurations, GUARD);
-    const webhook = configuration?.webhooks.find(({ name }) => name === NAMESPACE_WEBHOOK);
-    if (!configuration) {
+    const guard = await guardOf(run);
+    if (!guard) {
       const installed = await run.all(deploymentsNamed(GUARD));
       return installed.length > 0
         ? [found('Its Deployment exists, but its ValidatingWebhookConfiguration does not.', [say(REINSTALL)])]
         : [];
     }
-    const namespace = webhook && (await namespaceToProbe(run, webhook));
-    if (!webhook || !namespace)
-      throw new Error("the guard's configuration covers no namespace that could be used to ask it");
-
-    const { answered, failure, failedRead } = await ask(run, namespace);
+    const { configuration, webhook } = guard;
+    // `guard-misconfigured` names that, and there is then no way to ask the guard.
+    if (!webhook) return [];
+    const { answered, failure, failedRead } = await answerOf(run, guard);
     if (failure?.webhook && failure.webhook !== NAMESPACE_WEBHOOK)
       throw new Error(`webhook ${failure.webhook} failed first: ${failure.detail}`);
     const untrusted = configuration.webhooks.some(
       ({ caBundle }) => !caBundle && (!answered || webhook.caBundle),
     );
-    if (failedRead) return [await cannotRead(run, webhook, failedRead)];
+    if (failedRead) {
+      const explained = (await run.causes(guardMisconfigured)).some(({ cause }) =>
+        cause.includes(failedRead.replace('missing ', '')),
+      );
+      return explained ? [] : [await cannotRead(run, webhook, failedRead)];
+    }
     if (answered && !untrusted) return [];
 
     const [cause, steps] = await explain(run, webhook, untrusted);
@@ -41,23 +44,6 @@ export const guardInactive: Diagnosis = {
     ];
   },
 };
-
-/** Deletes a namespace as a dry run, marked so that the guard says that it is there, in any mode. */
-async function ask(
-  run: DoctorRun,
-  namespace: string,
-): Promise<{ answered: boolean; failedRead?: string; failure?: WebhookFailure }> {
-  const body = { dryRun: ['All'], gracePeriodSeconds: PROBE.gracePeriodSeconds };
-  const { warnings, failure } = await run.probes.dryRun({
-    verb: 'delete',
-    resource: namespaces.resource,
-    name: namespace,
-    body,
-  });
-  // Each warning is a quoted string.
-  const failedRead = new RegExp(`"${PROBE.failedRead}((?:[^"\\\\]|\\\\.)*)"`).exec(warnings)?.[1];
-  return { answered: warnings.includes(PROBE.answer), failedRead, failure };
-}
 
 async function cannotRead(run: DoctorRun, webhook: GuardWebhook, failedRead: string): Promise<Found> {
   const backend = webhook.service && (await backendOf(run, webhook.service));
@@ -87,14 +73,16 @@ async function explain(
 ): Promise<[string, Step[]]> {
   const backend = service && (await backendOf(run, service));
   if (!backend || backend.gone || backend.deployments.length === 0) {
-    const text = [
-      `To keep the guard: ${REINSTALL}`,
-      'Otherwise delete the configuration that it left behind:',
-    ];
-    return [
-      'The guard does not answer, and its Service or Deployment is gone.',
-      [{ text, actions: remove(one(guardConfigurations, { name: GUARD })) }],
-    ];
+    // Helm's record of a release goes with its namespace.
+    const homeless = service && (await run.get(namespaces, service.namespace))?.deleting !== false;
+    const keep = homeless
+      ? 'Its namespace is gone, so install it anew: apply its install.yaml, or run `helm install --create-namespace`.'
+      : REINSTALL;
+    const text = [`To keep the guard: ${keep}`, 'Otherwise delete the configurations that it left behind:'];
+    const actions = [guardConfigurations, guardMutations].flatMap((kind) =>
+      remove(one(kind, { name: GUARD })),
+    );
+    return ['The guard does not answer, and its Service or Deployment is gone.', [{ text, actions }]];
   }
   if (backend.down) return ['The guard does not answer: it has no available replica.', restore(backend)];
 
@@ -120,11 +108,4 @@ async function explain(
       ),
     ],
   ];
-}
-
-/** The deletion is a dry run. Even so, the first choice is the namespace that Kubernetes would recreate. */
-async function namespaceToProbe(run: DoctorRun, webhook: GuardWebhook): Promise<string | undefined> {
-  const covered = await coveredBy(run, webhook);
-  const usable = covered.filter(({ name, deleting }) => !deleting && !PERMANENT_NAMESPACES.includes(name));
-  return (usable.find(({ name }) => name === 'kube-node-lease') ?? usable[0])?.name;
 }

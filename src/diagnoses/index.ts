@@ -1,25 +1,35 @@
-import { messageOf } from '../errors.js';
 import type { Report } from '../output/findings.js';
 import type { Step } from '../plan/action.js';
 import { apiServiceUnavailable } from './apiservice-unavailable.js';
+import { autoscalerFailing } from './autoscaler-failing.js';
 import { autoscalersOverlap } from './autoscalers-overlap.js';
+import { controllerDown } from './controller-down.js';
 import { controllerRbacMissing } from './controller-rbac-missing.js';
 import type { DoctorRun } from './diagnosis.js';
 import { finalizersOrphaned } from './finalizers-orphaned.js';
 import { guardInactive } from './guard-inactive.js';
+import { guardMisconfigured } from './guard-misconfigured.js';
+import { installIncomplete } from './install-incomplete.js';
 import { namespaceStuck } from './namespace-stuck.js';
 import { notesOn } from './notes.js';
+import { overviewOf } from './overview.js';
 import { replicasContested } from './replicas-contested.js';
+import { sdkAccountMissing } from './sdk-account-missing.js';
 import { webhookUnreachable } from './webhook-unreachable.js';
 
 /** Root causes stand before their symptoms. */
 export const DIAGNOSES = [
+  installIncomplete,
   controllerRbacMissing,
+  controllerDown,
   webhookUnreachable,
   apiServiceUnavailable,
+  sdkAccountMissing,
   finalizersOrphaned,
   namespaceStuck,
   guardInactive,
+  guardMisconfigured,
+  autoscalerFailing,
   autoscalersOverlap,
   replicasContested,
 ];
@@ -31,19 +41,15 @@ export async function diagnose(
   const pending = new Set(DIAGNOSES.map(({ id }) => id));
   onProgress([...pending]);
   const checks = DIAGNOSES.map(async (diagnosis) => {
-    try {
-      return { findings: await run.findings(diagnosis), skipped: [] };
-    } catch (error) {
-      return { findings: [], skipped: [{ id: diagnosis.id, reason: messageOf(error) }] };
-    } finally {
-      pending.delete(diagnosis.id);
-      onProgress([...pending]);
-    }
+    const findings = await run.partOf(diagnosis, run.findings(diagnosis));
+    pending.delete(diagnosis.id);
+    onProgress([...pending]);
+    return findings ?? [];
   });
-  const [results, notes] = await Promise.all([Promise.all(checks), notesOn(run)]);
-  return {
-    findings: results.flatMap(({ findings }) => findings),
-    skipped: results.flatMap(({ skipped }) => skipped),
-    notes,
-  };
+  const [findings, notes, overview] = await Promise.all([Promise.all(checks), notesOn(run), overviewOf(run)]);
+  const skipped = DIAGNOSES.flatMap(({ id }) => {
+    const reason = run.skipped.get(id);
+    return reason ? [{ id, reason }] : [];
+  });
+  return { overview, findings: findings.flat(), skipped, notes: [...notes, ...[...run.notes].sort()] };
 }

@@ -33,7 +33,7 @@ interface Holdups {
 export const namespaceStuck: Diagnosis = {
   id: 'namespace-stuck',
   async find(run) {
-    const terminating = (await run.all(namespaces)).filter(({ deleting }) => deleting);
+    const terminating = (await run.namespaces()).filter(({ deleting }) => deleting);
     const found = terminating.map(async (namespace) => check(namespace, await holdupsOf(run, namespace)));
     return (await Promise.all(found)).flat();
   },
@@ -45,7 +45,7 @@ async function holdupsOf(run: DoctorRun, { name, conditions }: Namespace): Promi
   const named = (type: string, pattern: RegExp): string[] =>
     [...said(type).matchAll(pattern)].map(([, each = '']) => each);
   // From Kubernetes 1.33 pods go first, and the conditions do not count them.
-  const left = await run.all(pods, name).catch(() => []);
+  const left = (await run.partOf(namespaceStuck, run.all(pods, name))) ?? [];
   const overdue = left.filter(isOverdue);
   const onlyOverdue = overdue.length > 0 && overdue.length === left.length;
   const types = [

@@ -1,43 +1,63 @@
 // Gaps that may be deliberate, and so are no findings. But one that is forgotten protects nothing.
-import { guardConfigurations } from '../cluster/guard-configuration.js';
-import { namespaces, PERMANENT_NAMESPACES } from '../cluster/kinds.js';
-import { overrideIn } from '../cluster/metadata.js';
+import { autoscalers } from '../agones/autoscalers.js';
+import { PERMANENT_NAMESPACES } from '../cluster/kinds.js';
+import { namesOf, overrideIn } from '../cluster/metadata.js';
 import { messageOf } from '../errors.js';
-import { ALLOW_DELETION, ALLOW_REPLICA_WRITES, GUARD, NAMESPACE_WEBHOOK } from '../names.js';
-import { coveredBy } from './coverage.js';
+import { ALLOW_DELETION, ALLOW_REPLICA_WRITES } from '../names.js';
+import { clip, unique } from '../output/text.js';
+import { isWhenIdle, WHEN_IDLE } from '../rules/namespace/when-idle.js';
 import type { DoctorRun } from './diagnosis.js';
-import { fleetHistories } from './writers.js';
+import { fleetHistories } from './fleets.js';
+import { guardOf } from './guard.js';
 
 export async function notesOn(run: DoctorRun): Promise<string[]> {
   const unlisted = (error: unknown): string[] => [
     `Overrides may be missing from this list: ${messageOf(error)}`,
   ];
   const notes = await Promise.all([
-    overriddenNamespaces(run).catch(unlisted),
-    overriddenFleets(run).catch(unlisted),
+    onNamespaces(run).catch(unlisted),
+    onFleets(run).catch(unlisted),
     // The diagnoses make the same reads, and are listed as skipped if those fail.
+    onAutoscalers(run).catch(() => []),
     unguardedInstalls(run).catch(() => []),
   ]);
-  return notes.flat();
+  return unique(notes.flat());
 }
 
-async function overriddenNamespaces(run: DoctorRun): Promise<string[]> {
-  return (await run.all(namespaces))
-    .filter((namespace) => overrideIn(namespace, ALLOW_DELETION).set)
-    .map(({ name }) => `Namespace ${name} has the override ${ALLOW_DELETION}.`);
+async function onNamespaces(run: DoctorRun): Promise<string[]> {
+  return (await run.namespaces()).flatMap((namespace) => {
+    const note = `Namespace ${namespace.name} has the override ${ALLOW_DELETION}`;
+    if (isWhenIdle(namespace)) return `${note}, as "${WHEN_IDLE}".`;
+    return overrideIn(namespace, ALLOW_DELETION).set ? `${note}.` : [];
+  });
 }
 
-async function overriddenFleets(run: DoctorRun): Promise<string[]> {
-  return (await run.all(fleetHistories))
-    .filter(({ override }) => override.set)
-    .map(({ name, namespace }) => `Fleet ${namespace}/${name} has the override ${ALLOW_REPLICA_WRITES}.`);
+async function onFleets(run: DoctorRun): Promise<string[]> {
+  return (await run.inScope(fleetHistories)).flatMap(
+    ({ name, namespace, override, mayBeDeleted, drainedFrom }) =>
+      [
+        ...(override.set ? [`has the override ${ALLOW_REPLICA_WRITES}`] : []),
+        ...(mayBeDeleted ? [`has the override ${ALLOW_DELETION}`] : []),
+        ...(drainedFrom
+          ? [`was scaled down from ${clip(drainedFrom, 12)} by a teardown that has not finished`]
+          : []),
+      ].map((note) => `Fleet ${namespace}/${name} ${note}.`),
+  );
+}
+
+async function onAutoscalers(run: DoctorRun): Promise<string[]> {
+  return (await run.inScope(autoscalers))
+    .filter(({ changedBounds }) => changedBounds)
+    .map(
+      ({ namespace, name, changedBounds }) =>
+        `FleetAutoscaler ${namespace}/${name} still has bounds that were changed by hand (before:after): ${clip(changedBounds, 100)}.`,
+    );
 }
 
 async function unguardedInstalls(run: DoctorRun): Promise<string[]> {
-  const configuration = await run.get(guardConfigurations, GUARD);
-  const webhook = configuration?.webhooks.find(({ name }) => name === NAMESPACE_WEBHOOK);
-  if (!webhook) return [];
-  const safe = [...PERMANENT_NAMESPACES, ...(await coveredBy(run, webhook)).map(({ name }) => name)];
+  const guard = await guardOf(run);
+  if (!guard?.webhook) return [];
+  const safe = [...PERMANENT_NAMESPACES, ...namesOf(guard.covered)];
   return (await run.controllers())
     .filter(({ namespace }) => !safe.includes(namespace))
     .map(

@@ -1,21 +1,27 @@
-// A Fleet with an active autoscaler, whose `replicas` another writer keeps setting. A one-off create or
-// scale, or a Helm 3 value that never changes, leaves a field manager too, but is no conflict.
-import { autoscalers, type Autoscaler } from '../agones/autoscalers.js';
+// An autoscaled Fleet whose `replicas` another writer keeps setting. A one-off create or scale leaves a field
+// manager too, but is no conflict. Nor is a writer that repeats the live count.
+import { activeFirst, autoscalers, type Autoscaler } from '../agones/autoscalers.js';
 import { fleetKey } from '../agones/fleets.js';
+import { isScheduled, windowsOf } from '../agones/policies.js';
+import { readOwner } from '../cluster/gitops.js';
+import type { RawObject } from '../cluster/kind.js';
 import { RESOURCES } from '../cluster/kinds.js';
 import { HANDOVER_MANAGER } from '../names.js';
-import { counted, listed } from '../output/text.js';
-import { named, remove } from '../plan/action.js';
+import { clip, counted, listed } from '../output/text.js';
+import { named, remove, say } from '../plan/action.js';
+import { keepStep } from '../rules/fleet/keep.js';
 import { wayOut } from '../rules/fleet/ways-out.js';
 import {
+  isHelm,
   isOnlyOwner,
   renamedClientSideApplier,
   replicaOwners,
   WRITER_KINDS,
   type Writer,
 } from '../rules/fleet/writer.js';
-import { groupBy, type Diagnosis, type Found } from './diagnosis.js';
-import { fleetHistories, writeEvents, type FleetHistory, type WriteEvent } from './writers.js';
+import { groupBy, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
+import { fleetHistories, writeEvents, type FleetHistory, type WriteEvent } from './fleets.js';
+import { settingsOf } from './guard.js';
 
 interface Clue extends Pick<Writer, 'kind' | 'name'> {
   evidence: string;
@@ -25,37 +31,54 @@ interface Clue extends Pick<Writer, 'kind' | 'name'> {
 export const replicasContested: Diagnosis = {
   id: 'replicas-contested',
   async find(run) {
-    const active = (await run.all(autoscalers)).filter((autoscaler) => autoscaler.active);
-    if (active.length === 0) return [];
-    const [fleets, events] = await Promise.all([run.all(fleetHistories), run.all(writeEvents)]);
-    const owners = new Map(
-      active.map((autoscaler) => [fleetKey(autoscaler.namespace, autoscaler.fleet), autoscaler]),
+    // One that is outside its Schedule denies the same deploy once that opens.
+    const inForce = (await run.inScope(autoscalers)).filter(
+      ({ active, policy }) =>
+        active || windowsOf(policy).some(({ end }) => isScheduled(policy) && end > Date.now()),
     );
+    if (inForce.length === 0) return [];
+    const [all, events, settings] = await Promise.all([
+      run.inScope(fleetHistories),
+      run.inScope(writeEvents),
+      settingsOf(run),
+    ]);
+    const owners = groupBy(inForce.sort(activeFirst), ({ namespace, fleet }) => fleetKey(namespace, fleet));
+    const byFleet = groupBy(events, ({ fleetUid = '' }) => fleetUid);
 
-    return fleets.flatMap((fleet) => {
-      const autoscaler = owners.get(fleetKey(fleet.namespace, fleet.name));
-      if (!autoscaler || fleet.deleting) return [];
+    const found = all.map(async (fleet) => {
+      const [autoscaler] = owners.get(fleetKey(fleet.namespace, fleet.name)) ?? [];
+      if (!autoscaler || fleet.deleting || (fleet.keepsCount ?? settings?.['keep-replicas'] === 'true'))
+        return [];
+      const stored = [...storedClues(fleet), ...(await helmClues(run, fleet, autoscaler))];
+      const ignored = stored.some(({ kind }) => kind === 'argo-cd') && (await argoIgnoresCount(run, fleet));
       const clues = [
-        ...storedClues(fleet),
-        ...eventClues(events.filter(({ fleetUid }) => fleetUid === fleet.uid)),
+        ...stored.filter(({ kind }) => !ignored || kind !== 'argo-cd'),
+        ...eventClues(byFleet.get(fleet.uid ?? '') ?? []),
       ];
+      if (!ignored) noteUnseen(run, fleet, clues);
       return [...groupBy(clues, ({ name }) => name).values()].flatMap((same) =>
         describe(fleet, autoscaler, same),
       );
     });
+    return (await Promise.all(found)).flat();
   },
 };
 
-function storedClues({ managedFields, lastAppliedHasReplicas, owner }: FleetHistory): Clue[] {
-  const appliers = replicaOwners(managedFields)
-    .filter(({ operation, manager }) => operation === 'Apply' && manager !== HANDOVER_MANAGER)
-    .map(({ manager = '' }): Clue => ({
-      kind: manager.startsWith('argocd') ? 'argo-cd' : 'server-side-apply',
-      name: manager,
-      evidence: 'managedFields',
-    }));
-  // kubectl's server-side apply keeps the annotation up to date too, so it is then the same writer.
-  if (!lastAppliedHasReplicas || appliers.some(({ name }) => name === 'kubectl')) return appliers;
+function storedClues({ managedFields, lastApplied, replicas, owner }: FleetHistory): Clue[] {
+  const owners = replicaOwners(managedFields).filter(({ manager }) => manager !== HANDOVER_MANAGER);
+  // To share the field, an applier must have sent the count that was already there.
+  const [only] = owners.length === 1 ? owners : [];
+  const { manager = '', operation } = only ?? {};
+  const appliers: Clue[] =
+    operation === 'Apply'
+      ? [
+          {
+            kind: manager.startsWith('argocd') ? 'argo-cd' : 'server-side-apply',
+            name: manager,
+            evidence: 'managedFields',
+          },
+        ]
+      : [];
   const writer: Pick<Writer, 'kind' | 'name'> =
     owner?.kind === 'Argo CD Application'
       ? { kind: 'argo-cd', name: 'argocd-controller' }
@@ -63,14 +86,87 @@ function storedClues({ managedFields, lastAppliedHasReplicas, owner }: FleetHist
           kind: 'client-side-apply',
           name: renamedClientSideApplier(managedFields) ?? 'kubectl-client-side-apply',
         };
+  const repeats =
+    lastApplied === replicas && owners.length > 0 && !owners.some((each) => each.manager === writer.name);
+  // kubectl's server-side apply keeps the annotation up to date too, so it is then the same writer.
+  if (lastApplied === undefined || repeats || manager === 'kubectl') return appliers;
   return [...appliers, { ...writer, evidence: 'the last-applied annotation' }];
 }
 
+/** Once the autoscaler has changed the count, only the release's manifest still shows that Helm sets it. */
+async function helmClues(run: DoctorRun, fleet: FleetHistory, { active }: Autoscaler): Promise<Clue[]> {
+  const { release, name, namespace, managedFields } = fleet;
+  const record = release && (await run.partOf(replicasContested, run.record(release)));
+  const own = record
+    ?.objects<RawObject & { spec?: { replicas?: unknown } }>('Fleet')
+    .find(
+      ({ metadata }) => metadata.name === name && (metadata.namespace ?? release?.namespace) === namespace,
+    );
+  const count = own?.spec?.replicas;
+  if (!release || typeof count !== 'number' || (active && count === fleet.replicas)) return [];
+  const { manager = 'helm', operation } = managedFields.find((entry) => isHelm(entry.manager ?? '')) ?? {};
+  return [
+    {
+      kind: operation === 'Apply' ? 'server-side-apply' : 'helm-3',
+      name: manager,
+      evidence: `the manifest of Helm release ${release.name}`,
+    },
+  ];
+}
+
+interface RawApplication extends RawObject {
+  spec?: {
+    ignoreDifferences?: {
+      group?: string;
+      kind?: string;
+      name?: string;
+      jsonPointers?: string[];
+      jqPathExpressions?: string[];
+    }[];
+    syncPolicy?: { syncOptions?: string[] };
+  };
+}
+
+async function argoIgnoresCount(run: DoctorRun, { owner, name }: FleetHistory): Promise<boolean> {
+  if (owner?.kind !== 'Argo CD Application') return false;
+  const [spec] = await run.once(argoIgnoresCount, owner.name, () =>
+    readOwner(owner, run.live, run.deadline, (raw: RawApplication) => raw.spec),
+  );
+  const ignores = spec?.ignoreDifferences?.some(
+    ({ group = '', kind = '', name: only = name, jsonPointers = [], jqPathExpressions = [] }) =>
+      ['agones.dev', '*'].includes(group) &&
+      ['Fleet', '*'].includes(kind) &&
+      only === name &&
+      (jsonPointers.includes('/spec/replicas') || jqPathExpressions.includes('.spec.replicas')),
+  );
+  return Boolean(ignores && spec?.syncPolicy?.syncOptions?.includes('RespectIgnoreDifferences=true'));
+}
+
+function noteUnseen(
+  run: DoctorRun,
+  { managedFields, name, namespace, hasLastApplied }: FleetHistory,
+  clues: Clue[],
+): void {
+  const seen = (manager: string): boolean =>
+    manager === HANDOVER_MANAGER ||
+    isHelm(manager) ||
+    (manager === 'kubectl' && hasLastApplied) ||
+    clues.some((clue) => clue.name === manager);
+  for (const { manager = '', operation, fieldsV1 } of managedFields) {
+    if (operation !== 'Apply' || !fieldsV1?.['f:spec'] || seen(manager)) continue;
+    run.notes.add(
+      `"${clip(manager, 128)}" applies Fleet ${namespace}/${name}. Whether it sets replicas cannot be seen here; \`agones-guard report\` shows it.`,
+    );
+  }
+}
+
+/** A person who tries twice is no pipeline. */
 function eventClues(all: WriteEvent[]): Clue[] {
   return [...groupBy(all, ({ writerName }) => writerName)].flatMap(([name, events]) => {
     const count = events.reduce((sum, event) => sum + event.count, 0);
     const kind = WRITER_KINDS.find((known) => known === events[0]?.writerKind) ?? 'operator';
-    return count > 1
+    const isPerson = kind === 'by-hand' && !events.some(({ byAccount }) => byAccount);
+    return count > 1 && !isPerson
       ? [{ kind, name, events, evidence: `the guard's Events (${counted(count, 'write')})` }]
       : [];
   });
@@ -91,6 +187,8 @@ function describe(fleet: FleetHistory, autoscaler: Autoscaler, clues: Clue[]): F
       fleet.namespace,
     ),
   );
+  const keep =
+    writer.kind === 'by-hand' ? [] : [keepStep(fleet), say('That is enough. To fix the writer itself:')];
   return [
     {
       severity: 'warning',
@@ -99,6 +197,7 @@ function describe(fleet: FleetHistory, autoscaler: Autoscaler, clues: Clue[]): F
         `FleetAutoscaler ${autoscaler.name} owns replicas, but "${writer.name}" sets it too, as seen in ` +
         `${listed(clues.map(({ evidence }) => evidence))}. In enforce mode, that writer is denied whenever the counts differ.`,
       steps: [
+        ...keep,
         ...wayOut(writer, fleet, autoscaler),
         ...(clear.length > 0
           ? [

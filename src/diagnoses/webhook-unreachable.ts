@@ -1,7 +1,7 @@
 // Agones's webhooks fail closed, so while the API server cannot reach them no game can be created.
 import { gameServers } from '../agones/game-servers.js';
 import { renderingOf, type WebhookConfiguration } from '../agones/parts.js';
-import { ApiError } from '../cluster/call.js';
+import { ApiError, unlessForbidden } from '../cluster/call.js';
 import { deployments, namespaces } from '../cluster/kinds.js';
 import type { WebhookFailure } from '../cluster/probes.js';
 import { clip } from '../output/text.js';
@@ -10,15 +10,18 @@ import { removeWebhooks } from '../plan/games.js';
 import { NO_HOOKS, renderCertificate } from '../plan/reinstall.js';
 import { awaitRollout, backendOf, restart, restore, type Backend } from './backend.js';
 import { controllerRbacMissing } from './controller-rbac-missing.js';
-import type { Diagnosis, DoctorRun } from './diagnosis.js';
+import { seeAbove, type Diagnosis, type DoctorRun } from './diagnosis.js';
+import { installIncomplete } from './install-incomplete.js';
 
 type Reading = [cause: string, steps: Step[]];
 
 export const webhookUnreachable: Diagnosis = {
   id: 'webhook-unreachable',
   async find(run) {
-    const configurations = await run.agonesWebhooks();
-    if (configurations.length === 0) return [];
+    // With rights in one namespace, the dry run alone still tells.
+    const readable = await (run.scope ? unlessForbidden(run.agonesWebhooks()) : run.agonesWebhooks());
+    if (readable?.length === 0) return [];
+    const configurations = readable ?? [];
     const home = await run.get(namespaces, run.namespace).catch(() => ({ deleting: false }));
     const failure = await createGameServer(run, home?.deleting === false ? run.namespace : 'default');
     if (!failure) return [];
@@ -33,8 +36,14 @@ export const webhookUnreachable: Diagnosis = {
     const [cause, steps] = service
       ? await read(run, detail, await backendOf(run, service), configurations)
       : [
-          'Its URL does not answer.',
-          [say("Restore what serves the URL in Agones's webhook configurations.")],
+          'It does not answer.',
+          [
+            say(
+              readable
+                ? "Restore what serves the URL in Agones's webhook configurations."
+                : 'Have someone with rights in the whole cluster run `agones-guard doctor`.',
+            ),
+          ],
         ];
     return [
       {
@@ -75,6 +84,8 @@ async function read(
   configurations: WebhookConfiguration[],
 ): Promise<Reading> {
   const { label, service } = backend;
+  if ((backend.gone || backend.deployments.length === 0) && (await run.causes(installIncomplete)).length > 0)
+    return [`Its ${label} ${backend.gone ? 'is gone' : 'has no endpoints'}.`, [seeAbove(installIncomplete)]];
   if (backend.gone) {
     const stale = configurations.filter(({ services }) =>
       services.some(({ namespace }) => namespace === service.namespace),
@@ -108,7 +119,7 @@ async function read(
   if ((await run.causes(controllerRbacMissing)).length > 0) {
     return [
       `Its ${label} has no endpoints, because of ${controllerRbacMissing.id}.`,
-      [say(`Repair ${controllerRbacMissing.id}, above.`)],
+      [seeAbove(controllerRbacMissing)],
     ];
   }
   const empty = backend.down || /no endpoints|connection refused/.test(detail);
@@ -122,7 +133,10 @@ function certificateFault(detail: string, namespace: string): string {
   return "Its certificate is not the one that the webhook's caBundle trusts.";
 }
 
-function renewCertificate({ service, deployments }: Backend, configurations: WebhookConfiguration[]): Step[] {
+export function renewCertificate(
+  { service, deployments }: Backend,
+  configurations: WebhookConfiguration[],
+): Step[] {
   const release = configurations.find((configuration) => configuration.release)?.release;
   return [
     release

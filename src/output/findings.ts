@@ -13,12 +13,17 @@ export interface Finding<S = PrintedStep> {
 }
 
 export interface Report<S = PrintedStep> {
+  /** For people only. */
+  overview: string[];
   findings: Finding<S>[];
   skipped: { id: string; reason: string }[];
   notes: string[];
 }
 
-export function renderReport({ findings, skipped, notes }: Report, options: Required<RenderOptions>): string {
+export function renderReport(
+  { overview, findings, skipped, notes }: Report,
+  options: Required<RenderOptions>,
+): string {
   const { paint } = options;
   const sections = findings.map(({ id, severity, object, cause, steps }) => [
     `${paint(severity === 'error' ? 'red' : 'yellow', severity)} ${paint('bold', id)} ${printable(object)}`,
@@ -36,7 +41,7 @@ export function renderReport({ findings, skipped, notes }: Report, options: Requ
       ? `${counted(findings.length, 'finding')}.${findings.length > 1 ? ' Root causes come first.' : ''}`
       : 'No findings.';
   sections.push([findings.length + skipped.length === 0 ? paint('green', summary) : summary + unknown]);
-  return sections
+  return [overview.map(printable), ...sections]
     .filter((lines) => lines.length > 0)
     .map((lines) => lines.join('\n'))
     .join('\n\n');

@@ -45,7 +45,11 @@ export function rollBack({ name, namespace }: HelmRelease): Action {
 }
 
 /** How to bring back the parts of an install that have been deleted. */
-export function reapply({ release, owner }: Pick<ObjectInfo, 'release' | 'owner'>, lead: string): Step {
+export function reapply(
+  { release, owner }: Pick<ObjectInfo, 'release' | 'owner'>,
+  lead: string,
+  hasHook = true,
+): Step {
   if (owner) return say(`${lead} have ${describeOwner(owner)} sync again.`);
   if (release)
     return {
@@ -54,6 +58,6 @@ export function reapply({ release, owner }: Pick<ObjectInfo, 'release' | 'owner'
     };
   return say(
     `${lead} run \`kubectl apply --server-side -f\` on the install.yaml that you installed from.`,
-    NO_HOOKS,
+    ...(hasHook ? [NO_HOOKS] : []),
   );
 }

@@ -1,6 +1,6 @@
 // Carries out the actions of a drain. What undoing one needs goes into an annotation, in the same write.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pausedName } from '../agones/autoscalers.js';
+import { isPaused, pausedName } from '../agones/autoscalers.js';
 import { gameServers, gameServerSets, isMatch, type GameServer } from '../agones/game-servers.js';
 import { namesOf } from '../cluster/metadata.js';
 import { after, timeLeft, type Deadline } from '../deadline.js';
@@ -31,7 +31,7 @@ export class Drain {
   async pause(target: Target): Promise<void> {
     await this.hold(target, (item) => {
       const { fleetName = '' } = item;
-      if (fleetName.endsWith('.paused')) return undefined;
+      if (isPaused(fleetName)) return undefined;
       const metadata = { annotations: { [PAUSED_FOR]: fleetName } };
       return { verb: 'paused', patch: { metadata, spec: { fleetName: pausedName(fleetName) } } };
     });

@@ -5,7 +5,7 @@ import t from 'tap';
 import { pathOf } from '../sandbox/http.js';
 import { startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
-import { listenOnLoopback } from '../sandbox/ports.js';
+import { listenOnLoopback, reservePort } from '../sandbox/ports.js';
 import { eventually } from '../sandbox/processes.js';
 import { fleetPath } from '../support/cluster.js';
 
@@ -129,6 +129,21 @@ t.test('a Webhook policy that answers scale: false keeps the count in the status
   });
   await leaveAlone();
   t.match(await live('asked'), { spec: { replicas: 0 } });
+});
+
+t.test('a policy that fails, and a Schedule outside its window, each leave an Event', async (t) => {
+  const failing = { type: 'Webhook', webhook: { url: `http://127.0.0.1:${await reservePort()}` } };
+  for (const [name, policy] of Object.entries({ failing, closed: make.schedule(1, 2) })) {
+    await agones.addFleet('games', name, { replicas: 0 });
+    await api.create({ ...make.autoscaler('games', name), spec: { fleetName: name, policy } });
+    const selector = `involvedObject.name=${name}-scaler,reason=FleetAutoscaler,type=Warning`;
+    const { message } = await eventually(
+      'there is an Event',
+      async () => (await api.list(`/api/v1/events?fieldSelector=${selector}`))[0],
+    );
+    t.equal(message.includes('inactive schedule'), name === 'closed');
+    t.notOk((await api.get(scalerPath(name))).status?.ableToScale);
+  }
 });
 
 t.test('a stopped controller leaves every status as it was', async (t) => {

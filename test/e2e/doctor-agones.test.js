@@ -38,10 +38,10 @@ t.test('a deleted binding comes before the symptoms that it causes', async (t) =
   const report = await diagnose(plane);
   t.same(
     [report.code, report.ids],
-    [1, ['controller-rbac-missing', 'webhook-unreachable', 'apiservice-unavailable']],
+    [1, ['controller-rbac-missing', 'controller-down', 'webhook-unreachable', 'apiservice-unavailable']],
   );
   t.match(report.findings[0].cause, /may not get customresourcedefinitions.*webhook has no endpoints/);
-  t.match(report.findings[1].cause, 'no endpoints, because of controller-rbac-missing');
+  t.match(report.findings[2].cause, 'no endpoints, because of controller-rbac-missing');
   await repair(plane, ...report.findings);
   await isHealthy(t);
 });
@@ -50,10 +50,7 @@ t.test('a deleted ClusterRole', async (t) => {
   await plane.must('kubectl delete clusterrole agones-controller');
   await untilAvailable(false);
   const report = await diagnose(plane);
-  t.match(
-    textOf(report.of('controller-rbac-missing')),
-    'Apply the install.yaml that you installed from again',
-  );
+  t.match(textOf(report.of('controller-rbac-missing')), 'on the install.yaml that you installed from');
   await agones.install();
   await isHealthy(t);
 });
@@ -156,7 +153,12 @@ t.test('a controller that is only down is restored, and living games are left al
   const [doomed, living] = await api.list('/apis/agones.dev/v1/namespaces/games/gameservers');
   await api.delete(pathOf(doomed));
   const report = await diagnose(plane);
-  t.same(report.ids, ['webhook-unreachable', 'apiservice-unavailable', 'finalizers-orphaned']);
+  t.same(report.ids, [
+    'controller-down',
+    'webhook-unreachable',
+    'apiservice-unavailable',
+    'finalizers-orphaned',
+  ]);
   t.match(report.of('webhook-unreachable').cause, 'has no endpoints');
   t.notMatch(JSON.stringify(report.of('apiservice-unavailable')), 'delete apiservice');
 
@@ -168,8 +170,12 @@ t.test('a controller that is only down is restored, and living games are left al
     textOf(report.of('finalizers-orphaned')),
     'restore the controller, Deployment agones-system/agones-controller',
   );
-  await plane.must('kubectl scale deployment agones-controller --namespace agones-system --replicas=1');
-  await repair(plane, report.of('webhook-unreachable'), report.of('apiservice-unavailable'));
+  await repair(
+    plane,
+    report.of('controller-down'),
+    report.of('webhook-unreachable'),
+    report.of('apiservice-unavailable'),
+  );
   await isHealthy(t);
 });
 

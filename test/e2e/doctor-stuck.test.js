@@ -67,6 +67,22 @@ t.test('what may be only slow is no error, until five minutes have passed', asyn
   t.same(severities(later), ['config error', 'node error', 'own error', 'pod error', 'volume error']);
 });
 
+t.test('a failed read of its pods is listed as skipped, and the finding stays', async (t) => {
+  await plane.apply([
+    make.clusterRole('lister', [{ apiGroups: [''], resources: ['namespaces'], verbs: ['get', 'list'] }]),
+    make.clusterRoleBinding('lister', 'lister', 'lister'),
+  ]);
+  const { skipped, ids } = await diagnose(
+    plane,
+    `--kubeconfig ${plane.writeKubeconfig('lister', { token: plane.token, as: 'lister' })}`,
+  );
+  t.match(
+    skipped.find(({ id }) => id === 'namespace-stuck'),
+    { reason: 'missing permission to list pods' },
+  );
+  t.ok(ids.includes('namespace-stuck'));
+});
+
 t.test('a pod on a dead node', async (t) => {
   t.match(now.node.steps[0].text, 'No node has confirmed the end of 1 pod');
   await repair(plane, now.node);

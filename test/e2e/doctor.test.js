@@ -76,7 +76,8 @@ t.test('autoscalers-overlap, piped and on a terminal', async (t) => {
   const ESCAPE = '\u001b[';
   const piped = await plane.sh('agones-guard doctor');
   t.match(piped, {
-    stdout: /^warning autoscalers-overlap Fleet\/games\/arena\n[^]*--context sandbox\n\n1 finding\.\n$/,
+    stdout:
+      /^Agones: 1.56.0, in agones-system, installed as Helm release agones.\nGames: 1 Fleet, 2 GameServers, 0 matches.\nGuard: namespace dry-run, fleet dry-run, match dry-run, uninstall dry-run, keep-replicas false.\n\nwarning autoscalers-overlap Fleet\/games\/arena\n[^]*--context sandbox\n\n1 finding\.\n$/,
     stderr: /^$/,
   });
   t.notOk(piped.stdout.includes(ESCAPE));
@@ -129,7 +130,8 @@ t.test('replicas-contested', async (t) => {
       cause: /"flux" sets it too, as seen in managedFields/,
     },
   ]);
-  await repair(plane, ...findings);
+  // Without the offer to keep the count, so that it is each writer's own fix that clears its finding.
+  await repair(plane, ...findings.map(({ steps }) => ({ steps: steps.slice(1) })));
   t.match(textOf(findings[1]), 'Remove `replicas`');
   await plane.must(`kubectl apply -f ${file('client')}`);
   t.match(textOf(findings[2]), 'Leave `replicas` out');
@@ -143,17 +145,19 @@ t.test('a check that RBAC forbids is skipped, and never counts as healthy', asyn
   const as = (user) => `--kubeconfig ${plane.writeKubeconfig(user, { token: plane.token, as: user })}`;
   const { code, findings, skipped } = await diagnose(plane, as('reader'));
   t.same([code, findings], [2, []]);
-  t.same(skipped, [
-    {
-      id: 'controller-rbac-missing',
-      reason: 'missing permission to create subjectaccessreviews.authorization.k8s.io',
-    },
-    { id: 'webhook-unreachable', reason: 'missing permission to create gameservers.agones.dev' },
-    { id: 'guard-inactive', reason: 'missing permission to delete namespaces' },
-  ]);
+  t.same(
+    skipped.map(({ id, reason }) => `${id}: ${reason.replace('missing permission to ', '')}`),
+    [
+      'controller-rbac-missing: create subjectaccessreviews.authorization.k8s.io',
+      'webhook-unreachable: create gameservers.agones.dev',
+      'sdk-account-missing: create localsubjectaccessreviews.authorization.k8s.io',
+      'guard-inactive: delete namespaces',
+      'guard-misconfigured: delete namespaces',
+    ],
+  );
   t.match(await plane.sh(`agones-guard doctor ${as('nobody')}`), {
     code: 2,
-    stdout: /8 checks could not run/,
+    stdout: /13 checks could not run/,
   });
 });
 
@@ -172,8 +176,7 @@ t.test("someone else's APIService", async (t) => {
 t.test("a Helm release's deleted RBAC", async (t) => {
   await plane.must('kubectl delete clusterrole agones-controller');
   const finding = (await diagnose(plane)).of('controller-rbac-missing');
-  t.match(textOf(finding), 'Upgrade the Helm release agones');
-  await plane.must('helm upgrade agones agones/agones --namespace agones-system');
+  await repair(plane, finding);
   await agones.untilUp();
   await isHealthy(t);
 });

@@ -50,7 +50,12 @@ export function smallSet(ns = 'agones-system') {
       podLabels: { role: name, release: labels.release },
       priorityClassName: 'agones-system',
     });
-  const groups = ['', 'apiextensions.k8s.io', 'agones.dev', 'autoscaling.agones.dev'];
+  const groups = [
+    '',
+    'apiextensions.k8s.io',
+    'coordination.k8s.io',
+    ...['', 'autoscaling.', 'multicluster.'].map((part) => `${part}agones.dev`),
+  ];
   return [
     {
       apiVersion: 'scheduling.k8s.io/v1',
@@ -89,7 +94,7 @@ export function smallSet(ns = 'agones-system') {
     make.crd('multicluster.agones.dev', 'GameServerAllocationPolicy', { labels }),
     make.clusterRole(
       'agones-sdk',
-      [{ apiGroups: ['agones.dev'], resources: ['gameservers'], verbs: ['patch'] }],
+      [{ apiGroups: ['agones.dev'], resources: ['gameservers'], verbs: ['list', 'watch', 'patch'] }],
       labels,
     ),
     ...make.sdkAccess('default', labels),

@@ -55,6 +55,14 @@ export const autoscaler = (ns, fleetName, buffer = {}, name = `${fleetName}-scal
   },
 });
 
+/** A policy that is in force from one day to another, counted from now. */
+export function schedule(from, to) {
+  const [start, end] = [from, to].map((days) =>
+    new Date(Date.now() + days * 86_400_000).toISOString().replace(/\.\d+/, ''),
+  );
+  return { type: 'Schedule', schedule: { between: { start, end }, policy: autoscaler().spec.policy } };
+}
+
 export const deployment = (
   ns,
   name,
@@ -108,7 +116,7 @@ export const sdkAccess = (ns, labels = undefined) => [
   roleBinding(ns, 'agones-sdk-access', 'agones-sdk', `system:serviceaccount:${ns}:agones-sdk`, labels),
 ];
 
-export function crd(group, kind, { labels, subresources, schema } = {}) {
+export function crd(group, kind, { labels, subresources, schema, version = 'v1' } = {}) {
   const plural = pluralOf(kind);
   const openAPIV3Schema = schema ?? { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
   return {
@@ -119,7 +127,7 @@ export function crd(group, kind, { labels, subresources, schema } = {}) {
       group,
       scope: 'Namespaced',
       names: { kind, plural },
-      versions: [{ name: 'v1', served: true, storage: true, subresources, schema: { openAPIV3Schema } }],
+      versions: [{ name: version, served: true, storage: true, subresources, schema: { openAPIV3Schema } }],
     },
   };
 }

@@ -1,4 +1,4 @@
-// Part of the Agones stand-in: its FleetAutoscaler, for Buffer, Webhook and Chain policies.
+// Part of the Agones stand-in: its FleetAutoscaler, for Buffer, Webhook, Chain, and Schedule policies that have no cron.
 import { pathOf, reportStatus, request } from './http.js';
 
 export async function autoscale(api, autoscaler, fleets, onScale) {
@@ -6,9 +6,11 @@ export async function autoscale(api, autoscaler, fleets, onScale) {
   const fleet = fleets.find(
     ({ metadata }) => metadata.name === fleetName && metadata.namespace === autoscaler.metadata.namespace,
   );
-  const { replicas, applied } = (fleet && (await apply(policy, fleet))) ?? {};
-  if (replicas === undefined)
+  const { replicas, applied, error } = fleet ? await apply(policy, fleet) : {};
+  if (replicas === undefined) {
+    if (error && autoscaler.status?.ableToScale !== false) await warn(api, autoscaler, error);
     return reportStatus(api, autoscaler, { ableToScale: false, desiredReplicas: 0, lastAppliedPolicy: '' });
+  }
 
   // Like Agones, it writes the whole Fleet before its own status.
   if (replicas !== (fleet.spec.replicas ?? 0)) {
@@ -23,14 +25,33 @@ export async function autoscale(api, autoscaler, fleets, onScale) {
   return reportStatus(api, autoscaler, status);
 }
 
-/** Undefined if the policy fails. */
-async function apply(policy, fleet) {
-  for (const entry of policy.chain ?? []) {
-    const result = await apply(entry, fleet);
-    if (result) return { ...result, applied: `Chain:${entry.id}:${entry.type}` };
+const warn = (api, { apiVersion, kind, metadata: { name, namespace, uid } }, message) =>
+  api.create({
+    apiVersion: 'v1',
+    kind: 'Event',
+    metadata: { generateName: `${name}-`, namespace },
+    involvedObject: { apiVersion, kind, name, namespace, uid },
+    type: 'Warning',
+    reason: 'FleetAutoscaler',
+    message,
+  });
+
+async function apply({ type, chain, schedule, buffer, webhook }, fleet) {
+  let result;
+  for (const entry of chain ?? []) {
+    result = { ...(await apply(entry, fleet)), applied: `Chain:${entry.id}:${entry.type}` };
+    if (!result.error) break;
   }
-  const replicas = policy.buffer ? buffered(policy.buffer, fleet) : await asked(policy.webhook, fleet);
-  return replicas === undefined ? undefined : { replicas, applied: policy.type };
+  if (result) return result;
+  if (schedule) {
+    const closed =
+      Date.now() < Date.parse(schedule.between?.start) || Date.now() > Date.parse(schedule.between?.end);
+    return closed
+      ? { error: 'inactive schedule' }
+      : { ...(await apply(schedule.policy, fleet)), applied: type };
+  }
+  const replicas = buffer ? buffered(buffer, fleet) : await asked(webhook, fleet);
+  return replicas === undefined ? { error: 'the webhook does not answer' } : { replicas, applied: type };
 }
 
 function buffered({ bufferSize, minReplicas = 0, maxReplicas }, { status }) {

@@ -23,6 +23,7 @@ export class AgonesStandIn {
   #clients = new Map();
   #stopped = false;
   #passes = 0;
+  #paused = false;
   #realController;
   #loop;
 
@@ -162,10 +163,18 @@ export class AgonesStandIn {
     await eventually('the stand-in has made a whole pass', () => this.#passes > start + 1);
   }
 
+  /** It writes nothing during `work`, not even its Deployments' status. */
+  async pause(work) {
+    this.#paused = true;
+    await this.catchUp();
+    await work().finally(() => (this.#paused = false));
+    await this.catchUp();
+  }
+
   async #run() {
     while (!this.#stopped) {
       // The API server may be restarting, or an install half applied.
-      const busy = await this.#pass().catch(() => false);
+      const busy = !this.#paused && (await this.#pass().catch(() => false));
       this.#passes++;
       await sleep(busy ? 30 : this.idle ? 1000 : 500);
     }

@@ -29,7 +29,7 @@ export function wayOut(writer: Writer, fleet: Fleet, autoscaler: Autoscaler): St
     case 'server-side-apply':
       return [
         ...handOver(writer, fleet),
-        say(`Leave \`replicas\` out of the manifest or chart that "${name}" applies, and apply it again.`),
+        say(`Leave \`replicas\` out of what "${name}" applies, and apply it again.`),
       ];
     case 'helm-3':
       return keepHelmValue(fleet);

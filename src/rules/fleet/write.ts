@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { parseFleet, type Fleet } from '../../agones/fleets.js';
-import { LAST_APPLIED, stringAt, type StringMap } from '../../cluster/metadata.js';
-import { DRAINED_FROM, KEEP_REPLICAS } from '../../names.js';
+import { keepChoiceIn, parseFleet, type Fleet } from '../../agones/fleets.js';
+import { LAST_APPLIED, stringAt } from '../../cluster/metadata.js';
+import { DRAINED_FROM } from '../../names.js';
 import { metadata, objectIn, userOf, withName, type AdmissionRequest } from '../request.js';
 import type { ObjectRef } from '../rule.js';
 import { identifyWriter, type Writer } from './writer.js';
@@ -49,16 +49,14 @@ export function parseWrite(request: AdmissionRequest): { object: ObjectRef; subj
       writer,
       from: before.spec?.replicas ?? 0,
       to: after.spec?.replicas ?? 0,
-      keep: { stored: choiceIn(before.metadata.annotations), written: choiceIn(after.metadata.annotations) },
+      keep: {
+        stored: keepChoiceIn(before.metadata.annotations),
+        written: keepChoiceIn(after.metadata.annotations),
+      },
       drains:
         !after.spec?.replicas &&
         stringAt(after.metadata.annotations, DRAINED_FROM) === String(before.spec?.replicas),
       has: { spec: Boolean(after.spec), annotations: Boolean(after.metadata.annotations) },
     },
   };
-}
-
-function choiceIn(annotations?: StringMap | null): boolean | undefined {
-  const value = stringAt(annotations, KEEP_REPLICAS)?.trim().toLowerCase();
-  return value === 'true' || value === 'false' ? value === 'true' : undefined;
 }

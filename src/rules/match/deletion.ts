@@ -50,7 +50,7 @@ export function parseDeletion(
   if (!old) return undefined;
   const kind = KINDS[request.resource.resource as keyof typeof KINDS];
   const object = parseFleet(old);
-  if (kind === 'GameServer') object.matches = Number(parseGameServer(old).inUse);
+  if (kind === 'GameServer') object.matches = Number(parseGameServer({ ...old, spec: null }).inUse);
   const { propagationPolicy, orphanDependents } = request.options ?? {};
   return {
     object: {

@@ -1,0 +1,64 @@
+// Helm's record of a release, from its Secrets. Only commands read these, with the user's own rights.
+import { gunzipSync } from 'node:zlib';
+import { load } from 'js-yaml';
+import type { Kind, RawObject } from './kind.js';
+import { RESOURCES } from './kinds.js';
+import { stringAt, type HelmRelease } from './metadata.js';
+
+export interface ReleaseRecord {
+  /** Such as `deployed`, `failed` or `uninstalling`. */
+  status: string;
+  hookEvents: string[];
+  /** The objects of its manifest that have this kind. */
+  objects<T extends RawObject>(kind: string): T[];
+}
+
+interface Revision {
+  secret: string;
+  release?: string;
+  number: number;
+}
+
+export const helmRevisions: Kind<Revision> = {
+  resource: RESOURCES.secrets,
+  metadataOnly: true,
+  selectors: { labelSelector: 'owner=helm' },
+  parse: ({ metadata: { name, labels } }) => ({
+    secret: name,
+    release: stringAt(labels, 'name'),
+    number: Number(stringAt(labels, 'version')),
+  }),
+};
+
+export const latestOf = ({ name }: HelmRelease, revisions: Revision[]): string | undefined =>
+  revisions.filter(({ release }) => release === name).sort((a, b) => b.number - a.number)[0]?.secret;
+
+const MAX_RECORD_BYTES = 64 * 1024 * 1024;
+
+export const helmRecords: Kind<ReleaseRecord> = {
+  resource: RESOURCES.secrets,
+  parse({ data }: RawObject & { data?: { release?: string } }) {
+    // Helm encodes it, and so does the Secret.
+    const packed = Buffer.from(Buffer.from(data?.release ?? '', 'base64').toString(), 'base64');
+    const {
+      info,
+      manifest = '',
+      hooks,
+    } = JSON.parse(gunzipSync(packed, { maxOutputLength: MAX_RECORD_BYTES }).toString()) as {
+      info?: { status?: string };
+      manifest?: string;
+      hooks?: { events?: string[] }[] | null;
+    };
+    const documents = manifest.split(/^---.*$/m);
+    return {
+      status: info?.status ?? '',
+      hookEvents: hooks?.flatMap(({ events = [] }) => events) ?? [],
+      // Only those that may be of the kind are parsed, since Agones's CRDs run to megabytes.
+      objects: <T extends RawObject>(kind: string) =>
+        documents
+          .filter((text) => new RegExp(`(^|")kind"?: *["']?${kind}\\b`, 'm').test(text))
+          .map((text) => load(text, { json: true }) as T & { kind?: string })
+          .filter((object) => object.kind === kind),
+    };
+  },
+};

@@ -1,0 +1,76 @@
+// An autoscaler that cannot scale leaves its Fleet at whatever size it had, until the Ready servers run out.
+import { autoscalers, isPaused, type Autoscaler } from '../agones/autoscalers.js';
+import { fleetKey } from '../agones/fleets.js';
+import { isScheduled } from '../agones/policies.js';
+import type { Kind } from '../cluster/kind.js';
+import { latestFirst, warnings, type Warning } from '../cluster/kinds.js';
+import { clip } from '../output/text.js';
+import { one, remove, say } from '../plan/action.js';
+import { backendOf, restore } from './backend.js';
+import type { Diagnosis, DoctorRun, Found } from './diagnosis.js';
+import { fleetHistories } from './fleets.js';
+
+const failures: Kind<Warning> = {
+  ...warnings,
+  selectors: { fieldSelector: 'involvedObject.kind=FleetAutoscaler,reason=FleetAutoscaler' },
+};
+
+/** Agones reports a Schedule outside its window as an error too. */
+const CLOSED = 'inactive schedule';
+
+export const autoscalerFailing: Diagnosis = {
+  id: 'autoscaler-failing',
+  async find(run) {
+    const [all, known] = await Promise.all([run.inScope(autoscalers), run.inScope(fleetHistories)]);
+    const keys = new Set(known.map(({ namespace, name }) => fleetKey(namespace, name)));
+    const found = all.map(async (autoscaler) => {
+      const { name, namespace, fleet, active } = autoscaler;
+      if (isPaused(fleet) && !keys.has(fleetKey(namespace, fleet))) {
+        run.notes.add(`FleetAutoscaler ${namespace}/${name} is paused, so its Fleet does not follow demand.`);
+        return [];
+      }
+      if (!keys.has(fleetKey(namespace, fleet))) return [noFleet(autoscaler)];
+      return active ? [] : inactive(run, autoscaler);
+    });
+    return (await Promise.all(found)).flat();
+  },
+};
+
+const objectOf = ({ namespace, name }: Autoscaler): string => `FleetAutoscaler/${namespace}/${name}`;
+
+const noFleet = (autoscaler: Autoscaler): Found => ({
+  severity: 'warning',
+  object: objectOf(autoscaler),
+  cause: `It names Fleet ${autoscaler.fleet}, which does not exist in its namespace.`,
+  steps: [
+    say('If the Fleet was renamed, put its new name in spec.fleetName, and stop here.'),
+    {
+      text: ['Otherwise delete the autoscaler, with its settings:'],
+      actions: remove(one(autoscalers, autoscaler)),
+    },
+  ],
+});
+
+async function inactive(run: DoctorRun, autoscaler: Autoscaler): Promise<Found[]> {
+  const { name, namespace, policy, calls } = autoscaler;
+  const [latest] = (await run.inScope(failures))
+    .filter((event) => event.namespace === namespace && event.object === name)
+    .sort(latestFirst);
+  if (!latest && !isScheduled(policy))
+    run.notes.add(`FleetAutoscaler ${namespace}/${name} is not scaling, and no Event says why yet.`);
+  if (!latest || latest.message.includes(CLOSED)) return [];
+
+  const backends = await Promise.all(calls.map((service) => backendOf(run, service)));
+  const down = backends.filter((backend) => backend.down || backend.gone).flatMap(restore);
+  return [
+    {
+      severity: 'error',
+      object: objectOf(autoscaler),
+      cause: `Its policy fails, so Fleet ${autoscaler.fleet} does not follow demand. Agones says: ${clip(latest.message, 400)}`,
+      steps: [
+        ...(down.length > 0 ? down : [say('Fix what that message names.')]),
+        say('To scale through the next outage, put the policy in a Chain, with a Buffer after it.'),
+      ],
+    },
+  ];
+}

@@ -1,0 +1,73 @@
+// The installed guard, as its configuration and its own answer show it.
+import {
+  guardConfigurations,
+  selects,
+  type GuardConfiguration,
+  type GuardWebhook,
+} from '../cluster/guard-configuration.js';
+import { namespaces, PERMANENT_NAMESPACES, type Namespace } from '../cluster/kinds.js';
+import type { WebhookFailure } from '../cluster/probes.js';
+import { GUARD, NAMESPACE_WEBHOOK, PROBE } from '../names.js';
+import type { DoctorRun } from './diagnosis.js';
+
+export interface GuardAnswer {
+  answered: boolean;
+  /** Why it cannot read the cluster, in its own words. */
+  failedRead?: string;
+  /** Each rule's mode, and each mutation's flag. Release 0.1 does not say. */
+  settings?: Record<string, string>;
+  /** Why the API server cannot call it. Only strict mode shows that. */
+  failure?: WebhookFailure;
+}
+
+export interface InstalledGuard {
+  configuration: GuardConfiguration;
+  webhook?: GuardWebhook;
+  /** The namespaces that it is asked about. */
+  covered: Namespace[];
+}
+
+export async function guardOf(run: DoctorRun): Promise<InstalledGuard | undefined> {
+  const configuration = await run.get(guardConfigurations, GUARD);
+  if (!configuration) return undefined;
+  const webhook = configuration.webhooks.find(({ name }) => name === NAMESPACE_WEBHOOK);
+  const covered = webhook
+    ? (await run.all(namespaces)).filter(({ labels }) => selects(webhook.namespaceSelector, labels))
+    : [];
+  return { configuration, webhook, covered };
+}
+
+/** Deletes a namespace as a dry run, marked so that the guard says that it is there, in any mode. */
+export const answerOf = (run: DoctorRun, { covered }: InstalledGuard): Promise<GuardAnswer> =>
+  run.once(answerOf, '', async () => {
+    const usable = covered.filter(({ name, deleting }) => !deleting && !PERMANENT_NAMESPACES.includes(name));
+    // It is a dry run. Even so, the first choice is the namespace that Kubernetes would recreate.
+    const name = (usable.find((each) => each.name === 'kube-node-lease') ?? usable[0])?.name;
+    if (!name) throw new Error("the guard's configuration covers no namespace that could be used to ask it");
+
+    const body = { dryRun: ['All'], gracePeriodSeconds: PROBE.gracePeriodSeconds };
+    const { warnings, failure } = await run.probes.dryRun({
+      verb: 'delete',
+      resource: namespaces.resource,
+      name,
+      body,
+    });
+    // Each warning is a quoted string.
+    const said = (lead: string): string | undefined =>
+      new RegExp(`"${lead}((?:[^"\\\\]|\\\\.)*)"`).exec(warnings)?.[1];
+    const pairs = said(PROBE.settings)
+      ?.split(' ')
+      .map((pair) => pair.split('=') as [string, string]);
+    return {
+      answered: warnings.includes(PROBE.answer),
+      failedRead: said(PROBE.failedRead),
+      settings: pairs && Object.fromEntries(pairs),
+      failure,
+    };
+  });
+
+/** Undefined if there is no guard, or it cannot be asked. */
+export const settingsOf = (run: DoctorRun): Promise<GuardAnswer['settings']> =>
+  guardOf(run)
+    .then(async (guard) => guard && (await answerOf(run, guard)).settings)
+    .catch(() => undefined);
