@@ -1,4 +1,4 @@
-// HTTP to the API server: every call has a deadline, and reads are retried within it.
+// HTTP to the API server: every call has a deadline, and is retried within it where that is safe.
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { text as textOf } from 'node:stream/consumers';
@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { timeLeft, within, type Deadline } from '../deadline.js';
 import { messageOf } from '../errors.js';
 import { GUARD } from '../names.js';
-import { ApiError, isExpected, pathOf, type Call, type Verb } from './call.js';
+import { ApiError, hasStatus, isExpected, pathOf, type Call, type Verb } from './call.js';
 import { Credentials, type Session } from './credentials.js';
 import type { ClusterConfig } from './kubeconfig.js';
 
@@ -21,6 +21,8 @@ const METHODS: Record<Verb, string> = {
 };
 /** The first retry is at once: the usual cause is a kept-alive connection that has just closed. */
 const RETRY_DELAYS_MS = [0, 100, 400];
+
+type Refusal = ApiError & { retryAfterMs?: number };
 
 export interface Reply {
   body: unknown;
@@ -52,16 +54,16 @@ export class ApiClient implements Api {
   }
 
   async send(call: Call, deadline: Deadline): Promise<Reply> {
-    for (let attempt = 0; ; attempt++) {
+    for (let attempt = 0, loggedInAgain = false; ; attempt++) {
       try {
         return await this.exchange(call, deadline, async (response) => ({
           body: JSON.parse(await textOf(response)) as unknown,
           warnings: response.headers.warning ?? '',
         }));
       } catch (error) {
-        const delay = RETRY_DELAYS_MS[attempt];
-        if (delay === undefined || delay >= timeLeft(deadline) || !worthRetrying(error))
-          throw this.reported(error);
+        const delay = Math.max(RETRY_DELAYS_MS[attempt] ?? Infinity, (error as Refusal).retryAfterMs ?? 0);
+        if (delay >= timeLeft(deadline) || !worthRetrying(error, loggedInAgain)) throw this.reported(error);
+        loggedInAgain ||= hasStatus(error, 401);
         await sleep(delay);
       }
     }
@@ -106,7 +108,8 @@ export class ApiClient implements Api {
     const url = this.server + pathOf(call);
     let request: http.ClientRequest | undefined;
     const run = async (): Promise<T> => {
-      const session = await this.credentials.session();
+      const pending = this.credentials.session();
+      const session = await pending;
       if (timeLeft(deadline) === 0) throw ApiError.late(call);
       const response = await new Promise<IncomingMessage>((resolve, reject) => {
         request = (url.startsWith('https:') ? https : http).request(
@@ -117,8 +120,8 @@ export class ApiClient implements Api {
         request.on('error', reject).end(call.body && JSON.stringify(call.body));
       });
       const status = response.statusCode ?? 0;
-      if (status === 401) this.credentials.expire();
-      if (status >= 300) throw ApiError.fromResponse(call, status, await complaintIn(response));
+      if (status === 401) this.credentials.expire(pending);
+      if (status >= 300) throw await refusalIn(response, call, status);
       return read(response);
     };
     try {
@@ -149,12 +152,23 @@ function optionsFor(call: Call, { agent, headers }: Session): http.RequestOption
   };
 }
 
-function worthRetrying(error: unknown): boolean {
+function worthRetrying(error: unknown, loggedInAgain: boolean): boolean {
   if (!(error instanceof ApiError)) return false;
-  if (error.problem === 'unauthorized') return true;
+  // Only once, since each login may prompt the user.
+  if (error.problem === 'unauthorized') return !loggedInAgain;
+  // The server has not acted on a call that it throttled, so even a write can be sent again.
+  if (error.problem === 'throttled' && (error as Refusal).retryAfterMs !== undefined) return true;
   const passing =
     error.problem === 'unreachable' || error.problem === 'throttled' || (error.status ?? 0) >= 500;
   return passing && METHODS[error.call.verb] === 'GET';
+}
+
+async function refusalIn(response: IncomingMessage, call: Call, status: number): Promise<Refusal> {
+  const refusal: Refusal = ApiError.fromResponse(call, status, await complaintIn(response));
+  // Like client-go, it reads seconds, and no date.
+  const seconds = response.headers['retry-after'] ?? '';
+  if (/^\d+$/.test(seconds)) refusal.retryAfterMs = Number(seconds) * 1000;
+  return refusal;
 }
 
 /** Most refusals are a Status object. An absent CRD, or a proxy, answers in plain text. */

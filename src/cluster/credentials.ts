@@ -3,15 +3,17 @@ import { readFile } from 'node:fs/promises';
 import type { Agent, OutgoingHttpHeaders } from 'node:http';
 import { Agent as HttpsAgent, type RequestOptions } from 'node:https';
 import { createSecureContext } from 'node:tls';
-import type { KubeConfig } from '@kubernetes/client-node';
 import { after, timeLeft, type Deadline } from '../deadline.js';
 import { messageOf } from '../errors.js';
+import { runPlugin, type PluginCredential } from './exec-plugin.js';
 import type { ClusterConfig } from './kubeconfig.js';
 
 /** The bound on requests in flight, watches included. */
 export const MAX_CONNECTIONS = 32;
 /** As often as client-go rereads a token file. */
 const REFRESH_MS = 60_000;
+/** As in kubectl. */
+const BEATS_A_PLUGIN = ['token', 'tokenFile', 'username', 'client-certificate', 'client-certificate-data'];
 
 export interface Session {
   agent: Agent;
@@ -19,46 +21,63 @@ export interface Session {
 }
 
 export class Credentials {
-  private kubeConfig?: KubeConfig;
   private current?: { session: Promise<Session>; expires: Deadline };
+  private fromPlugin?: PluginCredential;
   private pool?: { agent: Agent; certificates: string };
 
   constructor(private readonly config: ClusterConfig) {}
 
-  /** Callers share one refresh, so that an exec plugin runs once. */
+  /** Callers share one refresh, however long a login takes, so that an exec plugin runs once. */
   session(): Promise<Session> {
     if (!this.current || timeLeft(this.current.expires) === 0) {
-      const session = this.authenticate().catch((error: unknown) => {
-        this.expire();
-        const plugin = this.config.user.exec?.command;
-        const source = plugin ? `the kubeconfig's exec plugin ${plugin}` : 'the kubeconfig';
-        throw new Error(`cannot get credentials from ${source}: ${messageOf(error)}`, { cause: error });
-      });
-      this.current = { session, expires: after(REFRESH_MS) };
+      const current = {
+        expires: Infinity,
+        session: this.authenticate().then(
+          (session) => {
+            const pluginMs = (this.fromPlugin?.expires ?? Infinity) - Date.now();
+            current.expires = after(pluginMs > 0 ? Math.min(pluginMs, REFRESH_MS) : REFRESH_MS);
+            return session;
+          },
+          (error: unknown) => {
+            this.current = undefined;
+            const plugin = this.config.user.exec?.command;
+            const source = plugin ? `the kubeconfig's exec plugin ${plugin}` : 'the kubeconfig';
+            throw new Error(`cannot get credentials from ${source}: ${messageOf(error)}`, { cause: error });
+          },
+        ),
+      };
+      this.current = current;
     }
     return this.current.session;
   }
 
-  expire(): void {
-    this.current = undefined;
+  /** Many calls may be refused with one session, and only the first must set off a login. */
+  expire(refused: Promise<Session>): void {
+    if (this.current?.session === refused) this.current = this.fromPlugin = undefined;
   }
 
   private async authenticate(): Promise<Session> {
-    const { tokenFile, 'as-groups': groups } = this.config.user;
-    const options = (await tokenOptions(this.config)) ?? (await this.libraryOptions());
+    const config = { ...this.config, user: await this.loggedIn() };
+    const options = (await tokenOptions(config)) ?? (await libraryOptions(config));
 
-    const headers = (options.headers ?? {}) as OutgoingHttpHeaders;
+    const headers = { ...(options.headers as OutgoingHttpHeaders), ...impersonation(config.user) };
+    const { tokenFile } = config.user;
     if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString('base64')}`;
     if (tokenFile) headers.Authorization = `Bearer ${(await readFile(tokenFile, 'utf8')).trim()}`;
-    if (groups) headers['Impersonate-Group'] = groups;
     return { agent: this.agentFor(options), headers };
   }
 
-  private async libraryOptions(): Promise<RequestOptions> {
-    this.kubeConfig ??= await kubeConfigFor(this.config);
-    const options: RequestOptions = {};
-    await this.kubeConfig.applyToHTTPSOptions(options);
-    return options;
+  /** The user, with what an exec plugin or an OIDC issuer gives in their place. */
+  private async loggedIn(): Promise<ClusterConfig['user']> {
+    const { exec, ...user } = this.config.user;
+    if (this.config.oidc) {
+      const { oidcToken } = await import('./oidc.js');
+      return { ...user, 'auth-provider': undefined, token: await oidcToken(this.config.oidc) };
+    }
+    if (!exec || BEATS_A_PLUGIN.some((key) => user[key])) return user;
+    if (!this.fromPlugin || this.fromPlugin.expires <= Date.now())
+      this.fromPlugin = await runPlugin(exec, this.config.cluster);
+    return { ...user, ...this.fromPlugin.user };
   }
 
   /** client-node makes an agent, and so a connection, per request. Keep one until the certificates change. */
@@ -95,27 +114,33 @@ async function tokenOptions({ cluster, user }: ClusterConfig): Promise<RequestOp
   };
 }
 
-async function kubeConfigFor({ cluster, user }: ClusterConfig): Promise<KubeConfig> {
+async function libraryOptions({ cluster, user }: ClusterConfig): Promise<RequestOptions> {
   const config = new (await import('@kubernetes/client-node')).KubeConfig();
   // client-node refuses plain HTTP, as to `kubectl proxy`, without this.
   const plain = cluster.server.startsWith('http:') && { 'insecure-skip-tls-verify': true };
+  // A SOCKS proxy resolves the name for kubectl, but for client-node only under this scheme.
+  const proxy = cluster['proxy-url']?.replace(/^socks5:/, 'socks5h:');
   config.loadFromString(
     JSON.stringify({
       'current-context': 'chosen',
       contexts: [{ name: 'chosen', context: { cluster: 'chosen', user: 'chosen' } }],
-      clusters: [{ name: 'chosen', cluster: { ...cluster, ...plain } }],
-      users: [{ name: 'chosen', user: { ...user, exec: withExecInfo(user.exec) } }],
+      clusters: [{ name: 'chosen', cluster: { ...cluster, ...plain, 'proxy-url': proxy } }],
+      users: [{ name: 'chosen', user }],
     }),
   );
-  return config;
+  const options: RequestOptions = {};
+  await config.applyToHTTPSOptions(options);
+  return options;
 }
 
-/** Plugins such as `aws eks get-token` learn from this variable which format to print. */
-function withExecInfo(exec: ClusterConfig['user']['exec']): object | undefined {
-  if (!exec) return undefined;
-  const info = { kind: 'ExecCredential', apiVersion: exec.apiVersion, spec: { interactive: false } };
-  return {
-    ...exec,
-    env: [...(exec.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value: JSON.stringify(info) }],
-  };
+/** client-node sends only `as`. */
+function impersonation(user: ClusterConfig['user']): OutgoingHttpHeaders {
+  const headers: OutgoingHttpHeaders = {};
+  if (user['as-uid']) headers['Impersonate-Uid'] = user['as-uid'];
+  if (user['as-groups']) headers['Impersonate-Group'] = user['as-groups'];
+  for (const [key, values] of Object.entries(user['as-user-extra'] ?? {})) {
+    const escaped = encodeURIComponent(key).replaceAll('(', '%28').replaceAll(')', '%29');
+    headers[`Impersonate-Extra-${escaped}`] = values;
+  }
+  return headers;
 }

@@ -8,6 +8,7 @@ import { loadAll, YAMLException } from 'js-yaml';
 import { z } from 'zod';
 import { messageOf } from '../errors.js';
 import type { ClusterChoice } from '../output/command.js';
+import { proxyFor } from './proxy.js';
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
@@ -18,16 +19,29 @@ const clusterSchema = z.looseObject({
   server: text,
   'certificate-authority': text,
   'certificate-authority-data': text,
+  'proxy-url': text,
+  extensions: z.array(z.object({ name: text, extension: z.unknown() })).nullish(),
+});
+const execSchema = z.object({
+  command: z.string(),
+  args: z.array(z.string()).nullish(),
+  env: z.array(z.object({ name: z.string(), value: z.string() })).nullish(),
+  apiVersion: text,
+  installHint: text,
+  interactiveMode: z.enum(['Never', 'IfAvailable', 'Always']).nullish(),
+  provideClusterInfo: z.boolean().nullish(),
 });
 const userSchema = z.looseObject({
   'client-certificate': text,
   'client-key': text,
   token: text,
   tokenFile: text,
+  as: text,
+  'as-uid': text,
   'as-groups': z.array(z.string()).nullish(),
-  exec: z
-    .looseObject({ command: z.string(), apiVersion: text, env: z.array(z.unknown()).nullish() })
-    .nullish(),
+  'as-user-extra': z.record(z.string(), z.array(z.string())).nullish(),
+  'auth-provider': z.looseObject({ name: text }).nullish(),
+  exec: execSchema.nullish(),
 });
 const contextSchema = z.object({ cluster: entryName.nullish(), user: entryName.nullish(), namespace: text });
 const fileSchema = z.object({
@@ -36,7 +50,14 @@ const fileSchema = z.object({
   clusters: z.array(z.object({ name: entryName, cluster: clusterSchema.nullish() })).nullish(),
   users: z.array(z.object({ name: entryName, user: userSchema.nullish() })).nullish(),
 });
-type KubeconfigFile = z.infer<typeof fileSchema>;
+type KubeconfigFile = z.infer<typeof fileSchema> & { file: string };
+
+export type ExecPlugin = z.infer<typeof execSchema>;
+
+export interface UserSource {
+  file: string;
+  name: string;
+}
 
 /** One cluster and one user, as kubeconfig entries whose paths are absolute. */
 export interface ClusterConfig {
@@ -45,6 +66,8 @@ export interface ClusterConfig {
   namespace: string;
   cluster: z.infer<typeof clusterSchema> & { server: string };
   user: z.infer<typeof userSchema>;
+  /** Where an OIDC user's tokens are kept. */
+  oidc?: UserSource;
 }
 
 export function findCluster(choice: ClusterChoice, env: NodeJS.ProcessEnv = process.env): ClusterConfig {
@@ -55,7 +78,7 @@ export function findCluster(choice: ClusterChoice, env: NodeJS.ProcessEnv = proc
   const files = paths.map(readKubeconfig);
   const context = choice.context ?? files.map((file) => file['current-context']).find(Boolean);
 
-  if (context) return resolveContext(files, context);
+  if (context) return resolveContext(files, context, env);
   if (!choice.kubeconfig && env.KUBERNETES_SERVICE_HOST) {
     return inCluster(env.KUBERNETES_SERVICE_HOST, env.KUBERNETES_SERVICE_PORT ?? '443');
   }
@@ -68,7 +91,7 @@ export function findCluster(choice: ClusterChoice, env: NodeJS.ProcessEnv = proc
 
 function readKubeconfig(file: string): KubeconfigFile {
   try {
-    const config = fileSchema.parse(loadAll(readFileSync(file, 'utf8')).find(Boolean) ?? {});
+    const config = { ...fileSchema.parse(loadAll(readFileSync(file, 'utf8')).find(Boolean) ?? {}), file };
     anchorPaths(config, path.dirname(file));
     return config;
   } catch (error) {
@@ -100,7 +123,7 @@ function anchorPaths(config: KubeconfigFile, folder: string): void {
 }
 
 /** The first file to define a name wins. */
-function resolveContext(files: KubeconfigFile[], name: string): ClusterConfig {
+function resolveContext(files: KubeconfigFile[], name: string, env: NodeJS.ProcessEnv): ClusterConfig {
   const contexts = files.flatMap((file) => file.contexts ?? []);
   const context = contexts.find((entry) => entry.name === name)?.context;
   if (!context) {
@@ -113,17 +136,22 @@ function resolveContext(files: KubeconfigFile[], name: string): ClusterConfig {
   if (!cluster?.server || !/^https?:\/\//.test(cluster.server) || !URL.canParse(cluster.server)) {
     throw new Error(`the kubeconfig gives context "${name}" no cluster with an http(s) server address`);
   }
-  const user = files.flatMap((file) => file.users ?? []).find((entry) => entry.name === context.user);
+  const user = files
+    .flatMap(({ file, users }) => (users ?? []).map((entry) => ({ ...entry, file })))
+    .find((entry) => entry.name === context.user);
   if (context.user && !user)
     throw new Error(`the kubeconfig has no user "${context.user}" for context "${name}"`);
+  const proxy = cluster['proxy-url'] || proxyFor(cluster.server, env);
   return {
     context: name,
     namespace: context.namespace || 'default',
-    cluster: { ...cluster, server: cluster.server },
+    cluster: { ...cluster, server: cluster.server, ...(proxy && { 'proxy-url': proxy }) },
     user: user?.user ?? {},
+    ...(user?.user?.['auth-provider']?.name === 'oidc' && { oidc: { file: user.file, name: user.name } }),
   };
 }
 
+/** Never through a proxy: one that is injected into every pod cannot reach a Service's address. */
 function inCluster(host: string, port: string): ClusterConfig {
   return {
     namespace: 'default',

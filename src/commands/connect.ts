@@ -1,6 +1,7 @@
 // What `plan` and `doctor` share: the user's own connection to the cluster.
 import { ApiError } from '../cluster/call.js';
 import { ApiClient } from '../cluster/client.js';
+import { isHeard } from '../cluster/exec-plugin.js';
 import { namespaces } from '../cluster/kinds.js';
 import { findCluster } from '../cluster/kubeconfig.js';
 import { after } from '../deadline.js';
@@ -25,11 +26,11 @@ export async function connect({ kubeconfig, context }: ClusterChoice): Promise<C
   const config = findCluster({ kubeconfig, context });
   const api = new ApiClient(config);
   // No deadline yet: an exec plugin may be waiting for the user to log in.
-  const plugin = printable(config.user.exec?.command ?? 'credentials');
-  const hint = setTimeout(
-    () => console.error(`Waiting for ${plugin}. If it needs a login, run any kubectl command first.`),
-    5000,
-  );
+  const { exec } = config.user;
+  const hint = setTimeout(() => {
+    if (exec && !isHeard(exec))
+      console.error(`Waiting for ${printable(exec.command)}. If it needs a login, run this in a terminal.`);
+  }, 5000);
   await api.credentials.session().finally(() => clearTimeout(hint));
   try {
     await api.send({ verb: 'get', resource: namespaces.resource, name: 'default' }, after(FIRST_ANSWER_MS));
@@ -37,7 +38,8 @@ export async function connect({ kubeconfig, context }: ClusterChoice): Promise<C
     if (!(error instanceof ApiError)) throw error;
     // A missing permission still shows that the cluster is there.
     if (error.problem !== 'forbidden') {
-      throw new Error(`cannot use the cluster at ${config.cluster.server}: ${error.detail}`, {
+      const route = config.cluster['proxy-url'] ? ' through its proxy' : '';
+      throw new Error(`cannot use the cluster at ${config.cluster.server}${route}: ${error.detail}`, {
         cause: error,
       });
     }

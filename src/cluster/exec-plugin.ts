@@ -1,0 +1,91 @@
+// Runs a kubeconfig's credential plugin. client-node gives a plugin no terminal and no cluster information.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFile } from 'node:fs/promises';
+import { text } from 'node:stream/consumers';
+import { isatty } from 'node:tty';
+import { z } from 'zod';
+import type { ClusterConfig, ExecPlugin } from './kubeconfig.js';
+
+const credentialSchema = z.object({
+  status: z
+    .object({
+      token: z.string().nullish(),
+      clientCertificateData: z.string().nullish(),
+      clientKeyData: z.string().nullish(),
+      expirationTimestamp: z.string().nullish(),
+    })
+    .refine((status) => status.token || (status.clientCertificateData && status.clientKeyData)),
+});
+
+export interface PluginCredential {
+  /** As the fields of a kubeconfig's user. */
+  user: ClusterConfig['user'];
+  /** On the wall clock. */
+  expires: number;
+}
+
+/** Whether the user sees what the plugin says. If not, that is kept for the error. */
+export const isHeard = (exec: ExecPlugin): boolean => isatty(2) || isInteractive(exec);
+
+const isInteractive = (exec: ExecPlugin): boolean => exec.interactiveMode !== 'Never' && isatty(0);
+
+export async function runPlugin(
+  exec: ExecPlugin,
+  cluster: ClusterConfig['cluster'],
+): Promise<PluginCredential> {
+  const interactive = isInteractive(exec);
+  if (exec.interactiveMode === 'Always' && !interactive)
+    throw new Error('its interactiveMode is Always, and standard input is not a terminal');
+  const spec = { interactive, cluster: exec.provideClusterInfo ? await clusterInfo(cluster) : undefined };
+  const child = spawn(exec.command, exec.args ?? [], {
+    stdio: [interactive ? 'inherit' : 'ignore', 'pipe', isHeard(exec) ? 'inherit' : 'pipe'],
+    env: {
+      ...process.env,
+      ...Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value])),
+      KUBERNETES_EXEC_INFO: JSON.stringify({ kind: 'ExecCredential', apiVersion: exec.apiVersion, spec }),
+    },
+  });
+  const [output, complaint] = await Promise.all([
+    child.stdout && text(child.stdout),
+    child.stderr && text(child.stderr),
+    once(child, 'close').catch((error: unknown) => {
+      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+      throw new Error(`it is not installed. ${exec.installHint ?? ''}`);
+    }),
+  ]);
+  if (child.exitCode !== 0)
+    throw new Error(complaint?.trim() || `it ended with ${String(child.exitCode ?? child.signalCode)}`);
+  return credentialIn(output ?? '');
+}
+
+function credentialIn(output: string): PluginCredential {
+  let status;
+  try {
+    ({ status } = credentialSchema.parse(JSON.parse(output)));
+  } catch {
+    // The parser's own message would quote the output, which may be a secret.
+    throw new Error('it printed no ExecCredential with a token, or with a certificate and key');
+  }
+  const base64 = (pem?: string | null): string | undefined => (pem ? btoa(pem) : undefined);
+  return {
+    user: {
+      token: status.token,
+      'client-certificate-data': base64(status.clientCertificateData),
+      'client-key-data': base64(status.clientKeyData),
+    },
+    expires: status.expirationTimestamp ? Date.parse(status.expirationTimestamp) : Infinity,
+  };
+}
+
+async function clusterInfo({
+  extensions,
+  'certificate-authority': file,
+  ...cluster
+}: ClusterConfig['cluster']): Promise<object> {
+  return {
+    ...cluster,
+    ...(file && { 'certificate-authority-data': await readFile(file, 'base64') }),
+    config: extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension,
+  };
+}
