@@ -87,8 +87,7 @@ export async function serve(settings: ServeSettings, clock?: () => Date): Promis
   background.abort();
   await Promise.race([events.idle(), sleep(LAST_WRITES_MS)]);
   log.info('stopped');
-  // While the log's reader stalls, a thread is stuck in write(), and an ordinary exit would wait for it.
-  await Promise.race([flush(), sleep(LAST_WRITES_MS).then(() => process.kill(process.pid, 'SIGKILL'))]);
+  await Promise.race([flush(), sleep(LAST_WRITES_MS).then(() => process.exit(1))]);
 }
 
 async function certificateFiles({
