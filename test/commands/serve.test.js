@@ -1,7 +1,7 @@
 // Starting and stopping.
 import { Agent } from 'node:https';
 import t from 'tap';
-import { eventually, run } from '../sandbox/processes.js';
+import { eventually, must, run } from '../sandbox/processes.js';
 import { CLI } from '../sandbox/replica.js';
 import { offlineGuard } from '../support/offline-guard.js';
 import { deletion, post, write } from '../support/reviews.js';
@@ -57,17 +57,18 @@ t.test('on SIGTERM it goes unready, keeps answering, and finishes what is in fli
   await eventually('its last line is out', () => replica.lines.at(-1).msg === 'stopped');
 });
 
+async function stallLog(replica) {
+  const agent = new Agent({ keepAlive: true });
+  const long = '\u0001'.repeat(1000); // Each is logged as six characters.
+  const wordy = write('n', long, 1, 1, { uid: long, userInfo: { username: long } });
+  replica.reader.pause();
+  for (let sent = 0; sent < 300; sent++)
+    if ((await post(replica, wordy, { agent })).status !== 200) throw new Error('no verdict');
+}
+
 t.test("while its log's reader stalls, it answers, drops lines, and can still be stopped", async (t) => {
   const replica = await start(['--shutdown-delay=0']);
-  const agent = new Agent({ keepAlive: true });
-  const flood = async () => {
-    const long = '\u0001'.repeat(1000); // Each is logged as six characters.
-    const wordy = write('n', long, 1, 1, { uid: long, userInfo: { username: long } });
-    for (let sent = 0; sent < 300; sent++)
-      if ((await post(replica, wordy, { agent })).status !== 200) throw new Error('no verdict');
-  };
-  replica.reader.pause();
-  await flood();
+  await stallLog(replica);
   t.ok((await replica.metric('agones_guard_dropped_log_lines_total')) > 0);
 
   replica.reader.resume();
@@ -75,8 +76,27 @@ t.test("while its log's reader stalls, it answers, drops lines, and can still be
     replica.lines.find(({ msg, lines }) => /log's reader stalled/.test(msg) && lines > 0),
   );
 
-  replica.reader.pause();
-  await flood();
-  t.equal(await replica.stop('SIGTERM'), 'SIGKILL');
+  await stallLog(replica);
+  t.equal(await replica.stop('SIGTERM'), 1);
   replica.ignoreLog();
+});
+
+const AS_PID_1 = ['--map-root-user', '--pid', '--fork'];
+const skip = (await run('unshare', [...AS_PID_1, 'true'])).code !== 0 && 'cannot make a PID namespace here';
+
+t.test('it stops with a stalled log as PID 1, which cannot kill itself', { skip }, async (t) => {
+  const command = ['unshare', ...AS_PID_1, process.execPath, CLI];
+  const replica = await start(['--shutdown-delay=0'], { command });
+  await stallLog(replica);
+  process.kill(Number(await must('ps', ['-o', 'pid=', '--ppid', replica.child.pid])), 'SIGTERM');
+  await eventually('it has ended', () => !replica.running);
+  t.equal(await replica.child.exited, 1);
+  replica.ignoreLog();
+});
+
+t.test("it outlives its log's reader", async (t) => {
+  const replica = await start(['--shutdown-delay=0']);
+  replica.child.stdout.destroy();
+  for (const name of ['first', 'second']) t.equal((await post(replica, deletion(name))).status, 200);
+  t.equal(await replica.stop('SIGTERM'), 0);
 });
