@@ -1,9 +1,14 @@
-FROM node:24-slim AS build
+# All that ships is JavaScript, so one build serves every architecture, with no emulator.
+FROM --platform=$BUILDPLATFORM node:24-slim AS build
 WORKDIR /build
 COPY package.json package-lock.json tsconfig.json ./
-RUN npm ci --ignore-scripts
+# The test runner is most of the packages, and the build has no use for it.
+RUN npm pkg delete devDependencies.tap && npm ci --ignore-scripts
 COPY src src
-RUN npm run build && npm prune --omit=dev --ignore-scripts
+# Two thirds of the packages' bytes are types, source maps, tests, docs and add-ons for another runtime.
+RUN npm run build && npm prune --omit=dev --ignore-scripts && \
+    find node_modules \( -name '*.ts' -o -name '*.[cm]ts' -o -name '*.map' -o -path '*/test/*' -o -name '*.md' \
+    -o -name '*.bare' \) -type f ! -iname 'licen[cs]e*' ! -iname 'notice*' -delete -o -type d -empty -delete
 
 FROM node:24-slim
 WORKDIR /app

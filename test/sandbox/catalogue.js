@@ -86,6 +86,22 @@ export const CATALOGUE = {
     conda: ['opa=1.17.0'],
     releases: [{ program: 'opa', url: opa, checksums: `${opa}.sha256` }],
   },
+  actionlint: {
+    id: 'actionlint',
+    programs: ['actionlint'],
+    conda: ['actionlint=1.7.12'],
+    releases: [
+      {
+        program: 'actionlint',
+        url: `${github('rhysd/actionlint', '1.7.12')}/actionlint_1.7.12_linux_${arch}.tar.gz`,
+        checksums: `${github('rhysd/actionlint', '1.7.12')}/actionlint_1.7.12_checksums.txt`,
+        member: 'actionlint',
+      },
+    ],
+  },
+  buildah: { id: 'buildah', programs: ['buildah'], conda: ['buildah=1.43.0'] },
+  // buildah does not start without it, even on the host's network.
+  netavark: { id: 'netavark', programs: ['netavark'], debian: 'netavark', debianFolder: 'usr/lib/podman' },
 };
 
 export const nodeEntry = (major) => ({

@@ -71,8 +71,8 @@ async function fromDebian(entry, prefix) {
   await must('apt-get', [...apt, 'download', entry.debian], { cwd });
   await must('dpkg-deb', ['-x', (await readdir(cwd)).find((name) => name.endsWith('.deb')), 'root'], { cwd });
   await mkdir(path.join(prefix, 'bin'), { recursive: true });
-  for (const name of entry.programs)
-    await copyFile(path.join(cwd, 'root/usr/bin', name), path.join(prefix, 'bin', name));
+  const folder = path.join(cwd, 'root', entry.debianFolder ?? 'usr/bin');
+  for (const name of entry.programs) await copyFile(path.join(folder, name), path.join(prefix, 'bin', name));
 }
 
 async function fromReleases(entry, prefix) {
