@@ -4,6 +4,7 @@ on:
   push:
     branches: [main]
   pull_request:
+  workflow_call:
 
 permissions:
   contents: read
@@ -25,3 +26,14 @@ jobs:
           node-version: ${{ matrix.node }}
           cache: npm
       - run: .ci/run ${{ matrix.node }}:${{ matrix.kubernetes }}
+
+  # The job above skips this test, which needs root.
+  image:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: '24'
+      - run: sudo --set-home env "PATH=$PATH" npm test -- --fail-skip test/e2e/image.test.js
