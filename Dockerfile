@@ -2,11 +2,11 @@
 FROM --platform=$BUILDPLATFORM node:24-slim AS build
 WORKDIR /build
 COPY package.json package-lock.json tsconfig.json ./
-# The test runner is most of the packages, and the build has no use for it.
-RUN npm pkg delete devDependencies.tap && npm ci --ignore-scripts
+# Of the development tools it needs only the compiler, at the locked version. CI checks the types.
+RUN npm pkg set --json 'devDependencies={"typescript":"*","@types/node":"*"}' && npm ci --ignore-scripts
 COPY src src
-# Two thirds of the packages' bytes are types, source maps, tests, docs and add-ons for another runtime.
-RUN npm run build && npm prune --omit=dev --ignore-scripts && \
+# Most of the packages' bytes are types, source maps, tests, docs and add-ons for another runtime.
+RUN node_modules/.bin/tsc --noCheck --noResolve && npm prune --omit=dev --ignore-scripts && \
     find node_modules \( -name '*.ts' -o -name '*.[cm]ts' -o -name '*.map' -o -path '*/test/*' -o -name '*.md' \
     -o -name '*.bare' \) -type f ! -iname 'licen[cs]e*' ! -iname 'notice*' -delete -o -type d -empty -delete
 

@@ -44,34 +44,40 @@ t.test('the image', { skip: await whyNoBuildah() }, async (t) => {
     `--env=KUBERNETES_SERVICE_HOST=${hostname}`,
     `--env=KUBERNETES_SERVICE_PORT=${port}`,
   ];
-  const inImage = (args, entry) => {
-    const [program, ...rest] = image.command(pod, entry);
-    return run(program, [...rest, ...args]);
+  const inImage = (entry, flags = []) => {
+    const [program, ...args] = image.command([...pod, ...flags], entry);
+    return run(program, args);
   };
 
   await t.test('denies as a pod, whose user can write nowhere', async (t) => {
     // buildah has no read-only root, but a user who may write to no file is held to the same.
-    t.match(
-      await inImage(
-        ['/', '-xdev', '-writable', '-prune', '-print', '-o', '!', '-executable', '-prune'],
-        ['find'],
-      ),
-      {
-        code: 0,
-        stdout: /^$/,
-      },
-    );
+    const writable = 'find / -xdev -writable -prune -print -o ! -executable -prune'.split(' ');
+    t.match(await inImage(writable), { code: 0, stdout: /^$/ });
+    t.match((await inImage(writable, ['--user=0'])).stdout, /^\/app$/m, 'unlike root');
     await guard.restart({ command: image.command(pod), args: ['--kubeconfig='] });
     t.match(await denied(plane, 'kubectl delete namespace agones-system'), 'Uninstall Agones');
+  });
+
+  await t.test('has kept what each library needs to load', async (t) => {
+    const script = "for (const name in require('./package.json').dependencies) import(name)";
+    t.match(await inImage(['node', '--eval', script]), { code: 0 });
   });
 
   await t.test('runs the CLI with a kubeconfig that needs client-node', async (t) => {
     const kubeconfig = readFileSync(plane.writeKubeconfig('image', { token: plane.token }), 'utf8');
     const named = kubeconfig.replace('"server":', '"tls-server-name":"localhost","server":');
     t.not(named, kubeconfig);
-    t.match(await inImage(['plan', 'agones-system', `--kubeconfig=${mounted('kubeconfig', named)}`]), {
-      code: 1,
-      stdout: /Uninstall Agones/,
-    });
+    t.match(
+      await inImage([
+        ...image.config.Entrypoint,
+        'plan',
+        'agones-system',
+        `--kubeconfig=${mounted('kubeconfig', named)}`,
+      ]),
+      {
+        code: 1,
+        stdout: /Uninstall Agones/,
+      },
+    );
   });
 });

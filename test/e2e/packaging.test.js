@@ -1,5 +1,5 @@
 // Each way of installing the package gives a program that does the main job, away from the checkout.
-import { cpSync, existsSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
 import { startSandbox } from '../sandbox/index.js';
@@ -12,12 +12,19 @@ await guard.install({ replicas: 0 });
 agones.idle = true;
 
 const sh = (line, cwd) =>
-  must('bash', ['-c', `export npm_config_prefer_offline=true npm_config_audit=false; ${line}`], {
-    cwd,
-    limitMs: 500_000,
-  });
+  must(
+    'bash',
+    [
+      '-c',
+      `export npm_config_prefer_offline=true npm_config_audit=false npm_config_update_notifier=false; ${line}`,
+    ],
+    {
+      cwd,
+      limitMs: 500_000,
+    },
+  );
 
-// A copy, because packing builds, and other tests are using the checkout's build.
+// A repository of its own, so that it holds what is not yet committed.
 const clone = scratchFolder();
 for (const name of ['package.json', 'package-lock.json', 'tsconfig.json', 'src', 'manifests', '.gitignore']) {
   cpSync(path.join(ROOT, name), path.join(clone, name), { recursive: true });
@@ -36,9 +43,11 @@ async function installs(t, source) {
   t.match(await denied(plane, 'kubectl delete namespace agones-system'), 'Uninstall Agones');
 }
 
-t.test('a git+file URL', (t) => installs(t, `git+file://${clone}`));
+t.test('a git+file URL, which npm builds and packs', (t) => installs(t, `git+file://${clone}`));
 
-t.test('npm pack', async (t) => {
-  const tarball = await sh(`ln -s '${ROOT}/node_modules' . && npm pack --silent`, clone);
-  await installs(t, path.join(clone, tarball.trim()));
+t.test("a release's tarball", async (t) => {
+  const { name, version } = JSON.parse(readFileSync(path.join(ROOT, 'package.json'), 'utf8'));
+  const folder = scratchFolder();
+  await sh(`node scripts/release.js v${version} example/${name} '${folder}'`, ROOT);
+  await installs(t, path.join(folder, `${name}-${version}.tgz`));
 });
