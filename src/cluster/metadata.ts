@@ -33,6 +33,8 @@ export interface Metadata {
 export interface HelmRelease {
   name: string;
   namespace: string;
+  /** Helm 4 applied it on the server, where a field that someone else has changed is a conflict. */
+  serverSide?: true;
 }
 
 export interface GitOpsOwner {
@@ -58,11 +60,16 @@ export function infoOf(metadata: Metadata): ObjectInfo {
 }
 
 /** Only these annotations show a release: Agones's plain YAML is labelled `heritage: Helm` too. */
-const releaseOf = ({ annotations }: Metadata): HelmRelease | undefined =>
-  releaseNamed(
+function releaseOf({ annotations, managedFields }: Metadata): HelmRelease | undefined {
+  const release = releaseNamed(
     stringAt(annotations, 'meta.helm.sh/release-name'),
     stringAt(annotations, 'meta.helm.sh/release-namespace'),
   );
+  const serverSide = managedFields?.some(
+    ({ manager, operation }) => manager === 'helm' && operation === 'Apply',
+  );
+  return release && serverSide ? { ...release, serverSide } : release;
+}
 
 export function releaseNamed(name?: string, namespace?: string): HelmRelease | undefined {
   // Helm accepts no other name, so anything else is not its work, and could pass for a flag.

@@ -58,6 +58,11 @@ async function inactive(run: DoctorRun, autoscaler: Autoscaler): Promise<Found[]
     .sort(latestFirst);
   if (!latest && !isScheduled(policy))
     run.notes.add(`FleetAutoscaler ${namespace}/${name} is not scaling, and no Event says why yet.`);
+  // Of a Chain's errors, the Event has only the last.
+  if (latest?.message.includes(CLOSED) && !isScheduled(policy))
+    run.notes.add(
+      `FleetAutoscaler ${namespace}/${name} is not scaling: its Chain fails before a closed Schedule.`,
+    );
   if (!latest || latest.message.includes(CLOSED)) return [];
 
   const backends = await Promise.all(calls.map((service) => backendOf(run, service)));

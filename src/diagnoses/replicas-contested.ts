@@ -14,6 +14,7 @@ import { wayOut } from '../rules/fleet/ways-out.js';
 import {
   isHelm,
   isOnlyOwner,
+  isPodAutoscaler,
   renamedClientSideApplier,
   replicaOwners,
   WRITER_KINDS,
@@ -188,7 +189,9 @@ function describe(fleet: FleetHistory, autoscaler: Autoscaler, clues: Clue[]): F
     ),
   );
   const keep =
-    writer.kind === 'by-hand' ? [] : [keepStep(fleet), say('That is enough. To fix the writer itself:')];
+    writer.kind === 'by-hand' || isPodAutoscaler(writer.name)
+      ? []
+      : [keepStep(fleet), say('That is enough. To fix the writer itself:')];
   return [
     {
       severity: 'warning',

@@ -39,9 +39,10 @@ export function renderCertificate(namespace: string, rendering?: Rendering): Ste
 }
 
 /** A failed uninstall leaves the release `uninstalling`, which no upgrade accepts. This applies its last revision. */
-export function rollBack({ name, namespace }: HelmRelease): Action {
+export function rollBack({ name, namespace, serverSide }: HelmRelease): Action {
   const revision = helm('get', 'all', name, ...inNamespace(namespace), '--template', '{{.Release.Version}}');
-  return byHand(pipe(revision, [['xargs', '-r', 'helm', 'rollback', name, ...inNamespace(namespace)]]));
+  const flags = [...inNamespace(namespace), ...(serverSide ? ['--force-conflicts'] : [])];
+  return byHand(pipe(revision, [['xargs', '-r', 'helm', 'rollback', name, ...flags]]));
 }
 
 /** How to bring back the parts of an install that have been deleted. */

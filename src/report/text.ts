@@ -5,6 +5,7 @@ import { clip, counted, printable } from '../output/text.js';
 import { say, type Step } from '../plan/action.js';
 import { printStep } from '../plan/commands.js';
 import { keepStep } from '../rules/fleet/keep.js';
+import { isPodAutoscaler } from '../rules/fleet/writer.js';
 import { WHEN_IDLE } from '../rules/namespace/when-idle.js';
 import { isDenial, type Row, type Tally } from './tally.js';
 
@@ -39,12 +40,13 @@ function renderRow(row: Row, paint: Paint): string[] {
   ];
 }
 
-function fixFor({ rule, object, writer }: Row): Step {
+function fixFor({ rule, user, object, writer }: Row): Step {
   const [kind, namespace = '', name = ''] = object.split('/');
   const isName = (text: string): boolean => /^[a-z0-9][a-z0-9.-]{0,252}$/.test(text);
   const fleet = kind === 'Fleet' && isName(namespace) && isName(name);
   if (rule === 'fleet') {
     if (writer === 'by-hand') return say('Change the autoscaler instead. The denial gives the commands.');
+    if (isPodAutoscaler(user)) return say('Remove the HorizontalPodAutoscaler, or the FleetAutoscaler.');
     return fleet
       ? keepStep({ name, namespace })
       : say(`Set the annotation ${KEEP_REPLICAS}=true on its Fleets.`);

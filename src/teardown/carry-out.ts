@@ -8,7 +8,7 @@ import { namespaces, RESOURCES } from '../cluster/kinds.js';
 import { after, timeLeft, type Deadline } from '../deadline.js';
 import { canEndMatch, one, type Target } from '../plan/action.js';
 import { describeAction } from './describe.js';
-import { Drain } from './drain.js';
+import { Drain, scalesFleet } from './drain.js';
 import { runHelm } from './helm.js';
 import type { Job } from './job.js';
 import type { Item } from './objects.js';
@@ -17,6 +17,11 @@ import { Servers } from './servers.js';
 
 /** A server has come, or a Fleet has grown, since the drain. Nothing was deleted for it. */
 class NotDrained extends Error {}
+
+/** With the servers just seen to be gone, only a count above 0 could bring a match. */
+function mustBeDrained({ name, replicas, deleting }: Item): void {
+  if (replicas > 0 && !deleting) throw new NotDrained(`${name} has been scaled up since the drain`);
+}
 
 const POLL_MS = 250;
 const DELETION_MS = 5 * 60_000;
@@ -62,6 +67,7 @@ export class Teardown {
     const undrained = games.noController && endMatches;
     if (undrained) this.endedUndrained += (await servers.read()).filter(isMatch).length;
     let paused: Target | undefined;
+    const scaled: Target[] = [];
 
     for (const action of steps.flatMap(({ actions }) => actions)) {
       reporter.step(describeAction(action));
@@ -69,16 +75,18 @@ export class Teardown {
         const server = undrained ? undefined : await servers.anyLiving();
         if (server)
           throw new NotDrained(`GameServer ${server.namespace}/${server.name} has started since the drain`);
+        for (const target of scaled.splice(0)) (await this.run.objects.read(target)).forEach(mustBeDrained);
         // From here on nothing can be undone, so the autoscalers have no more use.
-        if (paused) await this.delete(paused, games);
+        if (paused) await this.deleteAutoscalers(paused, games.fleet);
         paused = undefined;
       }
       switch (action.type) {
         case 'stop-autoscalers':
           paused = action.target;
-          if (!games.noController) await this.drain.pause(action.target);
+          if (!games.noController) await this.drain.pause(action.target, games.fleet);
           break;
         case 'scale':
+          scaled.push(action.target);
           await this.drain.scaleToZero(action.target);
           break;
         case 'shut-down-idle':
@@ -86,6 +94,8 @@ export class Teardown {
         case 'wait':
           if (action.target.resource === RESOURCES.crds) await this.untilGone(action.target);
           else await this.drain.wait(servers, action.until === 'deleted');
+          if (games.fleet && action.target.resource === fleets.resource)
+            await this.drain.waitForStatus(action.target);
           break;
         case 'delete':
           for (const target of action.targets) await this.delete(target, games);
@@ -114,15 +124,24 @@ export class Teardown {
     });
   }
 
+  private async deleteAutoscalers(target: Target, fleet?: string): Promise<void> {
+    const { objects, reporter } = this.run;
+    const remove = async (item: Item | undefined): Promise<void> => {
+      if (!item || item.deleting || !scalesFleet(item, fleet)) return;
+      const written = await objects.delete(target.resource, item, true);
+      if (written === 'done') reporter.changed('deleted', target.resource, item);
+      if (written === 'changed') await remove((await objects.read(one(target, item)))[0]);
+    };
+    await objects.each(await objects.read(target), remove);
+  }
+
   private async delete(target: Target, { noController }: Games): Promise<void> {
     const { objects, reporter, endMatches } = this.run;
     const { resource } = target;
     const scales = !noController && (resource === fleets.resource || resource === gameServerSets.resource);
     const remove = async (item: Item | undefined): Promise<void> => {
       if (!item || item.deleting) return;
-      // With the servers just seen to be gone, only a count above 0 could bring a match.
-      if (scales && item.replicas > 0)
-        throw new NotDrained(`${item.name} has been scaled up since the drain`);
+      if (scales) mustBeDrained(item);
       const written = await objects.delete(resource, item, scales);
       if (written === 'done') reporter.changed('deleted', resource, item);
       if (written === 'changed' && scales) await remove((await objects.read(one(target, item)))[0]);

@@ -17,6 +17,12 @@ const RECHECK_MS = 10_000;
 /** Idle servers may take this much longer than the timeout to shut down. */
 const GRACE_MS = 60_000;
 
+/** An autoscaler may have been pointed at another Fleet since the plan, and long names share a paused name. */
+export function scalesFleet({ fleetName, pausedFor }: Item, fleet?: string): boolean {
+  if (!fleet || fleetName === fleet || fleetName === `${fleet}.paused`) return true;
+  return fleetName === pausedName(fleet) && pausedFor === fleet;
+}
+
 export class Drain {
   /** The servers whose matches it has ended. The watch goes on showing them for a moment. */
   readonly ended = new Set<string>();
@@ -28,20 +34,20 @@ export class Drain {
     private readonly deadline: Deadline,
   ) {}
 
-  async pause(target: Target): Promise<void> {
+  async pause(target: Target, fleet?: string): Promise<void> {
     await this.hold(target, (item) => {
       const { fleetName = '' } = item;
-      if (isPaused(fleetName)) return undefined;
+      if (isPaused(fleetName) || !scalesFleet(item, fleet)) return undefined;
       const metadata = { annotations: { [PAUSED_FOR]: fleetName } };
       return { verb: 'paused', patch: { metadata, spec: { fleetName: pausedName(fleetName) } } };
     });
   }
 
   async scaleToZero(target: Target): Promise<void> {
-    await this.hold(target, ({ replicas, owned }) => {
+    await this.hold(target, ({ replicas, inFleet }) => {
       if (replicas === 0) return undefined;
       // A Fleet gives its own sets their counts back.
-      const isFleets = owned && target.resource === gameServerSets.resource;
+      const isFleets = inFleet && target.resource === gameServerSets.resource;
       const metadata = isFleets ? {} : { annotations: { [DRAINED_FROM]: String(replicas) } };
       return { verb: `scaled from ${replicas} to 0:`, patch: { metadata, spec: { replicas: 0 } } };
     });
@@ -74,6 +80,16 @@ export class Drain {
       if (timeLeft(recheck) > 0) continue;
       for (const hold of this.holds) await hold();
       recheck = after(RECHECK_MS);
+    }
+  }
+
+  /** A Fleet's servers are watched by their label. Only its status counts one that has lost that label. */
+  async waitForStatus(fleet: Target): Promise<void> {
+    const { objects, signal } = this.run;
+    for (let item; (item = await objects.first(fleet)); await sleep(POLL_MS, undefined, { signal })) {
+      if (item.servers === 0 || item.replicas > 0) return;
+      if (timeLeft(this.deadline + GRACE_MS) === 0)
+        throw new TimedOut(`Fleet ${item.name} still counts ${counted(item.servers, 'GameServer')}`);
     }
   }
 

@@ -11,7 +11,7 @@ import type { Target } from '../plan/action.js';
 interface Stored {
   metadata: Metadata;
   spec?: { replicas?: number; fleetName?: string };
-  status?: { state?: string };
+  status?: { state?: string; replicas?: number };
 }
 
 /** What is kept of each object, so that thousands take little room. */
@@ -21,8 +21,10 @@ export interface Item {
   resourceVersion?: string;
   deleting: boolean;
   leaving: boolean;
-  owned: boolean;
+  inFleet: boolean;
   replicas: number;
+  /** The servers that its status counts. */
+  servers: number;
   fleetName?: string;
   drainedFrom?: string;
   pausedFor?: string;
@@ -34,7 +36,8 @@ const parse = ({ metadata, spec, status }: Stored): Item => ({
   resourceVersion: metadata.resourceVersion,
   deleting: Boolean(metadata.deletionTimestamp),
   leaving: Boolean(metadata.deletionTimestamp) || status?.state === 'Shutdown',
-  owned: Boolean(metadata.ownerReferences?.length),
+  inFleet: metadata.ownerReferences?.some(({ kind }) => kind === 'Fleet') ?? false,
+  servers: status?.replicas ?? 0,
   replicas: spec?.replicas ?? 0,
   fleetName: spec?.fleetName,
   drainedFrom: stringAt(metadata.annotations, DRAINED_FROM),

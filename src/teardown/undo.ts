@@ -1,5 +1,5 @@
 // The way back from a drain that has not finished. All that it needs is in the objects' annotations.
-import { autoscalers } from '../agones/autoscalers.js';
+import { autoscalers, pausedName } from '../agones/autoscalers.js';
 import { fleets } from '../agones/fleets.js';
 import { FLEET_LABEL, gameServerSets } from '../agones/game-servers.js';
 import type { Games } from '../agones/games.js';
@@ -24,7 +24,10 @@ export async function undoSteps({ namespace, fleet }: Games, objects: Objects): 
     objects.read({ resource: autoscalers.resource, namespace }),
   ]);
   const resume = scalers
-    .filter(({ pausedFor }) => pausedFor !== undefined && (!fleet || pausedFor === fleet))
+    .filter(
+      ({ pausedFor, fleetName }) =>
+        pausedFor && fleetName === pausedName(pausedFor) && (!fleet || pausedFor === fleet),
+    )
     .map((item): Action => ({
       type: 'patch',
       target: one(autoscalers, item),

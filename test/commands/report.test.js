@@ -76,11 +76,18 @@ t.test('logs as people have them', async (t) => {
   ].map((text, index) => (writeFileSync(path.join(folder, `${index}`), text), path.join(folder, `${index}`)));
   t.strictSame(JSON.parse((await report('', ...files, '-o', 'json')).stdout), { rows: ROWS });
   t.match((await report('', ...files)).stdout, '1 cut line could not be read');
+  writeFileSync(files[1], line(1), 'utf16le');
+  t.equal((await report('', ...files)).stderr, `${files[1]} holds no verdict.\n`);
 });
 
 t.test('a person gets no offer to keep the count, even in a log of release 0.1', async (t) => {
   for (const fields of [{ writer: 'by-hand' }, { denial: '1. To hold the Fleet at 5 replicas' }])
     t.match((await report(line(1, fields))).stdout, /time, last at \S+\n +Change the autoscaler instead/);
+});
+
+t.test('nor does a HorizontalPodAutoscaler', async (t) => {
+  const user = 'system:serviceaccount:kube-system:horizontal-pod-autoscaler';
+  t.match((await report(line(1, { user, writer: 'operator' }))).stdout, /\n +Remove the HorizontalPod/);
 });
 
 t.test('a write that passed only while its autoscaler was idle is listed', async (t) => {
@@ -95,6 +102,7 @@ t.test('no verdict never reads as safe', async (t) => {
   for (const [input, args, cause] of [
     ['', [], /no verdict/],
     ['{"msg":"listening"}\n', ['-o', 'json'], /no verdict/],
+    [line(1, { decision: 'unchecked' }), ['-o', 'json'], /could check none/],
     ['', ['missing.log'], /cannot read missing.log: ENOENT/],
   ])
     t.match(await report(input, ...args), { code: 2, stdout: /^$/, stderr: cause });

@@ -1,6 +1,6 @@
 // Each deploy tool ships a new image to an autoscaled Fleet in mid-match, with `replicas` still in its manifest.
 import t from 'tap';
-import { startSandbox } from '../sandbox/index.js';
+import { startSandbox, stepsIn } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import { denied, fleetPath } from '../support/cluster.js';
 import { parseSteps, runSteps } from '../support/follow.js';
@@ -146,7 +146,7 @@ t.test(
     await guard.logged({ decision: 'would-deny' });
     const { code, stdout } = await report();
     t.equal(code, 1);
-    await runSteps(plane, parseSteps(`1. ${stdout}`));
+    await runSteps(plane, [{ text: stdout, commands: stepsIn(stdout) }]);
     await guard.restart();
     t.match(await apply('plain', 'v2', 'fieldManager=operator'), { status: 200 });
   },

@@ -110,6 +110,27 @@ t.test('on a terminal it asks, and shows the matches that are left', async (t) =
   );
 });
 
+t.test('it spares an autoscaler that has moved on, and a match that has lost its label', async (t) => {
+  await agones.addFleet('games', 'blue', { buffer: {} });
+  await agones.addFleet('games', 'green', { replicas: 1 });
+  const [first, second] = [await agones.allocate('games', 'blue'), await agones.allocate('games', 'blue')];
+  await api.patch(second, { metadata: { labels: { 'agones.dev/fleet': 'other' } } });
+  const child = launch('games --fleet blue --yes');
+  await child.printed(/waiting for 1 match/);
+  const scaler = pathOf(make.autoscaler('games', 'blue'));
+  await api.patch(scaler, { spec: { fleetName: 'green' } });
+  await agones.endMatch(first);
+  await agones.untilSettled('games', 'green');
+  await eventually(
+    'one is left',
+    async () => (await api.get(fleetPath('games', 'blue'))).status.replicas === 1,
+  );
+  await plane.must('agones-guard plan default');
+  t.same([child.running(), await isPlaying(second)], [true, true]);
+  await agones.endMatch(second);
+  t.same([await child.exited, (await api.get(scaler))?.spec.fleetName], [0, 'green']);
+});
+
 t.test('killed after each change in turn and run again, it loses no match', async (t) => {
   await agones.addFleet('games', 'second', { buffer: {} });
   for (const name of ['loose-1', 'loose-2']) await api.create(make.gameServer('games', name));

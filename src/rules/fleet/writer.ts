@@ -44,6 +44,10 @@ export function renamedClientSideApplier(entries: ManagedFields[]): string | und
 /** Flux's helm-controller and Terraform's provider use Helm's own code. */
 export const isHelm = (manager: string): boolean => /^helm|^terraform-provider-helm/.test(manager);
 
+/** As a user or a field manager. It writes through `scale`, where the count is never kept. */
+export const isPodAutoscaler = (name: string): boolean =>
+  /horizontal-pod-autoscaler|kube-controller-manager/.test(name);
+
 export function identifyWriter(traces: WriteTraces): Writer {
   const { user, fieldManager, before, after } = traces;
   const own = ({ manager }: ManagedFields): boolean => !fieldManager || manager === fieldManager;
@@ -65,8 +69,7 @@ export function isOnlyOwner(manager: string | undefined, entries: ManagedFields[
 function kindOf({ user, viaScale, after }: WriteTraces, manager: string, applies: boolean): Writer['kind'] {
   const isPerson = !user.startsWith('system:');
   // `kubectl scale` leaves no trace of itself, and pipelines run it under ServiceAccounts too.
-  if (viaScale && !applies)
-    return /horizontal-pod-autoscaler|kube-controller-manager/.test(user) ? 'operator' : 'by-hand';
+  if (viaScale && !applies) return isPodAutoscaler(user) ? 'operator' : 'by-hand';
   if (manager.startsWith('argocd') || user.endsWith('argocd-application-controller')) return 'argo-cd';
   if (applies) return 'server-side-apply';
   if (manager === 'kubectl-replace') return 'replace';
