@@ -1,9 +1,8 @@
 // `npm run bench:input`, on Linux. docs/reliability.md describes the method.
-import { readFileSync } from 'node:fs';
 import { COSTLY_BODIES } from '../test/support/costly-bodies.js';
 import { offlineGuard, POD_SIZED } from '../test/support/offline-guard.js';
 import { post } from '../test/support/reviews.js';
-import { describeMachine, publish } from './docs.js';
+import { describeMachine, peakMebibytes, publish, table } from './docs.js';
 import { timed } from './statistics.js';
 
 const ROUNDS = 3;
@@ -28,19 +27,20 @@ async function slowestOf(bodies) {
 }
 
 const refusal = await slowestOf({
-  'too deep': [400, () => '['.repeat(8_000_000)],
-  'too many values': [413, () => `[${'0,'.repeat(4_000_000)}0]`],
+  'too deep': [400, () => '['.repeat(4_000_000)],
+  'too many objects': [413, () => `[${'{},'.repeat(1_300_000)}0]`],
 });
 const answer = await slowestOf(COSTLY_BODIES);
-const peak = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${replica.child.pid}/status`, 'utf8'))[1] / 1024;
+const peak = peakMebibytes(replica.child.pid);
 
 const rows = [
-  ['Figure', 'Measured'],
-  ['---', '---'],
   ['Slowest refusal of a body past a limit', refusal],
   ['Slowest answer to one just within the limits', answer],
   [`Peak resident MiB, of the pod's ${POD_LIMIT_MIB}`, Math.round(peak)],
 ];
-const table = rows.map((cells) => `| ${cells.join(' | ')} |`).join('\n');
-await publish('reliability.md', 'input', `Node ${process.versions.node}, ${describeMachine()}.\n\n${table}`);
+await publish(
+  'reliability.md',
+  'input',
+  `Node ${process.versions.node}, ${describeMachine()}.\n\n${table(['Figure', 'Measured'], rows)}`,
+);
 process.exit(peak < POD_LIMIT_MIB ? 0 : 1);

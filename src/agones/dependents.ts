@@ -1,10 +1,11 @@
 // What depends on a namespace.
 import type { Page } from '../cluster/kind.js';
-import { Failures, type LiveReader, type Reader } from '../cluster/reader.js';
+import { CachedReader, Failures, type LiveReader, type Reader } from '../cluster/reader.js';
 import { halfway, type Deadline } from '../deadline.js';
 import { gameServers, type GameServer } from './game-servers.js';
 import { readGames, type Games } from './games.js';
 import { readAccess, readInstallation, type Access, type Installation } from './installation.js';
+import { controllers } from './parts.js';
 
 /** Enough for a verdict. */
 export interface Evidence {
@@ -15,18 +16,34 @@ export interface Evidence {
   failures: string[];
 }
 
+/** A namespace's own GameServers are read live, and at once: under a burst, that one read must be enough to deny. */
 export async function readEvidence(
   namespace: string,
   reader: Reader,
   live: LiveReader,
   deadline: Deadline,
 ): Promise<Evidence> {
-  const failures = new Failures();
-  const install = await readInstallation(namespace, reader, live, halfway(deadline), failures);
-  const servers = await failures.attempt(
-    reader.page(gameServers, deadline, install.isOnlyInstall ? undefined : namespace),
-  );
-  return { install, servers, failures: failures.messages };
+  const [failures, own] = [new Failures(), new Failures()];
+  const readOwn = (): Promise<Page<GameServer> | undefined> =>
+    own.attempt(live.page(gameServers, deadline, namespace));
+  const hosts =
+    reader instanceof CachedReader &&
+    reader
+      .cache(controllers)
+      ?.all()
+      .some((each) => each.namespace === namespace);
+  const [install, early] = await Promise.all([
+    readInstallation(namespace, reader, live, halfway(deadline), failures),
+    hosts ? undefined : readOwn(),
+  ]);
+  if (install.isOnlyInstall)
+    return {
+      install,
+      servers: await failures.attempt(reader.page(gameServers, deadline)),
+      failures: failures.messages,
+    };
+  const servers = hosts ? await readOwn() : early;
+  return { install, servers, failures: [...failures.messages, ...own.messages] };
 }
 
 /** Enough for the steps. */

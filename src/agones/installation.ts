@@ -79,6 +79,10 @@ function installationIn(namespace: string, all: AllParts): Installation {
   };
 }
 
+/** For when nothing of it could be read. */
+export const noInstallation = (): Installation =>
+  installationIn('', { webhooks: [], apiServices: [], crds: [] });
+
 export const INSTALLATION_KINDS: Kind<unknown>[] = [
   ...Object.values(webhookKinds),
   apiServices,

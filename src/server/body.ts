@@ -53,23 +53,26 @@ export function parseJson(body: Buffer): unknown {
   }
 }
 
-const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, OPEN_MAP, CLOSE_LIST, CLOSE_MAP] = Buffer.from('"\\,[{]}');
+const [QUOTE, BACKSLASH, OPEN_LIST, OPEN_MAP, CLOSE_LIST, CLOSE_MAP] = Buffer.from('"\\[{]}');
 
 function checkShape(body: Buffer): void {
   let depth = 0;
-  let values = 0;
+  let containers = 0;
   for (let at = 0; at < body.length; at++) {
     const byte = body[at];
     if (byte === QUOTE) {
       for (at++; at < body.length && body[at] !== QUOTE; at++) if (body[at] === BACKSLASH) at++;
     } else if (byte === CLOSE_LIST || byte === CLOSE_MAP) {
       depth--;
-    } else if (byte === OPEN_LIST || byte === OPEN_MAP || byte === COMMA) {
-      if (byte !== COMMA && ++depth > LIMITS.depth) {
+    } else if (byte === OPEN_LIST || byte === OPEN_MAP) {
+      if (++depth > LIMITS.depth) {
         throw new HttpError(400, `the body is nested deeper than the limit of ${LIMITS.depth}`);
       }
-      if (++values > LIMITS.values)
-        throw new HttpError(413, `the body holds more than the limit of ${LIMITS.values} values`);
+      if (++containers > LIMITS.containers)
+        throw new HttpError(
+          413,
+          `the body holds more than the limit of ${LIMITS.containers} lists and objects`,
+        );
     }
   }
 }

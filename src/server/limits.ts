@@ -2,14 +2,14 @@ const MiB = 1024 * 1024;
 
 /** Each lies above anything that an API server sends for a write that can be stored. */
 export const LIMITS = {
-  /** A review holds two objects. The API server accepts 3 MiB a request, and etcd stores 1.5 MiB. */
-  bodyBytes: 8 * MiB,
+  /** A review holds two objects, and etcd stores 1.5 MiB of each. */
+  bodyBytes: 4 * MiB,
   /** The API server refuses JSON deeper than 10,000, and a review adds two levels. */
   depth: 10_100,
-  /** Brackets and commas, which is what parsing costs memory for. Two stored objects hold 2.1 million at most. */
-  values: 2_200_000,
+  /** Lists and objects, which is what parsing costs memory for. Two stored Fleets hold 1.05 million at most. */
+  containers: 1_100_000,
   /** Of all bodies that are still arriving. Bodies under `smallBodyBytes` are never refused for it. */
-  arrivingBytes: 48 * MiB,
+  arrivingBytes: 24 * MiB,
   smallBodyBytes: 32 * 1024,
   /** An API server has at most 600 requests in flight by default, each on its own connection. */
   connections: 2048,

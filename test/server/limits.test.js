@@ -66,7 +66,7 @@ t.test('what an API server can send is judged', async (t) => {
     deletion('n', { annotations: { 'argocd.argoproj.io/tracking-id': 7 } }),
     holding('['.repeat(10_000) + ']'.repeat(10_000)),
     holding(`[${'{},'.repeat(1_048_576)}{}]`),
-    holding(JSON.stringify('[{\\"'.repeat(1_000_000))),
+    holding(JSON.stringify('[{\\"'.repeat(500_000))),
   ]) {
     t.match(await post(replica, body), {
       status: 200,
@@ -80,9 +80,9 @@ t.test('past a limit, the refusal names it', async (t) => {
     status: 400,
     text: /nested deeper than the limit/,
   });
-  t.match(await post(replica, `[${'{},'.repeat(2_500_000)}{}]`), {
+  t.match(await post(replica, `[${'{},'.repeat(1_200_000)}{}]`), {
     status: 413,
-    text: /limit of 2200000 values/,
+    text: /limit of 1100000 lists and objects/,
   });
   t.match(
     await text(await open(head(LIMITS.bodyBytes + 1))),
@@ -104,7 +104,7 @@ t.test('many large bodies at once are shed, and small ones still pass', async (t
   );
   t.match(await post(replica, deletion('n')), { status: 200 });
   for (const socket of senders) socket.destroy();
-  const large = holding(JSON.stringify('x'.repeat(8_000_000)));
+  const large = holding(JSON.stringify('x'.repeat(4_000_000)));
   await eventually('their room is free again', async () => (await post(replica, large)).status === 200);
 });
 

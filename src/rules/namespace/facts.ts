@@ -3,13 +3,19 @@ import { autoscalerRefs } from '../../agones/autoscalers.js';
 import { allocationPolicies, type Caller } from '../../agones/callers.js';
 import { readDependents, readEvidence, type Dependents, type Evidence } from '../../agones/dependents.js';
 import { gameServers } from '../../agones/game-servers.js';
-import { apiServiceCalls, INSTALLATION_KINDS, webhookCalls } from '../../agones/installation.js';
+import {
+  apiServiceCalls,
+  INSTALLATION_KINDS,
+  noInstallation,
+  webhookCalls,
+} from '../../agones/installation.js';
 import { webhookKinds } from '../../agones/parts.js';
 import type { Kind } from '../../cluster/kind.js';
 import { apiServices, PERMANENT_NAMESPACES, type Namespace } from '../../cluster/kinds.js';
 import { overrideIn } from '../../cluster/metadata.js';
 import type { Cluster, LiveReader, Reader } from '../../cluster/reader.js';
 import { halfway, type Deadline } from '../../deadline.js';
+import { messageOf } from '../../errors.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { blockersIn } from './blockers.js';
 import { isWhenIdle, proveIdle } from './when-idle.js';
@@ -45,7 +51,8 @@ export async function gather(
     ? await proveIdle(namespace.name, evidence, cluster, deadline)
     : undefined;
   if (idle === true) return { ...evidence, callers, idle };
-  const dependents = await readDependents(namespace.name, evidence, cluster.cached, deadline);
+  // The verdict comes first: what is not read in half of the time that is left only makes the steps less exact.
+  const dependents = await readDependents(namespace.name, evidence, cluster.cached, halfway(deadline));
   return { ...evidence, callers, idle, dependents };
 }
 
@@ -55,16 +62,18 @@ async function confirmedEvidence(
   { cached, live }: Cluster,
   deadline: Deadline,
 ): Promise<Evidence> {
-  if (INSTALLATION_KINDS.every((kind) => cached.cache(kind))) {
-    const found = await readEvidence(namespace, cached, live, halfway(deadline));
-    if (hasOverride) return found;
-    const settled =
-      blockersIn(found).length > 0
-        ? await stillBlocked(namespace, found, live, halfway(deadline)).catch(() => false)
-        : found.failures.length === 0;
-    if (settled) return found;
+  if (!INSTALLATION_KINDS.every((kind) => cached.cache(kind)))
+    return readEvidence(namespace, live, live, deadline);
+  const found = await readEvidence(namespace, cached, live, deadline);
+  if (hasOverride || blockersIn(found).length === 0) return found;
+  try {
+    return (await stillBlocked(namespace, found, live, deadline))
+      ? found
+      : await readEvidence(namespace, live, live, deadline);
+  } catch (error) {
+    // More reads would only add to the load that made this one fail.
+    return { install: noInstallation(), failures: [messageOf(error)] };
   }
-  return readEvidence(namespace, live, live, deadline);
 }
 
 /** One small read of a blocker that stands by itself. Anything subtler takes reading it all live. */
@@ -74,6 +83,9 @@ async function stillBlocked(
   live: LiveReader,
   deadline: Deadline,
 ): Promise<boolean> {
+  const server = servers?.items.find((item) => item.namespace === namespace && !item.deleting);
+  // Its own servers were read live.
+  if (server && !install.isOnlyInstall) return true;
   const [webhook] = install.webhooks;
   if (webhook) {
     const now = await live.get(webhookKinds[webhook.type], deadline, webhook.name);
@@ -84,7 +96,6 @@ async function stillBlocked(
     const now = await live.get(apiServices, deadline, api.name);
     return now !== undefined && apiServiceCalls(now, namespace);
   }
-  const server = servers?.items.find((item) => item.namespace === namespace && !item.deleting);
   return (
     server !== undefined &&
     (await live.get(gameServers, deadline, server.name, namespace))?.deleting === false
