@@ -1,4 +1,5 @@
 // Builds a cluster of a given size, with every contender in it.
+import { ENFORCE_ALL } from '../test/sandbox/guard.js';
 import { pathOf } from '../test/sandbox/http.js';
 import { startSandbox } from '../test/sandbox/index.js';
 import * as make from '../test/sandbox/objects.js';
@@ -30,6 +31,29 @@ function foreignCrd(index) {
   });
 }
 
+async function addFleetOf(api, name, size, hasMatch) {
+  const labels = { 'agones.dev/fleet': name };
+  const ownedBy = ({ apiVersion, kind, metadata }) => [
+    { apiVersion, kind, name: metadata.name, uid: metadata.uid },
+  ];
+  const fleet = await api.create(make.fleet('games', name, size, { labels: { contender: 'guard' } }));
+  await api.patch(`${pathOf(fleet)}/status`, {
+    status: { replicas: size, allocatedReplicas: Number(hasMatch) },
+  });
+  const set = await api.create({
+    ...make.fleet('games', name, size, { labels, ownerReferences: ownedBy(fleet) }),
+    kind: 'GameServerSet',
+  });
+  await inParallel(size, (index) =>
+    api.create(
+      make.gameServer('games', `${name}-${index}`, hasMatch && index === size - 1 ? 'Allocated' : 'Ready', {
+        labels,
+        ownerReferences: ownedBy(set),
+      }),
+    ),
+  );
+}
+
 /** Each contender has a Fleet per case. All but its "free" one have an active autoscaler. */
 export async function buildCluster({ fleets, gameServers, foreignCrds }) {
   const sandbox = await startSandbox(undefined, { goGc: 100 });
@@ -44,8 +68,11 @@ export async function buildCluster({ fleets, gameServers, foreignCrds }) {
   const owned = Object.keys(CONTENDERS).flatMap((contender) =>
     ['denied', 'scaled', 'same'].map((use) => labelled(contender, use)),
   );
+  const keep = { labels: { contender: 'guard' }, annotations: { 'agones-guard/keep-replicas': 'true' } };
+  owned.push(make.fleet('games', 'kept', 2, keep));
   while (owned.length < fleets) owned.push(make.fleet('games', `fleet-${owned.length}`, 2));
-  for (const contender of Object.keys(CONTENDERS)) await api.create(labelled(contender, 'free'));
+  for (const contender of [...Object.keys(CONTENDERS), 'unmutated'])
+    await api.create(labelled(contender, 'free'));
 
   const autoscalers = [];
   await inParallel(fleets, async (index) => {
@@ -55,7 +82,12 @@ export async function buildCluster({ fleets, gameServers, foreignCrds }) {
       await api.patch(`${pathOf(scaler)}/status`, { status: { ableToScale: true, desiredReplicas: 2 } }),
     );
   });
-  await inParallel(gameServers, (index) => {
+  // Each of the large Fleets has a quarter of the servers.
+  const sizes = { ten: 10, huge: gameServers / 4, idle: gameServers / 4 };
+  for (const [name, size] of Object.entries(sizes)) await addFleetOf(api, name, size, name !== 'idle');
+  for (const contender of ['none', 'guard'])
+    await api.create(make.gameServer('games', `ended-${contender}`, 'Shutdown', { labels: { contender } }));
+  await inParallel(gameServers / 2 - 12, (index) => {
     const labels = { 'agones.dev/fleet': owned[index % fleets].metadata.name };
     return api.create(make.gameServer('games', `server-${index}`, 'Ready', { labels }));
   });
@@ -65,7 +97,7 @@ export async function buildCluster({ fleets, gameServers, foreignCrds }) {
   await inParallel(foreignCrds, (index) => api.create(foreignCrd(index)));
 
   // A fresh replica, which has to list all of that.
-  const replica = await guard.restart();
+  const replica = await guard.restart({ args: ENFORCE_ALL });
   await routeTo(guard, replica);
   await replica.untilCached();
   replica.ignoreLog();

@@ -19,11 +19,20 @@ export const CONTENDERS = {
 const peer = (name) => fileURLToPath(new URL(`peers/${name}`, import.meta.url));
 const only = (contender) => ({ matchLabels: { contender } });
 
-/** Sends the API server straight to one replica, and only for the guard's own Fleets. */
+/** Sends the API server straight to one replica, and only for the guard's own objects. */
 export function routeTo(guard, { port }) {
+  const selectorOf = (name) => ({
+    matchExpressions: [
+      {
+        key: 'contender',
+        operator: 'In',
+        values: name.startsWith('keep') ? ['guard'] : ['guard', 'unmutated'],
+      },
+    ],
+  });
   return guard.editWebhooks((name) => ({
     clientConfig: { service: { port } },
-    ...(name.startsWith('fleets') && { objectSelector: only('guard') }),
+    ...(!name.startsWith('namespaces') && { objectSelector: selectorOf(name) }),
   }));
 }
 

@@ -27,3 +27,11 @@ export async function publish(page, mark, markdown, files = {}) {
   for (const [name, content] of Object.entries({ [page]: updated, ...files }))
     writeFileSync(path.join(ROOT, 'docs', name), content);
 }
+
+export const seconds = (milliseconds) => `${(milliseconds / 1000).toFixed(1)} s`;
+export const whole = (number) => Math.round(number).toLocaleString('en-US');
+export const table = (head, rows) =>
+  [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+
+export const peakMebibytes = (pid) =>
+  /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024;

@@ -1,4 +1,5 @@
 // Times single requests through the API server. Every verdict is checked.
+import * as make from '../test/sandbox/objects.js';
 import { eventually } from '../test/sandbox/processes.js';
 import { fleetPath } from '../test/support/cluster.js';
 import { CONTENDERS } from './contenders.js';
@@ -12,6 +13,12 @@ const deleting = (namespace, says) => ({
   contenders: ['guard'],
   says,
   send: ({ api }) => api.send('DELETE', `/api/v1/namespaces/${namespace}`),
+});
+
+const deletingFleet = (name) => ({
+  contenders: ['guard'],
+  says: 'now would end',
+  send: ({ api }) => api.send('DELETE', fleetPath('games', name)),
 });
 
 export const CASES = {
@@ -33,12 +40,47 @@ export const CASES = {
     contenders: ALL,
     send: ({ api }, who, round) => scale(api, `free-${who}`, 3 + (round % 2)),
   },
+  unmutated: {
+    title: 'The same, with no mutating webhook',
+    contenders: ['guard'],
+    send: ({ api }, _, round) => scale(api, 'free-unmutated', 3 + (round % 2)),
+  },
+  kept: {
+    title: 'A write whose count is kept',
+    contenders: ['guard'],
+    warns: 'kept replicas',
+    send: ({ api }, _, round) =>
+      api.send('PATCH', fleetPath('games', 'kept'), {
+        metadata: { annotations: { round: String(round) } },
+        spec: { replicas: 5 },
+      }),
+  },
+  release: {
+    title: "The controller's deletion of a GameServer",
+    contenders: ['none', 'guard'],
+    send: ({ controller }, who) =>
+      controller.send('DELETE', `/apis/agones.dev/v1/namespaces/games/gameservers/ended-${who}`, {
+        dryRun: ['All'],
+      }),
+  },
+  account: {
+    title: "Another ServiceAccount's creation",
+    contenders: ['none', 'guard'],
+    send: ({ api }, who, round) =>
+      api.send(
+        'POST',
+        '/api/v1/namespaces/games/serviceaccounts',
+        make.serviceAccount('games', `${who}-${round}`, { contender: who }),
+      ),
+  },
   denied: {
     title: 'A denied Fleet write',
     contenders: ['policy', 'opa', 'guard'],
     says: 'owns the replicas',
     send: ({ api }, who) => scale(api, `denied-${who}`, 5),
   },
+  ten: { title: 'A denied deletion of a Fleet of 10', ...deletingFleet('ten') },
+  huge: { title: 'The same, with a quarter of all servers', ...deletingFleet('huge') },
   agones: {
     title: "A denied deletion of Agones's namespace",
     ...deleting('agones-system', 'Uninstall Agones'),
@@ -50,8 +92,7 @@ export const CASES = {
 };
 
 /** Like Agones's autoscaler, it puts the whole Fleet, from its own copy. */
-async function autoscalerOf({ plane }) {
-  const client = plane.client(await plane.tokenFor('agones-system', 'agones-controller'));
+function autoscalerOf(client) {
   const copies = new Map();
   return async (name, replicas) => {
     const path = fleetPath('games', name);
@@ -66,12 +107,21 @@ async function autoscalerOf({ plane }) {
 export async function measureLatency(clusters, rounds) {
   const series = [];
   for (const [size, cluster] of Object.entries(clusters)) {
-    const autoscale = await autoscalerOf(cluster);
-    for (const [name, { contenders, send, says }] of Object.entries(CASES)) {
+    const controller = cluster.plane.client(
+      await cluster.plane.tokenFor('agones-system', 'agones-controller'),
+    );
+    const autoscale = autoscalerOf(controller);
+    for (const [name, { contenders, send, says, warns }] of Object.entries(CASES)) {
       for (const who of contenders) {
         const once = async (round) => {
-          const { status, text, headers } = await send({ api: cluster.api, autoscale }, who, round);
-          const right = says ? status === 403 && text.includes(says) : status === 200 && !headers.warning;
+          const { status, text, headers } = await send(
+            { api: cluster.api, controller, autoscale },
+            who,
+            round,
+          );
+          const right = says
+            ? status === 403 && text.includes(says)
+            : status < 300 && (warns ? headers.warning?.includes(warns) : !headers.warning);
           if (!right)
             throw new Error(
               `wrong verdict from ${who}, case ${name}, size ${size}: ${status} ${headers.warning ?? text.slice(0, 300)}`,
@@ -102,7 +152,7 @@ export async function measureLatency(clusters, rounds) {
   for (const { replica } of Object.values(clusters)) {
     // A webhook that fails open would pass for one that allows, and one that is called for one that is skipped.
     const allowed = await replica.metric('agones_guard_decisions_total{rule="fleet",decision="allow"}');
-    if (allowed < WARM_UP + rounds || allowed > 1.1 * (WARM_UP + rounds))
+    if (allowed < 2 * (WARM_UP + rounds) || allowed > 2.2 * (WARM_UP + rounds))
       throw new Error(`the guard allowed ${allowed} writes`);
   }
   return result;

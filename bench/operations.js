@@ -1,8 +1,13 @@
-// How long the guard takes to start and to heal, and `doctor` to finish.
+// How long the guard takes to start and to heal, and what the commands cost.
+import { randomUUID } from 'node:crypto';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { CONFIGURATION, DEPLOYMENT, SECRET } from '../test/sandbox/guard.js';
-import { eventually } from '../test/sandbox/processes.js';
+import { eventually, start } from '../test/sandbox/processes.js';
 import { reportReplicas } from '../test/sandbox/stand-in.js';
-import { diagnose } from '../test/support/cluster.js';
+import { diagnose, fleetPath } from '../test/support/cluster.js';
+import { peakMebibytes } from './docs.js';
 import { median, timed } from './statistics.js';
 
 export async function measureOperations({ plane, api, agones, guard }) {
@@ -45,5 +50,64 @@ export async function measureOperations({ plane, api, agones, guard }) {
     });
   const doctor = await examine('');
   agones.servers.get('agones-system').hangs = true;
-  return { start: median(starts), heal, doctor, doctorHanging: await examine('webhook-unreachable') };
+  const doctorHanging = await examine('webhook-unreachable');
+  agones.servers.get('agones-system').hangs = false;
+
+  let answer;
+  const ms = await timed(
+    async () => (answer = await api.send('DELETE', fleetPath('games', 'idle'), { dryRun: ['All'] })),
+  );
+  if (answer.status !== 200) throw new Error(`the idle Fleet was not allowed: ${answer.text}`);
+  const idle = { ms, decision: answer.headers.warning ? 'unchecked' : 'all seen' };
+  return {
+    start: median(starts),
+    heal,
+    doctor,
+    doctorHanging,
+    idle,
+    report: await measureReport(plane),
+    teardownPeak: await teardownPeak(plane),
+  };
+}
+
+/** Up to its wait for the matches. That changes the cluster, so it comes last. */
+async function teardownPeak({ env }) {
+  const child = start('agones-guard', ['teardown', 'games', '--yes'], { env });
+  for await (const line of createInterface({ input: child.stdout })) if (/^waiting for \d/.test(line)) break;
+  await sleep(12_000);
+  const peak = peakMebibytes(child.pid);
+  await child.end();
+  return peak;
+}
+
+/** One line in ten is a denial, with its whole text. */
+async function measureReport({ env }) {
+  const line = (index) => {
+    const denied = index % 10 === 0;
+    const verdict = {
+      rule: 'fleet',
+      decision: denied ? 'would-deny' : 'allow',
+      user: `user-${index % 7}`,
+      object: `Fleet/games/fleet-${index % 1000}`,
+    };
+    return JSON.stringify({
+      level: 30,
+      time: new Date().toISOString(),
+      uid: randomUUID(),
+      ...verdict,
+      reason: 'x'.repeat(80),
+      denial: denied ? 'x'.repeat(1200) : undefined,
+    });
+  };
+  const block = `${Array.from({ length: 10_000 }, (_, index) => line(index)).join('\n')}\n`;
+  const child = start('agones-guard', ['report'], { env });
+  const output = text(child.stdout);
+  let peak;
+  const ms = await timed(async () => {
+    for (let sent = 0; sent < 100; sent++) await new Promise((resolve) => child.stdin.write(block, resolve));
+    peak = peakMebibytes(child.pid);
+    child.stdin.end();
+    if (!(await output).includes('among 1,000,000 verdicts')) throw new Error('report lost lines');
+  });
+  return { ms, peak };
 }

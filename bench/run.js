@@ -1,11 +1,12 @@
 // `npm run bench`. docs/performance.md describes the method.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { measureBursts } from './burst.js';
 import { renderChart } from './chart.js';
 import { buildCluster, SIZES } from './cluster.js';
 import { describeSetting, publish } from './docs.js';
 import { measureLatency } from './latency.js';
 import { measureOperations } from './operations.js';
-import { renderFigures } from './report.js';
+import { renderFigures, renderHeadline } from './report.js';
 import { measureStorm } from './storm.js';
 import { measureThroughput } from './throughput.js';
 
@@ -26,6 +27,7 @@ console.error('Flooding, storming, starting and healing...');
 const throughput = await measureThroughput(large);
 memory.flooded = await residentIn(large);
 const storm = await measureStorm(large);
+const bursts = await measureBursts(large);
 const operations = await measureOperations(large);
 const setting = await describeSetting(large.api);
 await large.stop();
@@ -33,10 +35,11 @@ await large.stop();
 await publish(
   'performance.md',
   'figures',
-  renderFigures({ setting, latency, memory, throughput, storm, operations }),
+  renderFigures({ setting, latency, memory, throughput, storm, bursts, operations }),
   {
     'performance.svg': renderChart(latency.large),
   },
 );
+await publish('../README.md', 'cost', renderHeadline({ latency, memory }));
 // The peers are still running, and go with this process.
 process.exit(storm.passed > 0 ? 1 : 0);

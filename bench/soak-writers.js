@@ -4,11 +4,13 @@ import { pathOf } from '../test/sandbox/http.js';
 import * as make from '../test/sandbox/objects.js';
 import { fleetPath } from '../test/support/cluster.js';
 
+const DRY_RUN = { dryRun: ['All'] };
+
 /** `check(what, shouldBeDenied, send)` sends a request, and scores its verdict. */
-export function writersFor(api, check) {
+export function writersFor(api, check, record) {
   const scale = (name, replicas, query = '') =>
     api.send('PATCH', fleetPath('games', name) + query, { spec: { replicas } });
-  const tryDeleting = (name) => api.send('DELETE', `/api/v1/namespaces/${name}`, { dryRun: ['All'] });
+  const tryDeleting = (name) => api.send('DELETE', `/api/v1/namespaces/${name}`, DRY_RUN);
   const create = (object) =>
     api.create(object).catch((error) => error.status === 409 || Promise.reject(error));
 
@@ -17,6 +19,39 @@ export function writersFor(api, check) {
     () => check('a Fleet with an autoscaler', true, () => scale('owned', 5)),
     () => check('an empty namespace', false, () => tryDeleting('empty')),
     () => check('a namespace with games', true, () => tryDeleting('games')),
+
+    () =>
+      check('a CRD', true, () =>
+        api.send(
+          'DELETE',
+          '/apis/apiextensions.k8s.io/v1/customresourcedefinitions/fleets.agones.dev',
+          DRY_RUN,
+        ),
+      ),
+    () => check('an idle Fleet', false, () => api.send('DELETE', fleetPath('games', 'owned'), DRY_RUN)),
+
+    async () => {
+      const sent = performance.now();
+      const { status, body } = await scale('kept', 5, '?fieldManager=operator&dryRun=All');
+      if (status === 200) record('kept', body.spec.replicas === 2, sent);
+    },
+
+    // A player, whose Fleet someone tries to delete in mid-match.
+    async () => {
+      const servers = await api.list(
+        '/apis/agones.dev/v1/namespaces/games/gameservers?labelSelector=agones.dev/fleet=played',
+      );
+      // A round that an outage cut short has left its match.
+      const server = servers.find(make.isMatch) ?? servers.find(({ status }) => status.state === 'Ready');
+      await api.patch(pathOf(server), make.setState(server, 'Allocated'));
+      await check('a Fleet with a match', true, () =>
+        api.send('DELETE', fleetPath('games', 'played'), DRY_RUN),
+      );
+      await sleep(500);
+      const now = await api.get(pathOf(server));
+      record('matches', now && make.isMatch(now));
+      await api.patch(pathOf(server), { status: { state: 'Shutdown' } });
+    },
 
     // Moving the bounds makes the stand-in's autoscaler write.
     (round) =>

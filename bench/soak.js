@@ -5,7 +5,7 @@ import { startSandbox } from '../test/sandbox/index.js';
 import * as make from '../test/sandbox/objects.js';
 import { denied } from '../test/support/cluster.js';
 import { follow } from '../test/support/follow.js';
-import { describeSetting, publish } from './docs.js';
+import { describeSetting, publish, table, whole } from './docs.js';
 import { faultsFor } from './soak-faults.js';
 import { writersFor } from './soak-writers.js';
 import { median } from './statistics.js';
@@ -21,20 +21,36 @@ let installs = 0;
 
 async function installAgones() {
   await agones.install({ namespace: `agones-${++installs}` });
-  for (const name of ['free', 'toggled']) await agones.addFleet('games', name);
-  for (const name of ['owned', 'scaled']) await agones.addFleet('games', name, { buffer: {} });
+  for (const name of ['free', 'toggled', 'played']) await agones.addFleet('games', name);
+  for (const name of ['owned', 'scaled', 'kept']) await agones.addFleet('games', name, { buffer: {} });
+  await plane.must('kubectl annotate fleet kept --namespace games agones-guard/keep-replicas=true');
 }
 
 await installAgones();
 await plane.apply(['empty', 'toggled'].map((name) => make.namespace(name)));
-await guard.install({ replicas: 0 });
+await guard.install({
+  helm: 'helm',
+  values: { matchMode: 'enforce', uninstallMode: 'enforce' },
+  replicas: 0,
+});
 guard.kubeconfig = plane.writeKubeconfig('proxied', { tokenFile: guard.tokenFile }, proxy.url);
 // So that the autoscaler's writes do reach the guard.
 await guard.editWebhooks(() => ({ matchConditions: null }));
 const [watched] = [await guard.addReplica(), await guard.addReplica()].map((replica) => replica.ignoreLog());
 await guard.untilAnswering();
 
-const tally = { verdicts: 0, denials: 0, wrong: 0, missedInFault: 0, missed: 0, faults: 0 };
+const tally = {
+  verdicts: 0,
+  denials: 0,
+  wrong: 0,
+  missedInFault: 0,
+  missed: 0,
+  faults: 0,
+  kept: 0,
+  changed: 0,
+  matches: 0,
+  lost: 0,
+};
 const end = performance.now() + MINUTES * 60_000;
 const going = () => performance.now() < end;
 let calmFrom = 0;
@@ -52,9 +68,18 @@ async function check(what, shouldBeDenied, send) {
   if (kind !== 'missedInFault') console.error(`${kind}: ${what}: ${text.slice(0, 300)}`);
 }
 
+/** Scores a count that should have been kept, or a match that should have lasted. */
+function record(kind, good, sent) {
+  tally[kind]++;
+  if (good) return;
+  // While it fails open a count can land. A match is only ever deleted as a dry run, so none may be lost.
+  if (kind === 'matches') tally.lost++;
+  else tally[sent > calmFrom ? 'changed' : 'missedInFault']++;
+}
+
 let paused = false;
 const rounds = new Set();
-const writing = writersFor(api, check).map(async (write) => {
+const writing = writersFor(api, check, record).map(async (write) => {
   for (let round = 0; going(); await sleep(100)) {
     if (paused) continue;
     // With the API server away, a round fails and the next starts afresh.
@@ -107,33 +132,38 @@ const [memory, descriptors] = ['resident', 'descriptors'].map((key) => [
   between(2, 5, key),
   between(7, 10, key),
 ]);
-const refused = agones.scaleWrites.filter((write) => write.denied).length;
-const count = (number) => number.toLocaleString('en-US');
+const heldUp = agones.deniedWrites();
 const rows = [
   [
-    `Wrong denials, in ${count(tally.verdicts)} requests with ${count(tally.denials)} denials`,
+    `Wrong denials, in ${whole(tally.verdicts)} requests with ${whole(tally.denials)} denials`,
     tally.wrong,
     tally.wrong === 0 && tally.denials > 0,
   ],
   [
-    `Denied autoscaler writes, of ${count(agones.scaleWrites.length)}`,
-    refused,
-    refused === 0 && agones.scaleWrites.length > 0,
+    `Denied requests of the controller, whose autoscaler wrote ${whole(agones.scaleWrites.length)} times`,
+    heldUp,
+    heldUp === 0 && agones.scaleWrites.length > 0,
+  ],
+  [`Lost matches, of ${whole(tally.matches)}`, tally.lost, tally.lost === 0 && tally.matches > 0],
+  [
+    `Counts that changed while no fault was in force, in ${whole(tally.kept)} writes to keep`,
+    tally.changed,
+    tally.changed === 0 && tally.kept > 0,
   ],
   ['Mistakes let through while no fault was in force', tally.missed, tally.missed === 0],
   [
     `Mistakes let through during the ${tally.faults} faults (it fails open)`,
-    count(tally.missedInFault),
+    whole(tally.missedInFault),
     true,
   ],
   ['Resident MiB, minutes 2 to 5 and 7 to 10', memory.join(' and '), memory[1] <= memory[0] * 1.1],
   ['Open file descriptors, likewise', descriptors.join(' and '), descriptors[1] <= descriptors[0] + 8],
 ];
-const lines = rows.map(([title, value, good]) => `| ${title} | ${value}${good ? '' : ' **failed**'} |`);
+const cells = rows.map(([title, value, good]) => [title, `${value}${good ? '' : ' **failed**'}`]);
 await publish(
   'reliability.md',
   'soak',
-  [await describeSetting(api), '', '| Figure | Measured |', '| --- | --- |', ...lines].join('\n'),
+  `${await describeSetting(api)}\n\n${table(['Figure', 'Measured'], cells)}`,
 );
 await sandbox.stop();
 proxy.stop();

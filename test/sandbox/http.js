@@ -56,7 +56,7 @@ export const pathOf = (object) => `${collectionOf(object)}/${encodeURIComponent(
 /** Talks to an API server. `send` never throws on a status; the others do. */
 export function apiClient(server, ca, headers) {
   const agent = new https.Agent({ ca, keepAlive: true });
-  let writes = 0;
+  let [writes, denials] = [0, 0];
   const send = async (
     method,
     path,
@@ -66,6 +66,7 @@ export function apiClient(server, ca, headers) {
     const options = { method, agent, body, headers: { ...headers, 'content-type': type } };
     const response = await request(server + path, options);
     if (method !== 'GET' && response.status < 300) writes++;
+    if (response.status === 403 && response.text.includes('agones-guard.internal')) denials++;
     return response;
   };
   const checked = async (sending, absent) => {
@@ -83,6 +84,7 @@ export function apiClient(server, ca, headers) {
     patch: (path, patch, type) => checked(send('PATCH', path, patch, type)),
     delete: (path) => checked(send('DELETE', path), () => undefined),
     writes: () => writes,
+    denials: () => denials,
     close: () => agent.destroy(),
   };
 }

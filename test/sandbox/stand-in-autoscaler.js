@@ -14,11 +14,11 @@ export async function autoscale(api, autoscaler, fleets, onScale) {
 
   // Like Agones, it writes the whole Fleet before its own status.
   if (replicas !== (fleet.spec.replicas ?? 0)) {
-    const { status, text } = await api.send('PUT', pathOf(fleet), {
+    const { status } = await api.send('PUT', pathOf(fleet), {
       ...fleet,
       spec: { ...fleet.spec, replicas },
     });
-    onScale({ replicas, status, denied: text.includes('agones-guard.internal') });
+    onScale({ replicas, status });
     if (status !== 200) return undefined;
   }
   const status = { ableToScale: true, desiredReplicas: replicas, lastAppliedPolicy: applied };

@@ -153,6 +153,11 @@ export class AgonesStandIn {
     return pathOf(server);
   }
 
+  /** How many of its own requests the guard has denied. */
+  deniedWrites() {
+    return [...this.#clients.values()].reduce((sum, client) => sum + client.denials(), 0);
+  }
+
   endMatch(path) {
     return this.plane.api.patch(path, { status: { state: 'Shutdown' } });
   }

@@ -1,0 +1,65 @@
+// `npm run bench:teardown`. docs/performance.md describes the method.
+import { createInterface } from 'node:readline';
+import { ENFORCE_ALL } from '../test/sandbox/guard.js';
+import { startSandbox, stepsIn } from '../test/sandbox/index.js';
+import * as make from '../test/sandbox/objects.js';
+import { eventually, start } from '../test/sandbox/processes.js';
+import { denied } from '../test/support/cluster.js';
+import { inParallel } from './cluster.js';
+import { describeSetting, publish, seconds, table } from './docs.js';
+import { timed } from './statistics.js';
+
+const [FLEETS, SERVERS_EACH] = [300, 10];
+const LIMIT = { limitMs: 3_600_000 };
+
+const { plane, api, agones, guard, stop } = await startSandbox();
+await agones.install();
+await guard.install({ args: ENFORCE_ALL });
+
+async function fill(namespace) {
+  await agones.addNamespace(namespace);
+  await inParallel(FLEETS, async (index) => {
+    await api.create(make.fleet(namespace, `fleet-${index}`, SERVERS_EACH));
+    await api.create(
+      make.autoscaler(namespace, `fleet-${index}`, { minReplicas: SERVERS_EACH, maxReplicas: 20 }),
+    );
+  });
+  const isFull = async () =>
+    (await api.list(`/apis/agones.dev/v1/namespaces/${namespace}/fleets`)).every(
+      ({ status }) => status?.readyReplicas === SERVERS_EACH,
+    );
+  await eventually('every Fleet is full', isFull, 600_000);
+}
+
+await fill('first');
+const own = await timed(() => plane.must('agones-guard teardown first --yes', LIMIT));
+await fill('second');
+const commands = stepsIn(await denied(plane, 'kubectl delete namespace second'));
+const pasted = await timed(async () => {
+  for (const command of commands) await plane.must(command, LIMIT);
+});
+
+await agones.addFleet('third', 'arena', { buffer: {} });
+const match = await agones.allocate('third', 'arena');
+const child = start('agones-guard', ['teardown', 'third', '--yes'], { env: plane.env });
+const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+const until = async (pattern) => {
+  while (!pattern.test((await lines.next()).value ?? ''))
+    if (!child.running()) throw new Error('teardown ended early');
+};
+await until(/^waiting for 1 match/);
+const noticed = await timed(() => Promise.all([agones.endMatch(match), until(/^deleted /)]));
+await child.exited;
+
+const rows = [
+  ['The printed commands', '', seconds(pasted)],
+  ['`teardown`', '', seconds(own)],
+  ['Times faster', 'at least 5', (pasted / own).toFixed(1)],
+  ["From the last match's end to its first deletion", 'at most 2 s', seconds(noticed)],
+];
+await publish(
+  'performance.md',
+  'teardown',
+  `${await describeSetting(api)}\n\n${table(['Figure', 'Target', 'Measured'], rows)}`,
+);
+await stop();
