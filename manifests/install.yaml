@@ -6,7 +6,7 @@ metadata:
   name: "agones-guard"
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     pod-security.kubernetes.io/enforce: restricted
 ---
 apiVersion: policy/v1
@@ -15,7 +15,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   namespace: "agones-guard"
 spec:
   maxUnavailable: 1
@@ -31,7 +31,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   namespace: "agones-guard"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -40,7 +40,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # What the namespace rule reads.
   - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingwebhookconfigurations","mutatingwebhookconfigurations"],"verbs":["get","list","watch"]}
@@ -81,7 +81,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -97,7 +97,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   namespace: "agones-guard"
 rules:
   - apiGroups: ['']
@@ -111,7 +111,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   namespace: "agones-guard"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -128,7 +128,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   namespace: "agones-guard"
 spec:
   selector:
@@ -147,7 +147,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   namespace: "agones-guard"
 spec:
   replicas: 2
@@ -163,7 +163,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: agones-guard
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
     spec:
       serviceAccountName: agones-guard
       # Otherwise the kubelet puts tcp://... in AGONES_GUARD_PORT.
@@ -187,7 +187,7 @@ spec:
               app.kubernetes.io/name: agones-guard
       containers:
         - name: agones-guard
-          image: "agones-guard:0.1.0"
+          image: "agones-guard:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -228,7 +228,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   priorityLevelConfiguration:
     name: workload-high
@@ -254,7 +254,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     # Otherwise AKS rewrites the selectors, and every later upgrade conflicts with that.
     admissions.enforcer/disabled: "true"
@@ -299,7 +299,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     # Otherwise AKS rewrites the selectors, and every later upgrade conflicts with that.
     admissions.enforcer/disabled: "true"

@@ -1,7 +1,8 @@
-// Shows the denials and dry-run mode through real kubectl, and then follows the steps.
+// Shows dry-run mode, the denials and a teardown through real kubectl and Helm, and then follows the steps.
 import { ENFORCE_ALL } from '../test/sandbox/guard.js';
 import { startSandbox, stepsIn } from '../test/sandbox/index.js';
 import { eventually } from '../test/sandbox/processes.js';
+import { fleetPath } from '../test/support/cluster.js';
 
 const say = (text) => console.log(`\n# ${text}`);
 
@@ -36,6 +37,15 @@ try {
 
   say('Mistake 2: uninstalling Agones during a match. Its first step puts the release back.');
   await show(stepsIn(await show('helm uninstall agones --namespace agones-system', { denied: true }))[0]);
+
+  say('Retiring another Fleet with teardown, which waits for its players.');
+  await agones.addFleet('games', 'lobby', { buffer: {} });
+  const last = await agones.allocate('games', 'lobby');
+  const isDrained = async () => (await api.get(fleetPath('games', 'lobby'))).status.replicas === 1;
+  await Promise.all([
+    show('agones-guard teardown games --fleet lobby --yes'),
+    eventually('only the match is left', isDrained).then(() => agones.endMatch(last)),
+  ]);
 
   say("Mistake 3: deleting Agones's namespace during a match.");
   const denial = await show('kubectl delete namespace agones-system', { denied: true });

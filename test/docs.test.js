@@ -70,9 +70,9 @@ t.test('the metrics, alerts, findings and limits', async (t) => {
     namesIn(section('docs/cli.md', 'doctor')),
     DIAGNOSES.map(({ id }) => id),
   );
-  const { bodyBytes, arrivingBytes, depth, values, connections, senderMs } = LIMITS;
+  const { bodyBytes, arrivingBytes, depth, containers, connections, senderMs } = LIMITS;
   const sizes = [bodyBytes, arrivingBytes].map((bytes) => `${bytes / 2 ** 20} MiB`);
-  for (const limit of [...sizes, depth, values, connections, `${senderMs / 1000} s`]) {
+  for (const limit of [...sizes, depth, containers, connections, `${senderMs / 1000} s`]) {
     t.match(section('docs/reliability.md', 'Input limits'), `| ${limit.toLocaleString('en-US')}`);
   }
 });

@@ -41,7 +41,10 @@ export function renderCertificate(namespace: string, rendering?: Rendering): Ste
 /** A failed uninstall leaves the release `uninstalling`, which no upgrade accepts. This applies its last revision. */
 export function rollBack({ name, namespace, serverSide }: HelmRelease): Action {
   const revision = helm('get', 'all', name, ...inNamespace(namespace), '--template', '{{.Release.Version}}');
-  const flags = [...inNamespace(namespace), ...(serverSide ? ['--force-conflicts'] : [])];
+  const flags = [
+    ...inNamespace(namespace),
+    ...(serverSide ? ['--server-side=true', '--force-conflicts'] : []),
+  ];
   return byHand(pipe(revision, [['xargs', '-r', 'helm', 'rollback', name, ...flags]]));
 }
 

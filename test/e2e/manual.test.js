@@ -1,19 +1,16 @@
 // Runs the commands in the manual that need no container engine.
-import { readFileSync } from 'node:fs';
+import { symlinkSync } from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
 import { CONFIGURATION, DEPLOYMENT } from '../sandbox/guard.js';
 import { startSandbox } from '../sandbox/index.js';
 import { must, ROOT } from '../sandbox/processes.js';
-
-const blocksIn = (page) =>
-  [...readFileSync(path.join(ROOT, page), 'utf8').matchAll(/```sh\n([^]*?)```/g)].map(([, block]) =>
-    block.trim(),
-  );
+import { blocksIn } from '../support/manual.js';
 
 t.test('docs/install.md', async (t) => {
   const { plane, api } = await startSandbox(t);
-  const run = (block) => plane.must(`set -e; ${block}`, { cwd: ROOT, env: { IMAGE: 'mine/guard' } });
+  symlinkSync(path.join(ROOT, 'manifests'), path.join(path.dirname(plane.write('here', '')), 'manifests'));
+  const run = (block) => plane.must(`set -e; ${block}`, { env: { IMAGE: 'mine/guard' } });
   const container = async () => (await api.get(DEPLOYMENT)).spec.template.spec.containers[0];
   const [, withHelm, withKubectl, logs, warn, enforce, wayOut, uninstall, deleteYaml, ...rest] =
     blocksIn('docs/install.md');
@@ -26,9 +23,10 @@ t.test('docs/install.md', async (t) => {
     [enforce, 'enforce'],
   ]) {
     await run(block);
-    t.match(await container(), { image: 'mine/guard:0.1.0', args: ['serve', `--mode=${mode}`] });
+    t.match(await container(), { image: 'mine/guard:0.2.0', args: ['serve', `--mode=${mode}`] });
   }
-  t.match(await plane.sh(logs), { stderr: /^No resources found in agones-guard/ }, 'no pod runs here');
+  t.match((await container()).args.join(), '--match-mode=enforce,--uninstall-mode=enforce');
+  t.match(await plane.sh(logs), { code: 2, stderr: /^No resources found[^]*no verdict/ }, 'no pod runs here');
   await run(blocksIn('docs/monitoring.md')[0]);
   await run(wayOut);
   t.notOk(await api.get(CONFIGURATION));
@@ -37,7 +35,7 @@ t.test('docs/install.md', async (t) => {
   await run(uninstall);
 
   await run(withKubectl);
-  t.match(await container(), { image: 'mine/guard:0.1.0', args: ['serve', '--mode=dry-run'] });
+  t.match(await container(), { image: 'mine/guard:0.2.0', args: ['serve', '--mode=dry-run'] });
   await run(deleteYaml);
   t.notOk(await api.get(CONFIGURATION));
 });
@@ -46,6 +44,6 @@ t.test('the demo', async (t) => {
   const output = await must(process.execPath, [path.join(ROOT, 'scripts/demo.js')]);
   t.match(
     output,
-    /"decision":"would-deny"[^]*owns the replicas[^]*hosts Agones[^]*still Allocated[^]*nothing is stuck/,
+    /"decision":"would-deny"[^]*owns the replicas[^]*Helm has deleted nothing[^]*Removed Fleet[^]*hosts Agones[^]*still Allocated[^]*nothing is stuck/,
   );
 });

@@ -120,7 +120,6 @@ t.test('it spares an autoscaler that has moved on, and a match that has lost its
   const scaler = pathOf(make.autoscaler('games', 'blue'));
   await api.patch(scaler, { spec: { fleetName: 'green' } });
   await agones.endMatch(first);
-  await agones.untilSettled('games', 'green');
   await eventually(
     'one is left',
     async () => (await api.get(fleetPath('games', 'blue'))).status.replicas === 1,

@@ -12,7 +12,8 @@ import { eventually, ROOT } from '../sandbox/processes.js';
 import { deploymentPath } from '../sandbox/stand-in.js';
 import { provide } from '../sandbox/programs.js';
 import { exists, leftovers } from '../support/cluster.js';
-import { follow } from '../support/follow.js';
+import { blocksIn } from '../support/manual.js';
+import { withPlayers } from '../support/teardown.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await guard.install({ args: ENFORCE_ALL });
@@ -88,7 +89,7 @@ t.test('it applies, and leaves replicas to the autoscaler', async (t) => {
   t.match(await tofu('plan -detailed-exitcode'), { code: 0 });
 });
 
-t.test('a denial stops a destroy, and after the plan it goes through', async (t) => {
+t.test('a denial stops a destroy, and after a teardown it goes through', async (t) => {
   await api.create(make.gameServer('games', 'made-by-hand'));
   const { code, stderr } = await tofu('destroy -auto-approve');
   t.equal(code, 1);
@@ -99,7 +100,8 @@ t.test('a denial stops a destroy, and after the plan it goes through', async (t)
 
   const plan = await plane.sh('agones-guard plan games');
   t.equal(plan.code, 1);
-  await follow(plane, plan.stdout);
+  await withPlayers(plane, 'games', () => plane.must(blocksIn('docs/recipes.md').at(-1).split('\n')[0]));
+  t.match(await plane.sh('agones-guard plan agones-system'), { code: 1 }, 'Agones is left to Terraform');
   t.match(await tofu('destroy -auto-approve'), { code: 0 });
   t.notOk(await exists(api, 'agones-system'));
   t.same(await leftovers(plane), []);

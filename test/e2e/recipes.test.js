@@ -1,0 +1,57 @@
+// Runs docs/recipes.md. Its last block is run by terraform.test.js.
+import t from 'tap';
+import { ENFORCE_ALL } from '../sandbox/guard.js';
+import { startSandbox } from '../sandbox/index.js';
+import * as make from '../sandbox/objects.js';
+import { eventually } from '../sandbox/processes.js';
+import { denied, fleetPath } from '../support/cluster.js';
+import { parseSteps, runSteps } from '../support/follow.js';
+import { blocksIn } from '../support/manual.js';
+import { withPlayers } from '../support/teardown.js';
+
+const { plane, api, agones, guard } = await startSandbox(t);
+await agones.install();
+await guard.install({ args: ENFORCE_ALL });
+await agones.addFleet('games', 'bystander', { replicas: 1 });
+
+const [whenIdle, preview, blueGreen, pause, resume, preWarm] = blocksIn('docs/recipes.md');
+const run = (block) => plane.must(`set -e; ${block}`);
+const green = () => api.get(fleetPath('games', 'green'));
+
+t.test('a preview namespace', async (t) => {
+  await agones.addFleet('preview', 'arena', { buffer: {} });
+  await agones.allocate('preview', 'arena');
+  await run(whenIdle);
+  t.match(await denied(plane, 'kubectl delete namespace preview'), 'a match is in progress');
+  await withPlayers(plane, 'preview', () => run(preview));
+  t.notOk(await api.get('/api/v1/namespaces/preview'));
+  t.match(await run(preview), 'There is no namespace preview');
+});
+
+t.test('blue-green, maintenance and a pre-warm', async (t) => {
+  for (const name of ['blue', 'green']) await agones.addFleet('games', name, { buffer: {} });
+  const old = await agones.allocate('games', 'blue');
+  const other = await agones.allocate('games', 'bystander');
+  const outlast = async (block, fleet, match) => {
+    const running = run(block);
+    await eventually('only the match is left', async () => {
+      const { spec, status } = await api.get(fleetPath('games', fleet));
+      return spec.replicas === 0 && status.replicas === 1;
+    });
+    t.ok(make.isMatch(await api.get(match)));
+    await agones.endMatch(match);
+    await running;
+  };
+  await outlast(blueGreen, 'blue', old);
+  t.same([await api.get(fleetPath('games', 'blue')), (await green()).spec.replicas], [undefined, 2]);
+
+  await outlast(pause, 'green', await agones.allocate('games', 'green'));
+  await run(resume);
+  await eventually('it is back', async () => (await green()).status.readyReplicas === 2);
+  await agones.untilSettled('games', 'green');
+  t.ok(make.isMatch(await api.get(other)));
+
+  const [raise] = parseSteps(await denied(plane, preWarm));
+  await runSteps(plane, [raise]);
+  await eventually('it is warm', async () => (await green()).spec.replicas >= 8);
+});
