@@ -44,9 +44,9 @@ export async function measureOperations({ plane, api, agones, guard }) {
   await reportReplicas(api, DEPLOYMENT);
   const examine = (expected) =>
     timed(async () => {
-      const { ids, skipped } = await diagnose(plane);
+      const { ids, findings, skipped } = await diagnose(plane);
       if (ids.join() !== expected || skipped)
-        throw new Error(`doctor found: ${ids} ${JSON.stringify(skipped)}`);
+        throw new Error(`doctor found: ${JSON.stringify({ findings, skipped })}`);
     });
   const doctor = await examine('');
   agones.servers.get('agones-system').hangs = true;

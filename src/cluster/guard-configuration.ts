@@ -44,7 +44,7 @@ export const guardMutations: Kind<GuardConfiguration> = {
 };
 
 export function selects(selector: V1LabelSelector | undefined, labels: StringMap): boolean {
-  const { matchLabels = {}, matchExpressions = [] } = selector ?? {};
+  const [matchLabels, matchExpressions] = [selector?.matchLabels ?? {}, selector?.matchExpressions ?? []];
   return (
     Object.entries(matchLabels).every(([key, value]) => stringAt(labels, key) === value) &&
     matchExpressions.every(({ key, operator, values = [] }) => {

@@ -175,11 +175,9 @@ export const pods: Kind<Pod> = {
 
 function troubleIn(status?: V1PodStatus): string | undefined {
   const waiting = status?.containerStatuses?.find(({ state }) => state?.waiting?.message)?.state?.waiting;
-  const { reason, message } =
-    waiting ??
-    status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False') ??
-    {};
-  return reason && `${reason}: ${message ?? ''}`;
+  const trouble: { reason?: string; message?: string } | undefined =
+    waiting ?? status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
+  return trouble?.reason && `${trouble.reason}: ${trouble.message ?? ''}`;
 }
 
 export interface Warning {

@@ -15,7 +15,7 @@ export function patient(api: Api, signal: AbortSignal, onWait: (cause: string) =
     watch: api.watch.bind(api),
     async send(call) {
       let down = false;
-      for (const giveUp = after(PATIENCE_MS); ; await sleep(PAUSE_MS, undefined, { signal })) {
+      for (const giveUp = after(PATIENCE_MS); ; await sleep(PAUSE_MS, true, { signal })) {
         try {
           return await api.send(call, after(ATTEMPT_MS));
         } catch (error) {

@@ -50,7 +50,7 @@ async function wrongAccount(
     const webhooks = configuration?.webhooks.flatMap(({ name, conditions }) => {
       const stale = conditions.filter(({ expression }) => expression.includes(`'${expected}'`));
       const matchConditions = stale.map((each) => ({
-        ...each,
+        name: each.name,
         expression: each.expression.replaceAll(`'${expected}'`, `'${actual}'`),
       }));
       return stale.length > 0 ? [{ name, matchConditions }] : [];

@@ -160,7 +160,7 @@ export class Teardown {
       target.resource === namespaces.resource
         ? unlessForbidden(objects.first(target))
         : objects.first(target);
-    for (let left; (left = await first()); await sleep(POLL_MS, undefined, { signal })) {
+    for (let left; (left = await first()); await sleep(POLL_MS, true, { signal })) {
       if (!left.leaving && target.resource === gameServers.resource)
         throw new NotDrained(`GameServer ${left.name} has started since the drain`);
       if (timeLeft(giveUp) === 0)

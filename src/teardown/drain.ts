@@ -56,7 +56,7 @@ export class Drain {
   /** Until no server is left that a set owns or, with `all`, none at all. */
   async wait(servers: Servers, all: boolean): Promise<void> {
     const { signal, reporter, endMatches } = this.run;
-    for (let recheck = after(RECHECK_MS); ; await sleep(POLL_MS, undefined, { signal })) {
+    for (let recheck = after(RECHECK_MS); ; await sleep(POLL_MS, true, { signal })) {
       const living = servers.living();
       const left = living?.filter(({ set }) => all || set !== undefined);
       if (left?.length === 0) return;
@@ -86,7 +86,7 @@ export class Drain {
   /** A Fleet's servers are watched by their label. Only its status counts one that has lost that label. */
   async waitForStatus(fleet: Target): Promise<void> {
     const { objects, signal } = this.run;
-    for (let item; (item = await objects.first(fleet)); await sleep(POLL_MS, undefined, { signal })) {
+    for (let item; (item = await objects.first(fleet)); await sleep(POLL_MS, true, { signal })) {
       if (item.servers === 0 || item.replicas > 0) return;
       if (timeLeft(this.deadline + GRACE_MS) === 0)
         throw new TimedOut(`Fleet ${item.name} still counts ${counted(item.servers, 'GameServer')}`);
@@ -128,7 +128,9 @@ export class Drain {
       if (written === 'done') reporter.changed(wanted.verb, target.resource, item);
       if (written === 'changed') await change((await objects.read(one(target, item)))[0]);
     };
-    const hold = async (): Promise<void> => void (await objects.each(await objects.read(target), change));
+    const hold = async (): Promise<void> => {
+      await objects.each(await objects.read(target), change);
+    };
     this.holds.push(hold);
     await hold();
   }

@@ -20,7 +20,7 @@ export function check(removal: Removal, facts: UninstallFacts): Verdict {
       `agones-guard: allowed by the override ${ALLOW_DELETION}, whatever games depend on Agones`,
     );
   }
-  if (failure ?? !games) return unchecked('the uninstall', failure);
+  if (failure || !games) return unchecked('the uninstall', failure);
 
   const reason = `${counted(total ?? 0, 'GameServer')} ${total === 1 ? 'depends' : 'depend'} on Agones`;
   const host = hosts.find(({ name }) => !PERMANENT_NAMESPACES.includes(name));
@@ -33,9 +33,7 @@ export function check(removal: Removal, facts: UninstallFacts): Verdict {
       reason,
       'if it hangs, run: agones-guard doctor',
     ],
-    denial:
-      games &&
-      (removal.of === 'crd' ? crdMessage(removal, games, advice) : hookMessage(removal, games, facts)),
+    denial: removal.of === 'crd' ? crdMessage(removal, games, advice) : hookMessage(removal, games, facts),
     event: { advice },
   };
 }
