@@ -1,6 +1,5 @@
 // How long the guard takes to start and to heal, and what the commands cost.
 import { randomUUID } from 'node:crypto';
-import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CONFIGURATION, DEPLOYMENT, SECRET } from '../test/sandbox/guard.js';
@@ -71,9 +70,14 @@ export async function measureOperations({ plane, api, agones, guard }) {
 }
 
 /** Up to its wait for the matches. That changes the cluster, so it comes last. */
-async function teardownPeak({ env }) {
-  const child = start('agones-guard', ['teardown', 'games', '--yes'], { env });
-  for await (const line of createInterface({ input: child.stdout })) if (/^waiting for \d/.test(line)) break;
+async function teardownPeak(plane) {
+  // The other contenders would deny its drain.
+  await plane.must("kubectl delete fleets --namespace games --selector 'contender in (policy, opa)'");
+  const child = start('agones-guard', ['teardown', 'games', '--yes'], { env: plane.env });
+  let said = '';
+  for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (said += text));
+  await eventually('it waits', () => /^waiting for \d/m.test(said) || !child.running(), 600_000);
+  if (!child.running()) throw new Error(`teardown ended: ${said.slice(-1000)}`);
   await sleep(12_000);
   const peak = peakMebibytes(child.pid);
   await child.end();
