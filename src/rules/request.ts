@@ -8,14 +8,21 @@ import { clip } from '../output/text.js';
 const MAX_NAME = 1024;
 const shortText = z.string().max(MAX_NAME);
 
-const managedEntry = z.object({ manager: z.string().optional(), operation: z.string().optional() });
+const isOptionalText = (value: unknown): boolean => value === undefined || typeof value === 'string';
+/** A body can hold a million, and a schema for each would take a second. */
+const isManagedEntry = (entry: Record<string, unknown> | null): boolean =>
+  typeof entry === 'object' &&
+  entry !== null &&
+  !Array.isArray(entry) &&
+  isOptionalText(entry.manager) &&
+  isOptionalText(entry.operation);
 // z.record and z.array copy a collection and note each of its faults, and a million would fill the heap.
 const stringMap = z.custom<StringMap>(
   (value) => typeof value === 'object' && !Array.isArray(value),
   'expected an object',
 );
 const managedFields = z.custom<ManagedFields[]>(
-  (value) => Array.isArray(value) && value.every((entry) => z.validate(managedEntry, entry)),
+  (value) => Array.isArray(value) && value.every(isManagedEntry),
   'expected a list of managed fields',
 );
 
