@@ -1,6 +1,6 @@
 apiVersion: v2
 name: agones-guard
-description: An admission webhook that stops two costly Agones mistakes and says what to do instead
+description: An admission webhook that stops costly Agones mistakes and says what to do instead
 type: application
 version: 0.2.0
 appVersion: 0.2.0

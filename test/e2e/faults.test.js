@@ -36,7 +36,7 @@ async function recovers() {
   await eventually('its verdicts are right again', right);
 }
 
-/** Both rules give `unchecked`, although the caches still hold the blockers. */
+/** The `namespace` and `fleet` rules give `unchecked`, although the caches still hold the blockers. */
 async function isUnchecked(t, cause) {
   const timeout = cause.test('did not answer in time') ? '1s' : '30s';
   for (const review of [scaling(), deletion('games')]) {
