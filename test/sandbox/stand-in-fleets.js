@@ -54,11 +54,7 @@ export async function syncFleet(api, fleet, allSets) {
   const active = sets.find(({ spec }) => isDeepStrictEqual(spec.template, template));
   const old = sets.filter((set) => set !== active);
   const resize = (set, count) =>
-    count === set.spec.replicas ||
-    api.patch(pathOf(set), {
-      metadata: { resourceVersion: set.metadata.resourceVersion },
-      spec: { replicas: count },
-    });
+    count === set.spec.replicas || api.put(pathOf(set), { ...set, spec: { ...set.spec, replicas: count } });
 
   const wanted = Math.max(0, replicas - sum(old, 'allocatedReplicas') - sum(old, 'reservedReplicas'));
   if (active) await resize(active, wanted);
