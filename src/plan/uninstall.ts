@@ -73,16 +73,18 @@ export function uninstallSteps(
   ];
 }
 
+/** install.yaml gives the last two no namespace, so they land in that of whoever applied it. */
+const BUDGETS = ['gameserver-safe-to-evict-false', 'controller-pdb', 'extensions-pdb'];
+
 /** What the chart puts in kube-system and in each namespace with games. Helm will not install over them. */
 function removeElsewhere({ release, version }: Rendering, account: string): Action[] {
   const labelSelector = `chart=agones-${version},release=${release}`;
   const { serviceAccounts, roleBindings, disruptionBudgets } = RESOURCES;
   return [
     ...remove({ resource: serviceAccounts, labelSelector }, { resource: roleBindings, labelSelector }),
-    ...remove({
-      resource: disruptionBudgets,
-      fieldSelector: 'metadata.name=agones-gameserver-safe-to-evict-false',
-    }),
+    ...BUDGETS.flatMap((name) =>
+      remove({ resource: disruptionBudgets, fieldSelector: `metadata.name=agones-${name}` }),
+    ),
     ...remove(
       named(roleBindings, [{ name: `${account.split(':').at(-1) ?? ''}-auth-reader` }], 'kube-system'),
     ),

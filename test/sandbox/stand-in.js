@@ -116,7 +116,8 @@ export class AgonesStandIn {
   /** Creates a Fleet, and its autoscaler if `buffer` is given, and waits for both to settle. */
   async addFleet(namespace, name, { replicas = 2, buffer } = {}) {
     await this.addNamespace(namespace);
-    await this.plane.api.create(make.fleet(namespace, name, replicas));
+    // Just after a reinstall, the API server can still answer 404 for Agones's group.
+    await eventually('Fleets are served', () => this.plane.api.create(make.fleet(namespace, name, replicas)));
     if (buffer) await this.plane.api.create(make.autoscaler(namespace, name, buffer));
     await this.untilSettled(namespace, name, Boolean(buffer));
   }

@@ -135,10 +135,12 @@ t.test("only Agones's own RBAC and PriorityClass are named", async (t) => {
     make.clusterRole('agones-guard', [], { chart: 'agones-guard-0.1.0' }),
     { apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', metadata: { name: 'high' } },
   ];
-  t.same((await commands([...install('n'), ...foreign])).slice(-5, -1), [
+  t.same((await commands([...install('n'), ...foreign])).slice(-7, -1), [
     'kubectl delete clusterrolebinding/agones-controller-access clusterrolebinding/agones-controller:system:auth-delegator clusterrole/agones-controller clusterrole/agones-sdk priorityclass/agones-system',
     'kubectl delete serviceaccounts,rolebindings --all-namespaces --selector=chart=agones-1.56.0,release=agones-manual',
     'kubectl delete poddisruptionbudgets --all-namespaces --field-selector=metadata.name=agones-gameserver-safe-to-evict-false',
+    'kubectl delete poddisruptionbudgets --all-namespaces --field-selector=metadata.name=agones-controller-pdb',
+    'kubectl delete poddisruptionbudgets --all-namespaces --field-selector=metadata.name=agones-extensions-pdb',
     'kubectl delete rolebindings agones-controller-auth-reader --namespace kube-system',
   ]);
   const builtIn = JSON.parse(
