@@ -21,18 +21,20 @@ export function applyMode(
   rule: Rule | undefined,
   mode: Mode,
   failClosed: boolean,
-): Verdict & { allowed: boolean } {
-  const { decision, warnings, denial } = verdict;
-  const refuses = decision === 'deny' || (decision === 'unchecked' && failClosed);
-  if (refuses && mode === 'enforce') return { ...verdict, allowed: false, warnings: [] };
+): Record<keyof Verdict, unknown> & Verdict & { allowed: boolean } {
+  const { decision, reason, warnings, denial, patch, fields, event } = verdict;
+  const denies = decision === 'deny';
+  const allowed = mode !== 'enforce' || !(denies || (decision === 'unchecked' && failClosed));
+  const hint = denies && rule?.optIn ? [howToEnforce(rule)] : [];
+  // Not a spread, which V8 makes slowly for objects of many shapes.
   return {
-    ...verdict,
-    allowed: true,
-    decision: decision === 'deny' ? 'would-deny' : decision,
-    warnings:
-      mode === 'dry-run'
-        ? []
-        : [...warnings, ...(decision === 'deny' && rule?.optIn ? [howToEnforce(rule)] : [])],
-    denial: decision === 'deny' ? denial : undefined,
+    allowed,
+    decision: denies && allowed ? 'would-deny' : decision,
+    reason,
+    warnings: allowed && mode !== 'dry-run' ? warnings.concat(hint) : [],
+    denial: denies || !allowed ? denial : undefined,
+    patch,
+    fields,
+    event,
   };
 }

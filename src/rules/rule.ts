@@ -68,7 +68,7 @@ export interface Rule<Subject = unknown, Facts = unknown> {
   gather(subject: Subject, cluster: Cluster, deadline: Deadline): Promise<Facts>;
   /** Pure. */
   check(subject: Subject, facts: Facts): Verdict;
-  mutation?: Mutation<Subject, Facts>;
+  mutation?: Mutation<Subject, unknown>;
   /** Whether `--on-error deny` applies. Without this, an unchecked request always passes. */
   mayFailClosed?(subject: Subject, ownNamespace: string): boolean;
 }

@@ -46,9 +46,11 @@ export function webhookApp({
 
   const bodies = new BodyReader();
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser('application/json', async (_request: unknown, payload: IncomingMessage) =>
-    admission.parse(parseJson(await bodies.read(payload))),
-  );
+  app.addContentTypeParser('application/json', async (_request: unknown, payload: IncomingMessage) => {
+    const body = await bodies.read(payload);
+    await endOfTurn();
+    return admission.parse(parseJson(body));
+  });
 
   for (const route of ROUTES) {
     app.post<{ Body?: Review; Querystring: { timeout?: unknown } }>(`/${route}`, async (request, reply) => {
@@ -70,6 +72,15 @@ export function webhookApp({
   });
   return app;
 }
+
+let turn: Promise<void> | undefined;
+
+/**
+ * Reviews that arrive together go on together, so that each stage runs for all of them in a row.
+ * Under load that takes less CPU for each, and a lone review waits for nothing.
+ */
+const endOfTurn = (): Promise<void> =>
+  (turn ??= new Promise((resolve) => setImmediate(() => resolve((turn = undefined)))));
 
 /**
  * The API server puts its timeout in the URL, rounded up to whole seconds, and its clock started before

@@ -8,7 +8,11 @@ import type { Metrics } from './metrics.js';
 const MAX_EVENT_MESSAGE = 1024;
 
 export function reporter(log: Logger, metrics: Metrics, events: EventRecorder): Observer {
-  return (review, { decision, reason, event, fields }, { allowed, mode, text, milliseconds }) => {
+  const report: Observer = (
+    review,
+    { decision, reason, event, fields },
+    { allowed, mode, text, milliseconds },
+  ) => {
     const { uid, user, dryRun, object } = review;
     const rule = review.rule?.name ?? 'none';
 
@@ -44,4 +48,6 @@ export function reporter(log: Logger, metrics: Metrics, events: EventRecorder): 
       annotations: event.annotations,
     });
   };
+  // The writer is waiting for the answer, so that goes out first.
+  return (review, verdict, answer) => void setImmediate(report, review, verdict, answer);
 }

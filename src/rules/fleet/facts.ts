@@ -5,6 +5,7 @@ import {
   autoscalers,
   pausedName,
   type Autoscaler,
+  type AutoscalerRef,
 } from '../../agones/autoscalers.js';
 import { anyControllerAvailable, isCachedController, isController } from '../../agones/controller.js';
 import { fleetKey, fleets, type Fleet } from '../../agones/fleets.js';
@@ -27,17 +28,11 @@ export interface FleetFacts {
 
 const fleetMetadata = metadataOf(fleets);
 
-export async function gather(
-  write: ReplicaWrite,
-  cluster: Cluster,
-  deadline: Deadline,
-  withPaused = false,
-): Promise<FleetFacts> {
-  const { fleet, from, to, user } = write;
-  const names = withPaused ? [fleet.name, pausedName(fleet.name)] : [fleet.name];
-  const cache = cluster.cached.cache(autoscalerRefs);
-  const known = cache && names.flatMap((name) => cache.lookup(fleetKey(fleet.namespace, name)));
-  if (from === to || fleet.deleting || known?.length === 0) return { fleet, autoscalers: [] };
+export async function gather(write: ReplicaWrite, cluster: Cluster, deadline: Deadline): Promise<FleetFacts> {
+  const { fleet, user } = write;
+  const names = [fleet.name];
+  const known = cachedAutoscalers(write, names, cluster);
+  if (known?.length === 0) return { fleet, autoscalers: [] };
   if (known && isCachedController(user, cluster)) return { fleet, byController: true };
 
   const [own, others] = [new Failures(), new Failures()];
@@ -63,10 +58,39 @@ export async function gather(
   };
 }
 
+/** The autoscaler, paused or not, for which the count is kept. Undefined if it is not, or if a read fails. */
+export async function keptFor(
+  write: ReplicaWrite,
+  cluster: Cluster,
+  deadline: Deadline,
+): Promise<Autoscaler | undefined> {
+  const { fleet, user } = write;
+  const names = [fleet.name, pausedName(fleet.name)];
+  const known = cachedAutoscalers(write, names, cluster);
+  if (known?.length === 0 || isCachedController(user, cluster)) return undefined;
+  const failures = new Failures();
+  const [found, byController] = await Promise.all([
+    failures.attempt(readAutoscalers(fleet.namespace, names, known, cluster, deadline)),
+    failures.attempt(isController(user, cluster, deadline)),
+  ]);
+  return byController === false ? found?.[0] : undefined;
+}
+
+/** Those that point at one of `names`, or none where they do not matter. Undefined while the cache is not current. */
+function cachedAutoscalers(
+  { fleet, from, to }: ReplicaWrite,
+  names: string[],
+  { cached }: Cluster,
+): AutoscalerRef[] | undefined {
+  if (from === to || fleet.deleting) return [];
+  const cache = cached.cache(autoscalerRefs);
+  return cache && names.flatMap((name) => cache.lookup(fleetKey(fleet.namespace, name)));
+}
+
 async function readAutoscalers(
   namespace: string,
   names: string[],
-  known: { name: string }[] | undefined,
+  known: AutoscalerRef[] | undefined,
   { live }: Cluster,
   deadline: Deadline,
 ): Promise<Autoscaler[]> {

@@ -1,15 +1,16 @@
 // Lets a write land with `replicas` put back to the stored count. That holds whenever an autoscaler names the
 // Fleet, even one that is failing or paused: an outage or a drain is when a deploy's count does most harm.
+import type { Autoscaler } from '../../agones/autoscalers.js';
 import { fleets } from '../../agones/fleets.js';
 import { KEEP_REPLICAS } from '../../names.js';
 import { clip } from '../../output/text.js';
 import { one, type Step } from '../../plan/action.js';
 import { allow, type Mutation } from '../rule.js';
-import { gather, type FleetFacts } from './facts.js';
+import { keptFor } from './facts.js';
 import type { ReplicaWrite } from './write.js';
 import type { Writer } from './writer.js';
 
-export const keepCount: Mutation<ReplicaWrite, FleetFacts> = {
+export const keepCount: Mutation<ReplicaWrite, Autoscaler | undefined> = {
   webhook: 'keep.agones-guard.internal',
   flag: {
     name: 'keep-replicas',
@@ -19,9 +20,9 @@ export const keepCount: Mutation<ReplicaWrite, FleetFacts> = {
   // Through `scale`, the writer wants nothing but the count.
   applies: ({ viaScale, drains, has, fleet, keep }, flagged) =>
     !viaScale && !drains && has.spec && !fleet.override.set && (keep.written ?? keep.stored ?? flagged),
-  gather: (write, cluster, deadline) => gather(write, cluster, deadline, true),
-  check(write, { autoscalers: [autoscaler] = [], byController }) {
-    if (!autoscaler || byController !== false) return allow('there is no count to keep');
+  gather: keptFor,
+  check(write, autoscaler) {
+    if (!autoscaler) return allow('there is no count to keep');
     const { from, to, writer } = write;
     return {
       decision: 'kept',
