@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { Kind, RawObject } from '../cluster/kind.js';
 import { infoOf, isApplied, stringAt, type GitOpsOwner, type HelmRelease } from '../cluster/metadata.js';
 import { CHANGED_BOUNDS } from '../names.js';
@@ -65,11 +66,14 @@ export const autoscalers: Kind<Autoscaler> = {
 export const activeFirst = (a: Autoscaler, b: Autoscaler): number =>
   Number(b.active) - Number(a.active) || a.created.localeCompare(b.created) || a.name.localeCompare(b.name);
 
-/** Pointing `fleetName` here pauses an autoscaler. It names no Fleet, and fits that field's 63 characters. */
-export const pausedName = (fleet: string): string => `${fleet.slice(0, 56)}.paused`;
+/** Pointing `fleetName` here pauses an autoscaler. That field takes 63 characters, so a long name ends in its hash. */
+export function pausedName(fleet: string): string {
+  if (fleet.length <= 56) return `${fleet}.paused`;
+  return `${fleet.slice(0, 47)}-${createHash('sha256').update(fleet).digest('hex').slice(0, 8)}.paused`;
+}
 
 /** Also while it is paused. */
-export const namesFleet = ({ fleet }: AutoscalerRef, name: string): boolean =>
+export const namesFleet = ({ fleet }: Pick<AutoscalerRef, 'fleet'>, name: string): boolean =>
   fleet === name || fleet === pausedName(name);
 
 export const isPaused = (fleetName: string): boolean => fleetName.endsWith('.paused');

@@ -2,7 +2,7 @@
 // reconnects without backoff, misses a silent stall and does not page.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { after, timeLeft } from '../deadline.js';
-import { ApiError, isExpected, type Call } from './call.js';
+import { ApiError, isExpected, pauseAfter, type Call } from './call.js';
 import type { Api } from './client.js';
 import type { Kind, RawObject } from './kind.js';
 import { chunksOf, listCall } from './listing.js';
@@ -48,15 +48,17 @@ export class Cache<T> {
     let backoff = minBackoffMs;
     while (!stopped()) {
       const proven = after(watchMs);
+      let failure: unknown;
       try {
         await this.list();
         while (!stopped()) await this.watch(signal);
       } catch (error) {
+        failure = error;
         if (!stopped() && !isExpected(error)) onBreak(error);
       }
       if (this.current && timeLeft(proven) === 0) backoff = minBackoffMs;
       this.current = false;
-      await sleep(backoff * (0.5 + Math.random() / 2), undefined, { ref: false });
+      await sleep(pauseAfter(failure, backoff * (0.5 + Math.random() / 2)), undefined, { ref: false });
       backoff = Math.min(backoff * 2, maxBackoffMs);
     }
   }

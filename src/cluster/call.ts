@@ -48,6 +48,9 @@ export function pathOf(call: Call): string {
 export type Problem = 'forbidden' | 'unauthorized' | 'throttled' | 'timeout' | 'unreachable' | 'error';
 
 export class ApiError extends Error {
+  /** From the server's Retry-After. */
+  retryAfterMs?: number;
+
   constructor(
     readonly call: Call,
     readonly problem: Problem,
@@ -87,3 +90,7 @@ export const unlessForbidden = <T>(read: Promise<T>): Promise<T | undefined> =>
     if (error instanceof ApiError && error.problem === 'forbidden') return undefined;
     throw error;
   });
+
+/** The pause before a failed call is made again: the caller's own, or the server's if that is longer. */
+export const pauseAfter = (error: unknown, ownMs: number): number =>
+  Math.max(ownMs, (error instanceof ApiError && error.retryAfterMs) || 0);

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { timeLeft, within, type Deadline } from '../deadline.js';
 import { messageOf } from '../errors.js';
 import { GUARD } from '../names.js';
-import { ApiError, hasStatus, isExpected, pathOf, type Call, type Verb } from './call.js';
+import { ApiError, hasStatus, isExpected, pathOf, pauseAfter, type Call, type Verb } from './call.js';
 import { Credentials, type Session } from './credentials.js';
 import type { ClusterConfig } from './kubeconfig.js';
 
@@ -21,8 +21,8 @@ const METHODS: Record<Verb, string> = {
 };
 /** The first retry is at once: the usual cause is a kept-alive connection that has just closed. */
 const RETRY_DELAYS_MS = [0, 100, 400];
-
-type Refusal = ApiError & { retryAfterMs?: number };
+/** So that one wild answer cannot stop a watch for good. */
+const MAX_RETRY_AFTER_MS = 120_000;
 
 export interface Reply {
   body: unknown;
@@ -61,7 +61,7 @@ export class ApiClient implements Api {
           warnings: response.headers.warning ?? '',
         }));
       } catch (error) {
-        const delay = Math.max(RETRY_DELAYS_MS[attempt] ?? Infinity, (error as Refusal).retryAfterMs ?? 0);
+        const delay = pauseAfter(error, RETRY_DELAYS_MS[attempt] ?? Infinity);
         if (delay >= timeLeft(deadline) || !worthRetrying(error, loggedInAgain)) throw this.reported(error);
         loggedInAgain ||= hasStatus(error, 401);
         await sleep(delay);
@@ -157,17 +157,17 @@ function worthRetrying(error: unknown, loggedInAgain: boolean): boolean {
   // Only once, since each login may prompt the user.
   if (error.problem === 'unauthorized') return !loggedInAgain;
   // The server has not acted on a call that it throttled, so even a write can be sent again.
-  if (error.problem === 'throttled' && (error as Refusal).retryAfterMs !== undefined) return true;
+  if (error.problem === 'throttled' && error.retryAfterMs !== undefined) return true;
   const passing =
     error.problem === 'unreachable' || error.problem === 'throttled' || (error.status ?? 0) >= 500;
   return passing && METHODS[error.call.verb] === 'GET';
 }
 
-async function refusalIn(response: IncomingMessage, call: Call, status: number): Promise<Refusal> {
-  const refusal: Refusal = ApiError.fromResponse(call, status, await complaintIn(response));
+async function refusalIn(response: IncomingMessage, call: Call, status: number): Promise<ApiError> {
+  const refusal = ApiError.fromResponse(call, status, await complaintIn(response));
   // Like client-go, it reads seconds, and no date.
   const seconds = response.headers['retry-after'] ?? '';
-  if (/^\d+$/.test(seconds)) refusal.retryAfterMs = Number(seconds) * 1000;
+  if (/^\d+$/.test(seconds)) refusal.retryAfterMs = Math.min(Number(seconds) * 1000, MAX_RETRY_AFTER_MS);
   return refusal;
 }
 

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { after, timeLeft } from '../deadline.js';
 import { messageOf } from '../errors.js';
-import { ApiError } from './call.js';
+import { ApiError, pauseAfter } from './call.js';
 import type { Api } from './client.js';
 
 const PATIENCE_MS = 3 * 60_000;
@@ -15,7 +15,7 @@ export function patient(api: Api, signal: AbortSignal, onWait: (cause: string) =
     watch: api.watch.bind(api),
     async send(call) {
       let down = false;
-      for (const giveUp = after(PATIENCE_MS); ; await sleep(PAUSE_MS, true, { signal })) {
+      for (const giveUp = after(PATIENCE_MS); ;) {
         try {
           return await api.send(call, after(ATTEMPT_MS));
         } catch (error) {
@@ -24,6 +24,7 @@ export function patient(api: Api, signal: AbortSignal, onWait: (cause: string) =
           if (!(starting || isPassing(error)) || timeLeft(giveUp) === 0) throw error;
           if (!down) onWait(messageOf(error));
           down = true;
+          await sleep(pauseAfter(error, PAUSE_MS), true, { signal });
         }
       }
     },

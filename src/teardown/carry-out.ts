@@ -6,12 +6,12 @@ import type { Games } from '../agones/games.js';
 import { unlessForbidden } from '../cluster/call.js';
 import { namespaces, RESOURCES } from '../cluster/kinds.js';
 import { after, timeLeft, type Deadline } from '../deadline.js';
-import { canEndMatch, one, type Target } from '../plan/action.js';
+import { canEndMatch, type Target } from '../plan/action.js';
 import { describeAction } from './describe.js';
 import { Drain, scalesFleet } from './drain.js';
 import { runHelm } from './helm.js';
 import type { Job } from './job.js';
-import type { Item } from './objects.js';
+import type { Item, Written } from './objects.js';
 import { TimedOut, type Run } from './run.js';
 import { Servers } from './servers.js';
 
@@ -125,30 +125,33 @@ export class Teardown {
   }
 
   private async deleteAutoscalers(target: Target, fleet?: string): Promise<void> {
-    const { objects, reporter } = this.run;
-    const remove = async (item: Item | undefined): Promise<void> => {
-      if (!item || item.deleting || !scalesFleet(item, fleet)) return;
-      const written = await objects.delete(target.resource, item, true);
-      if (written === 'done') reporter.changed('deleted', target.resource, item);
-      if (written === 'changed') await remove((await objects.read(one(target, item)))[0]);
-    };
-    await objects.each(await objects.read(target), remove);
+    await this.run.objects.writeEach(target, async (item) =>
+      scalesFleet(item, fleet) ? this.deleteOne(target, item, true) : undefined,
+    );
+  }
+
+  private async deleteOne(
+    { resource }: Target,
+    item: Item,
+    ifUnchanged: boolean,
+  ): Promise<Written | undefined> {
+    const written = await this.run.objects.delete(resource, item, ifUnchanged);
+    if (written === 'done') this.run.reporter.changed('deleted', resource, item);
+    // With no condition, a conflict means that its deletion is under way.
+    return ifUnchanged ? written : undefined;
   }
 
   private async delete(target: Target, { noController }: Games): Promise<void> {
-    const { objects, reporter, endMatches } = this.run;
+    const { objects, endMatches } = this.run;
     const { resource } = target;
     const scales = !noController && (resource === fleets.resource || resource === gameServerSets.resource);
-    const remove = async (item: Item | undefined): Promise<void> => {
-      if (!item || item.deleting) return;
-      if (scales) mustBeDrained(item);
-      const written = await objects.delete(resource, item, scales);
-      if (written === 'done') reporter.changed('deleted', resource, item);
-      if (written === 'changed' && scales) await remove((await objects.read(one(target, item)))[0]);
-    };
     // The controller deletes those that are shutting down, and any other came after the last look.
-    if (resource !== gameServers.resource || (noController && endMatches))
-      await objects.each(await objects.read(target), remove);
+    if (resource !== gameServers.resource || (noController && endMatches)) {
+      await objects.writeEach(target, (item) => {
+        if (scales) mustBeDrained(item);
+        return this.deleteOne(target, item, scales);
+      });
+    }
     await this.untilGone(target);
   }
 

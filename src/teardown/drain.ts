@@ -1,12 +1,12 @@
 // Carries out the actions of a drain. What undoing one needs goes into an annotation, in the same write.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isPaused, pausedName } from '../agones/autoscalers.js';
+import { isPaused, namesFleet, pausedName } from '../agones/autoscalers.js';
 import { gameServers, gameServerSets, isMatch, type GameServer } from '../agones/game-servers.js';
 import { namesOf } from '../cluster/metadata.js';
 import { after, timeLeft, type Deadline } from '../deadline.js';
 import { ALLOW_DELETION, DRAINED_FROM, PAUSED_FOR } from '../names.js';
 import { counted, fitted } from '../output/text.js';
-import { one, type Target } from '../plan/action.js';
+import type { Target } from '../plan/action.js';
 import type { Item } from './objects.js';
 import { TimedOut, type Run } from './run.js';
 import { matchesByFleet, type Servers } from './servers.js';
@@ -17,11 +17,9 @@ const RECHECK_MS = 10_000;
 /** Idle servers may take this much longer than the timeout to shut down. */
 const GRACE_MS = 60_000;
 
-/** An autoscaler may have been pointed at another Fleet since the plan, and long names share a paused name. */
-export function scalesFleet({ fleetName, pausedFor }: Item, fleet?: string): boolean {
-  if (!fleet || fleetName === fleet || fleetName === `${fleet}.paused`) return true;
-  return fleetName === pausedName(fleet) && pausedFor === fleet;
-}
+/** An autoscaler may have been pointed at another Fleet since the plan. */
+export const scalesFleet = ({ fleetName = '' }: Item, fleet?: string): boolean =>
+  !fleet || namesFleet({ fleet: fleetName }, fleet);
 
 export class Drain {
   /** The servers whose matches it has ended. The watch goes on showing them for a moment. */
@@ -121,16 +119,14 @@ export class Drain {
     changeFor: (item: Item) => { verb: string; patch: object } | undefined,
   ): Promise<void> {
     const { objects, reporter } = this.run;
-    const change = async (item: Item | undefined): Promise<void> => {
-      const wanted = item && !item.deleting && changeFor(item);
-      if (!wanted) return;
-      const written = await objects.patch(target.resource, item, wanted.patch, true);
-      if (written === 'done') reporter.changed(wanted.verb, target.resource, item);
-      if (written === 'changed') await change((await objects.read(one(target, item)))[0]);
-    };
-    const hold = async (): Promise<void> => {
-      await objects.each(await objects.read(target), change);
-    };
+    const hold = (): Promise<void> =>
+      objects.writeEach(target, async (item) => {
+        const wanted = changeFor(item);
+        if (!wanted) return undefined;
+        const written = await objects.patch(target.resource, item, wanted.patch, true);
+        if (written === 'done') reporter.changed(wanted.verb, target.resource, item);
+        return written;
+      });
     this.holds.push(hold);
     await hold();
   }

@@ -6,7 +6,7 @@ import { stringAt, type Metadata } from '../cluster/metadata.js';
 import { LiveReader } from '../cluster/reader.js';
 import { after, type Deadline } from '../deadline.js';
 import { DRAINED_FROM, PAUSED_FOR } from '../names.js';
-import type { Target } from '../plan/action.js';
+import { one, type Target } from '../plan/action.js';
 
 interface Stored {
   metadata: Metadata;
@@ -103,6 +103,15 @@ export class Objects {
       { verb: 'delete', resource, body: { propagationPolicy: 'Background', preconditions } },
       item,
     );
+  }
+
+  /** For all but those that are being deleted. One that `write` finds changed is read again, and tried again. */
+  async writeEach(target: Target, write: (item: Item) => Promise<Written | undefined>): Promise<void> {
+    await this.each(await this.read(target), async (first) => {
+      let item: Item | undefined = first;
+      while (item && !item.deleting && (await write(item)) === 'changed')
+        [item] = await this.read(one(target, item));
+    });
   }
 
   /** Several at a time. After a failure it starts no more, and lets those in flight finish. */

@@ -2,6 +2,8 @@
 import { syncBuiltinESMExports } from 'node:module';
 import timers from 'node:timers/promises';
 import t from 'tap';
+import { Cache } from '../../dist/cluster/cache.js';
+import { patient } from '../../dist/cluster/patient.js';
 import { after } from '../../dist/deadline.js';
 import { localApi, READ } from '../support/local-api.js';
 
@@ -31,5 +33,23 @@ for (const [name, call, given, expected, status] of [
       (error) => error.status ?? error,
     );
     t.same([waits.splice(0), requests.length, failure], [expected, expected.length + 1, status]);
+  });
+}
+
+t.test('a long job waits for longer than one attempt may take', async (t) => {
+  answers.push(later(429, 45));
+  await patient(api, undefined, () => {}).send(WRITE);
+  t.same([waits.splice(0), requests.length], [[45_000], 2]);
+});
+
+for (const [seconds, expected] of [
+  [20, 20_000],
+  [10 ** 9, 120_000],
+]) {
+  t.test(`a watch that is told to wait ${seconds} s`, async (t) => {
+    answers.push([200], later(429, seconds));
+    const stop = new AbortController();
+    await new Cache(api, READ).run(stop.signal, () => stop.abort());
+    t.same([waits.splice(0), requests.length], [[expected], 2]);
   });
 }

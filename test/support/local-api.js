@@ -38,7 +38,7 @@ export async function localApi(t) {
   const port = await serve((request, response) => {
     const certified = request.socket.authorized;
     seen.requests.push({ headers: request.headersDistinct, certified });
-    response.writeHead(...(seen.answers.shift() ?? [200])).end('{}');
+    response.writeHead(...(seen.answers.shift() ?? [200])).end('{"metadata":{}}');
   });
 
   function tunnel(socket, target, record) {

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
+import { pausedName } from '../../../dist/agones/autoscalers.js';
 import { stepsIn } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import { activeAutoscaler, admit, controller } from '../../support/fake-cluster.js';
@@ -63,6 +64,20 @@ for (const [name, review, objects, settings, kept] of ROWS) {
     }
   });
 }
+
+t.test('Fleets whose long names differ only at the end have a paused name each', async (t) => {
+  const [blue, green] = ['1', '2'].map((end) => 'a'.repeat(62) + end);
+  t.match(pausedName(blue), /^a{47}-[0-9a-f]{8}\.paused$/);
+  t.equal(pausedName('a'.repeat(56)), `${'a'.repeat(56)}.paused`);
+  const objects = [activeAutoscaler('n', pausedName(blue), { able: false })];
+  const isKept = async (name) => Boolean((await mutate(write('n', name, 4, 1), objects, FLAG)).patch);
+  t.same([await isKept(blue), await isKept(green)], [true, false]);
+});
+
+t.test('it reads the autoscaler live, and nothing else', async (t) => {
+  const { calls } = await mutate(change('true'), [scaler()], { cached: [scaler(), ...controller('m')] });
+  t.same(calls, ['/apis/autoscaling.agones.dev/v1/namespaces/n/fleetautoscalers/arena-scaler']);
+});
 
 t.test('a cache that is behind keeps no count for an autoscaler that has gone', async (t) => {
   t.notOk((await mutate(change('true'), [], { cached: [scaler()] })).patch);
