@@ -1,6 +1,6 @@
 // Many namespace deletions at once, as from a clean-up script. Three in five have a match.
 import * as make from '../test/sandbox/objects.js';
-import { inParallel } from './cluster.js';
+import { accountsWith, inParallel } from './cluster.js';
 
 const NAMESPACES = 2000;
 const ACCOUNTS = 20;
@@ -11,17 +11,8 @@ export async function measureBursts({ plane, api }) {
     await api.create(make.namespace(`burst-${index}`));
     if (hasGames(index)) await api.create(make.gameServer(`burst-${index}`, 'match', 'Allocated'));
   });
-  const binding = make.clusterRoleBinding('cleaners', 'cleaners', '');
-  binding.subjects = [{ kind: 'Group', name: 'system:serviceaccounts:default' }];
-  await api.create(
-    make.clusterRole('cleaners', [{ apiGroups: [''], resources: ['namespaces'], verbs: ['delete'] }]),
-  );
-  await api.create(binding);
-  const accounts = [];
-  await inParallel(ACCOUNTS, async (index) => {
-    await api.create(make.serviceAccount('default', `cleaner-${index}`));
-    accounts.push(plane.client(await plane.tokenFor('default', `cleaner-${index}`)));
-  });
+  const deletes = { apiGroups: [''], resources: ['namespaces'], verbs: ['delete'] };
+  const accounts = await accountsWith({ plane, api }, 'default', 'cleaner', deletes, ACCOUNTS);
 
   async function burst(sent, by, clients) {
     const indexes = Array.from({ length: sent }, (_, index) => index);

@@ -19,6 +19,20 @@ export async function inParallel(count, work) {
   );
 }
 
+/** Clients for `count` new ServiceAccounts, which have the rights of `rule` everywhere. */
+export async function accountsWith({ plane, api }, namespace, role, rule, count) {
+  const binding = make.clusterRoleBinding(role, role, '');
+  binding.subjects = [{ kind: 'Group', name: `system:serviceaccounts:${namespace}` }];
+  await api.create(make.clusterRole(role, [rule]));
+  await api.create(binding);
+  const clients = [];
+  await inParallel(count, async (index) => {
+    await api.create(make.serviceAccount(namespace, `${role}-${index}`));
+    clients.push(plane.client(await plane.tokenFor(namespace, `${role}-${index}`)));
+  });
+  return clients;
+}
+
 /** About 30 kB each. */
 function foreignCrd(index) {
   const field = (number) => [

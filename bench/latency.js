@@ -1,4 +1,5 @@
 // Times single requests through the API server. Every verdict is checked.
+import { pathOf } from '../test/sandbox/http.js';
 import * as make from '../test/sandbox/objects.js';
 import { eventually } from '../test/sandbox/processes.js';
 import { fleetPath } from '../test/support/cluster.js';
@@ -79,6 +80,11 @@ export const CASES = {
     says: 'owns the replicas',
     send: ({ api }, who) => scale(api, `denied-${who}`, 5),
   },
+  read: {
+    title: "One live read of an autoscaler, as the guard's account",
+    contenders: ['guard'],
+    send: ({ reader }) => reader.send('GET', pathOf(make.autoscaler('games', 'denied-guard'))),
+  },
   ten: { title: 'A denied deletion of a Fleet of 10', ...deletingFleet('ten') },
   huge: { title: 'The same, with a quarter of all servers', ...deletingFleet('huge') },
   agones: {
@@ -110,12 +116,13 @@ export async function measureLatency(clusters, rounds) {
     const controller = cluster.plane.client(
       await cluster.plane.tokenFor('agones-system', 'agones-controller'),
     );
+    const reader = cluster.plane.client(await cluster.plane.tokenFor('agones-guard', 'agones-guard'));
     const autoscale = autoscalerOf(controller);
     for (const [name, { contenders, send, says, warns }] of Object.entries(CASES)) {
       for (const who of contenders) {
         const once = async (round) => {
           const { status, text, headers } = await send(
-            { api: cluster.api, controller, autoscale },
+            { api: cluster.api, controller, autoscale, reader },
             who,
             round,
           );

@@ -1,26 +1,16 @@
 // 200 ServiceAccounts retry one denied write, as fast as they are answered.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FaultProxy } from '../test/sandbox/fault-proxy.js';
-import * as make from '../test/sandbox/objects.js';
 import { fleetPath } from '../test/support/cluster.js';
-import { inParallel } from './cluster.js';
+import { accountsWith } from './cluster.js';
 import { routeTo } from './contenders.js';
 
 const CLIENTS = 200;
 const SECONDS = 20;
 
 export async function measureStorm({ plane, api, guard, replica: usual }) {
-  const binding = make.clusterRoleBinding('writers', 'writers', '');
-  binding.subjects = [{ kind: 'Group', name: 'system:serviceaccounts:games' }];
-  await api.create(
-    make.clusterRole('writers', [{ apiGroups: ['agones.dev'], resources: ['fleets'], verbs: ['patch'] }]),
-  );
-  await api.create(binding);
-  const clients = [];
-  await inParallel(CLIENTS, async (index) => {
-    await api.create(make.serviceAccount('games', `writer-${index}`));
-    clients.push(plane.client(await plane.tokenFor('games', `writer-${index}`)));
-  });
+  const patches = { apiGroups: ['agones.dev'], resources: ['fleets'], verbs: ['patch'] };
+  const clients = await accountsWith({ plane, api }, 'games', 'writer', patches, CLIENTS);
 
   // A replica of its own, behind a proxy that counts its reads.
   const proxy = await FaultProxy.start(plane);
