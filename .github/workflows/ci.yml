@@ -21,6 +21,8 @@ jobs:
           - { node: '24', kubernetes: '1.34' }
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The upgrade test builds the first release.
       - uses: actions/setup-node@v4
         with:
           node-version: ${{ matrix.node }}

@@ -111,6 +111,8 @@ export interface Deployment extends ObjectInfo {
   account: string;
   priorityClass?: string;
   podLabels: StringMap;
+  /** Those without which its pods cannot start. */
+  secrets: string[];
   /** Its first container's plain variables. */
   env: Record<string, string | undefined>;
 }
@@ -130,6 +132,10 @@ export const deployments: Kind<Deployment> = {
     account: accountName(metadata.namespace ?? '', spec?.template.spec?.serviceAccountName || 'default'),
     priorityClass: spec?.template.spec?.priorityClassName,
     podLabels: spec?.template.metadata?.labels ?? {},
+    secrets:
+      spec?.template.spec?.volumes?.flatMap(({ secret }) =>
+        secret?.optional ? [] : (secret?.secretName ?? []),
+      ) ?? [],
     env: Object.fromEntries(
       spec?.template.spec?.containers[0]?.env?.map(({ name, value }) => [name, value]) ?? [],
     ),

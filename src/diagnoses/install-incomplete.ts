@@ -4,11 +4,11 @@ import { allocationPolicies } from '../agones/callers.js';
 import { fleets } from '../agones/fleets.js';
 import { gameServers, gameServerSets } from '../agones/game-servers.js';
 import { CONTROLLER_DEPLOYMENT, type WebhookConfiguration } from '../agones/parts.js';
-import { qualified, type Resource } from '../cluster/call.js';
+import { qualified, unlessForbidden, type Resource } from '../cluster/call.js';
 import type { ReleaseRecord } from '../cluster/helm.js';
 import { deployments, RESOURCES, services } from '../cluster/kinds.js';
 import { namesOf } from '../cluster/metadata.js';
-import { listed } from '../output/text.js';
+import { listed, unique } from '../output/text.js';
 import { named, say, type Step } from '../plan/action.js';
 import { reapply } from '../plan/reinstall.js';
 import { restart } from './backend.js';
@@ -112,11 +112,20 @@ async function missingParts(
   const priority = controller?.priorityClass;
 
   const [extensions, hasService, hasAccount, hasPriority] = await Promise.all([
-    namespace && has(deployments.resource, EXTENSIONS, namespace),
+    namespace ? run.get(deployments, EXTENSIONS, namespace) : undefined,
     !service || has(services.resource, service.name, service.namespace),
     !account || has(RESOURCES.serviceAccounts, account, namespace),
     !priority || has(RESOURCES.priorityClasses, priority),
   ]);
+  // Pods that run still have their copy, so nothing else shows this until one is replaced.
+  const lostSecrets = unique([...(controller?.secrets ?? []), ...(extensions?.secrets ?? [])]).map(
+    async (name) => {
+      const present = await unlessForbidden(has(RESOURCES.secrets, name, namespace));
+      if (present === undefined)
+        run.notes.add(`You may not read Agones's Secret ${name}, so whether it exists is unknown.`);
+      return present === false ? [`Secret ${name}`] : [];
+    },
+  );
   return [
     ...CRDS.filter((name) => !crds.some((crd) => crd.name === name)).map((name) => `CRD ${name}`),
     ...(controller ? [] : [`Deployment ${CONTROLLER_DEPLOYMENT}`]),
@@ -127,5 +136,6 @@ async function missingParts(
     ...lacks('APIService', 'v1.allocation.agones.dev', allocation),
     ...(hasAccount ? [] : [`ServiceAccount ${account ?? ''}`]),
     ...(hasPriority ? [] : [`PriorityClass ${priority ?? ''}`]),
+    ...(await Promise.all(lostSecrets)).flat(),
   ];
 }

@@ -48,14 +48,18 @@ export const replicasContested: Diagnosis = {
 
     const found = all.map(async (fleet) => {
       const [autoscaler] = owners.get(fleetKey(fleet.namespace, fleet.name)) ?? [];
-      if (!autoscaler || fleet.deleting || (fleet.keepsCount ?? settings?.['keep-replicas'] === 'true'))
-        return [];
+      if (!autoscaler || fleet.deleting) return [];
+      const denied = eventClues(byFleet.get(fleet.uid ?? '') ?? []);
+      // The count is never kept for a write through `scale`.
+      if (fleet.keepsCount ?? settings?.['keep-replicas'] === 'true')
+        return describe(
+          fleet,
+          autoscaler,
+          denied.filter(({ name }) => isPodAutoscaler(name)),
+        );
       const stored = [...storedClues(fleet), ...(await helmClues(run, fleet, autoscaler))];
       const ignored = stored.some(({ kind }) => kind === 'argo-cd') && (await argoIgnoresCount(run, fleet));
-      const clues = [
-        ...stored.filter(({ kind }) => !ignored || kind !== 'argo-cd'),
-        ...eventClues(byFleet.get(fleet.uid ?? '') ?? []),
-      ];
+      const clues = [...stored.filter(({ kind }) => !ignored || kind !== 'argo-cd'), ...denied];
       if (!ignored) noteUnseen(run, fleet, clues);
       return [...groupBy(clues, ({ name }) => name).values()].flatMap((same) =>
         describe(fleet, autoscaler, same),

@@ -96,6 +96,7 @@ export class Teardown {
           else await this.drain.wait(servers, action.until === 'deleted');
           if (games.fleet && action.target.resource === fleets.resource)
             await this.drain.waitForStatus(action.target);
+          if (action.target.resource === gameServers.resource) await this.drain.waitForFew(servers);
           break;
         case 'delete':
           for (const target of action.targets) await this.delete(target, games);

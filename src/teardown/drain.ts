@@ -16,6 +16,8 @@ const POLL_MS = 200;
 const RECHECK_MS = 10_000;
 /** Idle servers may take this much longer than the timeout to shut down. */
 const GRACE_MS = 60_000;
+/** Few enough that listing them costs the API server little. */
+const FEW_SERVERS = 100;
 
 /** An autoscaler may have been pointed at another Fleet since the plan. */
 export const scalesFleet = ({ fleetName = '' }: Item, fleet?: string): boolean =>
@@ -79,6 +81,12 @@ export class Drain {
       for (const hold of this.holds) await hold();
       recheck = after(RECHECK_MS);
     }
+  }
+
+  /** For each Fleet that is deleted, the guard has the API server search all of its namespace's servers. */
+  async waitForFew(servers: Servers): Promise<void> {
+    while (servers.count > FEW_SERVERS && servers.living()?.length === 0 && timeLeft(this.deadline) > 0)
+      await sleep(POLL_MS, true, { signal: this.run.signal });
   }
 
   /** A Fleet's servers are watched by their label. Only its status counts one that has lost that label. */

@@ -27,6 +27,11 @@ export class Servers {
     return this.cache.current ? this.cache.all().filter((server) => this.isLiving(server)) : undefined;
   }
 
+  /** With those that are on their way out, as the watch last saw them. */
+  get count(): number {
+    return this.cache.all().length;
+  }
+
   read(): Promise<GameServer[]> {
     return this.objects.live.all(this.kind, noDeadline(), this.games.namespace);
   }

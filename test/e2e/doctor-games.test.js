@@ -80,6 +80,11 @@ t.test('install-incomplete', async (t) => {
   );
 });
 
+t.test("Agones's certificate Secret, which its running pods do not miss", async (t) => {
+  await plane.must('kubectl delete secret agones-cert --namespace agones-system');
+  await isRepaired(t, { id: 'install-incomplete', cause: 'Agones lacks Secret agones-cert.' });
+});
+
 t.test('a stale caBundle on an APIService that says Available', async (t) => {
   const caBundle = Buffer.from((await issueAuthority(new Date(), 1)).cert).toString('base64');
   await api.patch('/apis/apiregistration.k8s.io/v1/apiservices/v1.allocation.agones.dev', {
@@ -145,6 +150,15 @@ t.test('Schedules that never meet are healthy, and a pause and a pre-warm are no
   await api.patch(later, { spec: { policy: make.schedule(0.5, 3) } });
   t.same((await diagnose(plane)).ids, ['autoscalers-overlap']);
   for (const path of [later, paused]) await api.delete(path);
+});
+
+t.test('a Chain that fails before a closed Schedule is a note', async (t) => {
+  await agones.addFleet('games', 'chained', { replicas: 0 });
+  const failing = { type: 'Webhook', webhook: { url: `http://127.0.0.1:${await reservePort()}` } };
+  const chain = [failing, make.schedule(2, 3)].map((policy, index) => ({ id: `entry-${index}`, ...policy }));
+  const scaler = await addScaler('chained', { type: 'Chain', chain });
+  t.match(await isHealthy(t), [/chained-scaler is not scaling: its Chain fails before a closed Schedule/]);
+  await api.delete(scaler);
 });
 
 t.test("replicas-contested, from a release's manifest", async (t) => {
@@ -221,6 +235,24 @@ t.test(
     ]);
   },
 );
+
+t.test('a HorizontalPodAutoscaler is still denied on a Fleet whose count is kept', async (t) => {
+  const hpa = plane.client(plane.token, {
+    'impersonate-user': 'system:serviceaccount:kube-system:horizontal-pod-autoscaler',
+    'impersonate-group': 'system:masters',
+  });
+  await plane.must('kubectl annotate fleet arena --namespace games agones-guard/keep-replicas=true');
+  for (const replicas of [7, 8])
+    t.match(await hpa.send('PATCH', `${fleetPath('games', 'arena')}/scale`, { spec: { replicas } }), {
+      status: 403,
+    });
+  await eventually('it is named', async () => (await diagnose(plane)).findings.length > 0);
+  const finding = await isRepaired(t, {
+    id: 'replicas-contested',
+    cause: /horizontal-pod-autoscaler" sets it too/,
+  });
+  t.notMatch(textOf(finding), "keep the autoscaler's count");
+});
 
 t.test(
   "a chart that lacks a rule's webhook or permission, and a guard whose namespace is gone",

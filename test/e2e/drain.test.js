@@ -76,8 +76,8 @@ t.test('a rollout that has stalled with nothing Ready', async (t) => {
 t.test('servers outside any Fleet, with a match past the first page', async (t) => {
   await agones.addNamespace('loose');
   for (let index = 10; index < 31; index++)
-    await api.create(make.gameServer('loose', `idle-${index}`, index % 2 ? 'Ready' : 'Error'));
-  await api.create(make.gameServer('loose', 'zzz', 'Allocated'));
+    await agones.addServer('loose', `idle-${index}`, index % 2 ? 'Ready' : 'Error');
+  await agones.addServer('loose', 'zzz', 'Allocated');
   const denial = await deny('loose');
   t.match(denial, 'once nothing creates GameServers outside a Fleet');
   const [shutDown, wait] = stepsIn(denial);

@@ -34,6 +34,13 @@ function launch(args) {
 await agones.addFleet('games', 'arena', { buffer: {} });
 await agones.addFleet('games', 'lobby', { replicas: 3 });
 const match = await agones.allocate('games', 'arena');
+// No Fleet gives this set its count back.
+const { metadata: owner } = await api.get(pathOf(make.serviceAccount('games', 'agones-sdk')));
+const ownerReferences = [{ apiVersion: 'v1', kind: 'ServiceAccount', name: owner.name, uid: owner.uid }];
+const ownSet = await api.create({
+  ...make.fleet('games', 'own', 1, { ownerReferences }),
+  kind: 'GameServerSet',
+});
 const before = await settings('games');
 
 t.test('bad input, and each failed check, changes nothing', async (t) => {
@@ -76,6 +83,7 @@ t.test('after a timeout, and after Ctrl-C, its commands restore service', async 
   t.match(stdout, /^paused fleetautoscalers games\/arena-scaler\n[^]*timed out: 1 match still in progress/m);
   await follow(plane, `1. ${stdout}`);
   t.equal(await settings('games'), before);
+  t.equal((await api.get(pathOf(ownSet))).spec.replicas, 1);
 
   const child = launch('games --fleet arena --yes');
   await child.printed(/waiting for 1 match/);
@@ -119,6 +127,9 @@ t.test('it spares an autoscaler that has moved on, and a match that has lost its
   await child.printed(/waiting for 1 match/);
   const scaler = pathOf(make.autoscaler('games', 'blue'));
   await api.patch(scaler, { spec: { fleetName: 'green' } });
+  const { stdout } = await teardown('games --fleet blue --yes --timeout 0');
+  t.match(stdout, /restore service[^]*kubectl scale fleets\S* blue/);
+  t.notMatch(stdout, 'kubectl patch', 'the way back does not point it at the old Fleet');
   await agones.endMatch(first);
   await eventually(
     'one is left',
@@ -130,9 +141,33 @@ t.test('it spares an autoscaler that has moved on, and a match that has lost its
   t.same([await child.exited, (await api.get(scaler))?.spec.fleetName], [0, 'green']);
 });
 
+t.test(
+  'a Fleet that is scaled up as its last match ends is drained again, before anything is deleted',
+  async (t) => {
+    await agones.addFleet('games', 'revived', { buffer: {} });
+    const last = await agones.allocate('games', 'revived');
+    const child = launch('games --fleet revived --yes');
+    await child.printed(/waiting for 1 match/);
+    await eventually(
+      'one is left',
+      async () => (await api.get(fleetPath('games', 'revived'))).status.replicas === 1,
+    );
+    await agones.pause(async () => {
+      await api.patch(`${fleetPath('games', 'revived')}/scale`, { spec: { replicas: 7 } });
+      await agones.endMatch(last);
+      await child.printed(/^(scaled from 7|deleted)/);
+    });
+    t.equal(await child.exited, 0);
+    t.match(
+      child.lines.find((line) => /^(scaled from 7|deleted)/.test(line)),
+      /^scaled from 7 to 0/,
+    );
+  },
+);
+
 t.test('killed after each change in turn and run again, it loses no match', async (t) => {
   await agones.addFleet('games', 'second', { buffer: {} });
-  for (const name of ['loose-1', 'loose-2']) await api.create(make.gameServer('games', name));
+  for (const name of ['loose-1', 'loose-2']) await agones.addServer('games', name);
   let runs = 0;
   await withPlayers(plane, 'games', async () => {
     while (await exists(api, 'games')) {

@@ -49,6 +49,7 @@ export function smallSet(ns = 'agones-system') {
       labels,
       podLabels: { role: name, release: labels.release },
       priorityClassName: 'agones-system',
+      volumes: [{ name: 'certs', secret: { secretName: 'agones-manual-cert' } }],
     });
   const groups = [
     '',
@@ -64,6 +65,7 @@ export function smallSet(ns = 'agones-system') {
       value: 1000,
     },
     make.serviceAccount(ns, 'agones-controller'),
+    { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'agones-manual-cert', namespace: ns, labels } },
     make.crd('agones.dev', 'Fleet', { labels, subresources: scalable }),
     make.crd('agones.dev', 'GameServer', { labels }),
     make.crd('agones.dev', 'GameServerSet', { labels, subresources: scalable }),

@@ -108,11 +108,13 @@ export class ControlPlane {
     return this.must(`kubectl apply ${flags} -f -`, { input: asList(objects) });
   }
 
-  client(token, headers = {}) {
-    const client = apiClient(this.server, this.authority.cert, {
-      authorization: `Bearer ${token}`,
-      ...headers,
-    });
+  client(token, headers = {}, maxSockets = undefined) {
+    const client = apiClient(
+      this.server,
+      this.authority.cert,
+      { authorization: `Bearer ${token}`, ...headers },
+      maxSockets,
+    );
     this.#clients.push(client);
     return client;
   }

@@ -54,8 +54,8 @@ export function collectionOf({ apiVersion, kind, metadata }) {
 export const pathOf = (object) => `${collectionOf(object)}/${encodeURIComponent(object.metadata.name)}`;
 
 /** Talks to an API server. `send` never throws on a status; the others do. */
-export function apiClient(server, ca, headers) {
-  const agent = new https.Agent({ ca, keepAlive: true });
+export function apiClient(server, ca, headers, maxSockets = Infinity) {
+  const agent = new https.Agent({ ca, keepAlive: true, maxSockets });
   let [writes, denials] = [0, 0];
   const send = async (
     method,

@@ -13,6 +13,8 @@ import { reconcile } from './stand-in-controller.js';
 import { StandInServer } from './stand-in-server.js';
 
 const DEPLOYMENTS = ['agones-controller', 'agones-extensions'];
+/** Agones's own default. Without a bound, each of thousands of servers would cost a TLS handshake. */
+const WORKERS = 100;
 
 export class AgonesStandIn {
   /** Every write of its autoscaler, with the HTTP status that it got. */
@@ -120,6 +122,19 @@ export class AgonesStandIn {
     await eventually('Fleets are served', () => this.plane.api.create(make.fleet(namespace, name, replicas)));
     if (buffer) await this.plane.api.create(make.autoscaler(namespace, name, buffer));
     await this.untilSettled(namespace, name, Boolean(buffer));
+  }
+
+  /** A server outside any Fleet. The real Agones finds one Unhealthy unless it has made its pod itself. */
+  async addServer(namespace, name, state = 'Ready') {
+    const { api } = this.plane;
+    const server = make.gameServer(namespace, name, state);
+    if (!AGONES_BIN) return api.create(server);
+    await api.create({ ...server, status: undefined });
+    await eventually(
+      `${name} is Ready`,
+      async () => (await api.get(pathOf(server))).status.state === 'Ready',
+    );
+    return api.patch(pathOf(server), { status: { state } });
   }
 
   async untilSettled(namespace, name, scaled = true) {
@@ -230,7 +245,8 @@ export class AgonesStandIn {
 
   #as(user) {
     const headers = { 'impersonate-user': user, 'user-agent': 'controller' };
-    if (!this.#clients.has(user)) this.#clients.set(user, this.plane.client(this.plane.token, headers));
+    if (!this.#clients.has(user))
+      this.#clients.set(user, this.plane.client(this.plane.token, headers, WORKERS));
     return this.#clients.get(user);
   }
 }

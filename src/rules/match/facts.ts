@@ -69,6 +69,8 @@ async function serversWithMatch(
     cached.page(servers, deadline, namespace),
     kind === 'Fleet' ? cached.page(labelled(gameServerSets, selector), deadline, namespace) : undefined,
   ]);
+  // An empty page has been confirmed live.
+  if (page.total === 0) return undefined;
   // An orphan keeps its labels, but no deletion reaches it.
   const orphaned = sets?.items.filter(({ fleet }) => fleet !== name).map((set) => set.name) ?? [];
   const goes = ({ set }: GameServer): boolean => set !== undefined && !orphaned.includes(set);

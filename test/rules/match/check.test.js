@@ -116,6 +116,14 @@ for (const [name, review, objects, expected] of ROWS) {
   });
 }
 
+t.test('a drained Fleet costs one live search of the GameServers', async (t) => {
+  const { decision, calls } = await judge(removal(fleet), [fleet, set], { cached: base });
+  t.same(
+    [decision, calls.filter((call) => /gameservers\?(?!.*resourceVersion)/.test(call)).length],
+    ['allow', 1],
+  );
+});
+
 t.test('a failed read allows, even with --on-error deny', async (t) => {
   for (const plural of ['gameservers', 'gameserversets', 'namespaces']) {
     t.match(await judge(removal(fleet), busy, { failing: [plural], onError: 'deny' }), {
