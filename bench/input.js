@@ -27,8 +27,8 @@ async function slowestOf(bodies) {
 }
 
 const refusal = await slowestOf({
-  'too deep': [400, () => '['.repeat(4_000_000)],
-  'too many objects': [413, () => `[${'{},'.repeat(1_300_000)}0]`],
+  'too deep': [400, () => '['.repeat(3_400_000)],
+  'too many objects': [413, () => `[${'{},'.repeat(1_130_000)}0]`],
 });
 const answer = await slowestOf(COSTLY_BODIES);
 const peak = peakMebibytes(replica.child.pid);

@@ -9,7 +9,8 @@ const MAX_NAME = 1024;
 const shortText = z.string().max(MAX_NAME);
 
 const isOptionalText = (value: unknown): boolean => value === undefined || typeof value === 'string';
-/** A body can hold a million, and a schema for each would take a second. */
+/** An entry that is stored takes over 80 bytes, so an object holds under 20,000. */
+const MAX_MANAGERS = 50_000;
 const isManagedEntry = (entry: Record<string, unknown> | null): boolean =>
   typeof entry === 'object' &&
   entry !== null &&
@@ -22,8 +23,8 @@ const stringMap = z.custom<StringMap>(
   'expected an object',
 );
 const managedFields = z.custom<ManagedFields[]>(
-  (value) => Array.isArray(value) && value.every(isManagedEntry),
-  'expected a list of managed fields',
+  (value) => Array.isArray(value) && value.length <= MAX_MANAGERS && value.every(isManagedEntry),
+  `expected a list of at most ${MAX_MANAGERS} managed fields`,
 );
 
 export const metadata = z.object({

@@ -44,13 +44,15 @@ t.test('a Fleet named "immutable", written by a hostile field manager and user',
   t.notMatch(event.message, /\p{Cc}/u);
 });
 
-t.test('a Fleet of 1.4 MB, with __proto__ and constructor as keys, is judged', async (t) => {
+t.test('the largest Fleet that etcd stores, with __proto__ and constructor as keys, is judged', async (t) => {
   const big = make.fleet('games', 'big', 2);
   big.spec.template.metadata = JSON.parse(
-    `{"annotations": {"__proto__": "x", "constructor": "y", "pad": "${'x'.repeat(1_400_000)}"}}`,
+    `{"annotations": {"__proto__": "x", "constructor": "y", "pad": "${'x'.repeat(1_570_000)}"}}`,
   );
   agones.idle = true;
   await api.create(big);
+  const more = { spec: { template: { metadata: { annotations: { more: 'x'.repeat(3000) } } } } };
+  t.match(await api.send('PATCH', fleetPath('games', 'big'), more), { text: /request is too large/ });
   const scaler = await api.create(make.autoscaler('games', 'big'));
   await api.patch(
     `/apis/autoscaling.agones.dev/v1/namespaces/games/fleetautoscalers/${scaler.metadata.name}/status`,

@@ -80,9 +80,9 @@ t.test('past a limit, the refusal names it', async (t) => {
     status: 400,
     text: /nested deeper than the limit/,
   });
-  t.match(await post(replica, `[${'{},'.repeat(1_200_000)}{}]`), {
+  t.match(await post(replica, `[${'{},'.repeat(LIMITS.containers)}{}]`), {
     status: 413,
-    text: /limit of 1100000 lists and objects/,
+    text: /limit of 1050000 lists and objects/,
   });
   t.match(
     await text(await open(head(LIMITS.bodyBytes + 1))),
@@ -104,7 +104,7 @@ t.test('many large bodies at once are shed, and small ones still pass', async (t
   );
   t.match(await post(replica, deletion('n')), { status: 200 });
   for (const socket of senders) socket.destroy();
-  const large = holding(JSON.stringify('x'.repeat(4_000_000)));
+  const large = holding(JSON.stringify('x'.repeat(3_400_000)));
   await eventually('their room is free again', async () => (await post(replica, large)).status === 200);
 });
 
