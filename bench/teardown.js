@@ -31,8 +31,24 @@ async function fill(namespace) {
   await eventually('every Fleet is full', isFull, 600_000);
 }
 
+/** Starts `teardown`. `until` reads its output up to a line that matches. */
+function launch(namespace) {
+  const child = start('agones-guard', ['teardown', namespace, '--yes'], { env: plane.env });
+  const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+  return async function until(pattern) {
+    for (let line = await lines.next(); !pattern.test(line.value); line = await lines.next())
+      if (line.done) throw new Error(`teardown ended without printing ${pattern}`);
+  };
+}
+
 await fill('first');
-const own = await timed(() => plane.must('agones-guard teardown first --yes', LIMIT));
+let waited;
+const own = await timed(async () => {
+  const until = launch('first');
+  for (let scaled = 0; scaled < FLEETS; scaled++) await until(/^scaled .* fleets /);
+  waited = await timed(() => until(/^deleted /));
+  await until(/^Removed /);
+});
 await fill('second');
 const commands = stepsIn(await denied(plane, 'kubectl delete namespace second'));
 const pasted = await timed(async () => {
@@ -41,19 +57,15 @@ const pasted = await timed(async () => {
 
 await agones.addFleet('third', 'arena', { buffer: {} });
 const match = await agones.allocate('third', 'arena');
-const child = start('agones-guard', ['teardown', 'third', '--yes'], { env: plane.env });
-const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
-const until = async (pattern) => {
-  while (!pattern.test((await lines.next()).value ?? ''))
-    if (!child.running()) throw new Error('teardown ended early');
-};
+const until = launch('third');
 await until(/^waiting for 1 match/);
 const noticed = await timed(() => Promise.all([agones.endMatch(match), until(/^deleted /)]));
-await child.exited;
+await until(/^Removed /);
 
 const rows = [
   ['The printed commands', '', seconds(pasted)],
   ['`teardown`', '', seconds(own)],
+  ['Of that, waiting for Agones to remove the servers', '', seconds(waited)],
   ['Times faster', 'at least 5', (pasted / own).toFixed(1)],
   ["From the last match's end to its first deletion", 'at most 2 s', seconds(noticed)],
 ];
