@@ -1,4 +1,5 @@
 // Wires the webhook together, runs it until a signal comes, and shuts it down.
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Admission, type Policy } from '../admission/admit.js';
 import { modeOf } from '../admission/modes.js';
@@ -75,6 +76,7 @@ export async function serve(settings: ServeSettings, clock?: () => Date): Promis
   log.info({ port, opsPort, ...modes, onError, ownNamespace }, 'listening');
 
   const background = new AbortController();
+  setMaxListeners(0, background.signal); // Every watch listens to it.
   void keeper.run(background.signal);
   for (const cache of caches)
     void cache.run(background.signal, warning('a watch broke; reading live until it is back'));

@@ -1,4 +1,5 @@
 // Wires `teardown` together: plan, check, ask, carry out, and say how it ended.
+import { setMaxListeners } from 'node:events';
 import confirm from '@inquirer/confirm';
 import { describeLoss, matchesIn } from '../agones/games.js';
 import type { Api } from '../cluster/client.js';
@@ -101,6 +102,7 @@ async function execute(
 ): Promise<Summary> {
   const interrupt = new AbortController();
   const { signal } = interrupt;
+  setMaxListeners(0, signal); // Every write in flight may wait on it.
   for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => interrupt.abort());
   const waiting = patient(api, signal, (cause) => progress.note(`waiting for the API server: ${cause}`));
   const objects = new Objects(waiting, signal);

@@ -18,6 +18,7 @@ const RECHECK_MS = 10_000;
 const GRACE_MS = 60_000;
 /** Few enough that listing them costs the API server little. */
 const FEW_SERVERS = 100;
+const STALL_MS = 10_000;
 
 /** An autoscaler may have been pointed at another Fleet since the plan. */
 export const scalesFleet = ({ fleetName = '' }: Item, fleet?: string): boolean =>
@@ -83,10 +84,18 @@ export class Drain {
     }
   }
 
-  /** For each Fleet that is deleted, the guard has the API server search all of its namespace's servers. */
+  /**
+   * For each Fleet that is deleted, the guard has the API server search all of its namespace's servers.
+   * This only saves time, so it ends once they have stopped going.
+   */
   async waitForFew(servers: Servers): Promise<void> {
-    while (servers.count > FEW_SERVERS && servers.living()?.length === 0 && timeLeft(this.deadline) > 0)
-      await sleep(POLL_MS, true, { signal: this.run.signal });
+    const { reporter, signal } = this.run;
+    let [least, stalled] = [servers.count, after(STALL_MS)];
+    if (least > FEW_SERVERS) reporter.note(`waiting for ${counted(least, 'GameServer')} to shut down`);
+    while (least > FEW_SERVERS && timeLeft(stalled) > 0) {
+      await sleep(POLL_MS, true, { signal });
+      if (servers.count < least) [least, stalled] = [servers.count, after(STALL_MS)];
+    }
   }
 
   /** A Fleet's servers are watched by their label. Only its status counts one that has lost that label. */

@@ -7,6 +7,7 @@ export interface Reporter {
   step(text: string): void;
   changed(verb: string, resource: Resource | undefined, object: { name: string; namespace?: string }): void;
   matches(byFleet: Map<string, number>): void;
+  note(text: string): void;
 }
 
 export interface Run {

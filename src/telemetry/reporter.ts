@@ -1,6 +1,7 @@
 // What a verdict leaves behind: one log line, its metrics and, for a denial, an Event.
 import type { Observer } from '../admission/admit.js';
 import type { EventRecorder } from '../cluster/events.js';
+import { messageOf } from '../errors.js';
 import { clip, printable } from '../output/text.js';
 import type { Logger } from './log.js';
 import type { Metrics } from './metrics.js';
@@ -49,5 +50,12 @@ export function reporter(log: Logger, metrics: Metrics, events: EventRecorder): 
     });
   };
   // The writer is waiting for the answer, so that goes out first.
-  return (review, verdict, answer) => void setImmediate(report, review, verdict, answer);
+  return (...given) =>
+    void setImmediate(() => {
+      try {
+        report(...given);
+      } catch (error) {
+        log.error({ cause: messageOf(error) }, 'could not report a verdict');
+      }
+    });
 }

@@ -26,6 +26,8 @@ async function bothReplicasDeny(t) {
       response: { allowed: false },
     });
     t.equal(await replica.metric('agones_guard_missing_permissions_total'), 0);
+    await replica.untilCached();
+    t.equal(replica.stderr, '');
   }
   t.equal(guard.replicas.length, 2);
 }

@@ -24,6 +24,7 @@ t.test('docs/install.md', async (t) => {
   ]) {
     await run(block);
     t.match(await container(), { image: 'mine/guard:0.2.0', args: ['serve', `--mode=${mode}`] });
+    if (block !== withHelm) t.match(await run('cat guard-values.yaml'), `\nmode: ${mode}\n`);
   }
   t.match((await container()).args.join(), '--match-mode=enforce,--uninstall-mode=enforce');
   t.match(await plane.sh(logs), { code: 2, stderr: /^No resources found[^]*no verdict/ }, 'no pod runs here');

@@ -204,6 +204,19 @@ t.test('a user with rights in one namespace, through an API server that throttle
   await eventually('it has gone', async () => !(await exists(api, 'team')));
 });
 
+t.test('it lets a crowd of servers go before it deletes a Fleet, unless they are stuck', async (t) => {
+  await agones.addFleet('crowd', 'arena', { replicas: 0 });
+  const held = { finalizers: ['example.com/hold'] };
+  for (let index = 0; index < 101; index++)
+    await api.create(make.gameServer('crowd', `held-${index}`, 'Shutdown', held));
+  const child = launch('crowd --yes');
+  let notes = '';
+  child.stderr.on('data', (text) => (notes += text));
+  await child.printed(/^deleted fleets crowd\/arena/);
+  await child.end();
+  t.equal(notes, 'waiting for 101 GameServers to shut down\n');
+});
+
 t.test('with no controller it stops, unless it may end matches', async (t) => {
   await agones.addFleet('stranded', 'arena', { buffer: {} });
   const stranded = await agones.allocate('stranded', 'arena');
