@@ -1,5 +1,5 @@
 // Turns one run's figures into the tables of docs/performance.md.
-import { MAX_CONNECTIONS } from '../dist/cluster/credentials.js';
+import { MAX_CONNECTIONS } from '../dist/connect/credentials.js';
 import { CONTENDERS } from './contenders.js';
 import { seconds, table, whole } from './docs.js';
 import { CASES } from './latency.js';

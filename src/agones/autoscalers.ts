@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Kind, RawObject } from '../cluster/kind.js';
-import { infoOf, isApplied, stringAt, type GitOpsOwner, type HelmRelease } from '../cluster/metadata.js';
+import { stringAt } from '../cluster/metadata.js';
+import { infoOf, isApplied, type GitOpsOwner, type HelmRelease } from '../deployers/ownership.js';
 import { CHANGED_BOUNDS } from '../names.js';
 import { servicesCalledBy, type Caller } from './callers.js';
 import { fleetKey } from './fleets.js';

@@ -1,13 +1,6 @@
 import type { Kind, RawObject } from '../cluster/kind.js';
-import {
-  infoOf,
-  LAST_APPLIED,
-  overrideIn,
-  stringAt,
-  type ObjectInfo,
-  type Override,
-  type StringMap,
-} from '../cluster/metadata.js';
+import { LAST_APPLIED, overrideIn, stringAt, type Override, type StringMap } from '../cluster/metadata.js';
+import { infoOf, type ObjectInfo } from '../deployers/ownership.js';
 import { ALLOW_REPLICA_WRITES, KEEP_REPLICAS } from '../names.js';
 import { agonesResource } from './game-servers.js';
 

@@ -1,9 +1,11 @@
 // How the installs of Agones in a cluster relate to one namespace.
 import type { Kind } from '../cluster/kind.js';
-import { apiServices, namespaces, type ApiService, type Deployment } from '../cluster/kinds.js';
-import type { ObjectInfo } from '../cluster/metadata.js';
 import type { Failures, LiveReader, Reader } from '../cluster/reader.js';
 import type { Deadline } from '../deadline.js';
+import type { ObjectInfo } from '../deployers/ownership.js';
+import type { Deployment } from '../kubernetes/deployments.js';
+import { namespaces } from '../kubernetes/namespaces.js';
+import { apiServices, type ApiService } from '../kubernetes/services.js';
 import {
   clusterRoleBindings,
   clusterRoles,

@@ -5,8 +5,11 @@ import type {
   V1ValidatingWebhook,
 } from '@kubernetes/client-node';
 import { metadataOf, type Kind, type RawObject } from '../cluster/kind.js';
-import { deploymentsNamed, RESOURCES, type Deployment, type ServiceRef } from '../cluster/kinds.js';
-import { accountName, infoOf, stringAt, type Metadata, type ObjectInfo } from '../cluster/metadata.js';
+import { accountName, stringAt, type Metadata } from '../cluster/metadata.js';
+import { RESOURCES } from '../cluster/resources.js';
+import { infoOf, type ObjectInfo } from '../deployers/ownership.js';
+import { deploymentsNamed, type Deployment } from '../kubernetes/deployments.js';
+import type { ServiceRef } from '../kubernetes/services.js';
 import { GUARD } from '../names.js';
 
 /** Agones's chart can rename much, but not this Deployment. */

@@ -3,12 +3,12 @@ import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { text as textOf } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Credentials, type Session } from '../connect/credentials.js';
+import type { ClusterConfig } from '../connect/kubeconfig.js';
 import { timeLeft, within, type Deadline } from '../deadline.js';
 import { messageOf } from '../errors.js';
 import { GUARD } from '../names.js';
 import { ApiError, hasStatus, isExpected, pathOf, pauseAfter, type Call, type Verb } from './call.js';
-import { Credentials, type Session } from './credentials.js';
-import type { ClusterConfig } from './kubeconfig.js';
 
 const METHODS: Record<Verb, string> = {
   get: 'GET',

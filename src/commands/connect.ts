@@ -1,10 +1,10 @@
 // What `plan` and `doctor` share: the user's own connection to the cluster.
 import { ApiError } from '../cluster/call.js';
 import { ApiClient } from '../cluster/client.js';
-import { isHeard } from '../cluster/exec-plugin.js';
-import { namespaces } from '../cluster/kinds.js';
-import { findCluster } from '../cluster/kubeconfig.js';
+import { isHeard } from '../connect/exec-plugin.js';
+import { findCluster } from '../connect/kubeconfig.js';
 import { after } from '../deadline.js';
+import { namespaces } from '../kubernetes/namespaces.js';
 import type { ClusterChoice } from '../output/command.js';
 import { printable } from '../output/text.js';
 

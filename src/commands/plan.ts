@@ -1,10 +1,9 @@
 import { fleets } from '../agones/fleets.js';
 import { Cache } from '../cluster/cache.js';
 import type { Api } from '../cluster/client.js';
-import { guardConfigurations, selects } from '../cluster/guard-configuration.js';
-import { namespaces, type Namespace } from '../cluster/kinds.js';
 import { clusterOf, type Cluster } from '../cluster/reader.js';
 import { after } from '../deadline.js';
+import { namespaces, type Namespace } from '../kubernetes/namespaces.js';
 import { EXIT, GUARD, NAMESPACE_WEBHOOK } from '../names.js';
 import { kubectl, renderCommand } from '../output/command.js';
 import { renderMessage, stepAsJson } from '../output/message.js';
@@ -16,6 +15,7 @@ import { check } from '../rules/namespace/check.js';
 import { gather, type NamespaceFacts } from '../rules/namespace/facts.js';
 import { describeCallers } from '../rules/namespace/message.js';
 import type { Verdict } from '../rules/rule.js';
+import { guardConfigurations, selects } from '../self/configuration.js';
 import { connect, type ReportSettings } from './connect.js';
 import { paint, print, printJson } from './terminal.js';
 

@@ -1,6 +1,6 @@
 // An unavailable APIService, anyone's, stops the namespace controller from finishing any deletion.
 import { isAgonesDomain } from '../agones/parts.js';
-import { apiServices, type ApiService } from '../cluster/kinds.js';
+import { apiServices, type ApiService } from '../kubernetes/services.js';
 import { clip } from '../output/text.js';
 import { one, remove, say, type Action, type Step } from '../plan/action.js';
 import { reapply } from '../plan/reinstall.js';

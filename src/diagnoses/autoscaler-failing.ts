@@ -3,7 +3,7 @@ import { autoscalers, isPaused, type Autoscaler } from '../agones/autoscalers.js
 import { fleetKey } from '../agones/fleets.js';
 import { isScheduled } from '../agones/policies.js';
 import type { Kind } from '../cluster/kind.js';
-import { latestFirst, warnings, type Warning } from '../cluster/kinds.js';
+import { latestFirst, warnings, type Warning } from '../kubernetes/warnings.js';
 import { clip } from '../output/text.js';
 import { one, remove, say } from '../plan/action.js';
 import { backendOf, restore } from './backend.js';

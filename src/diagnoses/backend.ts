@@ -1,5 +1,6 @@
 // What stands behind a Service, and how to bring it back.
-import { deployments, services, type Deployment, type ServiceRef } from '../cluster/kinds.js';
+import { deployments, type Deployment } from '../kubernetes/deployments.js';
+import { services, type ServiceRef } from '../kubernetes/services.js';
 import { inNamespace, kubectl } from '../output/command.js';
 import { byHand, one, type Action, type Step } from '../plan/action.js';
 import type { DoctorRun } from './diagnosis.js';

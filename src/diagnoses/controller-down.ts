@@ -1,6 +1,8 @@
 // With no controller, no server starts or shuts down, although every status still looks as it did.
 import type { Controller } from '../agones/installation.js';
-import { latestFirst, namespaces, pods, warnings } from '../cluster/kinds.js';
+import { namespaces } from '../kubernetes/namespaces.js';
+import { pods } from '../kubernetes/pods.js';
+import { latestFirst, warnings } from '../kubernetes/warnings.js';
 import { clip } from '../output/text.js';
 import type { Step } from '../plan/action.js';
 import { restoreDeployment } from './backend.js';

@@ -3,14 +3,14 @@ import { gameServers, type GameServer } from '../agones/game-servers.js';
 import { readControllers, type Controller } from '../agones/installation.js';
 import { webhookKinds, type WebhookConfiguration } from '../agones/parts.js';
 import type { Api } from '../cluster/client.js';
-import { helmRecords, helmRevisions, latestOf, type ReleaseRecord } from '../cluster/helm.js';
 import type { Kind, Page } from '../cluster/kind.js';
-import { namespaces, type Namespace } from '../cluster/kinds.js';
-import type { HelmRelease } from '../cluster/metadata.js';
 import { Probes } from '../cluster/probes.js';
 import { LiveReader } from '../cluster/reader.js';
 import { after } from '../deadline.js';
+import { helmRecords, helmRevisions, latestOf, type ReleaseRecord } from '../deployers/helm.js';
+import type { HelmRelease } from '../deployers/ownership.js';
 import { messageOf } from '../errors.js';
+import { namespaces, type Namespace } from '../kubernetes/namespaces.js';
 import type { Finding } from '../output/findings.js';
 import { say, type Step } from '../plan/action.js';
 

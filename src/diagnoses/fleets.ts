@@ -2,8 +2,8 @@
 import { fleets, keepChoiceIn, parseFleet, type Fleet } from '../agones/fleets.js';
 import type { RawServerSpec } from '../agones/game-servers.js';
 import type { Kind, RawObject } from '../cluster/kind.js';
-import { RESOURCES } from '../cluster/kinds.js';
 import { LAST_APPLIED, overrideIn, stringAt, type ManagedFields } from '../cluster/metadata.js';
+import { RESOURCES } from '../cluster/resources.js';
 import { ALLOW_DELETION, DRAINED_FROM, EVENT_WRITER_KIND, EVENT_WRITER_NAME, GUARD } from '../names.js';
 
 export interface FleetHistory extends Fleet {

@@ -1,13 +1,14 @@
 // The guard fails open, so nothing else shows that it has stopped protecting the cluster.
-import { guardConfigurations, guardMutations, type GuardWebhook } from '../cluster/guard-configuration.js';
-import { deploymentsNamed, namespaces } from '../cluster/kinds.js';
+import { deploymentsNamed } from '../kubernetes/deployments.js';
+import { namespaces } from '../kubernetes/namespaces.js';
 import { GUARD, NAMESPACE_WEBHOOK } from '../names.js';
 import { inNamespace, kubectl } from '../output/command.js';
 import { byHand, one, remove, say, type Step } from '../plan/action.js';
+import { guardConfigurations, guardMutations, type GuardWebhook } from '../self/configuration.js';
 import { backendOf, restart, restore } from './backend.js';
 import type { Diagnosis, DoctorRun, Found } from './diagnosis.js';
-import { guardMisconfigured } from './guard-misconfigured.js';
 import { answerOf, guardOf } from './guard.js';
+import { guardMisconfigured } from './guard-misconfigured.js';
 
 const REINSTALL = "Apply the guard's install.yaml, or upgrade its Helm release, again.";
 

@@ -1,10 +1,5 @@
 // The guard answers, but its chart does not fit its program, or this cluster's Agones.
 import { qualified } from '../cluster/call.js';
-import {
-  guardConfigurations,
-  guardMutations,
-  type GuardConfiguration,
-} from '../cluster/guard-configuration.js';
 import type { Kind } from '../cluster/kind.js';
 import { GUARD } from '../names.js';
 import { kubectl } from '../output/command.js';
@@ -13,6 +8,7 @@ import { byHand, say, type Action } from '../plan/action.js';
 import { reapply } from '../plan/reinstall.js';
 import { RULES } from '../rules/index.js';
 import type { Rule } from '../rules/rule.js';
+import { guardConfigurations, guardMutations, type GuardConfiguration } from '../self/configuration.js';
 import { backendOf } from './backend.js';
 import type { Diagnosis, DoctorRun, Found } from './diagnosis.js';
 import { answerOf, guardOf, type InstalledGuard } from './guard.js';

@@ -1,13 +1,13 @@
 // The installed guard, as its configuration and its own answer show it.
+import type { WebhookFailure } from '../cluster/probes.js';
+import { namespaces, PERMANENT_NAMESPACES, type Namespace } from '../kubernetes/namespaces.js';
+import { GUARD, NAMESPACE_WEBHOOK, PROBE } from '../names.js';
 import {
   guardConfigurations,
   selects,
   type GuardConfiguration,
   type GuardWebhook,
-} from '../cluster/guard-configuration.js';
-import { namespaces, PERMANENT_NAMESPACES, type Namespace } from '../cluster/kinds.js';
-import type { WebhookFailure } from '../cluster/probes.js';
-import { GUARD, NAMESPACE_WEBHOOK, PROBE } from '../names.js';
+} from '../self/configuration.js';
 import type { DoctorRun } from './diagnosis.js';
 
 export interface GuardAnswer {

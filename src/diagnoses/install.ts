@@ -7,8 +7,9 @@ import {
   type Crd,
   type WebhookConfiguration,
 } from '../agones/parts.js';
-import { apiServices, namespaces, type ApiService } from '../cluster/kinds.js';
-import type { ObjectInfo } from '../cluster/metadata.js';
+import type { ObjectInfo } from '../deployers/ownership.js';
+import { namespaces } from '../kubernetes/namespaces.js';
+import { apiServices, type ApiService } from '../kubernetes/services.js';
 import type { DoctorRun } from './diagnosis.js';
 
 export interface FoundInstall extends Pick<ObjectInfo, 'release' | 'owner'> {

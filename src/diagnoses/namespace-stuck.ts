@@ -1,7 +1,8 @@
 // A Terminating namespace that is blocked. This never advises clearing the namespace's own finalizer: that
 // strands its contents in etcd, to reappear with the next of that name.
 import { AGONES_FINALIZERS } from '../agones/game-servers.js';
-import { namespaces, pods, type Namespace, type Pod } from '../cluster/kinds.js';
+import { namespaces, type Namespace } from '../kubernetes/namespaces.js';
+import { pods, type Pod } from '../kubernetes/pods.js';
 import { inNamespace, kubectl } from '../output/command.js';
 import { clip, counted, listed, unique } from '../output/text.js';
 import { byHand, one, say, type Step } from '../plan/action.js';

@@ -1,8 +1,8 @@
 // Gaps that may be deliberate, and so are no findings. But one that is forgotten protects nothing.
 import { autoscalers } from '../agones/autoscalers.js';
-import { PERMANENT_NAMESPACES } from '../cluster/kinds.js';
 import { namesOf, overrideIn } from '../cluster/metadata.js';
 import { messageOf } from '../errors.js';
+import { PERMANENT_NAMESPACES } from '../kubernetes/namespaces.js';
 import { ALLOW_DELETION, ALLOW_REPLICA_WRITES } from '../names.js';
 import { clip, unique } from '../output/text.js';
 import { isWhenIdle, WHEN_IDLE } from '../rules/namespace/when-idle.js';

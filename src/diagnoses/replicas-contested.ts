@@ -3,9 +3,9 @@
 import { activeFirst, autoscalers, type Autoscaler } from '../agones/autoscalers.js';
 import { fleetKey } from '../agones/fleets.js';
 import { isScheduled, windowsOf } from '../agones/policies.js';
-import { readOwner } from '../cluster/gitops.js';
 import type { RawObject } from '../cluster/kind.js';
-import { RESOURCES } from '../cluster/kinds.js';
+import { RESOURCES } from '../cluster/resources.js';
+import { readOwner } from '../deployers/gitops.js';
 import { HANDOVER_MANAGER } from '../names.js';
 import { clip, counted, listed } from '../output/text.js';
 import { named, remove, say } from '../plan/action.js';

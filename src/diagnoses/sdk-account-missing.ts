@@ -2,8 +2,10 @@
 import { gameServers } from '../agones/game-servers.js';
 import { clusterRoles } from '../agones/parts.js';
 import { unlessForbidden } from '../cluster/call.js';
-import { RESOURCES, serviceAccounts } from '../cluster/kinds.js';
-import { accountName, type HelmRelease } from '../cluster/metadata.js';
+import { accountName } from '../cluster/metadata.js';
+import { RESOURCES } from '../cluster/resources.js';
+import type { HelmRelease } from '../deployers/ownership.js';
+import { serviceAccounts } from '../kubernetes/accounts.js';
 import { inNamespace, kubectl, pipe } from '../output/command.js';
 import { unique } from '../output/text.js';
 import { byHand, named, say, type Action, type Step } from '../plan/action.js';

@@ -2,8 +2,9 @@
 import { gameServers } from '../agones/game-servers.js';
 import { renderingOf, type WebhookConfiguration } from '../agones/parts.js';
 import { ApiError, unlessForbidden } from '../cluster/call.js';
-import { deployments, namespaces } from '../cluster/kinds.js';
 import type { WebhookFailure } from '../cluster/probes.js';
+import { deployments } from '../kubernetes/deployments.js';
+import { namespaces } from '../kubernetes/namespaces.js';
 import { clip } from '../output/text.js';
 import { one, say, type Action, type Step } from '../plan/action.js';
 import { removeWebhooks } from '../plan/games.js';

@@ -2,8 +2,11 @@
 import { fleets } from '../agones/fleets.js';
 import { gameServers, gameServerSets } from '../agones/game-servers.js';
 import type { Resource } from '../cluster/call.js';
-import { namespaces, pods, RESOURCES } from '../cluster/kinds.js';
-import { namesOf, type HelmRelease } from '../cluster/metadata.js';
+import { namesOf } from '../cluster/metadata.js';
+import { RESOURCES } from '../cluster/resources.js';
+import type { HelmRelease } from '../deployers/ownership.js';
+import { namespaces } from '../kubernetes/namespaces.js';
+import { pods } from '../kubernetes/pods.js';
 import type { Command } from '../output/command.js';
 
 /** Objects of one resource: those named, or else all that the selectors leave. */

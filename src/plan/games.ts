@@ -6,8 +6,8 @@ import { describeLoss, hasGames, matchesIn, mayHaveStandalone, type Games } from
 import type { AllParts } from '../agones/installation.js';
 import type { WebhookConfiguration } from '../agones/parts.js';
 import { qualified, type Resource } from '../cluster/call.js';
-import { RESOURCES } from '../cluster/kinds.js';
 import { namesOf } from '../cluster/metadata.js';
+import { RESOURCES } from '../cluster/resources.js';
 import { ALLOW_DELETION } from '../names.js';
 import { named, remove, say, setOverride, type Action, type Step, type Target } from './action.js';
 

@@ -2,8 +2,10 @@
 import type { Dependents, Evidence } from '../agones/dependents.js';
 import { hasGames, type Games } from '../agones/games.js';
 import type { Installation } from '../agones/installation.js';
-import { namespaces, PERMANENT_NAMESPACES, unavailable, type Namespace } from '../cluster/kinds.js';
-import { namesOf, type ObjectInfo } from '../cluster/metadata.js';
+import { namesOf } from '../cluster/metadata.js';
+import type { ObjectInfo } from '../deployers/ownership.js';
+import { namespaces, PERMANENT_NAMESPACES, type Namespace } from '../kubernetes/namespaces.js';
+import { unavailable } from '../kubernetes/services.js';
 import type { Command } from '../output/command.js';
 import { someOf } from '../output/text.js';
 import { one, remove, say, type Step } from './action.js';

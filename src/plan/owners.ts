@@ -1,6 +1,6 @@
 // Flux and Argo CD put back what is removed, so they are stopped first.
 import type { Games } from '../agones/games.js';
-import type { GitOpsOwner, ObjectInfo } from '../cluster/metadata.js';
+import type { GitOpsOwner, ObjectInfo } from '../deployers/ownership.js';
 import { clip, fitted } from '../output/text.js';
 import { say, type Step } from './action.js';
 

@@ -1,6 +1,6 @@
 // Putting an install of Agones back.
 import type { Rendering } from '../agones/parts.js';
-import type { HelmRelease, ObjectInfo } from '../cluster/metadata.js';
+import type { HelmRelease, ObjectInfo } from '../deployers/ownership.js';
 import { helm, inNamespace, kubectl, pipe } from '../output/command.js';
 import { byHand, say, type Action, type Step } from './action.js';
 import { describeOwner } from './owners.js';

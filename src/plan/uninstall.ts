@@ -1,8 +1,10 @@
 // The steps that remove an install of Agones, or pass its shared parts to another.
 import { crdReleasedFrom, type Access, type Controller, type Installation } from '../agones/installation.js';
 import { CONTROLLER_DEPLOYMENT, renderingOf, type Rendering } from '../agones/parts.js';
-import { apiServices, RESOURCES } from '../cluster/kinds.js';
-import { accountName, namesOf, type ObjectInfo } from '../cluster/metadata.js';
+import { accountName, namesOf } from '../cluster/metadata.js';
+import { RESOURCES } from '../cluster/resources.js';
+import type { ObjectInfo } from '../deployers/ownership.js';
+import { apiServices } from '../kubernetes/services.js';
 import { counted, fitted, unique } from '../output/text.js';
 import { named, remove, say, type Action, type Step } from './action.js';
 import { removeWebhooks } from './games.js';

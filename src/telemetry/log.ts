@@ -3,8 +3,6 @@
 import { pino, stdTimeFunctions, type Logger } from 'pino';
 import { escapeJson } from '../output/text.js';
 
-export type { Logger };
-
 /** Lines wait here while the log's reader stalls. Past this they are dropped, never waited for. */
 const MAX_BUFFERED_BYTES = 4 * 1024 * 1024;
 

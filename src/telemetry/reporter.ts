@@ -1,9 +1,9 @@
 // What a verdict leaves behind: one log line, its metrics and, for a denial, an Event.
+import type { Logger } from 'pino';
 import type { Observer } from '../admission/admit.js';
-import type { EventRecorder } from '../cluster/events.js';
 import { messageOf } from '../errors.js';
 import { clip, printable } from '../output/text.js';
-import type { Logger } from './log.js';
+import type { EventRecorder } from './events.js';
 import type { Metrics } from './metrics.js';
 
 const MAX_EVENT_MESSAGE = 1024;

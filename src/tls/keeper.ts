@@ -1,8 +1,8 @@
 // Keeps the HTTPS server's certificate, and its client CA, in step with their sources.
 import type { Server } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
 import { messageOf } from '../errors.js';
-import type { Logger } from '../telemetry/log.js';
 import { readClientCa } from './files.js';
 import { expiryOf, type CertificateSource, type Pair } from './pair.js';
 

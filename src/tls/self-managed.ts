@@ -1,10 +1,10 @@
 // The guard's own certificate. The Secret is the only truth: the caBundle and each replica follow it.
 import { isDeepStrictEqual } from 'node:util';
 import { hasStatus } from '../cluster/call.js';
-import { guardMutations } from '../cluster/guard-configuration.js';
-import type { OwnObjects, StoredSecret } from '../cluster/own-objects.js';
 import { after, timeLeft, type Deadline } from '../deadline.js';
 import { CERTIFICATE_SECRET, GUARD } from '../names.js';
+import { guardMutations } from '../self/configuration.js';
+import type { OwnObjects, StoredSecret } from '../self/own-objects.js';
 import { faultOf, trusts, type CertificateSource, type Pair } from './pair.js';
 import { leafOf, renewed, type Keys } from './renewal.js';
 

@@ -14,7 +14,7 @@ import {
   releasedBy,
   servers,
 } from '../support/fake-cluster.js';
-import { holds } from '../support/properties.js';
+import { property } from '../support/properties.js';
 import { creation, removal, write } from '../support/reviews.js';
 
 const states = fc.array(fc.constantFrom('Ready', 'Ready', 'Allocated', 'Reserved', 'Error'), {
@@ -114,7 +114,7 @@ class World {
   }
 }
 
-holds(
+property(
   t,
   'with every rule enforcing',
   [cluster, fc.constantFrom(...JUDGED.slice(0, 4), 'hook', 'scale'), fc.nat()],

@@ -21,7 +21,7 @@ import {
   servers,
   withMetadata,
 } from '../support/fake-cluster.js';
-import { holds, hostileText } from '../support/properties.js';
+import { hostileText, property } from '../support/properties.js';
 import { creation, deletion, removal, write } from '../support/reviews.js';
 
 const place = fc.constantFrom('n', 'n', 'm', 'games');
@@ -142,7 +142,7 @@ const mangled = fc
     return root.body;
   });
 
-holds(
+property(
   t,
   'no review crashes it, and the UID always comes back',
   [fc.oneof(review, mangled, mangled), cluster],
@@ -157,7 +157,7 @@ holds(
   500,
 );
 
-holds(
+property(
   t,
   'a name in a request never alters the path that is read',
   [hostileText, hostileText],
@@ -176,7 +176,7 @@ holds(
   },
 );
 
-holds(
+property(
   t,
   'dry-run and warn never deny, and dry-run says nothing',
   [review, cluster, failing, fc.constantFrom('warn', 'dry-run')],
@@ -191,7 +191,7 @@ holds(
   },
 );
 
-holds(
+property(
   t,
   'neither a read error nor a stale cache turns an allow into a deny',
   [review, cluster, failing, maybe(cluster)],
@@ -215,7 +215,7 @@ const ORDER = [
   /delete namespace/,
 ];
 
-holds(
+property(
   t,
   'the steps keep their order, and fit the screen',
   [cluster, maybe(failing)],
@@ -241,7 +241,7 @@ holds(
   1000,
 );
 
-holds(t, 'plan and the webhook agree', [cluster], async (objects) => {
+property(t, 'plan and the webhook agree', [cluster], async (objects) => {
   const webhook = await admit(deletion('n'), objects, { cached: objects });
   const { verdict } = await planFor('n', fakeApi(objects));
   assert.deepEqual([verdict.decision, verdict.reason], [webhook.decision, webhook.reason]);
@@ -249,7 +249,7 @@ holds(t, 'plan and the webhook agree', [cluster], async (objects) => {
     assert.deepEqual(commandsIn(renderMessage(printMessage(verdict.denial))), commandsIn(webhook.message));
 });
 
-holds(
+property(
   t,
   'nothing that can end a match comes before a drain, unless its step says so',
   [cluster],

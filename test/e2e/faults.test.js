@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
-import { MAX_CONNECTIONS } from '../../dist/cluster/credentials.js';
+import { MAX_CONNECTIONS } from '../../dist/connect/credentials.js';
 import { FaultProxy } from '../sandbox/fault-proxy.js';
 import { pathOf } from '../sandbox/http.js';
 import { startSandbox } from '../sandbox/index.js';

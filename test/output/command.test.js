@@ -5,12 +5,12 @@ import { denied } from '../../dist/admission/response.js';
 import { kubectl, renderCommand } from '../../dist/output/command.js';
 import { escapeJson } from '../../dist/output/text.js';
 import { must } from '../sandbox/processes.js';
-import { holds, hostileText } from '../support/properties.js';
+import { hostileText, property } from '../support/properties.js';
 
 // No program can be given a NUL.
 const argument = hostileText.filter((text) => !text.includes('\0'));
 
-holds(
+property(
   t,
   'a real shell hands every argument over unchanged, from one printable line',
   [fc.array(argument, { minLength: 10, maxLength: 30 })],
@@ -23,7 +23,7 @@ holds(
   40,
 );
 
-holds(t, 'JSON keeps its meaning, and loses its control characters', [hostileText], async (text) => {
+property(t, 'JSON keeps its meaning, and loses its control characters', [hostileText], async (text) => {
   const json = escapeJson(JSON.stringify(text));
   assert.equal(JSON.parse(json), text);
   assert.doesNotMatch(json, /[\p{Cc}\p{Cf}]/u);

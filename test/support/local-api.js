@@ -6,7 +6,7 @@ import { connect, createServer } from 'node:net';
 import path from 'node:path';
 import { once } from 'node:events';
 import { ApiClient } from '../../dist/cluster/client.js';
-import { findCluster } from '../../dist/cluster/kubeconfig.js';
+import { findCluster } from '../../dist/connect/kubeconfig.js';
 import { issueAuthority, issueLeaf } from '../../dist/tls/issue.js';
 import { listenOnLoopback } from '../sandbox/ports.js';
 import { scratchFolder } from '../sandbox/processes.js';

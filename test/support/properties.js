@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 
 /** Seeded, so that a failure repeats. */
-export function holds(t, name, arbitraries, check, numRuns = 200) {
+export function property(t, name, arbitraries, check, numRuns = 200) {
   t.test(name, (t) =>
     t.resolves(fc.assert(fc.asyncProperty(...arbitraries, check), { seed: 20_260_101, numRuns })),
   );

@@ -9,10 +9,10 @@ import {
 } from '../../agones/autoscalers.js';
 import { anyControllerAvailable, isCachedController, isController } from '../../agones/controller.js';
 import { fleetKey, fleets, type Fleet } from '../../agones/fleets.js';
-import { guardMutations } from '../../cluster/guard-configuration.js';
 import { metadataOf } from '../../cluster/kind.js';
 import { Failures, type Cluster } from '../../cluster/reader.js';
 import type { Deadline } from '../../deadline.js';
+import { guardMutations } from '../../self/configuration.js';
 import type { ReplicaWrite } from './write.js';
 
 export interface FleetFacts {

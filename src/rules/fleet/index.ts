@@ -2,7 +2,7 @@
 import { autoscalerRefs, autoscalers } from '../../agones/autoscalers.js';
 import { fleets } from '../../agones/fleets.js';
 import { controllers } from '../../agones/parts.js';
-import { guardMutations } from '../../cluster/guard-configuration.js';
+import { guardMutations } from '../../self/configuration.js';
 import type { Rule } from '../rule.js';
 import { check } from './check.js';
 import { gather, type FleetFacts } from './facts.js';

@@ -13,10 +13,10 @@ import { gamesOf, type Games } from '../../agones/games.js';
 import { controllers } from '../../agones/parts.js';
 import { ApiError } from '../../cluster/call.js';
 import { labelled, wholePage, type Page } from '../../cluster/kind.js';
-import { namespaces } from '../../cluster/kinds.js';
 import { overrideIn, type Override } from '../../cluster/metadata.js';
 import { Failures, type Cluster } from '../../cluster/reader.js';
 import type { Deadline } from '../../deadline.js';
+import { namespaces } from '../../kubernetes/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { exemption, type GameDeletion } from './deletion.js';
 

@@ -3,7 +3,7 @@ import { autoscalerRefs } from '../../agones/autoscalers.js';
 import { fleets } from '../../agones/fleets.js';
 import { gameServers, gameServerSets } from '../../agones/game-servers.js';
 import { controllers } from '../../agones/parts.js';
-import { namespaces } from '../../cluster/kinds.js';
+import { namespaces } from '../../kubernetes/namespaces.js';
 import type { Rule } from '../rule.js';
 import { check } from './check.js';
 import { parseDeletion, type GameDeletion } from './deletion.js';

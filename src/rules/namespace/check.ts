@@ -1,6 +1,7 @@
 // The first case that fits decides. A blocker that was read denies, whichever other read failed.
-import { unavailable, type Namespace } from '../../cluster/kinds.js';
 import { namesOf, overrideIn } from '../../cluster/metadata.js';
+import type { Namespace } from '../../kubernetes/namespaces.js';
+import { unavailable } from '../../kubernetes/services.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { clip, counted, listed, someOf } from '../../output/text.js';
 import { WEBHOOK } from '../../plan/namespace.js';

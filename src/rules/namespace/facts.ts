@@ -11,11 +11,12 @@ import {
 } from '../../agones/installation.js';
 import { webhookKinds } from '../../agones/parts.js';
 import type { Kind } from '../../cluster/kind.js';
-import { apiServices, PERMANENT_NAMESPACES, type Namespace } from '../../cluster/kinds.js';
 import { overrideIn } from '../../cluster/metadata.js';
 import type { Cluster, LiveReader, Reader } from '../../cluster/reader.js';
 import { halfway, type Deadline } from '../../deadline.js';
 import { messageOf } from '../../errors.js';
+import { PERMANENT_NAMESPACES, type Namespace } from '../../kubernetes/namespaces.js';
+import { apiServices } from '../../kubernetes/services.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { blockersIn } from './blockers.js';
 import { isWhenIdle, proveIdle } from './when-idle.js';

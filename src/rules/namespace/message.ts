@@ -1,7 +1,7 @@
 import type { Dependents } from '../../agones/dependents.js';
 import { describeMatches, matchesIn } from '../../agones/games.js';
-import { namespaces, type Namespace } from '../../cluster/kinds.js';
 import { overrideIn } from '../../cluster/metadata.js';
+import { namespaces, type Namespace } from '../../kubernetes/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 import type { Message } from '../../output/message.js';
 import { clip, counted, fitted, listed, someOf, unique } from '../../output/text.js';

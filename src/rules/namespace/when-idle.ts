@@ -2,11 +2,11 @@
 import { anyControllerAvailable } from '../../agones/controller.js';
 import type { Evidence } from '../../agones/dependents.js';
 import { gameServers, isMatch } from '../../agones/game-servers.js';
-import type { Namespace } from '../../cluster/kinds.js';
 import { stringAt } from '../../cluster/metadata.js';
 import type { Cluster } from '../../cluster/reader.js';
 import type { Deadline } from '../../deadline.js';
 import { messageOf } from '../../errors.js';
+import type { Namespace } from '../../kubernetes/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 
 export const WHEN_IDLE = 'when-idle';

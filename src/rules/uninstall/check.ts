@@ -1,6 +1,6 @@
 // The first case that fits decides.
-import { PERMANENT_NAMESPACES } from '../../cluster/kinds.js';
 import { overrideIn } from '../../cluster/metadata.js';
+import { PERMANENT_NAMESPACES } from '../../kubernetes/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { counted } from '../../output/text.js';
 import { allow, overridden, unchecked, type Verdict } from '../rule.js';

@@ -5,9 +5,10 @@ import { gameServers, type GameServer } from '../../agones/game-servers.js';
 import { readGames, type Games } from '../../agones/games.js';
 import { controllers } from '../../agones/parts.js';
 import type { Page } from '../../cluster/kind.js';
-import { namespaces, type Deployment, type Namespace } from '../../cluster/kinds.js';
 import { Failures, type Cluster } from '../../cluster/reader.js';
 import { timeLeft, type Deadline } from '../../deadline.js';
+import type { Deployment } from '../../kubernetes/deployments.js';
+import { namespaces, type Namespace } from '../../kubernetes/namespaces.js';
 import { unique } from '../../output/text.js';
 import type { Removal } from './removal.js';
 

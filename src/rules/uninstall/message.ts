@@ -1,7 +1,7 @@
 import { describeMatches, matchesIn, type Games } from '../../agones/games.js';
 import { crds } from '../../agones/parts.js';
-import { namespaces } from '../../cluster/kinds.js';
 import { overrideIn } from '../../cluster/metadata.js';
+import { namespaces } from '../../kubernetes/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 import type { Message } from '../../output/message.js';
 import { counted } from '../../output/text.js';

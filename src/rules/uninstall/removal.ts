@@ -1,13 +1,7 @@
 import { z } from 'zod';
 import { HOOK_ACCOUNT, inAgonesChart, isAgonesCrd } from '../../agones/parts.js';
-import {
-  infoOf,
-  overrideIn,
-  releaseNamed,
-  stringAt,
-  type ObjectInfo,
-  type Override,
-} from '../../cluster/metadata.js';
+import { overrideIn, stringAt, type Override } from '../../cluster/metadata.js';
+import { infoOf, releaseNamed, type ObjectInfo } from '../../deployers/ownership.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { metadata, namedObjectIn, type AdmissionRequest } from '../request.js';
 import type { ObjectRef } from '../rule.js';

@@ -5,7 +5,7 @@ import { pausedName } from '../../../dist/agones/autoscalers.js';
 import { stepsIn } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import { activeAutoscaler, admit, controller } from '../../support/fake-cluster.js';
-import { holds } from '../../support/properties.js';
+import { property } from '../../support/properties.js';
 import { write } from '../../support/reviews.js';
 
 const KEEP = 'agones-guard/keep-replicas';
@@ -121,7 +121,7 @@ t.test('every denial for a deploy tool or an operator offers it first', async (t
 const choice = fc.constantFrom('', 'true', 'false');
 const count = fc.option(fc.nat(4), { nil: undefined });
 
-holds(
+property(
   t,
   'no write that it has kept is then denied',
   [choice, choice, count, count, fc.boolean(), fc.boolean()],

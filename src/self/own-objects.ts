@@ -1,14 +1,14 @@
 // The two objects that the guard writes for itself. Every write fails with 409 if another came first.
 import { randomUUID } from 'node:crypto';
+import type { Call } from '../cluster/call.js';
+import type { Api } from '../cluster/client.js';
+import type { Kind, RawObject } from '../cluster/kind.js';
+import { stringAt } from '../cluster/metadata.js';
+import { LiveReader } from '../cluster/reader.js';
+import { RESOURCES } from '../cluster/resources.js';
 import { after } from '../deadline.js';
 import { CERTIFICATE_SECRET, GUARD } from '../names.js';
-import type { Call } from './call.js';
-import type { Api } from './client.js';
-import { guardConfigurations, type GuardConfiguration } from './guard-configuration.js';
-import type { Kind, RawObject } from './kind.js';
-import { RESOURCES } from './kinds.js';
-import { stringAt } from './metadata.js';
-import { LiveReader } from './reader.js';
+import { guardConfigurations, type GuardConfiguration } from './configuration.js';
 
 const FORMAT_ANNOTATION = 'agones-guard/format-version';
 const TIMEOUT_MS = 3000;

@@ -1,9 +1,9 @@
 // Whether Flux or Argo CD would put back what it owns.
+import { unlessForbidden, type Resource } from '../cluster/call.js';
+import type { RawObject } from '../cluster/kind.js';
+import type { LiveReader } from '../cluster/reader.js';
 import type { Deadline } from '../deadline.js';
-import { unlessForbidden, type Resource } from './call.js';
-import type { RawObject } from './kind.js';
-import type { GitOpsOwner } from './metadata.js';
-import type { LiveReader } from './reader.js';
+import type { GitOpsOwner } from './ownership.js';
 
 interface RawOwner extends RawObject {
   spec?: { suspend?: boolean; syncPolicy?: { automated?: { enabled?: boolean } | null } };

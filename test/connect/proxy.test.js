@@ -1,6 +1,6 @@
 import t from 'tap';
-import { findCluster } from '../../dist/cluster/kubeconfig.js';
-import { proxyFor } from '../../dist/cluster/proxy.js';
+import { findCluster } from '../../dist/connect/kubeconfig.js';
+import { proxyFor } from '../../dist/connect/proxy.js';
 import { after } from '../../dist/deadline.js';
 import { HIDDEN_HOST, localApi, READ } from '../support/local-api.js';
 

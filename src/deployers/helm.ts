@@ -1,9 +1,10 @@
 // Helm's record of a release, from its Secrets. Only commands read these, with the user's own rights.
 import { gunzipSync } from 'node:zlib';
 import { load } from 'js-yaml';
-import type { Kind, RawObject } from './kind.js';
-import { RESOURCES } from './kinds.js';
-import { stringAt, type HelmRelease } from './metadata.js';
+import type { Kind, RawObject } from '../cluster/kind.js';
+import { stringAt } from '../cluster/metadata.js';
+import { RESOURCES } from '../cluster/resources.js';
+import type { HelmRelease } from './ownership.js';
 
 export interface ReleaseRecord {
   /** Such as `deployed`, `failed` or `uninstalling`. */

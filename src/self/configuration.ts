@@ -1,9 +1,11 @@
 // The guard's own webhook configuration: whom the API server asks, and about which namespaces.
 import type { V1LabelSelector, V1MatchCondition, V1ValidatingWebhook } from '@kubernetes/client-node';
+import type { Kind, RawObject } from '../cluster/kind.js';
+import { stringAt, type StringMap } from '../cluster/metadata.js';
+import { RESOURCES } from '../cluster/resources.js';
+import { infoOf, type ObjectInfo } from '../deployers/ownership.js';
+import type { ServiceRef } from '../kubernetes/services.js';
 import { GUARD } from '../names.js';
-import type { Kind, RawObject } from './kind.js';
-import { RESOURCES, type ServiceRef } from './kinds.js';
-import { infoOf, stringAt, type ObjectInfo, type StringMap } from './metadata.js';
 
 export interface GuardWebhook {
   name: string;

@@ -1,11 +1,11 @@
 // Writes Events off the request's path. Repeats add to one Event's count.
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { hasStatus } from '../cluster/call.js';
+import type { Api } from '../cluster/client.js';
+import { RESOURCES } from '../cluster/resources.js';
 import { after } from '../deadline.js';
 import { GUARD } from '../names.js';
-import { hasStatus } from './call.js';
-import type { Api } from './client.js';
-import { RESOURCES } from './kinds.js';
 
 const MAX_SERIES = 1000;
 /** Before each write. It lets the API server finish the denied request, and bounds the load of a storm. */

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
-import { findCluster } from '../../dist/cluster/kubeconfig.js';
+import { findCluster } from '../../dist/connect/kubeconfig.js';
 import { scratchFolder } from '../sandbox/processes.js';
 
 const folder = scratchFolder();

@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { load } from 'js-yaml';
 import t from 'tap';
 import { ApiClient } from '../../dist/cluster/client.js';
-import { findCluster } from '../../dist/cluster/kubeconfig.js';
+import { findCluster } from '../../dist/connect/kubeconfig.js';
 import { after } from '../../dist/deadline.js';
 import { HIDDEN_HOST, localApi, READ } from '../support/local-api.js';
 
