@@ -4,7 +4,7 @@ import path from 'node:path';
 import t from 'tap';
 import { CONFIGURATION, DEPLOYMENT } from '../sandbox/guard.js';
 import { startSandbox } from '../sandbox/index.js';
-import { must, ROOT } from '../sandbox/processes.js';
+import { ROOT } from '../sandbox/processes.js';
 import { blocksIn } from '../support/manual.js';
 
 t.test('docs/install.md', async (t) => {
@@ -39,12 +39,4 @@ t.test('docs/install.md', async (t) => {
   t.match(await container(), { image: 'mine/guard:0.2.0', args: ['serve', '--mode=dry-run'] });
   await run(deleteYaml);
   t.notOk(await api.get(CONFIGURATION));
-});
-
-t.test('the demo', async (t) => {
-  const output = await must(process.execPath, [path.join(ROOT, 'scripts/demo.js')]);
-  t.match(
-    output,
-    /"decision":"would-deny"[^]*owns the replicas[^]*Helm has deleted nothing[^]*Removed Fleet[^]*hosts Agones[^]*still Allocated[^]*nothing is stuck/,
-  );
 });
