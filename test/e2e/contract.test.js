@@ -2,6 +2,7 @@
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
+import { GAME_SERVER_CRD } from '../sandbox/agones-manifests.js';
 import { pathOf } from '../sandbox/http.js';
 import { startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
@@ -146,6 +147,48 @@ t.test('a policy that fails, and a Schedule outside its window, each leave an Ev
   }
 });
 
+t.test(
+  'an autoscaler whose Schedule has ended can be neither made nor changed, also in a Chain',
+  async (t) => {
+    const inChain = (policy) => ({ type: 'Chain', chain: [{ id: 'event', ...policy }] });
+    const scaler = (name, policy) => ({
+      ...make.autoscaler('games', name),
+      spec: { fleetName: name, policy },
+    });
+    const ending = make.schedule(-1, 3 / 86_400);
+    const scalers = [scaler('ended', ending), scaler('chained', inChain(ending))];
+    for (const each of scalers) await api.create(each);
+    await sleep(Date.parse(ending.schedule.between.end) + 100 - Date.now());
+
+    const refused = { status: 422, message: /end time/ };
+    for (const each of scalers) {
+      await t.rejects(api.patch(pathOf(each), { metadata: { annotations: { any: 'thing' } } }), refused);
+      await t.rejects(api.create(scaler('late', each.spec.policy)), refused);
+      await t.resolves(
+        api.patch(pathOf(each), {
+          spec: { policy: { schedule: null, chain: null, ...make.autoscaler().spec.policy } },
+        }),
+      );
+    }
+  },
+);
+
+t.test("a Table shows each server's state, and only a newer CRD can select by it", async (t) => {
+  await agones.addFleet('listed', 'listed');
+  const match = await agones.allocate('listed', 'listed');
+  const servers = '/apis/agones.dev/v1/namespaces/listed/gameservers';
+  const tables = plane.client(plane.token, { accept: 'application/json;as=Table;g=meta.k8s.io;v=v1' });
+  const { columnDefinitions, rows } = await tables.get(`${servers}?includeObject=None`);
+  const column = columnDefinitions.findIndex(({ name }) => name === 'State');
+  t.same(rows.map(({ cells }) => cells[column]).sort(), ['Allocated', 'Ready']);
+
+  const crd = await api.get(`/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${GAME_SERVER_CRD}`);
+  const [, minor] = crd.metadata.labels.chart.split('.');
+  const selected = api.list(`${servers}?fieldSelector=status.state=Allocated`);
+  if (!process.env.AGONES_INSTALL_YAML || minor >= 58) t.same((await selected).map(pathOf), [match]);
+  else await t.rejects(selected, { status: 400 });
+});
+
 t.test('a stopped controller leaves every status as it was', async (t) => {
   await agones.addFleet('games', 'stale', { buffer: {} });
   const match = await agones.allocate('games', 'stale');
@@ -164,6 +207,107 @@ t.test('the garbage collector and the namespace controller have accounts of thei
     accounts.map(({ metadata }) => metadata.name),
     ['generic-garbage-collector', 'namespace-controller'],
   );
+});
+
+t.test('with nodes', async (t) => {
+  const nodes = await agones.addNodes();
+  const podPath = ({ metadata }) => `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
+  const evict = (server) =>
+    api.send('POST', `${podPath(server)}/eviction`, {
+      apiVersion: 'policy/v1',
+      kind: 'Eviction',
+      metadata: { name: server.metadata.name },
+    });
+  const untilGone = (server) =>
+    eventually(`${server.metadata.name} is gone`, async () => !(await api.get(pathOf(server))));
+  const servers = () => of('housed', undefined, 'housed');
+  await agones.addFleet('housed', 'housed');
+
+  await t.test('a game pod is named, labelled and owned by its server', async (t) => {
+    const [server] = await servers();
+    const { name, uid } = server.metadata;
+    const { metadata, spec } = await api.get(podPath(server));
+    t.same(metadata.labels, {
+      'agones.dev/role': 'gameserver',
+      'agones.dev/gameserver': name,
+      'agones.dev/safe-to-evict': 'false',
+    });
+    t.match(metadata, {
+      annotations: { 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false' },
+      ownerReferences: [{ apiVersion: 'agones.dev/v1', kind: 'GameServer', name, uid, controller: true }],
+    });
+    t.match(spec, { serviceAccountName: 'agones-sdk', nodeName: /^node-[12]$/ });
+    t.equal(server.status.nodeName, spec.nodeName);
+    t.ok(spec.volumes.some(({ emptyDir }) => emptyDir));
+  });
+
+  await t.test('the budget refuses to evict even an idle server, unless its owner allows it', async (t) => {
+    await eventually('the budget counts both', async () => {
+      const { status } = await api.get(pathOf(make.disruptionBudget('housed')));
+      return status.expectedPods === 2 && status.currentHealthy === 2;
+    });
+    t.match(await evict((await servers())[0]), { status: 429, text: /disruption budget/ });
+
+    const fleet = make.fleet('housed', 'evictable', 1);
+    await api.create({
+      ...fleet,
+      spec: {
+        ...fleet.spec,
+        template: { spec: { ...fleet.spec.template.spec, eviction: { safe: 'OnUpgrade' } } },
+      },
+    });
+    await untilStates('evictable', 'Ready', 'housed');
+    const [server] = await of('evictable', undefined, 'housed');
+    t.equal((await api.get(podPath(server))).metadata.labels['agones.dev/safe-to-evict'], 'true');
+    t.equal((await evict(server)).status, 201);
+    await untilGone(server);
+  });
+
+  await t.test('deleting its pod ends a match, and the Fleet gets a new server', async (t) => {
+    const match = await api.get(await agones.allocate('housed', 'housed'));
+    await api.delete(podPath(match));
+    await untilGone(match);
+    await t.resolves(untilStates('housed', 'Ready,Ready', 'housed'));
+  });
+
+  await t.test(
+    'a deleted server says Ready until its pod has gone, and its replacement needs a node',
+    async (t) => {
+      await plane.must('kubectl cordon node-1 node-2');
+      nodes.stopMs = Infinity;
+      const [server] = await servers();
+      await api.delete(pathOf(server));
+      await untilStates('housed', 'Ready,Ready,Starting', 'housed');
+      await eventually(
+        'its pod is going',
+        async () => (await api.get(podPath(server))).metadata.deletionTimestamp,
+      );
+      t.match(await api.get(pathOf(server)), { status: { state: 'Ready' } });
+      nodes.stopMs = 0;
+      await untilGone(server);
+
+      const { metadata } = (await servers()).find(({ status }) => status.state === 'Starting');
+      nodes.startMs = Infinity;
+      await plane.must('kubectl uncordon node-2');
+      await untilStates('housed', 'Ready,Scheduled', 'housed');
+      nodes.startMs = 0;
+      await untilStates('housed', 'Ready,Ready', 'housed');
+      t.equal((await api.get(pathOf({ ...server, metadata }))).status.nodeName, 'node-2');
+    },
+  );
+
+  await t.test("a pod that is refused leaves its server in Error, with the API server's words", async (t) => {
+    await api.create(make.fleet('bare', 'refused', 1));
+    await untilStates('refused', 'Error', 'bare');
+    const [{ metadata }] = await of('refused', undefined, 'bare');
+    t.ok(Date.parse(metadata.annotations['agones.dev/errored-at']));
+    const selector = `involvedObject.name=${metadata.name},reason=Error,type=Warning`;
+    const { message } = await eventually(
+      'there is an Event',
+      async () => (await api.list(`/api/v1/events?fieldSelector=${selector}`))[0],
+    );
+    t.match(message, /forbidden.*agones-sdk/);
+  });
 });
 
 t.test("the chart's hook ends every match, even when it is only rendered and applied", async (t) => {

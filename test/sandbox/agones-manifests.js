@@ -16,7 +16,36 @@ export function agonesManifests(namespace, account = 'agones-controller') {
     .replaceAll(/("kind":"ServiceAccount",(?:"metadata":\{)?"name":)"agones-controller"/g, `$1"${account}"`)
     .replaceAll('agones-controller-auth-reader', `${account}-auth-reader`)
     .replaceAll('agones-system', namespace);
-  return JSON.parse(text);
+  // A CRD's schema has no such fields, so a server-side apply of Agones 1.60's install.yaml fails over them.
+  return JSON.parse(text, (key, value) => (key.startsWith('x-kubernetes-patch-') ? undefined : value));
+}
+
+/** The GameServer CRD of Agones 1.58 and later has these. An older one answers a selector on them with 400. */
+export const SELECTABLE_FIELDS = [{ jsonPath: '.status.state' }, { jsonPath: '.status.nodeName' }];
+export const GAME_SERVER_CRD = 'gameservers.agones.dev';
+
+function gameServerCrd(labels) {
+  const open = (properties) => ({ type: 'object', 'x-kubernetes-preserve-unknown-fields': true, properties });
+  const immutableReplicas = { type: 'integer', default: 1 };
+  const crd = make.crd('agones.dev', 'GameServer', {
+    labels,
+    schema: open({
+      spec: open({ immutableReplicas }),
+      status: open({ immutableReplicas, state: { type: 'string' }, nodeName: { type: 'string' } }),
+    }),
+    // The disruption controller counts a budget's pods through their owners' scale.
+    subresources: {
+      scale: { specReplicasPath: '.spec.immutableReplicas', statusReplicasPath: '.status.immutableReplicas' },
+    },
+  });
+  Object.assign(crd.spec.versions[0], {
+    selectableFields: SELECTABLE_FIELDS,
+    additionalPrinterColumns: [
+      { name: 'State', type: 'string', jsonPath: '.status.state' },
+      { name: 'Node', type: 'string', jsonPath: '.status.nodeName' },
+    ],
+  });
+  return crd;
 }
 
 export function smallSet(ns = 'agones-system') {
@@ -67,7 +96,7 @@ export function smallSet(ns = 'agones-system') {
     make.serviceAccount(ns, 'agones-controller'),
     { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'agones-manual-cert', namespace: ns, labels } },
     make.crd('agones.dev', 'Fleet', { labels, subresources: scalable }),
-    make.crd('agones.dev', 'GameServer', { labels }),
+    gameServerCrd(labels),
     make.crd('agones.dev', 'GameServerSet', { labels, subresources: scalable }),
     make.crd('autoscaling.agones.dev', 'FleetAutoscaler', { labels, subresources: { status: {} } }),
     make.clusterRole('agones-controller', [{ apiGroups: groups, resources: ['*'], verbs: ['*'] }], labels),
@@ -101,11 +130,6 @@ export function smallSet(ns = 'agones-system') {
     ),
     ...make.sdkAccess('default', labels),
     make.roleBinding('kube-system', 'agones-controller-auth-reader', 'view', user),
-    {
-      apiVersion: 'policy/v1',
-      kind: 'PodDisruptionBudget',
-      metadata: { name: 'agones-gameserver-safe-to-evict-false', namespace: 'default' },
-      spec: { maxUnavailable: 0 },
-    },
+    make.disruptionBudget('default'),
   ];
 }

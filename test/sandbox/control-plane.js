@@ -12,8 +12,11 @@ import { provide } from './programs.js';
 export class ControlPlane {
   folder = scratchFolder();
   token = randomUUID();
+  /** Those that kube-controller-manager runs when it next starts. */
+  controllers = new Set(['namespace', 'garbagecollector']);
   #children = new Map();
   #clients = [];
+  #etcdUrl;
 
   /** Collecting garbage less often than Go's default of 100 trades memory for time. */
   async start({ goGc = 400 } = {}) {
@@ -23,6 +26,7 @@ export class ControlPlane {
     const serving = await this.issue(['127.0.0.1', 'localhost']);
     const [etcd, peer, port] = await Promise.all([reservePort(), reservePort(), reservePort()]);
     const [etcdUrl, peerUrl] = [etcd, peer].map((number) => `http://127.0.0.1:${number}`);
+    this.#etcdUrl = etcdUrl;
     this.server = `https://127.0.0.1:${port}`;
     this.kubeconfig = this.writeKubeconfig('admin', { token: this.token });
     this.api = this.client(this.token);
@@ -66,14 +70,24 @@ export class ControlPlane {
       `--service-account-signing-key-file=${key}`,
     ];
     await this.startApiServer();
+    await this.restartControllers();
+    return this;
+  }
+
+  /** The garbage collector looks for new kinds as it starts, and then only every 30 s. */
+  async restartControllers() {
+    await this.#children.get('kube-controller-manager')?.end();
     this.#launch('kube-controller-manager', [
       `--kubeconfig=${this.kubeconfig}`,
-      '--controllers=namespace,garbagecollector',
+      `--controllers=${[...this.controllers].join()}`,
       '--use-service-account-credentials',
       '--leader-elect=false',
       '--secure-port=0',
     ]);
-    return this;
+  }
+
+  async etcdVersion() {
+    return (await request(`${this.#etcdUrl}/version`)).body.etcdserver;
   }
 
   async startApiServer(extraFlags = []) {

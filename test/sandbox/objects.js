@@ -116,6 +116,38 @@ export const sdkAccess = (ns, labels = undefined) => [
   roleBinding(ns, 'agones-sdk-access', 'agones-sdk', `system:serviceaccount:${ns}:agones-sdk`, labels),
 ];
 
+/** Agones's own, which refuses the eviction of every game pod whose owner has not allowed it. */
+export const disruptionBudget = (ns) => ({
+  apiVersion: 'policy/v1',
+  kind: 'PodDisruptionBudget',
+  metadata: { name: 'agones-gameserver-safe-to-evict-false', namespace: ns },
+  spec: { maxUnavailable: '0%', selector: { matchLabels: { 'agones.dev/safe-to-evict': 'false' } } },
+});
+
+export const node = (name) => ({
+  apiVersion: 'v1',
+  kind: 'Node',
+  metadata: { name, labels: { 'kubernetes.io/hostname': name } },
+  status: {
+    addresses: [{ type: 'ExternalIP', address: '127.0.0.1' }],
+    conditions: [{ type: 'Ready', status: 'True' }],
+  },
+});
+
+export const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }) => [
+  { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true },
+];
+
+export const warning = ({ apiVersion, kind, metadata: { name, namespace, uid } }, reason, message) => ({
+  apiVersion: 'v1',
+  kind: 'Event',
+  metadata: { generateName: `${name}-`, namespace },
+  involvedObject: { apiVersion, kind, name, namespace, uid },
+  type: 'Warning',
+  reason,
+  message,
+});
+
 export function crd(group, kind, { labels, subresources, schema, version = 'v1' } = {}) {
   const plural = pluralOf(kind);
   const openAPIV3Schema = schema ?? { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };

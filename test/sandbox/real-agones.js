@@ -2,8 +2,6 @@
 // docs/testing.md says what those programs must be like.
 import { openSync } from 'node:fs';
 import path from 'node:path';
-import { pathOf } from './http.js';
-import { hasBrokenImage, setState } from './objects.js';
 import { cleanEnv, start } from './processes.js';
 
 export const AGONES_BIN = process.env.AGONES_BIN;
@@ -47,38 +45,4 @@ export class RealProgram {
     });
     return true;
   }
-}
-
-const NODE = {
-  apiVersion: 'v1',
-  kind: 'Node',
-  metadata: { name: 'loopback' },
-  status: { addresses: [{ type: 'ExternalIP', address: '127.0.0.1' }] },
-};
-
-/** Does for game pods what the scheduler, a kubelet and the SDK would. */
-export async function runGamePods(api) {
-  if (!(await api.get(pathOf(NODE)))) await api.create(NODE);
-  const pods = await api.list('/api/v1/pods?labelSelector=agones.dev/role=gameserver');
-  const servers = await api.list('/apis/agones.dev/v1/gameservers');
-  await Promise.allSettled([
-    ...pods.map((pod) => advance(api, pod)),
-    ...servers
-      .filter(({ spec, status }) => status.state === 'Scheduled' && !hasBrokenImage(spec))
-      .map((server) => api.patch(pathOf(server), setState(server, 'RequestReady'))),
-  ]);
-}
-
-function advance(api, { metadata, spec, status }) {
-  const url = pathOf({ apiVersion: 'v1', kind: 'Pod', metadata });
-  if (metadata.deletionTimestamp) return api.send('DELETE', url, { gracePeriodSeconds: 0 });
-  if (!spec.nodeName)
-    return api.send('POST', `${url}/binding`, { metadata: { name: metadata.name }, target: NODE.metadata });
-  if (status.podIP) return undefined;
-  const containerStatuses = spec.containers.map(({ name }) => ({
-    name,
-    containerID: `sandbox://${metadata.uid}/${name}`,
-    state: { running: {} },
-  }));
-  return api.patch(`${url}/status`, { status: { phase: 'Running', podIP: '127.0.0.1', containerStatuses } });
 }

@@ -1,5 +1,6 @@
 // Part of the Agones stand-in: its FleetAutoscaler, for Buffer, Webhook, Chain, and Schedule policies that have no cron.
 import { pathOf, reportStatus, request } from './http.js';
+import { warning } from './objects.js';
 
 export async function autoscale(api, autoscaler, fleets, onScale) {
   const { fleetName, policy } = autoscaler.spec;
@@ -8,7 +9,8 @@ export async function autoscale(api, autoscaler, fleets, onScale) {
   );
   const { replicas, applied, error } = fleet ? await apply(policy, fleet) : {};
   if (replicas === undefined) {
-    if (error && autoscaler.status?.ableToScale !== false) await warn(api, autoscaler, error);
+    if (error && autoscaler.status?.ableToScale !== false)
+      await api.create(warning(autoscaler, 'FleetAutoscaler', error));
     return reportStatus(api, autoscaler, { ableToScale: false, desiredReplicas: 0, lastAppliedPolicy: '' });
   }
 
@@ -24,17 +26,6 @@ export async function autoscale(api, autoscaler, fleets, onScale) {
   const status = { ableToScale: true, desiredReplicas: replicas, lastAppliedPolicy: applied };
   return reportStatus(api, autoscaler, status);
 }
-
-const warn = (api, { apiVersion, kind, metadata: { name, namespace, uid } }, message) =>
-  api.create({
-    apiVersion: 'v1',
-    kind: 'Event',
-    metadata: { generateName: `${name}-`, namespace },
-    involvedObject: { apiVersion, kind, name, namespace, uid },
-    type: 'Warning',
-    reason: 'FleetAutoscaler',
-    message,
-  });
 
 async function apply({ type, chain, schedule, buffer, webhook }, fleet) {
   let result;

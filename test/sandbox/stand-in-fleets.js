@@ -1,20 +1,16 @@
-// Part of the Agones stand-in: Fleets own GameServerSets, which own GameServers. No pod runs, so a server is
-// Ready at once, unless its image is broken or its namespace has no SDK account.
+// Part of the Agones stand-in: Fleets own GameServerSets, which own GameServers.
 import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { pathOf, reportStatus } from './http.js';
-import { gameServer, hasBrokenImage, isMatch, setState } from './objects.js';
+import { gameServer, isMatch, ownedBy, setState } from './objects.js';
 
 const COUNTS = ['replicas', 'readyReplicas', 'allocatedReplicas', 'reservedReplicas'];
 
-const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }) => [
-  { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true },
-];
 const childrenOf = (owner, objects) =>
   objects.filter(({ metadata }) => metadata.ownerReferences?.[0].uid === owner.metadata.uid);
 const sum = (sets, count) => sets.reduce((total, { status }) => total + (status?.[count] ?? 0), 0);
 
-export async function syncSet(api, set, servers, hasSdkAccount) {
+export async function syncSet(api, set, servers, firstState) {
   const { name, namespace, labels, deletionTimestamp } = set.metadata;
   if (deletionTimestamp) return;
   const all = childrenOf(set, servers);
@@ -24,17 +20,18 @@ export async function syncSet(api, set, servers, hasSdkAccount) {
   const missing = set.spec.replicas - own.length;
 
   for (let made = 0; made < missing; made++) {
-    const started = hasBrokenImage(set.spec.template.spec) ? 'Scheduled' : 'Ready';
-    const server = gameServer(
-      namespace,
-      `${name}-${randomBytes(3).toString('hex')}`,
-      (await hasSdkAccount(namespace)) ? started : 'Error',
-      { labels: { ...labels, 'agones.dev/gameserverset': name }, ownerReferences: ownedBy(set) },
-    );
-    await api.create(server);
+    const { metadata, spec } = set.spec.template;
+    const server = gameServer(namespace, `${name}-${randomBytes(3).toString('hex')}`, await firstState(set), {
+      labels: { ...metadata?.labels, ...labels, 'agones.dev/gameserverset': name },
+      annotations: metadata?.annotations,
+      ownerReferences: ownedBy(set),
+    });
+    await api.create({ ...server, spec });
   }
   const spare = own.filter((server) => !isMatch(server)).slice(0, Math.max(0, -missing));
-  for (const server of spare) await api.patch(pathOf(server), setState(server, 'Shutdown'));
+  const unhealthy = own.filter(({ status }) => status.state === 'Unhealthy');
+  for (const server of new Set([...spare, ...unhealthy]))
+    await api.patch(pathOf(server), setState(server, 'Shutdown'));
 
   const inState = (state) => own.filter(({ status }) => status.state === state).length;
   await reportStatus(api, set, {

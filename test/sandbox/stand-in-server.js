@@ -71,12 +71,20 @@ function mutate({ kind, metadata }) {
   return { patchType: 'JSONPatch', patch: Buffer.from(JSON.stringify(patch)).toString('base64') };
 }
 
-/** Refuses the Buffer policies that Agones refuses. */
 function validate({ spec }) {
-  if (spec?.policy?.type !== 'Buffer') return {};
-  const { minReplicas: min = 0, maxReplicas: max, bufferSize: size } = spec.policy.buffer;
+  const message = spec?.policy && faultOf(spec.policy);
+  return message ? { allowed: false, status: { code: 422, message } } : {};
+}
+
+/** Like Agones, it looks into a Chain's entries, but not into the policy of a Schedule. */
+function faultOf({ type, buffer, schedule, chain }) {
+  if (type === 'Chain') return chain.map(faultOf).find(Boolean);
+  if (type === 'Schedule')
+    return (
+      Date.parse(schedule.between?.end) < Date.now() && 'the Agones stand-in refuses an end time in the past'
+    );
+  if (type !== 'Buffer') return undefined;
+  const { minReplicas: min = 0, maxReplicas: max, bufferSize: size } = buffer;
   const fits = typeof size === 'number' ? size > 0 && max >= size && (min === 0 || min >= size) : min >= 1;
-  return fits && min <= max
-    ? {}
-    : { allowed: false, status: { code: 422, message: 'the Agones stand-in refuses these bounds' } };
+  return !(fits && min <= max) && 'the Agones stand-in refuses these bounds';
 }

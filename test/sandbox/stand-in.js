@@ -2,13 +2,14 @@
 // programs. Each runs while its Deployment exists, has replicas, and has its permissions.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runHookJobs, writeChart } from './agones-chart.js';
-import { agonesManifests, WEBHOOK_SERVICE } from './agones-manifests.js';
+import { agonesManifests, GAME_SERVER_CRD, SELECTABLE_FIELDS, WEBHOOK_SERVICE } from './agones-manifests.js';
 import { LOCAL_SERVICE } from './control-plane.js';
 import { pathOf } from './http.js';
+import { Nodes } from './nodes.js';
 import * as make from './objects.js';
 import { reservePort } from './ports.js';
 import { eventually } from './processes.js';
-import { AGONES_BIN, RealProgram, runGamePods } from './real-agones.js';
+import { AGONES_BIN, RealProgram } from './real-agones.js';
 import { reconcile } from './stand-in-controller.js';
 import { StandInServer } from './stand-in-server.js';
 
@@ -22,6 +23,8 @@ export class AgonesStandIn {
   /** While true, it still answers its webhooks but leaves games alone. */
   idle = false;
   servers = new Map();
+  /** There once `addNodes` has been called, or the real Agones installed. */
+  nodes;
   #clients = new Map();
   #stopped = false;
   #passes = 0;
@@ -65,20 +68,70 @@ export class AgonesStandIn {
     return objects;
   }
 
-  /** `helm` names the program, for a release called "agones". `change` may edit or filter the objects. */
-  async install({ namespace = 'agones-system', helm, account, change = (objects) => objects } = {}) {
+  /**
+   * `helm` names the program, for a release called "agones". `change` may edit or filter the objects. `selectable`
+   * picks the kind of GameServer CRD, whatever the manifests have.
+   */
+  async install({
+    namespace = 'agones-system',
+    helm,
+    account,
+    selectable,
+    change = (objects) => objects,
+  } = {}) {
     await this.plane.apply(make.namespace(namespace));
     const objects = change(await this.manifests(namespace, account));
+    if (selectable !== undefined) {
+      const { spec } = objects.find(({ metadata }) => metadata.name === GAME_SERVER_CRD);
+      spec.versions[0].selectableFields = selectable ? SELECTABLE_FIELDS : undefined;
+    }
     if (helm)
       await this.plane.must(
         `${helm} install agones ${writeChart(this.plane, objects)} --namespace ${namespace}`,
       );
     else await this.plane.apply(objects, '--server-side --force-conflicts --validate=false');
     await this.untilUp(namespace);
+    await this.plane.restartControllers();
+  }
+
+  /** Changes the kind of the installed GameServer CRD, as an upgrade or a downgrade of Agones would. */
+  async setSelectable(selectable) {
+    const { api } = this.plane;
+    await api.patch(
+      `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${GAME_SERVER_CRD}`,
+      [{ op: 'add', path: '/spec/versions/0/selectableFields', value: selectable ? SELECTABLE_FIELDS : [] }],
+      'application/json-patch+json',
+    );
+    await eventually('the API server has the new CRD', async () => {
+      const { status } = await api.send(
+        'GET',
+        '/apis/agones.dev/v1/gameservers?fieldSelector=status.state=None',
+      );
+      return status === (selectable ? 200 : 400);
+    });
+  }
+
+  /**
+   * Adds the Nodes node-1, node-2 and so on, after `install`. From then on each new server has a pod, and
+   * `addNamespace` adds Agones's disruption budget, which Kubernetes's own controller keeps.
+   */
+  async addNodes(count = 2) {
+    this.plane.controllers.add('disruption');
+    await this.plane.restartControllers();
+    this.nodes ??= new Nodes(this.plane);
+    await this.nodes.add(count);
+    const budget = pathOf(make.disruptionBudget('default'));
+    await eventually(
+      'the disruption controller is up',
+      async () => (await this.plane.api.get(budget)).status.observedGeneration,
+    );
+    return this.nodes;
   }
 
   async untilUp(namespace = 'agones-system') {
     const { api } = this.plane;
+    // The real Agones cannot do without pods.
+    if (AGONES_BIN && !this.nodes) await (this.nodes = new Nodes(this.plane)).add(1);
     await eventually(`the Agones stand-in is up in ${namespace}`, async () => {
       const { status } = await api.get(deploymentPath(namespace, 'agones-controller'));
       const allocation = await api.get(
@@ -111,7 +164,8 @@ export class AgonesStandIn {
 
   /** Creates a namespace in which game servers can start, unless it is there. */
   async addNamespace(name) {
-    for (const object of [make.namespace(name), ...make.sdkAccess(name)])
+    const budgets = this.plane.controllers.has('disruption') ? [make.disruptionBudget(name)] : [];
+    for (const object of [make.namespace(name), ...make.sdkAccess(name), ...budgets])
       if (!(await this.plane.api.get(pathOf(object)))) await this.plane.api.create(object);
   }
 
@@ -124,11 +178,11 @@ export class AgonesStandIn {
     await this.untilSettled(namespace, name, Boolean(buffer));
   }
 
-  /** A server outside any Fleet. The real Agones finds one Unhealthy unless it has made its pod itself. */
+  /** A server outside any Fleet. Where there are pods, it has to start as any other does. */
   async addServer(namespace, name, state = 'Ready') {
     const { api } = this.plane;
     const server = make.gameServer(namespace, name, state);
-    if (!AGONES_BIN) return api.create(server);
+    if (!this.nodes) return api.create(server);
     await api.create({ ...server, status: undefined });
     await eventually(
       `${name} is Ready`,
@@ -159,7 +213,9 @@ export class AgonesStandIn {
     const base = `/apis/agones.dev/v1/namespaces/${namespace}`;
     const server = await eventually('a server is allocated', async () => {
       const servers = await api.list(`${base}/gameservers?labelSelector=agones.dev/fleet=${fleet}`);
-      const ready = servers.findLast(({ status }) => status.state === 'Ready');
+      const ready = servers.findLast(
+        ({ metadata, status }) => status.state === 'Ready' && !metadata.deletionTimestamp,
+      );
       return api.patch(pathOf(ready), make.setState(ready, state));
     });
     await eventually(
@@ -228,11 +284,22 @@ export class AgonesStandIn {
     }
     if (this.idle || this.servers.size === 0) return false;
     await runHookJobs(api, (user) => this.#as(user));
-    if (AGONES_BIN) return runGamePods(api);
-    const hasSdkAccount = (namespace) => api.get(pathOf(make.serviceAccount(namespace, 'agones-sdk')));
-    return (
-      controller && reconcile(this.#as(controller), hasSdkAccount, (write) => this.scaleWrites.push(write))
-    );
+    const nodesBusy = await this.nodes?.run();
+    if (AGONES_BIN || !controller) return nodesBusy;
+    const controllerBusy = await reconcile(this.#as(controller), {
+      withPods: Boolean(this.nodes),
+      firstState: (set) => this.#firstState(set),
+      onScale: (write) => this.scaleWrites.push(write),
+    });
+    return controllerBusy || nodesBusy;
+  }
+
+  /** Without pods, a server is at once in the state that it would have come to. */
+  async #firstState({ metadata, spec }) {
+    if (this.nodes) return 'Creating';
+    if (!(await this.plane.api.get(pathOf(make.serviceAccount(metadata.namespace, 'agones-sdk')))))
+      return 'Error';
+    return make.hasBrokenImage(spec.template.spec) ? 'Scheduled' : 'Ready';
   }
 
   async #runningAs(deployment) {
