@@ -1,17 +1,20 @@
 // Turns a kubeconfig entry into headers and a kept-alive agent, and keeps them fresh.
 import { readFile } from 'node:fs/promises';
 import type { Agent, OutgoingHttpHeaders } from 'node:http';
-import { Agent as HttpsAgent, type RequestOptions } from 'node:https';
+import type { RequestOptions } from 'node:https';
 import { createSecureContext } from 'node:tls';
 import { after, timeLeft, type Deadline } from '../deadline.js';
 import { messageOf } from '../errors.js';
 import { runPlugin, type PluginCredential } from './exec-plugin.js';
+import type { User } from './kubeconfig-file.js';
 import type { ClusterConfig } from './kubeconfig.js';
+import { transportTo } from './transport.js';
 
 /** The bound on requests in flight, watches included. */
 export const MAX_CONNECTIONS = 32;
 /** As often as client-go rereads a token file. */
 const REFRESH_MS = 60_000;
+const OIDC_PAUSE_MS = 10_000;
 /** As in kubectl. */
 const BEATS_A_PLUGIN = ['token', 'tokenFile', 'username', 'client-certificate', 'client-certificate-data'];
 
@@ -39,7 +42,8 @@ export class Credentials {
             return session;
           },
           (error: unknown) => {
-            this.current = undefined;
+            // A call's retries must not send an issuer a refresh token that it may have spent.
+            current.expires = after(this.config.oidc ? OIDC_PAUSE_MS : 0);
             const plugin = this.config.user.exec?.command;
             const source = plugin ? `the kubeconfig's exec plugin ${plugin}` : 'the kubeconfig';
             throw new Error(`cannot get credentials from ${source}: ${messageOf(error)}`, { cause: error });
@@ -57,18 +61,17 @@ export class Credentials {
   }
 
   private async authenticate(): Promise<Session> {
-    const config = { ...this.config, user: await this.loggedIn() };
-    const options = (await tokenOptions(config)) ?? (await libraryOptions(config));
-
-    const headers = { ...(options.headers as OutgoingHttpHeaders), ...impersonation(config.user) };
-    const { tokenFile } = config.user;
+    const user = await this.loggedIn();
+    const options = await transportTo(this.config.cluster, user);
+    const headers = { ...(options.headers as OutgoingHttpHeaders), ...impersonation(user) };
+    const token = await tokenOf(user);
     if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString('base64')}`;
-    if (tokenFile) headers.Authorization = `Bearer ${(await readFile(tokenFile, 'utf8')).trim()}`;
+    if (token) headers.Authorization = `Bearer ${token}`;
     return { agent: this.agentFor(options), headers };
   }
 
   /** The user, with what an exec plugin or an OIDC issuer gives in their place. */
-  private async loggedIn(): Promise<ClusterConfig['user']> {
+  private async loggedIn(): Promise<User> {
     const { exec, ...user } = this.config.user;
     if (this.config.oidc) {
       const { oidcToken } = await import('./oidc.js');
@@ -94,53 +97,24 @@ export class Credentials {
   }
 }
 
-const TOKEN_ONLY = ['server', 'certificate-authority', 'certificate-authority-data', 'token', 'tokenFile'];
-
-/** A pod has just a token and a CA, and is spared the half second and 60 MB that loading client-node costs. */
-async function tokenOptions({ cluster, user }: ClusterConfig): Promise<RequestOptions | undefined> {
-  const entries = Object.entries({ ...cluster, ...user });
-  if (
-    cluster.server.startsWith('http:') ||
-    entries.some(([key, value]) => value && !TOKEN_ONLY.includes(key))
-  )
-    return undefined;
-
-  const { 'certificate-authority': file, 'certificate-authority-data': data } = cluster;
-  const ca = file ? await readFile(file) : data ? Buffer.from(data, 'base64') : undefined;
-  return {
-    ca,
-    agent: new HttpsAgent({ ca }),
-    headers: user.token ? { Authorization: `Bearer ${user.token}` } : {},
-  };
-}
-
-async function libraryOptions({ cluster, user }: ClusterConfig): Promise<RequestOptions> {
-  const config = new (await import('@kubernetes/client-node')).KubeConfig();
-  // client-node refuses plain HTTP, as to `kubectl proxy`, without this.
-  const plain = cluster.server.startsWith('http:') && { 'insecure-skip-tls-verify': true };
-  // A SOCKS proxy resolves the name for kubectl, but for client-node only under this scheme.
-  const proxy = cluster['proxy-url']?.replace(/^socks5:/, 'socks5h:');
-  config.loadFromString(
-    JSON.stringify({
-      'current-context': 'chosen',
-      contexts: [{ name: 'chosen', context: { cluster: 'chosen', user: 'chosen' } }],
-      clusters: [{ name: 'chosen', cluster: { ...cluster, ...plain, 'proxy-url': proxy } }],
-      users: [{ name: 'chosen', user }],
-    }),
-  );
-  const options: RequestOptions = {};
-  await config.applyToHTTPSOptions(options);
-  return options;
+/** As in kubectl, the file comes first, and `token` stands in while it cannot be read. */
+async function tokenOf({ token, tokenFile }: User): Promise<string | undefined> {
+  try {
+    return tokenFile ? (await readFile(tokenFile, 'utf8')).trim() : token;
+  } catch (error) {
+    if (token) return token;
+    throw error;
+  }
 }
 
 /** client-node sends only `as`. */
-function impersonation(user: ClusterConfig['user']): OutgoingHttpHeaders {
+function impersonation(user: User): OutgoingHttpHeaders {
   const headers: OutgoingHttpHeaders = {};
   if (user['as-uid']) headers['Impersonate-Uid'] = user['as-uid'];
   if (user['as-groups']) headers['Impersonate-Group'] = user['as-groups'];
   for (const [key, values] of Object.entries(user['as-user-extra'] ?? {})) {
     const escaped = encodeURIComponent(key).replaceAll('(', '%28').replaceAll(')', '%29');
-    headers[`Impersonate-Extra-${escaped}`] = values;
+    headers[`Impersonate-Extra-${escaped}`] = values ?? [];
   }
   return headers;
 }

@@ -5,7 +5,7 @@ import { readFile } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import { z } from 'zod';
-import type { ClusterConfig, ExecPlugin } from './kubeconfig.js';
+import type { Cluster, ExecPlugin, User } from './kubeconfig-file.js';
 
 const credentialSchema = z.object({
   status: z
@@ -20,7 +20,7 @@ const credentialSchema = z.object({
 
 export interface PluginCredential {
   /** As the fields of a kubeconfig's user. */
-  user: ClusterConfig['user'];
+  user: User;
   /** On the wall clock. */
   expires: number;
 }
@@ -30,10 +30,7 @@ export const isHeard = (exec: ExecPlugin): boolean => isatty(2) || isInteractive
 
 const isInteractive = (exec: ExecPlugin): boolean => exec.interactiveMode !== 'Never' && isatty(0);
 
-export async function runPlugin(
-  exec: ExecPlugin,
-  cluster: ClusterConfig['cluster'],
-): Promise<PluginCredential> {
+export async function runPlugin(exec: ExecPlugin, cluster: Cluster): Promise<PluginCredential> {
   const interactive = isInteractive(exec);
   if (exec.interactiveMode === 'Always' && !interactive)
     throw new Error('its interactiveMode is Always, and standard input is not a terminal');
@@ -70,7 +67,7 @@ function credentialIn(output: string): PluginCredential {
   const base64 = (pem?: string | null): string | undefined => (pem ? btoa(pem) : undefined);
   return {
     user: {
-      token: status.token,
+      token: status.token ?? undefined,
       'client-certificate-data': base64(status.clientCertificateData),
       'client-key-data': base64(status.clientKeyData),
     },
@@ -82,10 +79,10 @@ async function clusterInfo({
   extensions,
   'certificate-authority': file,
   ...cluster
-}: ClusterConfig['cluster']): Promise<object> {
+}: Cluster): Promise<object> {
   return {
     ...cluster,
     ...(file && { 'certificate-authority-data': await readFile(file, 'base64') }),
-    config: extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension,
+    config: extensions?.find((each) => each?.name === 'client.authentication.k8s.io/exec')?.extension,
   };
 }

@@ -1,73 +1,102 @@
 // The token of a kubeconfig's `oidc` auth-provider. client-node's refresh throws before it asks the issuer.
-import { access, constants, readFile, writeFile } from 'node:fs/promises';
+import { once } from 'node:events';
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
 import path from 'node:path';
-import { CORE_SCHEMA, dump, loadAll } from 'js-yaml';
-import { customFetch, discovery, refreshTokenGrant, type CustomFetch } from 'openid-client';
-import { Agent, fetch, ProxyAgent } from 'undici';
+import { json } from 'node:stream/consumers';
 import { messageOf } from '../errors.js';
-import type { UserSource } from './kubeconfig.js';
+import { entryIn, readKubeconfig } from './kubeconfig-file.js';
+import { rewrite, withTokens, type Settings } from './kubeconfig-write.js';
 import { proxyFor } from './proxy.js';
+import { transportTo } from './transport.js';
 
 /** A token must outlast the minute for which its session is kept. */
 const MARGIN_MS = 70_000;
+const REFRESH_LIMIT_MS = 20_000;
 
-type Settings = Record<string, string | undefined>;
-interface Kubeconfig {
-  users?: { name: unknown; user?: { 'auth-provider'?: { config?: Settings } } }[];
+interface Answer {
+  status?: number;
+  error?: string;
+  token_endpoint?: string;
+  token_endpoint_auth_methods_supported?: string[];
+  id_token?: string;
+  refresh_token?: string;
 }
 
 /** An issuer may accept a refresh token only once, so the file that kubectl shares is read and written. */
-export async function oidcToken({ file, name }: UserSource): Promise<string> {
-  const documents = loadAll(await readFile(file, 'utf8'), null, { schema: CORE_SCHEMA });
-  const kubeconfig = documents.find(Boolean) as Kubeconfig;
-  const user = kubeconfig.users?.find((entry) => String(entry.name) === name)?.user;
-  const settings = user?.['auth-provider']?.config ?? {};
-  const { 'id-token': token = '', 'refresh-token': refreshToken } = settings;
-  if (millisecondsLeft(token) > (refreshToken ? MARGIN_MS : 0)) return token;
-  if (!refreshToken)
+export async function oidcToken({ file, name }: { file: string; name: string }): Promise<string | undefined> {
+  const saved = (source?: string): Settings =>
+    (entryIn([readKubeconfig(file, source)], 'user', name)?.entry['auth-provider']?.config ?? {}) as Settings;
+  if (isFresh(saved())) return saved()['id-token'];
+  if (!saved()['refresh-token'])
     throw new Error('its OIDC id-token has expired, and it has no refresh-token; log in again');
 
-  await access(file, constants.W_OK);
-  const fresh = await refresh(settings, refreshToken, path.dirname(file)).catch((error: unknown) => {
-    const { error: code, cause } = error as { error?: string; cause?: unknown };
-    const reason = code ?? messageOf(cause instanceof Error ? cause : error);
-    throw new Error(`cannot refresh its OIDC token: ${reason}`, { cause: error });
+  let answer: Answer | undefined;
+  await rewrite(file, async (read) => {
+    const settings = saved();
+    // Another run may have refreshed it while this one waited for its turn.
+    if (isFresh(settings)) return read();
+    const trial = saved(withTokens(read(), settings, { 'id-token': 'a', 'refresh-token': 'b' }));
+    if (trial['id-token'] !== 'a' || trial['refresh-token'] !== 'b')
+      throw new Error(
+        `cannot save a new OIDC token in ${file} as it is laid out; run kubectl once to refresh it`,
+      );
+
+    answer = await refresh(settings, path.dirname(file)).catch((error: unknown) => {
+      throw new Error(`cannot refresh its OIDC token: ${messageOf(error)}`, { cause: error });
+    });
+    return withTokens(read(), settings, {
+      'id-token': answer.id_token,
+      'refresh-token': answer.refresh_token,
+    });
   });
-  Object.assign(settings, fresh);
-  await writeFile(file, dump(kubeconfig, { lineWidth: -1 }));
-  return fresh['id-token'];
+  // Only now, since the old refresh token is spent even so.
+  if (answer && !answer.id_token)
+    throw new Error('cannot refresh its OIDC token: the issuer sent no id_token');
+  return answer?.id_token ?? saved()['id-token'];
 }
 
-function millisecondsLeft(token: string): number {
+function isFresh({ 'id-token': token, 'refresh-token': refreshToken }: Settings): boolean {
   try {
-    const claims = JSON.parse(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString()) as {
-      exp: number;
-    };
-    return claims.exp * 1000 - Date.now();
+    const claims = Buffer.from(token?.split('.')[1] ?? '', 'base64url').toString();
+    return (JSON.parse(claims) as { exp: number }).exp * 1000 - Date.now() > (refreshToken ? MARGIN_MS : 0);
   } catch {
-    return 0;
+    return false;
   }
 }
 
-async function refresh(
-  settings: Settings,
-  refreshToken: string,
-  folder: string,
-): Promise<Record<'id-token' | 'refresh-token', string>> {
-  const { 'idp-issuer-url': issuer, 'client-id': client, 'client-secret': secret } = settings;
-  if (!issuer || !client) throw new Error('idp-issuer-url and client-id must be set');
+async function refresh(settings: Settings, folder: string): Promise<Answer> {
+  const { 'idp-issuer-url': issuer, 'client-id': id, 'client-secret': secret } = settings;
+  if (!issuer || !id) throw new Error('idp-issuer-url and client-id must be set');
   const { 'idp-certificate-authority': file, 'idp-certificate-authority-data': data } = settings;
-  const ca = data ? atob(data) : file ? await readFile(path.resolve(folder, file)) : undefined;
-  const send: CustomFetch = async (url, options) => {
-    const uri = proxyFor(url);
-    const dispatcher = uri ? new ProxyAgent({ uri, requestTls: { ca } }) : new Agent({ connect: { ca } });
-    const reply = await fetch(url, { ...options, dispatcher });
-    return new Response(await reply.text(), { status: reply.status, headers: [...reply.headers] });
-  };
-  const provider = await discovery(new URL(issuer), client, secret || undefined, undefined, {
-    [customFetch]: send,
-  });
-  const tokens = await refreshTokenGrant(provider, refreshToken);
-  if (!tokens.id_token) throw new Error('the issuer sent no id_token');
-  return { 'id-token': tokens.id_token, 'refresh-token': tokens.refresh_token ?? refreshToken };
+  const caFile = file && !data ? path.resolve(folder, file) : undefined;
+  const trust = { 'certificate-authority': caFile, 'certificate-authority-data': data };
+  const signal = AbortSignal.timeout(REFRESH_LIMIT_MS);
+
+  async function ask(server: string, form?: Record<string, string>, auth?: string): Promise<Answer> {
+    const { agent } = await transportTo({ ...trust, server, 'proxy-url': proxyFor(server) }, {});
+    const headers = { Accept: 'application/json', 'Content-Type': 'application/x-www-form-urlencoded' };
+    const options = { agent, auth, headers, signal, method: form ? 'POST' : 'GET' };
+    const request = (server.startsWith('http:') ? http : https).request(server, options);
+    request.on('error', () => undefined).end(new URLSearchParams(form).toString());
+    const [response] = (await once(request, 'response')) as [IncomingMessage];
+    // A parser's message would quote the answer, which may hold a token.
+    return { ...((await json(response).catch(() => ({}))) as Answer), status: response.statusCode };
+  }
+
+  const provider = await ask(`${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`);
+  const { token_endpoint: endpoint, token_endpoint_auth_methods_supported: methods } = provider;
+  if (!endpoint) throw new Error(`${issuer} names no token_endpoint (HTTP ${String(provider.status)})`);
+  if (issuer.startsWith('https:') && !endpoint.startsWith('https:'))
+    throw new Error(`${issuer} has a token_endpoint without TLS`);
+
+  // Basic first, as in kubectl. The token is sent again only if it was the client that was turned away.
+  const grant = { grant_type: 'refresh_token', refresh_token: settings['refresh-token'] ?? '' };
+  let answer: Answer | undefined;
+  if (secret && methods?.includes('client_secret_basic') !== false)
+    answer = await ask(endpoint, grant, `${encodeURIComponent(id)}:${encodeURIComponent(secret)}`);
+  if (!answer || ([400, 401, 403].includes(answer.status ?? 0) && answer.error !== 'invalid_grant'))
+    answer = await ask(endpoint, { ...grant, client_id: id, ...(secret && { client_secret: secret }) });
+  if (answer.status !== 200 || answer.error) throw new Error(answer.error ?? `HTTP ${String(answer.status)}`);
+  return answer;
 }

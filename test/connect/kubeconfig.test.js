@@ -49,7 +49,11 @@ t.test('a bad file is named with its fault, and never quoted', async (t) => {
   fails('clusters: 5', /clusters: .*expected array/);
   fails('just text', /top level/);
   fails('', /has no current-context/);
-  fails(config('x', 'localhost:8080'), /no cluster with an http\(s\) server/);
+  fails(config('x', 'ftp://x.test'), /no cluster with an http\(s\) server/);
+  fails(
+    config('x').replace('tokenFile: token', 'token: [secret]'),
+    /user "u": token: .*expected string, received array$/,
+  );
   fails(config('x').replace('name: u', 'name: v'), /no user "u"/);
   t.throws(() => findCluster({ kubeconfig: path.join(folder, 'missing') }, {}), /ENOENT/);
 });
