@@ -1,9 +1,9 @@
 import { createReadStream } from 'node:fs';
-import { createInterface } from 'node:readline';
 import { messageOf } from '../errors.js';
 import { EXIT } from '../names.js';
 import { printable } from '../output/text.js';
-import { isDenial, Tally } from '../report/tally.js';
+import { addInput } from '../report/input.js';
+import { Tally } from '../report/tally.js';
 import { renderTally } from '../report/text.js';
 import type { ReportSettings } from './connect.js';
 import { paint, print, printJson } from './terminal.js';
@@ -13,26 +13,21 @@ export async function report(files: string[], output: ReportSettings['output']):
     throw new Error("name the guard's log files, or pipe `kubectl logs` into this");
   const tally = new Tally();
   for (const file of files.length > 0 ? files : ['-']) {
+    const name = file === '-' ? 'standard input' : file;
+    const input = file === '-' ? process.stdin : createReadStream(file);
     const before = tally.verdicts;
-    try {
-      for await (const line of createInterface({
-        input: file === '-' ? process.stdin : createReadStream(file),
-      }))
-        tally.add(line);
-    } catch (error) {
-      throw new Error(`cannot read ${file}: ${messageOf(error)}`, { cause: error });
-    }
-    if (files.length > 1 && tally.verdicts === before) console.error(printable(`${file} holds no verdict.`));
+    await addInput(tally, input.setEncoding('utf8')).catch((error: unknown) => {
+      throw new Error(`cannot read ${name}: ${messageOf(error)}`, { cause: error });
+    });
+    if (files.length > 1 && tally.verdicts === before) console.error(printable(`${name} holds no verdict.`));
   }
-  if (tally.verdicts === 0)
+  const { verdicts, unchecked, lost, first, last } = tally;
+  if (verdicts + lost === 0)
     throw new Error('the input holds no verdict of the guard, so it cannot tell whether enforcing is safe');
-  if (tally.verdicts === tally.unchecked)
-    throw new Error(
-      'the guard could check none of these requests, so it cannot tell. Run: agones-guard doctor',
-    );
 
-  const rows = tally.rows();
-  if (output === 'json') printJson({ rows: rows.map((row) => ({ ...row, writer: undefined })) });
+  const result = tally.result();
+  const rows = tally.rows().map((row) => ({ ...row, writer: undefined }));
+  if (output === 'json') printJson({ result, verdicts, unchecked, lost, first, last, rows });
   else print(renderTally(tally, paint));
-  return rows.some(isDenial) ? EXIT.blocked : EXIT.clear;
+  return result === 'safe' || result === 'too-short' ? EXIT.clear : EXIT.blocked;
 }

@@ -1,7 +1,5 @@
 // Sums up the guard's log, a line at a time.
-import { stringAt } from '../cluster/metadata.js';
-import { NO_CONTROLLER_TO_RUN, NOT_SCALING } from '../rules/fleet/check.js';
-import { DECISIONS } from '../rules/rule.js';
+import type { Line } from './line.js';
 
 export interface Row {
   rule: string;
@@ -19,50 +17,47 @@ export interface Row {
 export const MAX_ROWS = 10_000;
 export const OTHERS = '(others)';
 
-/** Release 0.1 logs no `writer`, but only a person's denial had these words. */
-const BY_HAND = /To hold the Fleet|Leave the count to the autoscaler|1\. On FleetAutoscaler/;
+/** Most teams deploy, and most Schedules open, at least once in this time. */
+export const HOURS_NEEDED = 24;
+
+/** The codes of writes that are denied once their autoscaler runs. */
+const PASSES_FOR_NOW = ['autoscaler-inactive', 'no-controller'];
+
+export type Result = 'denials' | 'incomplete' | 'too-short' | 'safe';
 
 export class Tally {
   verdicts = 0;
   unchecked = 0;
-  /** Lines that began as a verdict, but were cut. */
-  cut = 0;
+  /** Lines that were cut, dropped or in another form. */
+  lost = 0;
   first = '';
   last = '';
   private readonly byKey = new Map<string, Row>();
 
-  /** Whatever stands before the JSON, as from `--prefix` or `--timestamps`, is passed over. */
-  add(line: string): void {
-    if (!line.includes('"decision"')) return;
-    let entry: Record<string, unknown>;
-    try {
-      entry = JSON.parse(line.slice(line.indexOf('{'))) as Record<string, unknown>;
-    } catch {
-      if (line.includes('"rule"')) this.cut++;
-      return;
-    }
-    const [rule, decision, user = '', object, time = '', reason = ''] = [
-      'rule',
-      'decision',
-      'user',
-      'object',
-      'time',
-      'reason',
-    ].map((key) => stringAt(entry, key));
-    if (!rule || !object || !DECISIONS.some((known) => known === decision)) return;
-
+  add({ verdict, lost = 0 }: Line): void {
+    this.lost += lost;
+    if (!verdict) return;
+    const { rule, decision, code = '', user, object, time, writer } = verdict;
     this.verdicts++;
     if (decision === 'unchecked') this.unchecked++;
     widen(this, time);
-    const passesForNow =
-      decision === 'allow' && (reason.endsWith(NOT_SCALING) || reason.startsWith(NO_CONTROLLER_TO_RUN));
-    if (decision !== 'deny' && decision !== 'would-deny' && !passesForNow) return;
+    if (!isDenial(verdict) && !(decision === 'allow' && PASSES_FOR_NOW.includes(code))) return;
 
     const row = this.rowFor({ rule, decision, user, object });
     row.count++;
+    row.writer = writer;
     widen(row, time);
-    row.writer =
-      stringAt(entry, 'writer') ?? (BY_HAND.test(stringAt(entry, 'denial') ?? '') ? 'by-hand' : undefined);
+  }
+
+  /** From the first verdict to the last. */
+  hours(): number {
+    return (Date.parse(this.last) - Date.parse(this.first)) / 3_600_000 || 0;
+  }
+
+  result(): Result {
+    if (this.rows().some(isDenial)) return 'denials';
+    if (this.unchecked + this.lost > 0) return 'incomplete';
+    return this.hours() < HOURS_NEEDED ? 'too-short' : 'safe';
   }
 
   /** The most frequent first. */
@@ -88,4 +83,5 @@ function widen(span: { first: string; last: string }, time: string): void {
   if (time > span.last) span.last = time;
 }
 
-export const isDenial = ({ decision }: Row): boolean => decision !== 'allow';
+export const isDenial = ({ decision }: Pick<Row, 'decision'>): boolean =>
+  decision === 'deny' || decision === 'would-deny';

@@ -7,26 +7,46 @@ import { printStep } from '../plan/commands.js';
 import { keepStep } from '../rules/fleet/keep.js';
 import { isPodAutoscaler } from '../rules/fleet/writer.js';
 import { WHEN_IDLE } from '../rules/namespace/when-idle.js';
-import { isDenial, type Row, type Tally } from './tally.js';
+import { HOURS_NEEDED, isDenial, type Row, type Tally } from './tally.js';
 
 export function renderTally(tally: Tally, paint: Paint): string {
   const rows = tally.rows();
   const [denials, forNow] = [rows.filter(isDenial), rows.filter((row) => !isDenial(row))];
   const section = (title: string, some: Row[]): string[] =>
     some.length > 0 ? [paint('bold', title), ...some.flatMap((row) => renderRow(row, paint)), ''] : [];
-  const span = printable(`${counted(tally.verdicts, 'verdict')} from ${tally.first} to ${tally.last}`);
-  const total = denials.reduce((sum, { count }) => sum + count, 0);
   return [
     ...section('Denied under enforce:', denials),
     ...section('Passed only because the autoscaler was not active, as outside its Schedule:', forNow),
     ...(tally.unchecked > 0
-      ? [`${counted(tally.unchecked, 'request')} could not be checked, and may hide a denial.`]
+      ? [
+          `${counted(tally.unchecked, 'request')} could not be checked, and may hide a denial. Run: agones-guard doctor`,
+        ]
       : []),
-    ...(tally.cut > 0 ? [`${counted(tally.cut, 'cut line')} could not be read, and may hide a denial.`] : []),
-    total > 0
-      ? `${paint('red', 'Not yet safe to enforce:')} it denies ${counted(total, 'request')}, among ${span}.`
-      : `${paint('green', 'Safe to enforce')}${forNow.length > 0 ? ', until those autoscalers are active' : ''}: it denies nothing among ${span}.`,
+    ...(tally.lost > 0
+      ? [
+          `${counted(tally.lost, 'line')} could not be read (cut, dropped or in another form), and may hide a denial.`,
+        ]
+      : []),
+    conclusion(tally, paint),
   ].join('\n');
+}
+
+function conclusion(tally: Tally, paint: Paint): string {
+  const rows = tally.rows();
+  const times = tally.first && printable(` from ${clip(tally.first, 40)} to ${clip(tally.last, 40)}`);
+  const span = counted(tally.verdicts, 'verdict') + times;
+  const denied = rows.filter(isDenial).reduce((sum, { count }) => sum + count, 0);
+  const until = rows.length > 0 ? ', until those autoscalers are active' : '';
+  const minutes = Math.floor(tally.hours() * 60);
+  const covered = minutes < 120 ? counted(minutes, 'minute') : counted(Math.floor(tally.hours()), 'hour');
+  return {
+    denials: `${paint('red', 'Not yet safe to enforce:')} it denies ${counted(denied, 'request')}, among ${span}.`,
+    incomplete: `${paint('red', 'Cannot tell:')} no denial shows among ${span}, but the log has gaps.`,
+    'too-short':
+      `${paint('bold', 'No denial so far')}${until}, among ${span}.\n` +
+      `That covers only ${minutes > 0 ? covered : 'a moment'}. Run this again on ${HOURS_NEEDED} hours of log before you enforce.`,
+    safe: `${paint('green', 'Safe to enforce')}${until}: it denies nothing among ${span}.`,
+  }[tally.result()];
 }
 
 function renderRow(row: Row, paint: Paint): string[] {

@@ -1,8 +1,8 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { gzipSync } from 'node:zlib';
 import t from 'tap';
-import { MAX_ROWS, Tally } from '../../dist/report/tally.js';
-import { run, scratchFolder } from '../sandbox/processes.js';
+import { ROOT, run, scratchFolder } from '../sandbox/processes.js';
 import { CLI } from '../sandbox/replica.js';
 
 const at = (minute) => `2026-03-01T10:0${minute}:00.000Z`;
@@ -62,7 +62,11 @@ Not yet safe to enforce: it denies 3 requests, among 4 verdicts from ${at(0)} to
   });
   t.match(await report(ALLOWED), {
     code: 0,
-    stdout: /^Safe to enforce: it denies nothing among 1 verdict from/,
+    stdout: /^No denial so far, among 1 verdict from .*\nThat covers only a moment\. .* 24 hours/,
+  });
+  t.match(await report(`${ALLOWED}\n${ALLOWED.replace('03-01', '03-02')}`), {
+    code: 0,
+    stdout: /^Safe to enforce: it denies nothing among 2 verdicts from/,
   });
 });
 
@@ -74,35 +78,78 @@ t.test('logs as people have them', async (t) => {
       .map((each) => `[pod/agones-guard-1/agones-guard] ${at(9)} ${each}\n`)
       .join('')}${line(4).slice(0, 90)}`,
   ].map((text, index) => (writeFileSync(path.join(folder, `${index}`), text), path.join(folder, `${index}`)));
-  t.strictSame(JSON.parse((await report('', ...files, '-o', 'json')).stdout), { rows: ROWS });
-  t.match((await report('', ...files)).stdout, '1 cut line could not be read');
-  writeFileSync(files[1], line(1), 'utf16le');
+  t.strictSame(JSON.parse((await report('', ...files, '-o', 'json')).stdout), {
+    result: 'denials',
+    verdicts: 4,
+    unchecked: 0,
+    lost: 1,
+    first: at(0),
+    last: at(3),
+    rows: ROWS,
+  });
+  t.match((await report('', ...files)).stdout, '1 line could not be read');
+  writeFileSync(files[1], '');
   t.equal((await report('', ...files)).stderr, `${files[1]} holds no verdict.\n`);
 });
 
-t.test('a person gets no offer to keep the count, even in a log of release 0.1', async (t) => {
-  for (const fields of [{ writer: 'by-hand' }, { denial: '1. To hold the Fleet at 5 replicas' }])
-    t.match((await report(line(1, fields))).stdout, /time, last at \S+\n +Change the autoscaler instead/);
+t.test('a log with gaps exits 1', async (t) => {
+  const unchecked = line(1, { decision: 'unchecked' });
+  for (const input of [
+    ALLOWED + `\n${unchecked}`.repeat(999),
+    unchecked,
+    `${ALLOWED}\n${line(1).slice(0, 90)}`,
+  ])
+    t.match(await report(input), { code: 1, stdout: /may hide a denial.*\nCannot tell: / });
 });
 
-t.test('nor does a HorizontalPodAutoscaler', async (t) => {
-  const user = 'system:serviceaccount:kube-system:horizontal-pod-autoscaler';
-  t.match((await report(line(1, { user, writer: 'operator' }))).stdout, /\n +Remove the HorizontalPod/);
+t.test('a file in another form is named, and the command in the docs makes it readable', async (t) => {
+  const folder = scratchFolder();
+  const lines = [line(3), line(1)];
+  const inCloudLogging = (text) => {
+    const { time, ...jsonPayload } = JSON.parse(text);
+    return { timestamp: time, jsonPayload };
+  };
+  const exports = {
+    'guard.log.gz': gzipSync(lines.join('\n')),
+    'windows.log': Buffer.from(`\ufeff${lines.join('\r\n')}`, 'utf16le'),
+    'cloud-logging.json': JSON.stringify([inCloudLogging(lines[0]), { textPayload: lines[1] }], null, 2),
+    'cloudwatch.json': JSON.stringify(
+      { events: [lines[0], JSON.stringify({ log: lines[1] })].map((message) => ({ message })) },
+      null,
+      4,
+    ),
+    'loki.jsonl': lines.map((text) => JSON.stringify({ labels: {}, line: text })).join('\n'),
+  };
+  const commands = readFileSync(path.join(ROOT, 'docs/report.md'), 'utf8').match(
+    /^.* \| agones-guard report$/gm,
+  );
+  const hasJq = (await run('jq', ['--version'])).code === 0;
+  for (const [name, content] of Object.entries(exports)) {
+    await t.test(name, { skip: name.includes('.json') && !hasJq && 'needs jq' }, async (t) => {
+      writeFileSync(path.join(folder, name), content);
+      t.match(await report(ALLOWED, '-', path.join(folder, name)), {
+        code: 2,
+        stdout: /^$/,
+        stderr: `${name}: it holds no line of the guard's log`,
+      });
+      const command = commands.find((each) => each.includes(name)).replace('agones-guard', '"$0" "$1"');
+      const { stdout } = await run('sh', ['-c', `${command} -o json`, process.execPath, CLI], {
+        cwd: folder,
+      });
+      t.strictSame(JSON.parse(stdout).rows, [ROWS[0]]);
+    });
+  }
 });
 
-t.test('a write that passed only while its autoscaler was idle is listed', async (t) => {
-  const idle = line(1, { decision: 'allow', reason: 'FleetAutoscaler launch is not able to scale' });
-  t.match(await report(idle), {
-    code: 0,
-    stdout: /outside its Schedule:\n {2}ci on Fleet[^]*until those autoscalers are active/,
-  });
+t.test('a line that never ends is refused', async (t) => {
+  t.match(await report('', '/dev/zero'), { code: 2, stderr: /^.*\/dev\/zero: .* more than 4 MiB.*\n$/ });
 });
 
 t.test('no verdict never reads as safe', async (t) => {
   for (const [input, args, cause] of [
     ['', [], /no verdict/],
-    ['{"msg":"listening"}\n', ['-o', 'json'], /no verdict/],
-    [line(1, { decision: 'unchecked' }), ['-o', 'json'], /could check none/],
+    [`{"level":30,"time":"${at(0)}","msg":"listening"}\n`, ['-o', 'json'], /no verdict/],
+    ['Error from server\n', [], /standard input: it holds no line of the guard's log/],
     ['', ['missing.log'], /cannot read missing.log: ENOENT/],
   ])
     t.match(await report(input, ...args), { code: 2, stdout: /^$/, stderr: cause });
@@ -115,11 +162,4 @@ t.test('names from the log stay text', async (t) => {
   });
   for (const args of [[], ['-o', 'json']])
     t.notMatch((await report(hostile, ...args)).stdout, /[^\P{Cc}\n]|^ *kubectl/mu);
-});
-
-t.test('endless distinct objects share a row, and are all counted', async (t) => {
-  const tally = new Tally();
-  for (let index = 0; index < MAX_ROWS + 50; index++)
-    tally.add(line(1, { object: `GameServer/games/${index}` }));
-  t.match([tally.rows().length, tally.rows()[0]], [MAX_ROWS + 1, { object: '(others)', count: 50 }]);
 });

@@ -1,0 +1,71 @@
+// What one line of input is: a verdict, another line of the guard's, a verdict that is lost, or none of these.
+import { DECISIONS, type Verdict } from '../rules/rule.js';
+import { inferCode, inferWriter } from './earlier-releases.js';
+
+export interface LoggedVerdict {
+  rule: string;
+  decision: Verdict['decision'];
+  code?: string;
+  user: string;
+  object: string;
+  time: string;
+  /** The kind of writer, for the `fleet` rule. */
+  writer?: string;
+}
+
+export interface Line {
+  /** Whether it stands as the guard wrote it, whole or cut. */
+  fromGuard: boolean;
+  verdict?: LoggedVerdict;
+  /** How many lines it shows to be cut, dropped or in another form. Each may be a denial. */
+  lost?: number;
+}
+
+const HEAD = /\{"level":\d/;
+/** What is left of a line that was cut before its level, or that lost its start. */
+const STUB = /(^|[\]Z] )\{$|\{"(l|le|lev|leve|level"?|level":)?$|"ms":[\d.]+\}\s*$/;
+/** A verdict's fields, also where an export has nested, indented or quoted them. */
+const FIELD = new RegExp(`"decision\\\\*"+: ?\\\\*"+(${DECISIONS.join('|')})\\b`);
+const NOT_TEXT = /[\0\ufffd]/;
+
+/** Whatever stands before the JSON, as from `--prefix` or `--timestamps`, is passed over. */
+export function readLine(line: string): Line {
+  const entry = objectIn(line);
+  if (!entry) {
+    const fromGuard = HEAD.test(line);
+    return { fromGuard, lost: fromGuard || [STUB, FIELD, NOT_TEXT].some((sign) => sign.test(line)) ? 1 : 0 };
+  }
+  const verdict = verdictIn(entry);
+  if (verdict) return { fromGuard: true, verdict };
+
+  const { level, time, msg, lines } = entry;
+  const fromGuard = typeof level === 'number' && typeof time === 'string';
+  if (fromGuard && typeof lines === 'number') return { fromGuard, lost: Math.max(lines, 1) };
+  // Only a verdict has no `msg`, so one that is unknown here is from a later release.
+  const isVerdict = fromGuard ? msg === undefined : FIELD.test(line) && line.includes('"rule');
+  return { fromGuard, lost: isVerdict ? 1 : 0 };
+}
+
+function objectIn(line: string): Record<string, unknown> | undefined {
+  const start = line.indexOf('{');
+  try {
+    return start < 0 ? undefined : (JSON.parse(line.slice(start)) as Record<string, unknown>);
+  } catch {
+    return undefined;
+  }
+}
+
+function verdictIn(entry: Record<string, unknown>): LoggedVerdict | undefined {
+  const text = (key: string): string => (typeof entry[key] === 'string' ? entry[key] : '');
+  const decision = DECISIONS.find((known) => known === entry.decision);
+  if (!decision || !text('rule') || !text('object')) return undefined;
+  return {
+    rule: text('rule'),
+    decision,
+    code: text('code') || inferCode(text('reason')),
+    user: text('user'),
+    object: text('object'),
+    time: text('time'),
+    writer: text('writer') || (text('code') ? undefined : inferWriter(text('denial'))),
+  };
+}
