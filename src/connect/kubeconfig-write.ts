@@ -1,6 +1,16 @@
 // Saves OIDC tokens in the user's kubeconfig, and changes no other byte of it.
 import { readFileSync } from 'node:fs';
-import { access, constants, open, realpath, rename, rm, stat, type FileHandle } from 'node:fs/promises';
+import {
+  access,
+  constants,
+  copyFile,
+  open,
+  realpath,
+  rename,
+  rm,
+  stat,
+  type FileHandle,
+} from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isScalar, parseAllDocuments, stringify, visit, type Pair, type Scalar, type YAMLMap } from 'yaml';
 
@@ -28,11 +38,10 @@ export async function rewrite(link: string, change: (read: () => string) => Prom
     await draft.close();
   }
   await rename(draftName, file).catch(async (error: unknown) => {
-    // As when the file alone is mounted into a container. The draft then holds the only token that works.
-    await rename(draftName, `${file}.new`);
-    throw new Error(`cannot replace ${file}; copy ${file}.new, which has the new tokens, over it`, {
-      cause: error,
-    });
+    // A file that is mounted on its own cannot be replaced. Until it is whole again, the draft stays.
+    if ((error as NodeJS.ErrnoException).code !== 'EBUSY') throw error;
+    await copyFile(draftName, file);
+    await rm(draftName);
   });
 }
 

@@ -7,6 +7,8 @@ import {
   symlinkSync,
   utimesSync,
 } from 'node:fs';
+import fs from 'node:fs/promises';
+import { syncBuiltinESMExports } from 'node:module';
 import { text } from 'node:stream/consumers';
 import { load } from 'js-yaml';
 import t from 'tap';
@@ -192,6 +194,22 @@ t.test('the file is replaced whole, behind its link, with an edit made meanwhile
   t.not(statSync(file).ino, ino, 'it was not written in place');
   t.match(readFileSync(file, 'utf8'), /"second".*\n# edited$/);
   t.notOk(existsSync(`${file}.agones-guard`));
+});
+
+t.test('a file that is mounted on its own, and so cannot be replaced, still gets the tokens', async (t) => {
+  const { rename } = fs;
+  const use = (replacement) => {
+    fs.rename = replacement;
+    syncBuiltinESMExports();
+  };
+  use(() => Promise.reject(Object.assign(new Error('busy'), { code: 'EBUSY' })));
+  const file = expired();
+  const { ino } = statSync(file);
+  await read(file).finally(() => use(rename));
+  t.same(
+    [savedIn(file)['refresh-token'], statSync(file).ino, existsSync(`${file}.agones-guard`)],
+    ['second', ino, false],
+  );
 });
 
 const laidOut = (lines) => `# Ask ops before you change this.
