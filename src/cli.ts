@@ -2,7 +2,7 @@
 // Parses arguments. A command's code loads only when it runs, which keeps --help quick.
 import { createRequire } from 'node:module';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
-import { MODES } from './admission/modes.js';
+import { MODES, ON_ERROR } from './admission/modes.js';
 import type { ReportSettings } from './commands/connect.js';
 import type { DoctorSettings } from './commands/doctor.js';
 import type { ServeSettings } from './commands/serve.js';
@@ -52,6 +52,16 @@ const clusterOptions = (): Option[] => [
   new Option('--context <name>', 'kubeconfig context to use'),
 ];
 
+/** With a value, since any text in its environment variable would turn a plain flag on. */
+const valueFlag = (name: string, help: string): Option =>
+  new Option(`${name} [value]`, help)
+    .preset('true')
+    .default(false)
+    .argParser((text) => {
+      if (text === 'true' || text === 'false') return text === 'true';
+      throw new InvalidArgumentError('Allowed choices are true, false.');
+    });
+
 const serveOptions = [
   new Option('--mode <mode>', 'deny, allow with a warning, or allow and only log')
     .choices(MODES)
@@ -59,21 +69,15 @@ const serveOptions = [
   ...RULES.map(({ name, covers, optIn }) =>
     new Option(
       `--${name}-mode <mode>`,
-      `the mode for ${covers} (default: ${optIn ? 'the milder of --mode and warn' : '--mode'})`,
+      `the mode for ${covers} (default: ${optIn ? 'the milder of --mode and warn, or --mode with --all-rules' : '--mode'})`,
     ).choices(MODES),
   ),
-  // With a value, since any text in its environment variable would turn a plain flag on.
-  ...RULES.flatMap(({ mutation }) =>
-    mutation
-      ? new Option(`--${mutation.flag.name} [value]`, mutation.flag.help)
-          .choices(['true', 'false'])
-          .preset('true')
-          .default('false')
-      : [],
-  ),
-  new Option('--on-error <action>', 'for a Namespace deletion that could not be checked')
-    .choices(['allow', 'deny'])
-    .default('allow'),
+  valueFlag('--keep-replicas', "keep the autoscaler's count on every Fleet that has not opted out"),
+  valueFlag('--all-rules', 'make --mode the default of every rule, those of later releases too'),
+  new Option(
+    '--on-error <action>',
+    'for a deletion that could not be checked (default: retry with --all-rules, otherwise allow)',
+  ).choices(ON_ERROR),
   new Option('--host <address>', 'address to listen on (default: all interfaces)'),
   new Option('--port <port>', 'HTTPS port for /validate and /mutate').argParser(upTo(65535)).default(10250),
   new Option('--ops-port <port>', 'HTTP port for /healthz, /readyz and /metrics')
@@ -134,12 +138,13 @@ command('doctor', 'diagnose a cluster that is already in trouble', [
 
 command('teardown', 'remove a Fleet, a namespace or Agones, and end no match', [
   new Option('--fleet <name>', 'retire only this Fleet').argParser(fleetName),
+  new Option('--keep-namespace', 'remove the games and Agones, and leave the namespace and all else in it'),
   new Option('-y, --yes', 'do not ask'),
   new Option('--timeout <duration>', 'how long to wait for matches to end')
     .argParser(duration)
     .default(duration('30m'), '30m'),
   new Option('--end-matches', 'end the matches that are left after that'),
-  new Option('--ignore-gitops', 'go on although Flux or Argo CD is not seen to be suspended'),
+  new Option('--ignore-gitops', 'go on although Flux, Argo CD or an operator is not seen to be stopped'),
   ...reportOptions(),
 ])
   .argument('<namespace>', "the namespace to remove, or the Fleet's", namespaceName)

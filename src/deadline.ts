@@ -15,3 +15,6 @@ export function within<T>(deadline: Deadline, work: Promise<T>, late: () => Erro
     void work.then(resolve, reject).finally(() => clearTimeout(timer));
   });
 }
+
+/** For calls through a client that sets its own limits. */
+export const noDeadline = (): Deadline => after(3_600_000);

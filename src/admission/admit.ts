@@ -1,17 +1,24 @@
 // One review's way through the guard: rule, mode, output, response.
 import type { Cluster } from '../cluster/reader.js';
+import { Unread } from '../cluster/unread.js';
 import type { Deadline } from '../deadline.js';
 import { messageOf } from '../errors.js';
 import { PROBE } from '../names.js';
 import { renderMessage } from '../output/message.js';
-import { printMessage } from '../plan/commands.js';
-import { allow, couldNotCheck, type Rule, type Verdict } from '../rules/rule.js';
-import { applyMode, modeOf, type Mode, type Modes } from './modes.js';
+import { allow, unchecked, type Rule, type Verdict } from '../rules/rule.js';
+import { applyMode, modeOf, type Mode, type Modes, type ON_ERROR } from './modes.js';
 import { failedRead } from './reads.js';
 import { allowed, denied, type AdmissionResponse } from './response.js';
 import { parseReview, type Review } from './review.js';
+import { isSlow, tryAgain } from './try-again.js';
 
-export type Policy = Modes & { onError: 'allow' | 'deny'; ownNamespace: string };
+export type Policy = Modes & {
+  onError?: (typeof ON_ERROR)[number];
+  keepReplicas?: boolean;
+  ownNamespace: string;
+};
+
+export const onErrorOf = ({ onError, allRules }: Policy): string => onError ?? (allRules ? 'retry' : 'allow');
 
 export const ROUTES = ['validate', 'mutate'] as const;
 export type Route = (typeof ROUTES)[number];
@@ -36,7 +43,13 @@ export class Admission {
     return parseReview(body, this.rules);
   }
 
-  async admit(review: Review, deadline: Deadline, route: Route = 'validate'): Promise<AdmissionResponse> {
+  /** `hasGivenUp` says whether the API server has stopped waiting for the answer. */
+  async admit(
+    review: Review,
+    deadline: Deadline,
+    route: Route = 'validate',
+    hasGivenUp = () => false,
+  ): Promise<AdmissionResponse> {
     const { uid, rule, subject } = review;
     if (review.probe) {
       const failure = await failedRead(this.rules, this.cluster.live, deadline);
@@ -50,18 +63,13 @@ export class Admission {
     const start = performance.now();
     const { onError, ownNamespace } = this.policy;
     const mode = modeOf(rule, this.policy);
-    const mutation = this.mutationFor(review);
-    if (route === 'mutate' && !(mutation && mode === 'enforce')) return allowed(uid, []);
-
-    const judged =
-      route === 'mutate'
-        ? await this.judge(mutation, subject, deadline)
-        : await this.validate(review, mode, deadline);
+    const judged = await this.judge(review, route, mode, deadline).catch(internalError);
     // The write goes on to be validated, and is reported then.
-    if (route === 'mutate' && !judged.patch) return allowed(uid, []);
+    if (!judged) return allowed(uid, []);
     const failClosed = onError === 'deny' && rule?.mayFailClosed?.(subject, ownNamespace) === true;
-    const verdict = applyMode(judged, rule, mode, failClosed);
-    const text = verdict.denial && renderMessage(printMessage(verdict.denial));
+    const wouldAct = mode === 'enforce' && ['deny', 'waiting', 'kept'].includes(judged.decision);
+    const verdict = applyMode(wouldAct && hasGivenUp() ? tooLate(judged) : judged, rule, mode, failClosed);
+    const text = verdict.denial && renderMessage(verdict.denial);
 
     this.observe(review, verdict, {
       allowed: verdict.allowed,
@@ -71,48 +79,48 @@ export class Admission {
     });
     return verdict.allowed
       ? allowed(uid, verdict.warnings, verdict.patch)
-      : denied(uid, text ?? verdict.reason);
+      : denied(uid, text ?? verdict.reason, verdict.status);
   }
 
   private describeSettings(): string {
     const modes = this.rules.map((rule) => `${rule.name}=${modeOf(rule, this.policy)}`);
-    const flags = this.rules.flatMap(({ mutation }) =>
-      mutation ? `${mutation.flag.name}=${String(this.isFlagged(mutation))}` : [],
-    );
-    return [...modes, ...flags].join(' ');
-  }
-
-  private isFlagged({ flag }: NonNullable<Rule['mutation']>): boolean {
-    const settings: Record<string, unknown> = this.policy;
-    return settings[flag.setting] === 'true';
-  }
-
-  private mutationFor({ rule, subject }: Review): Rule['mutation'] {
-    const mutation = rule?.mutation;
-    return mutation?.applies(subject, this.isFlagged(mutation)) ? mutation : undefined;
-  }
-
-  /** Short of `enforce`, a write that the mutation would put right must not read as one that would be denied. */
-  private async validate(review: Review, mode: Mode, deadline: Deadline): Promise<Verdict> {
-    const mutation = mode === 'enforce' ? undefined : this.mutationFor(review);
-    const mutated = mutation && (await this.judge(mutation, review.subject, deadline));
-    return mutated?.patch
-      ? allow(`in enforce mode, ${mutated.reason}`)
-      : this.judge(review.rule, review.subject, deadline);
+    return [...modes, `keep-replicas=${this.policy.keepReplicas ?? false}`].join(' ');
   }
 
   private async judge(
-    rule: Pick<Rule, 'gather' | 'check'> | undefined,
-    subject: unknown,
+    review: Review,
+    route: Route,
+    mode: Mode,
     deadline: Deadline,
-  ): Promise<Verdict> {
-    if (!rule) return allow('no rule covers this request');
-    try {
-      return rule.check(subject, await rule.gather(subject, this.cluster, deadline));
-    } catch (error) {
-      // A bug in the guard counts as a failed read, so that it blocks no one by default.
-      const reason = couldNotCheck(`internal error: ${messageOf(error)}`);
-      return { decision: 'unchecked', reason, warnings: [reason] };
-    }
+  ): Promise<Verdict | undefined> {
+    const { rule, subject } = review;
+    const { cluster, policy } = this;
+    const keep = async (): Promise<Verdict | undefined> =>
+      rule?.keepCount?.(subject, policy.keepReplicas ?? false, cluster, deadline);
+    if (route === 'mutate') return mode === 'enforce' ? keep() : undefined;
+    if (!rule) return allow('no-rule', 'no rule covers this request');
+    // Short of `enforce`, a write whose count would be kept must not read as one that would be denied.
+    const kept = mode === 'enforce' ? undefined : await keep();
+    if (kept) return kept.patch ? allow('would-keep', `in enforce mode, ${kept.reason}`) : kept;
+
+    const verdict = rule.check(subject, await rule.gather(subject, cluster, deadline));
+    // `deny` is the stricter setting, so it takes nothing away from --all-rules.
+    const retries =
+      mode === 'enforce' && (onErrorOf(policy) === 'retry' || (policy.allRules && policy.onError === 'deny'));
+    const target = retries && isSlow(verdict) && rule.atStake?.(subject, cluster.cached);
+    return target ? tryAgain(review, target, 'agones-guard could not confirm that in time') : verdict;
   }
 }
+
+/** A bug in the guard counts as a failed read, so that it blocks no one by default. */
+const internalError = (error: unknown): Verdict => ({
+  ...unchecked('the request', new Unread(`internal error: ${messageOf(error)}`)),
+  code: 'internal-error',
+});
+
+const tooLate = ({ reason }: Verdict): Verdict => ({
+  decision: 'unchecked',
+  code: 'answer-too-late',
+  reason: `the API server had stopped waiting, so this answer did not count: ${reason}`,
+  warnings: [],
+});

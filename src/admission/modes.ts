@@ -2,18 +2,22 @@
 import type { Rule, Verdict } from '../rules/rule.js';
 
 export const MODES = ['enforce', 'warn', 'dry-run'] as const;
+export const ON_ERROR = ['allow', 'deny', 'retry'] as const;
 export type Mode = (typeof MODES)[number];
 
 /** `--mode`, and each rule's own flag as commander names it. */
-export type Modes = { mode: Mode } & Partial<Record<`${string}Mode`, Mode>>;
+export type Modes = { mode: Mode; allRules?: boolean } & Partial<Record<`${string}Mode`, Mode>>;
 
 export function modeOf(rule: Rule | undefined, modes: Modes): Mode {
   const own = rule && modes[`${rule.name}Mode`];
-  return own ?? (rule?.optIn && modes.mode === 'enforce' ? 'warn' : modes.mode);
+  return own ?? (rule?.optIn && !modes.allRules && modes.mode === 'enforce' ? 'warn' : modes.mode);
 }
 
 const howToEnforce = ({ name }: Rule): string =>
   `to enforce this rule, set the guard's chart value ${name}Mode=enforce, or its flag --${name}-mode=enforce`;
+
+/** A verdict, and what the client gets for it. */
+export type Outcome = Record<keyof Verdict, unknown> & Verdict & { allowed: boolean };
 
 /** The result keeps its `denial` if it is refused, or would be. */
 export function applyMode(
@@ -21,18 +25,22 @@ export function applyMode(
   rule: Rule | undefined,
   mode: Mode,
   failClosed: boolean,
-): Record<keyof Verdict, unknown> & Verdict & { allowed: boolean } {
-  const { decision, reason, warnings, denial, patch, fields, event } = verdict;
+): Outcome {
+  const { decision, code, reason, warnings, denial, status, unread, patch, fields, event } = verdict;
   const denies = decision === 'deny';
-  const allowed = mode !== 'enforce' || !(denies || (decision === 'unchecked' && failClosed));
+  const allowed =
+    mode !== 'enforce' || !(denies || decision === 'waiting' || (decision === 'unchecked' && failClosed));
   const hint = denies && rule?.optIn ? [howToEnforce(rule)] : [];
   // Not a spread, which V8 makes slowly for objects of many shapes.
   return {
     allowed,
     decision: denies && allowed ? 'would-deny' : decision,
+    code,
     reason,
     warnings: allowed && mode !== 'dry-run' ? warnings.concat(hint) : [],
     denial: denies || !allowed ? denial : undefined,
+    status,
+    unread,
     patch,
     fields,
     event,

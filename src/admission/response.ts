@@ -12,7 +12,7 @@ export interface AdmissionResponse {
     warnings?: string[];
     patchType?: 'JSONPatch';
     patch?: string;
-    status?: { code: 403; reason: 'Forbidden'; message: string };
+    status?: { code: 403 | 429; reason: 'Forbidden' | 'TooManyRequests'; message: string };
   };
 }
 
@@ -33,10 +33,12 @@ export function allowed(uid: string, warnings: string[], patch?: object[]): Admi
 }
 
 /**
- * Always 403: after a 409 or 422, `kubectl apply --force` and Flux delete and recreate the live object.
+ * Never with `retryAfterSeconds`, on which client-go resends in silence, and each resend may fail open.
+ * Never 409 or 422: after those, `kubectl apply --force` and Flux delete and recreate the live object.
  * Flux also does so on the word "immutable", so a name that holds it is split in a way that a shell ignores.
  */
-export function denied(uid: string, text: string): AdmissionResponse {
+export function denied(uid: string, text: string, code: 403 | 429 = 403): AdmissionResponse {
+  const reason = code === 403 ? 'Forbidden' : 'TooManyRequests';
   const message = text.replace(/(immut)(able)/gi, "$1''$2");
-  return envelope({ uid, allowed: false, status: { code: 403, reason: 'Forbidden', message } });
+  return envelope({ uid, allowed: false, status: { code, reason, message } });
 }

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { Kind, RawObject } from '../cluster/kind.js';
 import { stringAt } from '../cluster/metadata.js';
-import { infoOf, isApplied, type GitOpsOwner, type HelmRelease } from '../deployers/ownership.js';
-import { CHANGED_BOUNDS } from '../names.js';
+import { infoOf, isApplied, operatorOf, type ObjectInfo } from '../deployers/ownership.js';
+import { CHANGED_BOUNDS, PAUSED_FOR } from '../names.js';
 import { servicesCalledBy, type Caller } from './callers.js';
 import { fleetKey } from './fleets.js';
 import { policiesIn, type ScalingPolicy } from './policies.js';
@@ -16,13 +16,11 @@ interface RawAutoscaler extends RawObject {
   status?: { ableToScale?: boolean; desiredReplicas?: number; lastAppliedPolicy?: string };
 }
 
-export interface AutoscalerRef extends Caller {
+export interface Autoscaler extends ObjectInfo, Caller {
   fleet: string;
-  release?: HelmRelease;
-  owner?: GitOpsOwner;
-}
-
-export interface Autoscaler extends AutoscalerRef {
+  /** The Fleet that `teardown` took it off, for as long as that pause stands. */
+  pausedFor?: string;
+  operator?: string;
   /** It would undo a manual write. That holds even while it is being deleted. */
   active: boolean;
   desired: number;
@@ -35,32 +33,29 @@ export interface Autoscaler extends AutoscalerRef {
   changedBounds: string;
 }
 
-function parseRef({ metadata, spec }: RawAutoscaler): AutoscalerRef {
-  const { name, owner, release } = infoOf(metadata);
-  const calls = policiesIn(spec?.policy ?? {}).flatMap(servicesCalledBy);
-  return { name, owner, release, calls, namespace: metadata.namespace ?? '', fleet: spec?.fleetName ?? '' };
+function parseAutoscaler({ metadata, spec, status }: RawAutoscaler): Autoscaler {
+  const [fleet, pausedFor] = [spec?.fleetName ?? '', stringAt(metadata.annotations, PAUSED_FOR)];
+  return Object.assign(infoOf(metadata), {
+    fleet,
+    // An apply puts `fleetName` back, and leaves the annotation.
+    pausedFor: pausedFor && fleet === pausedName(pausedFor) ? pausedFor : undefined,
+    operator: operatorOf(metadata, 'Fleet'),
+    calls: policiesIn(spec?.policy ?? {}).flatMap(servicesCalledBy),
+    active: status?.ableToScale === true,
+    desired: status?.desiredReplicas ?? 0,
+    policy: spec?.policy ?? {},
+    syncSeconds: spec?.sync?.fixedInterval?.seconds ?? 30, // Agones's default
+    created: metadata.creationTimestamp ?? '',
+    chainEntry: /^Chain:(.*):\w+$/s.exec(status?.lastAppliedPolicy ?? '')?.[1],
+    fromManifest: isApplied(metadata),
+    changedBounds: stringAt(metadata.annotations, CHANGED_BOUNDS) ?? '',
+  });
 }
 
-/** Enough to find a Fleet's autoscalers. What they are doing is always read live. */
-export const autoscalerRefs: Kind<AutoscalerRef> = {
-  resource: { group: 'autoscaling.agones.dev', version: 'v1', plural: 'fleetautoscalers' },
-  parse: parseRef,
-  keyOf: ({ namespace, fleet }) => fleetKey(namespace, fleet),
-};
-
 export const autoscalers: Kind<Autoscaler> = {
-  resource: autoscalerRefs.resource,
-  parse: (raw: RawAutoscaler) => ({
-    ...parseRef(raw),
-    active: raw.status?.ableToScale === true,
-    desired: raw.status?.desiredReplicas ?? 0,
-    policy: raw.spec?.policy ?? {},
-    syncSeconds: raw.spec?.sync?.fixedInterval?.seconds ?? 30, // Agones's default
-    created: raw.metadata.creationTimestamp ?? '',
-    chainEntry: /^Chain:(.*):\w+$/s.exec(raw.status?.lastAppliedPolicy ?? '')?.[1],
-    fromManifest: isApplied(raw.metadata),
-    changedBounds: stringAt(raw.metadata.annotations, CHANGED_BOUNDS) ?? '',
-  }),
+  resource: { group: 'autoscaling.agones.dev', version: 'v1', plural: 'fleetautoscalers' },
+  parse: parseAutoscaler,
+  keyOf: ({ namespace, fleet }) => fleetKey(namespace, fleet),
 };
 
 /** Active ones first, and the oldest among them. */
@@ -74,7 +69,7 @@ export function pausedName(fleet: string): string {
 }
 
 /** Also while it is paused. */
-export const namesFleet = ({ fleet }: Pick<AutoscalerRef, 'fleet'>, name: string): boolean =>
+export const namesFleet = ({ fleet }: Autoscaler, name: string): boolean =>
   fleet === name || fleet === pausedName(name);
 
 export const isPaused = (fleetName: string): boolean => fleetName.endsWith('.paused');

@@ -1,7 +1,31 @@
-// Answers about Agones's controller, each for the price of at most one small read.
-import type { Cluster } from '../cluster/reader.js';
+// Who Agones's controller is, and whether one runs.
+import type { Cluster, LiveReader, Reader } from '../cluster/reader.js';
+import { isUnread, type Read } from '../cluster/unread.js';
 import type { Deadline } from '../deadline.js';
+import type { Deployment } from '../kubernetes/deployments.js';
+import { namespaces } from '../kubernetes/namespaces.js';
 import { CONTROLLER_DEPLOYMENT, controllers } from './parts.js';
+
+/** False where that is not known. */
+export const noController = (found: Read<Deployment[]>): boolean =>
+  !isUnread(found) && !found.some(({ available }) => available);
+
+/** One in a Terminating namespace counts as unavailable. `active` is known not to be, which saves a read. */
+export async function readControllers(
+  reader: Reader,
+  live: LiveReader,
+  deadline: Deadline,
+  active?: string,
+): Promise<Deployment[]> {
+  const isActive = async (name: string): Promise<boolean> =>
+    name === active || (await live.get(namespaces, deadline, name))?.deleting === false;
+  const found = (await reader.all(controllers, deadline)).sort((a, b) =>
+    a.namespace.localeCompare(b.namespace),
+  );
+  return Promise.all(
+    found.map(async (each) => ({ ...each, available: each.available && (await isActive(each.namespace)) })),
+  );
+}
 
 export const isCachedController = (user: string, { cached }: Cluster): boolean =>
   Boolean(cached.cache(controllers)?.lookup(user).length);
@@ -10,17 +34,4 @@ export async function isController(user: string, { live }: Cluster, deadline: De
   const namespace = /^system:serviceaccount:([a-z0-9-]+):/.exec(user)?.[1];
   if (!namespace) return false;
   return (await live.get(controllers, deadline, CONTROLLER_DEPLOYMENT, namespace))?.account === user;
-}
-
-export async function anyControllerAvailable(
-  { cached, live }: Cluster,
-  deadline: Deadline,
-): Promise<boolean> {
-  const likely = cached
-    .cache(controllers)
-    ?.all()
-    .find(({ available }) => available);
-  if (likely && (await live.get(controllers, deadline, likely.name, likely.namespace))?.available)
-    return true;
-  return (await live.all(controllers, deadline)).some(({ available }) => available);
 }

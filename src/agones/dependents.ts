@@ -1,72 +1,74 @@
 // What depends on a namespace.
 import type { Page } from '../cluster/kind.js';
-import { CachedReader, Failures, type LiveReader, type Reader } from '../cluster/reader.js';
+import { CachedReader, type LiveReader, type Reader } from '../cluster/reader.js';
+import { attempt, isUnread, type Read, type Unread } from '../cluster/unread.js';
 import { halfway, type Deadline } from '../deadline.js';
+import { unique } from '../output/text.js';
 import { gameServers, type GameServer } from './game-servers.js';
 import { readGames, type Games } from './games.js';
-import { readAccess, readInstallation, type Access, type Installation } from './installation.js';
+import {
+  readInstallation,
+  readRolesAndPriorities,
+  type Installation,
+  type RolesAndPriorities,
+} from './installation.js';
 import { controllers } from './parts.js';
 
 /** Enough for a verdict. */
-export interface Evidence {
+export interface Dependents {
   install: Installation;
-  /** The whole cluster's if the namespace has the only install, otherwise its own. Undefined if unread. */
-  servers?: Page<GameServer>;
-  /** One sentence for each read that failed. */
-  failures: string[];
+  /** The whole cluster's if the namespace has the only install, otherwise its own. */
+  servers: Read<Page<GameServer>>;
 }
 
+export const unreadIn = ({ install, servers }: Dependents): Unread[] =>
+  unique([...install.unread, servers].filter(isUnread));
+
 /** A namespace's own GameServers are read live, and at once: under a burst, that one read must be enough to deny. */
-export async function readEvidence(
+export async function readDependents(
   namespace: string,
   reader: Reader,
   live: LiveReader,
   deadline: Deadline,
-): Promise<Evidence> {
-  const [failures, own] = [new Failures(), new Failures()];
-  const readOwn = (): Promise<Page<GameServer> | undefined> =>
-    own.attempt(live.page(gameServers, deadline, namespace));
-  const hosts =
-    reader instanceof CachedReader &&
-    reader
-      .cache(controllers)
-      ?.all()
-      .some((each) => each.namespace === namespace);
-  const [install, early] = await Promise.all([
-    readInstallation(namespace, reader, live, halfway(deadline), failures),
-    hosts ? undefined : readOwn(),
+): Promise<Dependents> {
+  const readOwn = (): Promise<Dependents['servers']> => attempt(live.page(gameServers, deadline, namespace));
+  const known = reader instanceof CachedReader ? reader.cache(controllers)?.all() : undefined;
+  const [install, own] = await Promise.all([
+    readInstallation(namespace, reader, live, halfway(deadline)),
+    known?.some((each) => each.namespace === namespace) ? undefined : readOwn(),
   ]);
-  if (install.isOnlyInstall)
-    return {
-      install,
-      servers: await failures.attempt(reader.page(gameServers, deadline)),
-      failures: failures.messages,
-    };
-  const servers = hosts ? await readOwn() : early;
-  return { install, servers, failures: [...failures.messages, ...own.messages] };
+  const servers = install.isOnlyInstall ? attempt(reader.page(gameServers, deadline)) : (own ?? readOwn());
+  return { install, servers: await servers };
 }
 
-/** Enough for the steps. */
-export interface Dependents extends Evidence {
+/** Enough for a plan: all that has to go before the namespace can. */
+export interface Inventory extends Dependents {
   games: Games;
   /** Read only where the install goes too. */
-  access?: Access;
-  /** Failed reads that only make the steps less exact. */
-  gaps: string[];
+  roles?: RolesAndPriorities;
 }
 
-export async function readDependents(
+export async function readInventory(
   namespace: string,
-  evidence: Evidence,
+  dependents: Dependents,
   reader: Reader,
+  live: LiveReader,
   deadline: Deadline,
-): Promise<Dependents> {
-  const { isOnlyInstall, noController } = evidence.install;
-  const gaps = new Failures();
-  const known = { namespace: isOnlyInstall ? undefined : namespace, servers: evidence.servers, noController };
-  const [games, access] = await Promise.all([
-    readGames(known, reader, deadline, gaps),
-    isOnlyInstall ? readAccess(reader, deadline, gaps) : undefined,
+): Promise<Inventory> {
+  const { install, servers } = dependents;
+  const { isOnlyInstall, noController } = install;
+  const [games, roles] = await Promise.all([
+    readGames(
+      { namespace: isOnlyInstall ? undefined : namespace, servers, noController },
+      reader,
+      live,
+      deadline,
+    ),
+    isOnlyInstall ? readRolesAndPriorities(reader, deadline) : undefined,
   ]);
-  return { ...evidence, games, access, gaps: gaps.messages };
+  return { install, servers, games, roles };
 }
+
+/** Failed reads that leave the verdict as it is, but make the plan less exact. */
+export const gapsIn = ({ games, roles }: Inventory): Unread[] =>
+  [games.autoscalers, games.fleets, games.matches, ...Object.values(roles ?? {})].filter(isUnread);

@@ -1,39 +1,77 @@
 import type { Kind, RawObject } from '../cluster/kind.js';
 import { LAST_APPLIED, overrideIn, stringAt, type Override, type StringMap } from '../cluster/metadata.js';
-import { infoOf, type ObjectInfo } from '../deployers/ownership.js';
-import { ALLOW_REPLICA_WRITES, KEEP_REPLICAS } from '../names.js';
-import { agonesResource } from './game-servers.js';
+import { infoOf, operatorOf, type ObjectInfo } from '../deployers/ownership.js';
+import { ALLOW_DELETION, ALLOW_REPLICA_WRITES, DRAINED_FROM, KEEP_REPLICAS } from '../names.js';
+import { agonesResource, type RawServerSpec } from './game-servers.js';
 
-export interface Fleet extends ObjectInfo {
-  namespace: string;
+interface RawScalable extends RawObject {
+  spec?: { replicas?: number | null; template?: { spec?: RawServerSpec } } | null;
+  status?: { replicas?: number; allocatedReplicas?: number; reservedReplicas?: number };
+}
+
+/** What a Fleet and a GameServerSet have in common. */
+export interface Scalable extends ObjectInfo {
+  replicas: number;
   /** These two are from its status, which lags, and stays as it is while no controller runs. */
   servers: number;
   matches: number;
-  override: Override;
-  hasLastApplied: boolean;
+  /** The count from which `teardown` scaled it down. It stays on one that was scaled up by other means. */
+  drainedFrom?: number;
 }
 
-export function parseFleet({
-  metadata,
-  status,
-}: RawObject & {
-  status?: { replicas?: number; allocatedReplicas?: number; reservedReplicas?: number };
-}): Fleet {
+function parseScalable({ metadata, spec, status }: RawScalable): Scalable {
+  const drainedFrom = stringAt(metadata.annotations, DRAINED_FROM) ?? '';
   // Not a spread, which V8 makes slowly here, and then reads slowly in each of thousands of Fleets.
   return Object.assign(infoOf(metadata), {
-    namespace: metadata.namespace ?? '',
+    replicas: spec?.replicas ?? 0,
     servers: status?.replicas ?? 0,
     matches: (status?.allocatedReplicas ?? 0) + (status?.reservedReplicas ?? 0),
-    override: overrideIn(metadata, ALLOW_REPLICA_WRITES),
-    hasLastApplied: stringAt(metadata.annotations, LAST_APPLIED) !== undefined,
+    drainedFrom: /^\d{1,9}$/.test(drainedFrom) ? Number(drainedFrom) : undefined,
   });
 }
+
+export interface Fleet extends Scalable {
+  operator?: string;
+  replicaOverride: Override;
+  hasLastApplied: boolean;
+  /** Whether it has opted in to keeping the count, or out. */
+  keepsCount?: boolean;
+  mayBeDeleted: boolean;
+  /** The ServiceAccount that it names in place of the SDK's. */
+  podAccount?: string;
+}
+
+export function parseFleet(raw: RawScalable): Fleet {
+  const { metadata, spec } = raw;
+  return Object.assign(parseScalable(raw), {
+    operator: operatorOf(metadata),
+    replicaOverride: overrideIn(metadata, ALLOW_REPLICA_WRITES),
+    hasLastApplied: stringAt(metadata.annotations, LAST_APPLIED) !== undefined,
+    keepsCount: keepChoiceIn(metadata.annotations),
+    mayBeDeleted: overrideIn(metadata, ALLOW_DELETION).set,
+    podAccount: spec?.template?.spec?.template?.spec?.serviceAccountName || undefined,
+  });
+}
+
+export interface GameServerSet extends Scalable {
+  /** The Fleet that owns it. */
+  fleet?: string;
+}
+
+export const parseSet = (raw: RawScalable): GameServerSet =>
+  Object.assign(parseScalable(raw), {
+    fleet: raw.metadata.ownerReferences?.find(({ kind }) => kind === 'Fleet')?.name,
+  });
+
+export const gameServerSets: Kind<GameServerSet> = {
+  resource: agonesResource('gameserversets'),
+  parse: parseSet,
+};
 
 export const fleets: Kind<Fleet> = { resource: agonesResource('fleets'), parse: parseFleet };
 
 export const fleetKey = (namespace: string, fleet: string): string => `${namespace}/${fleet}`;
 
-/** Whether it has opted in to keeping the count, or out. */
 export function keepChoiceIn(annotations?: StringMap | null): boolean | undefined {
   const value = stringAt(annotations, KEEP_REPLICAS)?.trim().toLowerCase();
   return value === 'true' || value === 'false' ? value === 'true' : undefined;

@@ -1,6 +1,7 @@
 import type { Resource } from '../cluster/call.js';
 import type { Kind, RawObject } from '../cluster/kind.js';
 import { stringAt } from '../cluster/metadata.js';
+import { infoOf, type ObjectInfo } from '../deployers/ownership.js';
 
 export const agonesResource = (plural: string): Resource => ({ group: 'agones.dev', version: 'v1', plural });
 
@@ -13,20 +14,18 @@ export const SET_LABEL = 'agones.dev/gameserverset';
 
 export const MATCH_STATES = ['Allocated', 'Reserved'];
 
-export interface GameServer {
-  name: string;
-  namespace: string;
-  deleting: boolean;
+export interface GameServer extends ObjectInfo {
+  state: string;
   /** It is Allocated or Reserved. Even while it is being deleted, its pod runs until the finalizer goes. */
   inUse: boolean;
   /** The GameServerSet that owns it. Without one, no scaling removes it. */
   set?: string;
   /** It is being deleted, or is about to be. */
   leaving: boolean;
-  resourceVersion?: string;
   /** The ServiceAccount that it names in place of the SDK's. */
   podAccount?: string;
   hasFinalizer: boolean;
+  /** By its label, which anyone can change. */
   fleet?: string;
 }
 
@@ -38,18 +37,16 @@ export const parseGameServer = ({
   metadata,
   spec,
   status,
-}: RawObject & { spec?: RawServerSpec | null; status?: { state?: string } | null }): GameServer => ({
-  name: metadata.name,
-  namespace: metadata.namespace ?? '',
-  deleting: Boolean(metadata.deletionTimestamp),
-  inUse: MATCH_STATES.includes(status?.state ?? ''),
-  set: metadata.ownerReferences?.find(({ kind }) => kind === 'GameServerSet')?.name,
-  leaving: Boolean(metadata.deletionTimestamp) || status?.state === 'Shutdown',
-  resourceVersion: metadata.resourceVersion,
-  podAccount: spec?.template?.spec?.serviceAccountName || undefined,
-  hasFinalizer: metadata.finalizers?.some((name) => AGONES_FINALIZERS.includes(name)) ?? false,
-  fleet: stringAt(metadata.labels, FLEET_LABEL),
-});
+}: RawObject & { spec?: RawServerSpec | null; status?: { state?: string } | null }): GameServer =>
+  Object.assign(infoOf(metadata), {
+    state: status?.state ?? '',
+    inUse: MATCH_STATES.includes(status?.state ?? ''),
+    set: metadata.ownerReferences?.find(({ kind }) => kind === 'GameServerSet')?.name,
+    leaving: Boolean(metadata.deletionTimestamp) || status?.state === 'Shutdown',
+    podAccount: spec?.template?.spec?.serviceAccountName || undefined,
+    hasFinalizer: metadata.finalizers?.some((name) => AGONES_FINALIZERS.includes(name)) ?? false,
+    fleet: stringAt(metadata.labels, FLEET_LABEL) || undefined,
+  });
 
 export const gameServers: Kind<GameServer> = {
   resource: agonesResource('gameservers'),
@@ -57,22 +54,3 @@ export const gameServers: Kind<GameServer> = {
 };
 
 export const isMatch = ({ inUse, deleting }: GameServer): boolean => inUse && !deleting;
-
-export interface GameServerSet {
-  name: string;
-  namespace: string;
-  /** The Fleet that owns it. */
-  fleet?: string;
-}
-
-export const parseSet = ({ metadata }: RawObject): GameServerSet => ({
-  name: metadata.name,
-  namespace: metadata.namespace ?? '',
-  fleet: metadata.ownerReferences?.find(({ kind }) => kind === 'Fleet')?.name,
-});
-
-export const gameServerSets: Kind<GameServerSet> = {
-  resource: agonesResource('gameserversets'),
-  metadataOnly: true,
-  parse: parseSet,
-};

@@ -1,91 +1,86 @@
-// The games in a namespace, or in the whole cluster, as far as one page of each kind shows them.
-import { wholePage, type Page } from '../cluster/kind.js';
-import type { Failures, Reader } from '../cluster/reader.js';
+// The games of one Fleet, of a namespace, or of the whole cluster.
+import { metadataOf, wholePage, type Page } from '../cluster/kind.js';
+import type { LiveReader, Reader } from '../cluster/reader.js';
+import { attempt, isUnread, mayExist, seenIn, type Read } from '../cluster/unread.js';
 import type { Deadline } from '../deadline.js';
 import { counted } from '../output/text.js';
-import { autoscalerRefs, namesFleet, type AutoscalerRef } from './autoscalers.js';
-import { fleets, type Fleet } from './fleets.js';
-import { gameServerSets, isMatch, type GameServer } from './game-servers.js';
+import { autoscalers, namesFleet, type Autoscaler } from './autoscalers.js';
+import { fleets, gameServerSets, type Fleet } from './fleets.js';
+import { isMatch, type GameServer } from './game-servers.js';
+import { readMatches } from './matches.js';
 
-/** A page is undefined if it could not be read. */
 export interface Games {
   /** Undefined for every namespace. */
   namespace?: string;
   /** Narrows them to one Fleet's. */
   fleet?: string;
-  servers?: Page<GameServer>;
-  fleets?: Page<Fleet>;
-  autoscalers?: Page<AutoscalerRef>;
+  servers: Read<Page<GameServer>>;
+  matches: Read<number>;
+  fleets: Read<Page<Fleet>>;
+  autoscalers: Read<Page<Autoscaler>>;
   hasSets: boolean;
   /** Nothing will drain them, or keep a status current. */
   noController: boolean;
 }
 
-/** Adds what owns the servers. */
+/** Adds what owns the servers, and counts the matches. */
 export async function readGames(
   known: Pick<Games, 'namespace' | 'servers' | 'noController'>,
   reader: Reader,
+  live: LiveReader,
   deadline: Deadline,
-  failures: Failures,
 ): Promise<Games> {
-  const [scalers, page] = await Promise.all([
-    failures.attempt(reader.page(autoscalerRefs, deadline, known.namespace)),
-    failures.attempt(reader.page(fleets, deadline, known.namespace)),
+  const { namespace, servers } = known;
+  const isWhole = !isUnread(servers) && servers.complete;
+  const [scalers, page, matches] = await Promise.all([
+    attempt(reader.page(autoscalers, deadline, namespace)),
+    attempt(reader.page(fleets, deadline, namespace)),
+    isWhole ? servers.items.filter(isMatch) : attempt(readMatches(live, deadline, namespace)),
   ]);
   // A Fleet has a GameServerSet, or soon will.
   const hasSets =
-    page?.total !== 0 ||
-    (await failures.attempt(reader.page(gameServerSets, deadline, known.namespace)))?.total !== 0;
-  return { ...known, autoscalers: scalers, fleets: page, hasSets };
+    mayExist(page) || mayExist(await attempt(reader.page(metadataOf(gameServerSets), deadline, namespace)));
+  return {
+    ...known,
+    autoscalers: scalers,
+    fleets: page,
+    hasSets,
+    matches: isUnread(matches) ? matches : matches.length,
+  };
 }
 
 /** One Fleet's games, from the autoscalers of its namespace or cluster. A paused one is still its own. */
 export function gamesOf(
   fleet: Fleet,
-  scalers: AutoscalerRef[],
-  servers: Games['servers'],
+  scalers: Read<Autoscaler[]>,
+  matches: GameServer[],
   noController: boolean,
 ): Games {
   const { name, namespace } = fleet;
-  const own = scalers.filter((each) => each.namespace === namespace && namesFleet(each, name));
+  const own = seenIn(scalers).filter((each) => each.namespace === namespace && namesFleet(each, name));
   return {
     namespace,
     fleet: name,
-    servers,
+    servers: { items: matches, total: Math.max(fleet.servers, matches.length), complete: false },
+    matches: matches.length,
     noController,
     hasSets: true,
     fleets: wholePage([fleet]),
-    autoscalers: wholePage(own),
+    autoscalers: isUnread(scalers) ? scalers : wholePage(own),
   };
 }
 
-export const hasGames = ({ servers, hasSets }: Games): boolean => servers?.total !== 0 || hasSets;
+export const hasGames = ({ servers, hasSets }: Games): boolean => mayExist(servers) || hasSets;
 
 export function mayHaveStandalone({ servers, fleets }: Games): boolean {
-  if (!servers || servers.items.some(({ set, deleting }) => !set && !deleting)) return true;
-  return !servers.complete && servers.total !== fleets?.items.reduce((sum, fleet) => sum + fleet.servers, 0);
+  if (isUnread(servers) || servers.items.some(({ set, deleting }) => !set && !deleting)) return true;
+  return !servers.complete && servers.total !== seenIn(fleets).reduce((sum, fleet) => sum + fleet.servers, 0);
 }
 
-export interface Matches {
-  count: number;
-  /** Some GameServers were not seen, so there may be more. */
-  inDoubt: boolean;
-}
+export const describeMatches = (count: number): string => counted(count, 'match', 'matches');
 
-/** No selector finds matches, so they are counted from the page and from the Fleets. */
-export function matchesIn({ servers, fleets, noController }: Games): Matches {
-  const seen = servers?.items.filter(isMatch) ?? [];
-  const inDoubt = !servers?.complete;
-  // A Fleet's status lags, and stays as it is while no controller runs.
-  if (!inDoubt || noController) return { count: seen.length, inDoubt };
-  const inFleets = fleets?.items.reduce((sum, { matches }) => sum + matches, 0) ?? 0;
-  const outside = seen.filter(({ fleet }) => fleet === undefined).length;
-  return { count: Math.max(seen.length, inFleets + outside), inDoubt };
-}
-
-export const describeMatches = ({ count, inDoubt }: Matches): string =>
-  `${inDoubt ? 'at least ' : ''}${counted(count, 'match', 'matches')}`;
+export const hasMatches = (matches: Read<number>): matches is number => !isUnread(matches) && matches > 0;
 
 /** With none now, one may still start before the reader acts. */
-export const describeLoss = (matches: Matches): string =>
-  matches.count > 0 ? describeMatches(matches) : 'any match in progress';
+export const describeLoss = ({ matches }: Games): string =>
+  hasMatches(matches) ? describeMatches(matches) : 'any match in progress';

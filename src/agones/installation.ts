@@ -1,11 +1,13 @@
 // How the installs of Agones in a cluster relate to one namespace.
 import type { Kind } from '../cluster/kind.js';
-import type { Failures, LiveReader, Reader } from '../cluster/reader.js';
+import type { LiveReader, Reader } from '../cluster/reader.js';
+import { attempt, isUnread, seenIn, type Read, type Unread } from '../cluster/unread.js';
 import type { Deadline } from '../deadline.js';
 import type { ObjectInfo } from '../deployers/ownership.js';
 import type { Deployment } from '../kubernetes/deployments.js';
-import { namespaces } from '../kubernetes/namespaces.js';
 import { apiServices, type ApiService } from '../kubernetes/services.js';
+import { GUARD } from '../names.js';
+import { noController, readControllers } from './controller.js';
 import {
   clusterRoleBindings,
   clusterRoles,
@@ -14,23 +16,19 @@ import {
   crds,
   isAgonesDomain,
   priorityClasses,
+  renderingOf,
   webhookKinds,
   type Binding,
   type Crd,
+  type Rendering,
   type WebhookConfiguration,
 } from './parts.js';
-
-export interface Controller extends Deployment {
-  /** It has an available replica, in a namespace that is not Terminating. */
-  running: boolean;
-}
 
 export interface AllParts {
   webhooks: WebhookConfiguration[];
   apiServices: ApiService[];
   crds: Crd[];
-  /** Undefined if they could not be read. */
-  controllers?: Controller[];
+  controllers: Read<Deployment[]>;
 }
 
 export interface Installation {
@@ -43,11 +41,13 @@ export interface Installation {
   hostsAgones: boolean;
   /** It hosts Agones, and no other namespace runs a controller: everything depends on it. */
   isOnlyInstall: boolean;
-  controller?: Controller;
+  controller?: Deployment;
   /** A controller that runs in another namespace. */
-  successor?: Controller;
+  successor?: Deployment;
   /** Nothing will release a finalizer. False when that is not known. */
   noController: boolean;
+  /** What could not be read of it. Those parts are missing from the lists. */
+  unread: Unread[];
 }
 
 export const webhookCalls = (webhook: WebhookConfiguration, namespace: string): boolean =>
@@ -59,14 +59,16 @@ export const apiServiceCalls = (api: ApiService, namespace: string): boolean =>
 export const crdReleasedFrom = (crd: Crd, namespace: string): boolean =>
   !crd.hasKeepPolicy && crd.release?.namespace === namespace;
 
-function installationIn(namespace: string, all: AllParts): Installation {
+export function installationIn(namespace: string, all: AllParts, unread: Unread[] = []): Installation {
   const webhooks = all.webhooks.filter((webhook) => webhookCalls(webhook, namespace));
   const apiServices = all.apiServices.filter((api) => apiServiceCalls(api, namespace));
   const crds = all.crds.filter(
     (crd) => !crd.deleting && (crd.conversionNamespace === namespace || crdReleasedFrom(crd, namespace)),
   );
-  const controller = all.controllers?.find((candidate) => candidate.namespace === namespace);
-  const successor = all.controllers?.find((candidate) => candidate.running && candidate !== controller);
+  const controller = seenIn(all.controllers).find((candidate) => candidate.namespace === namespace);
+  const successor = seenIn(all.controllers).find(
+    (candidate) => candidate.available && candidate !== controller,
+  );
   const hostsAgones = controller !== undefined || webhooks.length + apiServices.length + crds.length > 0;
   return {
     all,
@@ -74,16 +76,28 @@ function installationIn(namespace: string, all: AllParts): Installation {
     apiServices,
     crds,
     hostsAgones,
-    isOnlyInstall: hostsAgones && all.controllers !== undefined && !successor,
+    isOnlyInstall: hostsAgones && !isUnread(all.controllers) && !successor,
     controller,
     successor,
-    noController: all.controllers?.every(({ running }) => !running) ?? false,
+    noController: noController(all.controllers),
+    unread,
   };
 }
 
-/** For when nothing of it could be read. */
-export const noInstallation = (): Installation =>
-  installationIn('', { webhooks: [], apiServices: [], crds: [] });
+export const unreadInstallation = (cause: Unread): Installation =>
+  installationIn('', { webhooks: [], apiServices: [], crds: [], controllers: cause }, [cause]);
+
+/** What Agones's chart was rendered as, from whichever of its parts are left. */
+export const renderingIn = ({ controller, webhooks, all }: Installation): Rendering | undefined =>
+  (controller && renderingOf(controller)) ??
+  [...webhooks, ...all.crds].find((part) => part.rendering)?.rendering;
+
+export const partsOf = ({ controller, webhooks, apiServices, crds }: Installation): ObjectInfo[] => [
+  ...(controller ? [controller] : []),
+  ...webhooks,
+  ...apiServices,
+  ...crds,
+];
 
 export const INSTALLATION_KINDS: Kind<unknown>[] = [
   ...Object.values(webhookKinds),
@@ -97,22 +111,18 @@ export async function readInstallation(
   reader: Reader,
   live: LiveReader,
   deadline: Deadline,
-  failures: Failures,
 ): Promise<Installation> {
-  const [validating = [], mutating = [], aggregated = [], definitions = [], found] = await Promise.all([
-    failures.attempt(reader.all(webhookKinds.validating, deadline)),
-    failures.attempt(reader.all(webhookKinds.mutating, deadline)),
-    failures.attempt(reader.all(apiServices, deadline)),
-    failures.attempt(readCrds(reader, live, deadline)),
-    failures.attempt(readControllers(reader, live, deadline, namespace)),
+  const reads = await Promise.all([
+    attempt(reader.all(webhookKinds.validating, deadline)),
+    attempt(reader.all(webhookKinds.mutating, deadline)),
+    attempt(reader.all(apiServices, deadline)),
+    attempt(readCrds(reader, live, deadline)),
+    attempt(readControllers(reader, live, deadline, namespace)),
   ]);
-  const webhooks = [...validating, ...mutating];
-  return installationIn(namespace, {
-    webhooks,
-    apiServices: aggregated,
-    crds: definitions,
-    controllers: found,
-  });
+  const [validating, mutating, aggregated, definitions, found] = reads;
+  const webhooks = [...seenIn(validating), ...seenIn(mutating)].filter(({ name }) => name !== GUARD);
+  const all = { webhooks, apiServices: seenIn(aggregated), crds: seenIn(definitions), controllers: found };
+  return installationIn(namespace, all, reads.filter(isUnread));
 }
 
 const wholeCrds = new WeakMap<LiveReader, Crd[]>();
@@ -130,40 +140,23 @@ async function readCrds(reader: Reader, live: LiveReader, deadline: Deadline): P
   return whole;
 }
 
-/** `active` names a namespace that is known not to be Terminating, which saves a read. */
-export async function readControllers(
-  reader: Reader,
-  live: LiveReader,
-  deadline: Deadline,
-  active?: string,
-): Promise<Controller[]> {
-  const isActive = async (name: string): Promise<boolean> =>
-    name === active || (await live.get(namespaces, deadline, name))?.deleting === false;
-  const found = await reader.all(controllers, deadline);
-  return Promise.all(
-    found
-      .sort((a, b) => a.namespace.localeCompare(b.namespace))
-      .map(async (controller) => ({
-        ...controller,
-        running: controller.available && (await isActive(controller.namespace)),
-      })),
-  );
-}
-
 /** The rest of an install that is cluster-wide. It blocks nothing, but must go with it. */
-export interface Access {
-  clusterRoles: ObjectInfo[];
-  bindings: Binding[];
-  priorityClasses: ObjectInfo[];
+export interface RolesAndPriorities {
+  clusterRoles: Read<ObjectInfo[]>;
+  bindings: Read<Binding[]>;
+  priorityClasses: Read<ObjectInfo[]>;
 }
 
-export const ACCESS_KINDS: Kind<unknown>[] = [clusterRoles, clusterRoleBindings, priorityClasses];
+export const ROLE_AND_PRIORITY_KINDS: Kind<unknown>[] = [clusterRoles, clusterRoleBindings, priorityClasses];
 
-export async function readAccess(reader: Reader, deadline: Deadline, failures: Failures): Promise<Access> {
-  const [roles = [], bindings = [], classes = []] = await Promise.all([
-    failures.attempt(reader.all(clusterRoles, deadline)),
-    failures.attempt(reader.all(clusterRoleBindings, deadline)),
-    failures.attempt(reader.all(priorityClasses, deadline)),
+export async function readRolesAndPriorities(
+  reader: Reader,
+  deadline: Deadline,
+): Promise<RolesAndPriorities> {
+  const [roles, bindings, classes] = await Promise.all([
+    attempt(reader.all(clusterRoles, deadline)),
+    attempt(reader.all(clusterRoleBindings, deadline)),
+    attempt(reader.all(priorityClasses, deadline)),
   ]);
   return { clusterRoles: roles, bindings, priorityClasses: classes };
 }

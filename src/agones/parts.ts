@@ -4,6 +4,7 @@ import type {
   V1CustomResourceDefinitionSpec,
   V1ValidatingWebhook,
 } from '@kubernetes/client-node';
+import { qualified, type Resource } from '../cluster/call.js';
 import { metadataOf, type Kind, type RawObject } from '../cluster/kind.js';
 import { accountName, stringAt, type Metadata } from '../cluster/metadata.js';
 import { RESOURCES } from '../cluster/resources.js';
@@ -30,12 +31,14 @@ export const isAgonesDomain = (name: string): boolean =>
 export interface Rendering {
   release: string;
   version: string;
+  /** The label that all of its parts have, with `release`. */
+  app: string;
 }
 
 export function renderingOf({ labels }: Pick<Metadata, 'labels'>): Rendering | undefined {
   const release = stringAt(labels, 'release');
   const version = /^agones-(\d[\w.-]*)$/.exec(stringAt(labels, 'chart') ?? '')?.[1];
-  return release && version ? { release, version } : undefined;
+  return release && version ? { release, version, app: stringAt(labels, 'app') ?? 'agones' } : undefined;
 }
 
 export interface WebhookConfiguration extends ObjectInfo {
@@ -55,7 +58,8 @@ function webhookConfigurations(type: WebhookConfiguration['type']): Kind<Webhook
     resource: RESOURCES[type],
     parse({ metadata, webhooks = [] }: RawObject & { webhooks?: V1ValidatingWebhook[] }) {
       const own = webhooks.filter(({ name }) => name.endsWith('.agones.dev'));
-      if (own.length === 0) return undefined;
+      // The guard's own is kept too, so that one watch also shows whether its chart has that webhook.
+      if (own.length === 0 && metadata.name !== GUARD) return undefined;
       return {
         ...infoOf(metadata),
         type,
@@ -80,7 +84,6 @@ export const isAgonesCrd = (name: string): boolean => isAgonesDomain(name.slice(
 
 export interface Crd extends ObjectInfo {
   rendering?: Rendering;
-  resourceVersion: string;
   /** Helm leaves it in place when its release goes. */
   hasKeepPolicy: boolean;
   conversionNamespace?: string;
@@ -93,7 +96,6 @@ export const crds: Kind<Crd> = {
       ? {
           ...infoOf(metadata),
           rendering: renderingOf(metadata),
-          resourceVersion: metadata.resourceVersion ?? '',
           hasKeepPolicy:
             stringAt(metadata.annotations, 'helm.sh/resource-policy')?.trim().toLowerCase() === 'keep',
           conversionNamespace: spec?.conversion?.webhook?.clientConfig?.service?.namespace,
@@ -140,3 +142,10 @@ export const priorityClasses: Kind<ObjectInfo> = {
   resource: RESOURCES.priorityClasses,
   parse: ({ metadata }) => (metadata.name.startsWith('system-') ? undefined : infoOf(metadata)),
 };
+
+/** kubectl fails on a type whose CRD has gone, and a deleted CRD goes with its last object. */
+export function crdState(known: Crd[], { resource }: { resource: Resource }): 'served' | 'deleting' | 'gone' {
+  const crd = known.find(({ name }) => name === qualified(resource));
+  if (!crd) return known.length === 0 ? 'served' : 'gone';
+  return crd.deleting ? 'deleting' : 'served';
+}

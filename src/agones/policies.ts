@@ -8,6 +8,8 @@ export interface BufferPolicy {
 
 export interface ScalingPolicy {
   type?: string;
+  /** Of an entry in a Chain. */
+  id?: string;
   buffer?: BufferPolicy | null;
   counter?: CapacityPolicy | null;
   list?: CapacityPolicy | null;
@@ -18,7 +20,7 @@ export interface ScalingPolicy {
     between?: { start?: string | null; end?: string | null };
     activePeriod?: { startCron?: string; duration?: string };
   } | null;
-  chain?: (ScalingPolicy & { id?: string })[] | null;
+  chain?: ScalingPolicy[] | null;
 }
 
 interface Address {
@@ -62,3 +64,9 @@ export function windowsOf({ chain, schedule }: ScalingPolicy): Window[] {
 /** There are times when none of it is in force. */
 export const isScheduled = ({ type, chain }: ScalingPolicy): boolean =>
   type === 'Schedule' || Boolean(chain?.length && chain.every(isScheduled));
+
+/** When a Schedule ends, or a Chain's last entry. From then on it never scales again. */
+export const endOf = (policy: ScalingPolicy): number => Math.max(...windowsOf(policy).map(({ end }) => end));
+
+/** Agones refuses every update of an autoscaler that still has such a Schedule. */
+export const hasEnded = (policy: ScalingPolicy): boolean => endOf(policy) < Date.now();

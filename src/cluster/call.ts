@@ -18,10 +18,13 @@ export interface Call {
   name?: string;
   query?: Record<string, string>;
   metadataOnly?: boolean;
+  asTable?: boolean;
   optional?: boolean;
   body?: object;
   contentType?: string;
 }
+
+export const isRead = ({ verb }: Call): boolean => ['get', 'list', 'watch'].includes(verb);
 
 /** The name that kubectl and RBAC errors use, such as `fleets.agones.dev`. */
 export const qualified = ({ group, plural }: Resource): string => (group ? `${plural}.${group}` : plural);
@@ -67,8 +70,8 @@ export class ApiError extends Error {
   }
 
   static fromResponse(call: Call, status: number, detail: string): ApiError {
-    // Admission refuses with 403 too, so only the authorizer's wording shows a missing permission.
-    if (status === 403 && / cannot \w+ resource /.test(detail))
+    // Admission refuses a write with 403 too, and the API server marks the difference only in its wording.
+    if (status === 403 && (isRead(call) || / cannot \w+ resource /.test(detail)))
       return new ApiError(call, 'forbidden', detail, status);
     const problem = ({ 401: 'unauthorized', 429: 'throttled', 504: 'timeout' } as const)[status] ?? 'error';
     return new ApiError(call, problem, `${detail} (HTTP ${status})`, status);
@@ -94,3 +97,7 @@ export const unlessForbidden = <T>(read: Promise<T>): Promise<T | undefined> =>
 /** The pause before a failed call is made again: the caller's own, or the server's if that is longer. */
 export const pauseAfter = (error: unknown, ownMs: number): number =>
   Math.max(ownMs, (error instanceof ApiError && error.retryAfterMs) || 0);
+
+/** It may well succeed a moment later. */
+export const mayPass = ({ problem, status = 0 }: ApiError): boolean =>
+  problem === 'unreachable' || problem === 'throttled' || status >= 500;

@@ -8,7 +8,17 @@ import type { ClusterConfig } from '../connect/kubeconfig.js';
 import { timeLeft, within, type Deadline } from '../deadline.js';
 import { messageOf } from '../errors.js';
 import { GUARD } from '../names.js';
-import { ApiError, hasStatus, isExpected, pathOf, pauseAfter, type Call, type Verb } from './call.js';
+import {
+  ApiError,
+  hasStatus,
+  isExpected,
+  isRead,
+  mayPass,
+  pathOf,
+  pauseAfter,
+  type Call,
+  type Verb,
+} from './call.js';
 
 const METHODS: Record<Verb, string> = {
   get: 'GET',
@@ -135,14 +145,15 @@ export class ApiClient implements Api {
 }
 
 function optionsFor(call: Call, { agent, headers }: Session): http.RequestOptions {
-  const kind = call.verb === 'list' ? 'PartialObjectMetadataList' : 'PartialObjectMetadata';
+  const metadata = call.verb === 'list' ? 'PartialObjectMetadataList' : 'PartialObjectMetadata';
+  const form = call.asTable ? 'Table' : call.metadataOnly && metadata;
   return {
     agent,
     method: METHODS[call.verb],
     headers: {
       ...headers,
       'User-Agent': GUARD,
-      Accept: call.metadataOnly ? `application/json;as=${kind};g=meta.k8s.io;v=v1` : 'application/json',
+      Accept: form ? `application/json;as=${form};g=meta.k8s.io;v=v1` : 'application/json',
       ...(call.body && {
         'Content-Type': call.contentType ?? 'application/json',
         // Node sends no length of its own with a DELETE, and the server would then miss the body.
@@ -158,9 +169,7 @@ function worthRetrying(error: unknown, loggedInAgain: boolean): boolean {
   if (error.problem === 'unauthorized') return !loggedInAgain;
   // The server has not acted on a call that it throttled, so even a write can be sent again.
   if (error.problem === 'throttled' && error.retryAfterMs !== undefined) return true;
-  const passing =
-    error.problem === 'unreachable' || error.problem === 'throttled' || (error.status ?? 0) >= 500;
-  return passing && METHODS[error.call.verb] === 'GET';
+  return mayPass(error) && isRead(error.call);
 }
 
 async function refusalIn(response: IncomingMessage, call: Call, status: number): Promise<ApiError> {

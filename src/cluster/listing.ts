@@ -10,6 +10,12 @@ export interface RawList {
   items: RawObject[] | null;
 }
 
+export interface Table {
+  metadata: RawList['metadata'];
+  columnDefinitions?: { name: string }[];
+  rows?: { cells: unknown[]; object?: RawObject | null }[] | null;
+}
+
 export function listCall(
   kind: Kind<unknown>,
   namespace: string | undefined,
@@ -24,11 +30,10 @@ export async function* chunksOf(
   kind: Kind<unknown>,
   namespace: string | undefined,
   read: (call: Call) => Promise<unknown>,
-  size = CHUNK,
 ): AsyncGenerator<RawList> {
   let token: string | undefined;
   do {
-    const query = { limit: String(size), ...(token && { continue: token }) };
+    const query = { limit: String(CHUNK), ...(token && { continue: token }) };
     const chunk = (await read(listCall(kind, namespace, query))) as RawList;
     yield chunk;
     token = chunk.metadata.continue;

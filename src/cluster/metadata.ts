@@ -26,7 +26,7 @@ export interface Metadata {
   labels?: StringMap | null;
   annotations?: StringMap | null;
   finalizers?: string[] | null;
-  ownerReferences?: Pick<V1OwnerReference, 'kind' | 'name' | 'uid'>[] | null;
+  ownerReferences?: Pick<V1OwnerReference, 'kind' | 'name' | 'uid' | 'controller'>[] | null;
   managedFields?: ManagedFields[] | null;
 }
 

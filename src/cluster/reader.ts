@@ -1,17 +1,14 @@
 // The two ways to read the cluster: live, and from caches that may be a moment behind.
 import { within, type Deadline } from '../deadline.js';
-import { messageOf } from '../errors.js';
 import { Batcher } from './batcher.js';
 import type { Cache } from './cache.js';
-import { ApiError, hasStatus, pathOf, type Call } from './call.js';
+import { ApiError, hasStatus, pathOf, type Call, type Resource } from './call.js';
 import type { Api, Reply } from './client.js';
 import { wholePage, type Kind, type Page, type RawObject } from './kind.js';
-import { chunksOf, listCall, type RawList } from './listing.js';
+import { chunksOf, listCall, type RawList, type Table } from './listing.js';
 
 /** Enough for a few names. The total comes with any page, so a larger one only costs time. */
-export const PAGE_SIZE = 20;
-/** A search keeps nothing, and is in a hurry. */
-const SEARCH_CHUNK = 500;
+const PAGE_SIZE = 20;
 
 export interface Reader {
   all<T>(kind: Kind<T>, deadline: Deadline): Promise<T[]>;
@@ -57,23 +54,15 @@ export class LiveReader implements Reader {
     return items;
   }
 
-  /** Reads no further than the chunk that holds the first such object. */
-  async find<T>(
-    kind: Kind<T>,
+  /** The columns that kubectl shows, which cost the API server far less than whole objects. */
+  async table(
+    resource: Resource,
     deadline: Deadline,
     namespace: string | undefined,
-    wanted: (item: T) => boolean,
-  ): Promise<T | undefined> {
-    for await (const chunk of chunksOf(
-      kind,
-      namespace,
-      (call) => this.read(call, deadline, NONE),
-      SEARCH_CHUNK,
-    )) {
-      const found = parseAll(kind, chunk).find(wanted);
-      if (found) return found;
-    }
-    return undefined;
+    query: Call['query'],
+  ): Promise<Table> {
+    const call: Call = { verb: 'list', resource, namespace, query, asTable: true };
+    return (await this.read(call, deadline, { metadata: {} })) as Table;
   }
 
   async page<T>(
@@ -95,7 +84,7 @@ export class LiveReader implements Reader {
 
   /** A 404 means that the object, or its whole CRD, is not there. */
   private async read(call: Call, deadline: Deadline, absent: unknown): Promise<unknown> {
-    const key = `${call.metadataOnly ? 'metadata' : 'whole'} ${pathOf(call)}`;
+    const key = `${call.asTable ? 'table' : call.metadataOnly ? 'metadata' : 'whole'} ${pathOf(call)}`;
     const shared = this.reads.run(key, deadline, (latest) => this.api.send(call, latest));
     try {
       return (await within(deadline, shared, () => ApiError.late(call))).body;
@@ -140,19 +129,6 @@ export class CachedReader implements Reader {
     // could let a deletion through, so that one is checked live, where it costs little.
     const page = await this.live.page(kind, deadline, namespace, FROM_WATCH_CACHE);
     return page.total > 0 ? page : this.live.page(kind, deadline, namespace);
-  }
-}
-
-/** Collects why reads failed, for a verdict that can do without some. */
-export class Failures {
-  readonly messages: string[] = [];
-
-  /** Undefined if the read fails. */
-  attempt<T>(read: Promise<T>): Promise<T | undefined> {
-    return read.catch((error: unknown) => {
-      this.messages.push(messageOf(error));
-      return undefined;
-    });
   }
 }
 

@@ -3,7 +3,6 @@ import { DoctorRun } from '../diagnoses/diagnosis.js';
 import { diagnose } from '../diagnoses/index.js';
 import { EXIT } from '../names.js';
 import { renderReport, reportAsJson } from '../output/findings.js';
-import { printStep } from '../plan/commands.js';
 import { connect, type ReportSettings } from './connect.js';
 import { paint, print, printJson, showProgress } from './terminal.js';
 
@@ -16,11 +15,9 @@ export async function doctor(settings: DoctorSettings): Promise<number> {
   // A mistyped name must not read as healthy.
   if (scope && (await unlessForbidden(run.namespaces()))?.length === 0)
     throw new Error(`there is no namespace ${scope}${target.context ? ` in context ${target.context}` : ''}`);
-  const found = await diagnose(run, (pending) =>
+  const report = await diagnose(run, (pending) =>
     showProgress(pending.length > 0 ? `Checking ${pending.join(', ')}` : ''),
   );
-  const findings = found.findings.map((finding) => ({ ...finding, steps: finding.steps.map(printStep) }));
-  const report = { ...found, findings };
   if (settings.output === 'json') printJson(reportAsJson(report, target));
   else print(renderReport(report, { target, paint }));
 

@@ -1,15 +1,15 @@
+import { gapsIn, unreadIn } from '../agones/dependents.js';
 import { fleets } from '../agones/fleets.js';
 import { Cache } from '../cluster/cache.js';
 import type { Api } from '../cluster/client.js';
 import { clusterOf, type Cluster } from '../cluster/reader.js';
+import { attempt, isUnread } from '../cluster/unread.js';
 import { after } from '../deadline.js';
 import { namespaces, type Namespace } from '../kubernetes/namespaces.js';
 import { EXIT, GUARD, NAMESPACE_WEBHOOK } from '../names.js';
 import { kubectl, renderCommand } from '../output/command.js';
 import { renderMessage, stepAsJson } from '../output/message.js';
 import { printable } from '../output/text.js';
-import { printMessage } from '../plan/commands.js';
-import { TERMINAL } from '../plan/namespace.js';
 import { blockersIn } from '../rules/namespace/blockers.js';
 import { check } from '../rules/namespace/check.js';
 import { gather, type NamespaceFacts } from '../rules/namespace/facts.js';
@@ -28,7 +28,7 @@ export interface Planned {
 }
 
 export async function planFor(name: string, api: Api): Promise<Planned | undefined> {
-  // The webhook counts matches over every Fleet, so this does too. Failing that, the rule reads one page.
+  // The webhook knows the owner of every Fleet, so this does too. Failing that, the rule reads one page.
   const allFleets = new Cache(api, fleets);
   const cluster = clusterOf(api, [allFleets]);
   const [namespace] = await Promise.all([
@@ -37,12 +37,14 @@ export async function planFor(name: string, api: Api): Promise<Planned | undefin
   ]);
   if (!namespace) return undefined;
   const facts = await gather(namespace, cluster, after(TIMEOUT_MS));
-  const verdict = check(namespace, facts, TERMINAL);
+  const verdict = check(namespace, facts, true);
   return { verdict, facts, notes: verdict.decision === 'deny' ? await unguarded(namespace, cluster) : [] };
 }
 
 async function unguarded({ name, labels }: Namespace, { live }: Cluster): Promise<string[]> {
-  const configuration = await live.get(guardConfigurations, after(TIMEOUT_MS), GUARD).catch(() => undefined);
+  const configuration = await attempt(live.get(guardConfigurations, after(TIMEOUT_MS), GUARD));
+  if (isUnread(configuration))
+    return [`whether the webhook covers ${name} is unknown: ${configuration.message}`];
   const webhook = configuration?.webhooks.find((each) => each.name === NAMESPACE_WEBHOOK);
   return webhook && !selects(webhook.namespaceSelector, labels)
     ? [`the guard's namespaceSelector leaves ${name} out, so the webhook would let this deletion through`]
@@ -57,7 +59,7 @@ export async function plan(name: string, settings: ReportSettings): Promise<numb
 
   const { verdict, facts, notes } = found;
   const { decision, reason, warnings } = verdict;
-  const denial = verdict.denial && printMessage(verdict.denial);
+  const denial = verdict.denial;
   if (decision === 'unchecked')
     throw new Error(
       `${reason}. To ask the webhook instead: ${renderCommand(kubectl('delete', 'namespace', name, '--dry-run=server'), target)}`,
@@ -70,12 +72,13 @@ export async function plan(name: string, settings: ReportSettings): Promise<numb
       reason,
       blockers: denial && facts ? blockersIn(facts) : [],
       steps: denial?.steps.map((step) => stepAsJson(step, target)) ?? [],
-      override: denial && stepAsJson(denial.override, target),
+      override: denial?.override && stepAsJson(denial.override, target),
       warnings:
         denial && facts
           ? [
-              ...facts.failures,
-              ...(facts.dependents?.gaps ?? []),
+              ...[...unreadIn(facts), ...(facts.inventory ? gapsIn(facts.inventory) : [])].map(
+                ({ message }) => message,
+              ),
               ...describeCallers(facts.callers),
               ...notes,
             ]
@@ -83,7 +86,7 @@ export async function plan(name: string, settings: ReportSettings): Promise<numb
     });
   } else if (denial) {
     print(`${paint('red', 'Blocked.')} ${renderMessage(denial, { target, paint })}`);
-    for (const note of notes) print(`\n${paint('yellow', 'Warning:')} ${note}`);
+    for (const note of notes) print(`\n${paint('yellow', 'Warning:')} ${printable(note)}`);
   } else {
     print(`${paint('green', 'Clear.')} Namespace ${name}: ${reason}.`);
     for (const warning of warnings) print(`${paint('yellow', 'Warning:')} ${printable(warning)}`);

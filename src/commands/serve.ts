@@ -1,7 +1,7 @@
 // Wires the webhook together, runs it until a signal comes, and shuts it down.
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Admission, type Policy } from '../admission/admit.js';
+import { Admission, onErrorOf, type Policy } from '../admission/admit.js';
 import { modeOf } from '../admission/modes.js';
 import { cachedKinds } from '../admission/reads.js';
 import { Cache } from '../cluster/cache.js';
@@ -40,7 +40,7 @@ const LAST_WRITES_MS = 2000;
 
 /** `clock` is the time by which certificates are issued and renewed. */
 export async function serve(settings: ServeSettings, clock?: () => Date): Promise<void> {
-  const { onError, ownNamespace, host } = settings;
+  const { ownNamespace, host } = settings;
   const signalled = new Promise((resolve) => process.on('SIGTERM', resolve).once('SIGINT', resolve));
   const files = await certificateFiles(settings);
   const metrics = new Metrics(RULES);
@@ -73,7 +73,7 @@ export async function serve(settings: ServeSettings, clock?: () => Date): Promis
   const opsPort = await listen(ops, host, settings.opsPort);
   keeper.install();
   const modes = Object.fromEntries(RULES.map((rule) => [`${rule.name}Mode`, modeOf(rule, settings)]));
-  log.info({ port, opsPort, ...modes, onError, ownNamespace }, 'listening');
+  log.info({ port, opsPort, ...modes, onError: onErrorOf(settings), ownNamespace }, 'listening');
 
   const background = new AbortController();
   setMaxListeners(0, background.signal); // Every watch listens to it.

@@ -1,88 +1,95 @@
-// Wires `teardown` together: plan, check, ask, carry out, and say how it ended.
-import { setMaxListeners } from 'node:events';
+// A teardown goes one way: read, plan, check, ask, carry out, report.
+import { once, setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import confirm from '@inquirer/confirm';
-import { describeLoss, matchesIn } from '../agones/games.js';
-import type { Api } from '../cluster/client.js';
-import { patient } from '../cluster/patient.js';
-import { clusterOf } from '../cluster/reader.js';
+import { Journal } from '../actions/journal.js';
+import { TimedOut } from '../actions/run.js';
+import { describeLoss } from '../agones/games.js';
+import { LiveReader } from '../cluster/reader.js';
+import { mayExist } from '../cluster/unread.js';
 import { after } from '../deadline.js';
 import { messageOf } from '../errors.js';
 import { PERMANENT_NAMESPACES } from '../kubernetes/namespaces.js';
-import { DRAINED_FROM, EXIT, PAUSED_FOR } from '../names.js';
-import type { ClusterChoice } from '../output/command.js';
-import { renderStep, stepAsJson } from '../output/message.js';
-import { counted, printable } from '../output/text.js';
-import { say, type Step } from '../plan/action.js';
-import { printStep } from '../plan/commands.js';
-import { Teardown } from '../teardown/carry-out.js';
-import { checkFirst, type Allowances } from '../teardown/checks.js';
-import { describeAction } from '../teardown/describe.js';
-import { planJob, type Job, type Scope } from '../teardown/job.js';
-import { noDeadline, Objects } from '../teardown/objects.js';
+import { EXIT } from '../names.js';
+import { fleetPlan } from '../plan/games.js';
+import { namespacePlan } from '../plan/namespace.js';
+import { actionsOf } from '../plan/plan.js';
+import { carryOut, type Agreement } from '../teardown/carry-out.js';
+import { checkOwners, checkPlan } from '../teardown/checks.js';
 import { Progress } from '../teardown/progress.js';
-import { TimedOut } from '../teardown/run.js';
-import { undoSteps } from '../teardown/undo.js';
-import { connect, type ReportSettings } from './connect.js';
+import { readPicture, type Scope } from '../teardown/read.js';
+import {
+  closingNotes,
+  describeAgreement,
+  describeScope,
+  renderSummary,
+  summaryAsJson,
+  type Summary,
+} from '../teardown/summary.js';
+import { connect, type Connection, type ReportSettings } from './connect.js';
 import { interactive, paint, print, printJson } from './terminal.js';
 
-export interface TeardownSettings extends ReportSettings, Allowances {
-  fleet?: string;
+export interface TeardownSettings extends ReportSettings, Omit<Scope, 'namespace'> {
   yes?: boolean;
   /** In milliseconds. */
   timeout: number;
-}
-
-interface Summary {
-  result: 'gone' | 'absent' | 'stopped';
-  reason: string;
-  changes?: number;
-  matchesEnded?: number;
-  undo?: Step[];
-  notes?: string[];
+  endMatches?: boolean;
+  ignoreGitops?: boolean;
 }
 
 const PLANNING_MS = 60_000;
+/** After a signal, for the writes that are in flight. */
+const LAST_WRITES_MS = 2000;
 
 export async function teardown(namespace: string, settings: TeardownSettings): Promise<number> {
-  const { fleet, yes, endMatches = false, output } = settings;
-  if (!fleet && PERMANENT_NAMESPACES.includes(namespace))
+  const scope = { ...settings, namespace };
+  if (!scope.fleet && !scope.keepNamespace && PERMANENT_NAMESPACES.includes(namespace))
     throw new Error(
-      `Kubernetes never deletes namespace ${namespace}. Retire its Fleets one by one, with --fleet <name>`,
+      `Kubernetes never deletes namespace ${namespace}. Remove its games with --keep-namespace, or one with --fleet <name>`,
     );
-  const { api, target } = await connect(settings);
-  const scope = { namespace, fleet };
-  const what = `${fleet ? `Fleet ${namespace}/${fleet}` : `namespace ${namespace}`}${target.context ? ` in context ${target.context}` : ''}`;
-  const finish = (summary: Summary): number => conclude(scope, summary, target, output);
+  const connection = await connect(settings);
+  const { target } = connection;
+  const summary = await tearDown(scope, connection);
+  if (settings.output === 'json') printJson(summaryAsJson(summary, scope, target));
+  else print(renderSummary(summary, { target, paint }));
+  return summary.result === 'stopped' ? EXIT.blocked : EXIT.clear;
+}
 
-  const job = await planJob(scope, clusterOf(api), after(PLANNING_MS));
-  if (!job) return finish({ result: 'absent', reason: `There is no ${what}.` });
-  if (job.games.noController && job.games.servers?.total !== 0 && !endMatches) {
-    const loss = describeLoss(matchesIn(job.games));
-    return finish({
-      result: 'stopped',
-      reason: `No Agones controller is available, so nothing can drain. Restore it, or pass --end-matches, which ends ${loss}. Nothing was changed.`,
-    });
+async function tearDown(scope: Scope & TeardownSettings, connection: Connection): Promise<Summary> {
+  const { yes, output, keepNamespace, endMatches = false, ignoreGitops = false } = scope;
+  const { api, target } = connection;
+  const [what, live] = [describeScope(scope, target), new LiveReader(api)];
+
+  const picture = await readPicture(scope, live, after(PLANNING_MS));
+  if (!picture) return { result: 'absent', reason: `There is no ${what}.` };
+
+  const { subject, games, inventory } = picture;
+  const plan = inventory
+    ? namespacePlan(subject, inventory, { namesWidth: Infinity, keepNamespace })
+    : fleetPlan(games);
+  if (actionsOf(plan).length === 0) return { result: 'absent', reason: `There is no ${what}.` };
+  if (games.noController && mayExist(games.servers) && !endMatches) {
+    const reason = `No Agones controller is available, so nothing can drain. Restore it, or pass --end-matches, which ends ${describeLoss(games)}. Nothing was changed.`;
+    return { result: 'stopped', reason };
   }
-  await checkFirst(job, settings, api, after(PLANNING_MS));
+
+  await checkOwners(picture, scope, live, after(PLANNING_MS), ignoreGitops ? picture : undefined);
+  await checkPlan(plan, picture, scope, api);
+
+  const agreement = {
+    scope,
+    picture,
+    plan,
+    endMatches,
+    timeoutMs: scope.timeout,
+    ignoreOwners: ignoreGitops,
+  };
   if (output === 'text' || !yes)
-    (output === 'text' ? print : console.error)(describeJob(job, what, endMatches));
+    (output === 'text' ? print : console.error)(describeAgreement(agreement, what));
   if (!yes) await ask();
 
   const progress = new Progress(output === 'json' ? 'none' : interactive ? 'live' : 'lines');
-  return finish(await execute(job, what, { api, target, progress }, settings));
-}
-
-function describeJob({ steps, games }: Job, what: string, endMatches: boolean): string {
-  const actions = steps.flatMap((step) => step.actions);
-  const ending = games.noController
-    ? `With no controller nothing drains, so it ends ${describeLoss(matchesIn(games))}.`
-    : 'It ends the matches that outlast the timeout.';
-  return [
-    `This removes ${what}. ${endMatches ? ending : 'It ends no match.'}`,
-    ...actions.map((action, index) => `  ${index + 1}. ${describeAction(action)}`),
-  ]
-    .map(printable)
-    .join('\n');
+  return untilDoneOrStopped(agreement, what, connection, progress).finally(() => progress.finish());
 }
 
 async function ask(): Promise<void> {
@@ -94,84 +101,35 @@ async function ask(): Promise<void> {
   if (!agreed) throw new Error('nothing was changed');
 }
 
-async function execute(
-  job: Job,
+async function untilDoneOrStopped(
+  agreement: Agreement,
   what: string,
-  { api, target, progress }: { api: Api; target: ClusterChoice; progress: Progress },
-  settings: TeardownSettings,
+  { api, target }: Connection,
+  progress: Progress,
 ): Promise<Summary> {
-  const interrupt = new AbortController();
-  const { signal } = interrupt;
-  setMaxListeners(0, signal); // Every write in flight may wait on it.
-  for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => interrupt.abort());
-  const waiting = patient(api, signal, (cause) => progress.note(`waiting for the API server: ${cause}`));
-  const objects = new Objects(waiting, signal);
-  const run = new Teardown(
-    { objects, reporter: progress, signal, target, endMatches: settings.endMatches ?? false },
-    settings.timeout,
-  );
-  const counts = (): Partial<Summary> => ({ changes: progress.changes, matchesEnded: run.matchesEnded });
+  const [signal, journal] = [interruption(), new Journal(progress)];
+  const counts = (): Partial<Summary> => ({ changes: journal.changes, matchesEnded: journal.matchesEnded });
+  const givenUp = once(signal, 'abort')
+    .then(() => sleep(LAST_WRITES_MS))
+    .then(() => signal.throwIfAborted());
   try {
-    await run.carryOut(job, async () => {
-      const next = await planJob(job, clusterOf(waiting), noDeadline());
-      if (next && next.games.namespace !== job.games.namespace)
-        throw new Error('the install has changed since the plan was shown');
-      if (next?.games.noController && !job.games.noController)
-        throw new Error('no Agones controller is available any more');
-      return next;
-    });
-    const notes = job.steps
-      .slice(job.steps.findLastIndex(({ actions }) => actions.length > 0) + 1)
-      .flatMap(({ text }) => text);
-    return { result: 'gone', reason: `Removed ${what}.`, ...counts(), notes };
+    await Promise.race([carryOut(agreement, { api, target, progress, journal, signal }), givenUp]);
+    return { result: 'gone', reason: `Removed ${what}.`, ...counts(), notes: closingNotes(agreement.plan) };
   } catch (error) {
     const cause = signal.aborted
       ? 'interrupted'
       : `${error instanceof TimedOut ? 'timed out: ' : ''}${messageOf(error)}`;
-    const undo = await undoSteps(job.games, new Objects(api, signal)).catch((failure: unknown) => [
-      say(
-        `The way back could not be read: ${messageOf(failure)}. It is in the annotations ${DRAINED_FROM} and ${PAUSED_FOR}.`,
-      ),
-    ]);
-    return {
-      result: 'stopped',
-      reason: `Stopped removing ${what}: ${cause}. Run it again to finish.`,
-      ...counts(),
-      undo,
-    };
-  } finally {
-    progress.finish();
+    const reason = `Stopped removing ${what}: ${cause}. Run it again to finish.`;
+    return { result: 'stopped', reason, ...counts(), undo: journal.undoSteps() };
   }
 }
 
-function conclude(
-  scope: Scope,
-  summary: Summary,
-  target: ClusterChoice,
-  output: ReportSettings['output'],
-): number {
-  const { result, reason, changes = 0, matchesEnded = 0, notes = [] } = summary;
-  const undo = summary.undo?.map(printStep) ?? [];
-  if (output === 'json') {
-    const steps = undo.map((step) => stepAsJson(step, target));
-    printJson({
-      ...scope,
-      context: target.context,
-      result,
-      reason,
-      changes,
-      matchesEnded,
-      undo: steps,
-      notes,
-    });
-  } else {
-    const ended = matchesEnded > 0 ? [`Ended ${counted(matchesEnded, 'match', 'matches')}.`] : [];
-    print(
-      [
-        ...[reason, ...ended, ...notes].map(printable),
-        ...undo.flatMap((step) => renderStep(step, '', { target, paint })),
-      ].join('\n'),
-    );
-  }
-  return result === 'stopped' ? EXIT.blocked : EXIT.clear;
+function interruption(): AbortSignal {
+  const interrupt = new AbortController();
+  setMaxListeners(0, interrupt.signal); // Every write in flight may wait on it.
+  // These listeners must stay: the live display ends the process on a signal that has no other.
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interrupt.abort());
+  // After a hang-up, the terminal refuses what is written to it.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+  return interrupt.signal;
 }

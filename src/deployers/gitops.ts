@@ -1,9 +1,10 @@
 // Whether Flux or Argo CD would put back what it owns.
-import { unlessForbidden, type Resource } from '../cluster/call.js';
+import type { Resource } from '../cluster/call.js';
 import type { RawObject } from '../cluster/kind.js';
 import type { LiveReader } from '../cluster/reader.js';
+import { ifPermitted, isUnread, type Read } from '../cluster/unread.js';
 import type { Deadline } from '../deadline.js';
-import type { GitOpsOwner } from './ownership.js';
+import { describeOwner, ownerOf, type GitOpsOwner } from './ownership.js';
 
 interface RawOwner extends RawObject {
   spec?: { suspend?: boolean; syncPolicy?: { automated?: { enabled?: boolean } | null } };
@@ -21,24 +22,39 @@ export async function readOwner<T>(
   live: LiveReader,
   deadline: Deadline,
   parse: (raw: RawObject) => T,
-): Promise<T[]> {
+): Promise<Read<T[]>> {
   const [own = '', namespace] = name.split(/[/_]/).reverse();
   if (!/^[a-z0-9.-]+$/.test(own)) return [];
   const type = { resource: OWNERS[kind], selectors: { fieldSelector: `metadata.name=${own}` }, parse };
-  return (await unlessForbidden(live.all(type, deadline, namespace))) ?? [];
+  return ifPermitted(live.all(type, deadline, namespace));
 }
 
-/** False too if it cannot be seen, since it may run in another cluster. */
-export async function isSuspended(
+/** Why it may put back what is removed. Undefined if it, and all that applies it, is seen to be suspended. */
+export async function whyActive(
   owner: GitOpsOwner,
   live: LiveReader,
   deadline: Deadline,
-): Promise<boolean> {
-  const found = await readOwner(owner, live, deadline, ({ spec }: RawOwner) => {
-    const automated = spec?.syncPolicy?.automated;
-    return owner.kind === 'Argo CD Application'
-      ? !automated || automated.enabled === false
-      : spec?.suspend === true;
-  });
-  return found.length > 0 && found.every(Boolean);
+  children: string[] = [],
+): Promise<string | undefined> {
+  const who = describeOwner(owner);
+  // Flux's first Kustomization applies itself.
+  if (children.includes(who)) return undefined;
+  const active = `${who} would ${children[0] ? `resume ${children[0]}, and so ` : ''}put everything back`;
+  const found = await readOwner(owner, live, deadline, (raw: RawOwner) => raw);
+  if (isUnread(found)) return `${active}, unless it is suspended (${found.message})`;
+  // One that is not there may run in another cluster.
+  if (found.length === 0 || !found.every((each) => isSuspended(owner, each))) return active;
+  for (const { metadata } of found) {
+    const set = metadata.ownerReferences?.find(({ kind }) => kind === 'ApplicationSet');
+    if (set) return `ApplicationSet ${set.name} would resume ${who}, and so put everything back`;
+    const parent = ownerOf(metadata);
+    const reason = parent && (await whyActive(parent, live, deadline, [who, ...children]));
+    if (reason) return reason;
+  }
+  return undefined;
+}
+
+function isSuspended({ kind }: GitOpsOwner, { spec }: RawOwner): boolean {
+  const automated = spec?.syncPolicy?.automated;
+  return kind === 'Argo CD Application' ? !automated || automated.enabled === false : spec?.suspend === true;
 }

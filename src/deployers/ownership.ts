@@ -1,5 +1,6 @@
 // Which deploy tool an object belongs to, as its labels, annotations and managedFields say.
 import { LAST_APPLIED, stringAt, type Metadata } from '../cluster/metadata.js';
+import { clip } from '../output/text.js';
 
 export interface HelmRelease {
   name: string;
@@ -16,6 +17,10 @@ export interface GitOpsOwner {
 /** What every fact about an object starts with. */
 export interface ObjectInfo {
   name: string;
+  /** Empty for an object of the whole cluster. */
+  namespace: string;
+  uid?: string;
+  resourceVersion?: string;
   deleting: boolean;
   release?: HelmRelease;
   owner?: GitOpsOwner;
@@ -24,6 +29,9 @@ export interface ObjectInfo {
 export function infoOf(metadata: Metadata): ObjectInfo {
   return {
     name: metadata.name,
+    namespace: metadata.namespace ?? '',
+    uid: metadata.uid,
+    resourceVersion: metadata.resourceVersion,
     deleting: Boolean(metadata.deletionTimestamp),
     release: releaseOf(metadata),
     owner: ownerOf(metadata),
@@ -41,6 +49,12 @@ function releaseOf({ annotations, managedFields }: Metadata): HelmRelease | unde
   );
   return release && serverSide ? { ...release, serverSide } : release;
 }
+
+/** The annotations by which a release owns an object. Without one, those that take it off its release. */
+export const marksOf = (release?: HelmRelease): Record<string, string | null> => ({
+  'meta.helm.sh/release-name': release?.name ?? null,
+  'meta.helm.sh/release-namespace': release?.namespace ?? null,
+});
 
 export function releaseNamed(name?: string, namespace?: string): HelmRelease | undefined {
   // Helm accepts no other name, so anything else is not its work, and could pass for a flag.
@@ -61,7 +75,7 @@ const FLUX_OWNERS = [
   },
 ] as const;
 
-function ownerOf({ labels, annotations, managedFields }: Metadata): GitOpsOwner | undefined {
+export function ownerOf({ labels, annotations, managedFields }: Metadata): GitOpsOwner | undefined {
   for (const { kind, nameLabel, namespaceLabel } of FLUX_OWNERS) {
     const name = stringAt(labels, nameLabel);
     const namespace = stringAt(labels, namespaceLabel);
@@ -80,3 +94,11 @@ function ownerOf({ labels, annotations, managedFields }: Metadata): GitOpsOwner 
 export const isApplied = ({ annotations, managedFields }: Metadata): boolean =>
   stringAt(annotations, LAST_APPLIED) !== undefined ||
   (managedFields?.some(({ operation }) => operation === 'Apply') ?? false);
+
+/** What makes it again if it is deleted, as "Kind name". Owners of the kinds in `passive` make nothing. */
+export function operatorOf({ ownerReferences }: Metadata, ...passive: string[]): string | undefined {
+  const owner = ownerReferences?.find(({ kind }) => kind !== 'Namespace' && !passive.includes(kind));
+  return owner && clip(`${owner.kind} ${owner.name}`, 127);
+}
+
+export const describeOwner = ({ kind, name }: GitOpsOwner): string => `${kind} ${clip(name, 127)}`;

@@ -1,8 +1,11 @@
 // An unavailable APIService, anyone's, stops the namespace controller from finishing any deletion.
 import { isAgonesDomain } from '../agones/parts.js';
+import { remove, waitUntil } from '../kubectl/commands.js';
+import { one } from '../kubectl/target.js';
 import { apiServices, type ApiService } from '../kubernetes/services.js';
+import type { Command } from '../output/command.js';
+import { say, type Step } from '../output/message.js';
 import { clip } from '../output/text.js';
-import { one, remove, say, type Action, type Step } from '../plan/action.js';
 import { reapply } from '../plan/reinstall.js';
 import { backendOf, restart, restore, type Backend } from './backend.js';
 import { seeAbove, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
@@ -53,7 +56,7 @@ async function check(run: DoctorRun, api: ApiService): Promise<Found[]> {
 /** A release's manifest holds the certificate and the caBundle that belong together. */
 const trustAgain = (api: ApiService, { deployments }: Backend): Step[] => [
   reapply(api, 'To restore its caBundle,'),
-  { text: ['Then have the server load its certificate:'], actions: deployments.flatMap(restart) },
+  { text: ['Then have the server load its certificate:'], commands: deployments.flatMap(restart) },
   say(
     'If this finding stays, upgrade the release with your own chart version and values, which issues a new one.',
   ),
@@ -62,11 +65,11 @@ const trustAgain = (api: ApiService, { deployments }: Backend): Step[] => [
 function repair(api: ApiService, backend: Backend): Step[] {
   if (backend.gone)
     return [
-      { text: ['Delete it, since nothing serves it any more:'], actions: remove(one(apiServices, api)) },
+      { text: ['Delete it, since nothing serves it any more:'], commands: remove(one(apiServices, api)) },
     ];
-  const wait: Action = { type: 'wait', target: one(apiServices, api), until: 'available' };
+  const wait: Command = waitUntil(one(apiServices, api), 'available');
   return [
     ...restore(backend),
-    { text: ['Wait until the API server has seen it come back:'], actions: [wait] },
+    { text: ['Wait until the API server has seen it come back:'], commands: [wait] },
   ];
 }

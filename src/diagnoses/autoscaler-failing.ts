@@ -3,9 +3,11 @@ import { autoscalers, isPaused, type Autoscaler } from '../agones/autoscalers.js
 import { fleetKey } from '../agones/fleets.js';
 import { isScheduled } from '../agones/policies.js';
 import type { Kind } from '../cluster/kind.js';
+import { remove } from '../kubectl/commands.js';
+import { one } from '../kubectl/target.js';
 import { latestFirst, warnings, type Warning } from '../kubernetes/warnings.js';
+import { say } from '../output/message.js';
 import { clip } from '../output/text.js';
-import { one, remove, say } from '../plan/action.js';
 import { backendOf, restore } from './backend.js';
 import type { Diagnosis, DoctorRun, Found } from './diagnosis.js';
 import { fleetHistories } from './fleets.js';
@@ -46,7 +48,7 @@ const noFleet = (autoscaler: Autoscaler): Found => ({
     say('If the Fleet was renamed, put its new name in spec.fleetName, and stop here.'),
     {
       text: ['Otherwise delete the autoscaler, with its settings:'],
-      actions: remove(one(autoscalers, autoscaler)),
+      commands: remove(one(autoscalers, autoscaler)),
     },
   ],
 });

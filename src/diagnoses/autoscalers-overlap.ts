@@ -3,8 +3,9 @@ import { activeFirst, autoscalers, isPaused, type Autoscaler } from '../agones/a
 import { fleetKey } from '../agones/fleets.js';
 import { windowsOf } from '../agones/policies.js';
 import { namesOf } from '../cluster/metadata.js';
+import { remove } from '../kubectl/commands.js';
+import { named } from '../kubectl/target.js';
 import { listed } from '../output/text.js';
-import { named, remove } from '../plan/action.js';
 import { groupBy, type Diagnosis, type Found } from './diagnosis.js';
 
 export const autoscalersOverlap: Diagnosis = {
@@ -33,7 +34,7 @@ export const autoscalersOverlap: Diagnosis = {
                   'Keep one. A Chain policy can combine several in it.',
                   `This keeps ${keep.name}, and deletes the rest with their settings:`,
                 ],
-                actions: remove(named(autoscalers.resource, others, keep.namespace)),
+                commands: remove(named(autoscalers.resource, others, keep.namespace)),
               },
             ],
           },

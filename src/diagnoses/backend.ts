@@ -1,8 +1,10 @@
 // What stands behind a Service, and how to bring it back.
+import { scale } from '../kubectl/commands.js';
+import { one } from '../kubectl/target.js';
 import { deployments, type Deployment } from '../kubernetes/deployments.js';
 import { services, type ServiceRef } from '../kubernetes/services.js';
-import { inNamespace, kubectl } from '../output/command.js';
-import { byHand, one, type Action, type Step } from '../plan/action.js';
+import { inNamespace, kubectl, type Command } from '../output/command.js';
+import type { Step } from '../output/message.js';
 import type { DoctorRun } from './diagnosis.js';
 
 export interface Backend {
@@ -35,27 +37,30 @@ const about = ({ name, namespace }: Deployment): string[] => [
   ...inNamespace(namespace),
 ];
 
-export const awaitRollout = (deployment: Deployment): Action =>
-  byHand(kubectl('rollout', 'status', ...about(deployment), '--timeout=5m'));
+export const awaitRollout = (deployment: Deployment): Command =>
+  kubectl('rollout', 'status', ...about(deployment), '--timeout=5m');
 
-export const restart = (deployment: Deployment): Action[] => [
+export const restart = (deployment: Deployment): Command[] => [
   deployment.replicas === 0
-    ? { type: 'scale', target: one(deployments, deployment), replicas: 1 }
-    : byHand(kubectl('rollout', 'restart', ...about(deployment))),
+    ? scale(one(deployments, deployment), 1)
+    : kubectl('rollout', 'restart', ...about(deployment)),
   awaitRollout(deployment),
 ];
 
-const lookAtPods = (namespace: string): Action =>
-  byHand(kubectl('get', 'pods', ...inNamespace(namespace), '-o', 'wide'));
+const lookAtPods = (namespace: string): Command =>
+  kubectl('get', 'pods', ...inNamespace(namespace), '-o', 'wide');
 
 export const restoreDeployment = (deployment: Deployment): Step =>
   deployment.replicas === 0
-    ? { text: [`Restore Deployment ${deployment.name}, which is scaled to 0:`], actions: restart(deployment) }
+    ? {
+        text: [`Restore Deployment ${deployment.name}, which is scaled to 0:`],
+        commands: restart(deployment),
+      }
     : {
         text: [
           `Restore Deployment ${deployment.name}. See why its pods do not serve, fix that, and restart it:`,
         ],
-        actions: [lookAtPods(deployment.namespace), ...restart(deployment)],
+        commands: [lookAtPods(deployment.namespace), ...restart(deployment)],
       };
 
 export const restore = ({ service, label, deployments: behind }: Backend): Step[] =>
@@ -64,6 +69,6 @@ export const restore = ({ service, label, deployments: behind }: Backend): Step[
     : [
         {
           text: [`Restore what ran behind ${label}. This shows what runs there now:`],
-          actions: [lookAtPods(service.namespace)],
+          commands: [lookAtPods(service.namespace)],
         },
       ];

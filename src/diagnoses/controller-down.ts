@@ -1,10 +1,10 @@
 // With no controller, no server starts or shuts down, although every status still looks as it did.
-import type { Controller } from '../agones/installation.js';
+import type { Deployment } from '../kubernetes/deployments.js';
 import { namespaces } from '../kubernetes/namespaces.js';
 import { pods } from '../kubernetes/pods.js';
 import { latestFirst, warnings } from '../kubernetes/warnings.js';
+import type { Step } from '../output/message.js';
 import { clip } from '../output/text.js';
-import type { Step } from '../plan/action.js';
 import { restoreDeployment } from './backend.js';
 import { controllerRbacMissing } from './controller-rbac-missing.js';
 import { seeAbove, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
@@ -14,14 +14,14 @@ export const controllerDown: Diagnosis = {
   id: 'controller-down',
   async find(run) {
     const all = await run.controllers();
-    if (all.some(({ running }) => running)) return [];
+    if (all.some(({ available }) => available)) return [];
     const homes = await Promise.all(all.map(({ namespace }) => run.get(namespaces, namespace)));
     const down = all.filter((_, index) => homes[index]?.deleting === false);
     return Promise.all(down.map((controller) => describe(run, controller)));
   },
 };
 
-async function describe(run: DoctorRun, controller: Controller): Promise<Found> {
+async function describe(run: DoctorRun, controller: Deployment): Promise<Found> {
   const found = (why: string, steps: Step[]): Found => ({
     severity: 'error',
     object: `Deployment/${controller.namespace}/${controller.name}`,
@@ -42,7 +42,7 @@ async function describe(run: DoctorRun, controller: Controller): Promise<Found> 
 /** What its pods say or, where none could be made or started, the latest warning about them. */
 async function troubleOf(
   run: DoctorRun,
-  { name, namespace, podLabels }: Controller,
+  { name, namespace, podLabels }: Deployment,
 ): Promise<string | undefined> {
   const [all, events] = await Promise.all([run.all(pods, namespace), run.all(warnings, namespace)]);
   const own = all.filter(({ labels }) =>

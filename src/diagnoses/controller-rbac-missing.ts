@@ -1,10 +1,10 @@
 // Agones's controller and its webhook server share a ServiceAccount. Without its permissions neither starts.
-import type { Controller } from '../agones/installation.js';
 import { clusterRoles } from '../agones/parts.js';
 import type { Permission } from '../cluster/probes.js';
+import type { Deployment } from '../kubernetes/deployments.js';
 import { kubectl, pipe } from '../output/command.js';
+import { say, type Step } from '../output/message.js';
 import { listed } from '../output/text.js';
-import { byHand, say, type Step } from '../plan/action.js';
 import { reapply } from '../plan/reinstall.js';
 import { groupBy, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
 
@@ -35,7 +35,7 @@ export const controllerRbacMissing: Diagnosis = {
   },
 };
 
-async function check(run: DoctorRun, controller: Controller): Promise<Found[]> {
+async function check(run: DoctorRun, controller: Deployment): Promise<Found[]> {
   const allowed = await Promise.all(
     NEEDED.map((permission) => run.probes.mayAccount(controller.account, permission)),
   );
@@ -69,7 +69,7 @@ async function check(run: DoctorRun, controller: Controller): Promise<Found[]> {
   ];
 }
 
-function repair(controller: Controller, role?: string): Step {
+function repair(controller: Deployment, role?: string): Step {
   if (!role) return reapply(controller, 'To restore its RBAC,');
   const { account } = controller;
   const binding = kubectl(
@@ -84,6 +84,6 @@ function repair(controller: Controller, role?: string): Step {
   );
   return {
     text: ['Bind its ClusterRole again:'],
-    actions: [byHand(pipe(binding, kubectl('auth', 'reconcile', '-f', '-')))],
+    commands: [pipe(binding, kubectl('auth', 'reconcile', '-f', '-'))],
   };
 }

@@ -1,6 +1,6 @@
 // One run of `doctor`. Each list is read once, and each diagnosis made once, however many others need it.
+import { readControllers } from '../agones/controller.js';
 import { gameServers, type GameServer } from '../agones/game-servers.js';
-import { readControllers, type Controller } from '../agones/installation.js';
 import { webhookKinds, type WebhookConfiguration } from '../agones/parts.js';
 import type { Api } from '../cluster/client.js';
 import type { Kind, Page } from '../cluster/kind.js';
@@ -10,13 +10,15 @@ import { after } from '../deadline.js';
 import { helmRecords, helmRevisions, latestOf, type ReleaseRecord } from '../deployers/helm.js';
 import type { HelmRelease } from '../deployers/ownership.js';
 import { messageOf } from '../errors.js';
+import type { Deployment } from '../kubernetes/deployments.js';
 import { namespaces, type Namespace } from '../kubernetes/namespaces.js';
+import { GUARD } from '../names.js';
 import type { Finding } from '../output/findings.js';
-import { say, type Step } from '../plan/action.js';
+import { say, type Step } from '../output/message.js';
 
 const READ_TIMEOUT_MS = 60_000;
 
-export type Found = Omit<Finding<Step>, 'id'>;
+export type Found = Omit<Finding, 'id'>;
 
 export interface Diagnosis {
   id: string;
@@ -67,12 +69,14 @@ export class DoctorRun {
     return this.once(gameServers, 'page of', () => this.live.page(gameServers, this.deadline, this.scope));
   }
 
-  controllers(): Promise<Controller[]> {
+  controllers(): Promise<Deployment[]> {
     return this.once(readControllers, '', () => readControllers(this.live, this.live, this.deadline));
   }
 
   async agonesWebhooks(): Promise<WebhookConfiguration[]> {
-    return (await Promise.all(Object.values(webhookKinds).map((kind) => this.all(kind)))).flat();
+    return (await Promise.all(Object.values(webhookKinds).map((kind) => this.all(kind))))
+      .flat()
+      .filter(({ name }) => name !== GUARD);
   }
 
   async record(release: HelmRelease): Promise<ReleaseRecord | undefined> {
@@ -80,14 +84,14 @@ export class DoctorRun {
     return secret === undefined ? undefined : this.get(helmRecords, secret, release.namespace);
   }
 
-  findings(diagnosis: Diagnosis): Promise<Finding<Step>[]> {
+  findings(diagnosis: Diagnosis): Promise<Finding[]> {
     return this.once(diagnosis, '', async () =>
       (await diagnosis.find(this)).map((found) => ({ id: diagnosis.id, ...found })),
     );
   }
 
   /** For naming a root cause. A check that was skipped names none. */
-  causes(diagnosis: Diagnosis): Promise<Finding<Step>[]> {
+  causes(diagnosis: Diagnosis): Promise<Finding[]> {
     return this.findings(diagnosis).catch(() => []);
   }
 

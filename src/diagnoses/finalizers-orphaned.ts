@@ -1,13 +1,15 @@
 // Only Agones's controller removes its finalizer, so without one a deleted GameServer stays forever. So does
 // its pod: whatever releases the finalizer, the controller included, ends the match in it.
+import { webhooksInTheWay } from '../actions/abandon-games.js';
+import { awaitGameServerCrd } from '../actions/remove-games.js';
 import { gameServers, type GameServer } from '../agones/game-servers.js';
-import type { Controller } from '../agones/installation.js';
 import { crdMetadata, type WebhookConfiguration } from '../agones/parts.js';
 import { qualified } from '../cluster/call.js';
 import { namesOf } from '../cluster/metadata.js';
+import { remove, removeFinalizers } from '../kubectl/commands.js';
+import type { Deployment } from '../kubernetes/deployments.js';
+import { say, type Step } from '../output/message.js';
 import { counted, someOf } from '../output/text.js';
-import { say, type Step } from '../plan/action.js';
-import { awaitGameServerCrd, removeWebhooksInTheWay } from '../plan/games.js';
 import { NO_HOOKS } from '../plan/reinstall.js';
 import { groupBy, type Diagnosis } from './diagnosis.js';
 
@@ -15,7 +17,7 @@ export const finalizersOrphaned: Diagnosis = {
   id: 'finalizers-orphaned',
   async find(run) {
     const controllers = await run.controllers();
-    if (controllers.some(({ running }) => running)) return [];
+    if (controllers.some(({ available }) => available)) return [];
     // A controller that is merely down will see to the living ones when it is back.
     const [down] = controllers;
     const orphans = (await run.inScope(gameServers)).filter(
@@ -50,16 +52,16 @@ function lossAmong(servers: GameServer[]): string {
 }
 
 function clearTheWay(webhooks: WebhookConfiguration[]): Step[] {
-  const actions = removeWebhooksInTheWay(webhooks);
+  const commands = webhooksInTheWay(webhooks).flatMap((target) => remove(target));
   const text = ['If these webhooks are dead too, delete them, since they would refuse the next step:'];
-  return actions.length > 0 ? [{ text, actions }] : [];
+  return commands.length > 0 ? [{ text, commands }] : [];
 }
 
 function restoreOrRelease(
   namespace: string,
   servers: GameServer[],
   webhooks: WebhookConfiguration[],
-  down?: Controller,
+  down?: Deployment,
 ): Step[] {
   return [
     say(
@@ -74,13 +76,7 @@ function restoreOrRelease(
         "Otherwise release them yourself, which works while Agones's webhook is dead.",
         lossAmong(servers),
       ],
-      actions: [
-        {
-          type: 'remove-finalizers',
-          target: { resource: gameServers.resource, namespace },
-          onlyDeleting: down !== undefined,
-        },
-      ],
+      commands: [removeFinalizers({ resource: gameServers.resource, namespace }, down !== undefined)],
     },
   ];
 }
@@ -95,10 +91,7 @@ function finishUninstall(servers: GameServer[], webhooks: WebhookConfiguration[]
     ...clearTheWay(webhooks),
     {
       text: ['Release the GameServers of every namespace, and let the CRD go.', lossAmong(servers)],
-      actions: [
-        { type: 'remove-finalizers', target: { resource: gameServers.resource } },
-        awaitGameServerCrd(servers.length),
-      ],
+      commands: [removeFinalizers({ resource: gameServers.resource }), awaitGameServerCrd(servers.length)],
     },
     say('To have Agones back, install it only now, and then apply your Fleets again.', NO_HOOKS),
   ];

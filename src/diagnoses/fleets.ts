@@ -1,39 +1,23 @@
 // A Fleet as `doctor` reads it, and the Events that its writers leave.
-import { fleets, keepChoiceIn, parseFleet, type Fleet } from '../agones/fleets.js';
-import type { RawServerSpec } from '../agones/game-servers.js';
+import { fleets, parseFleet, type Fleet } from '../agones/fleets.js';
 import type { Kind, RawObject } from '../cluster/kind.js';
-import { LAST_APPLIED, overrideIn, stringAt, type ManagedFields } from '../cluster/metadata.js';
+import { LAST_APPLIED, stringAt, type ManagedFields } from '../cluster/metadata.js';
 import { RESOURCES } from '../cluster/resources.js';
-import { ALLOW_DELETION, DRAINED_FROM, EVENT_WRITER_KIND, EVENT_WRITER_NAME, GUARD } from '../names.js';
+import { EVENT_WRITER_KIND, EVENT_WRITER_NAME, GUARD } from '../names.js';
 
 export interface FleetHistory extends Fleet {
-  uid?: string;
   managedFields: ManagedFields[];
-  replicas: number;
   /** The count in its last-applied annotation. */
   lastApplied?: number;
-  keepsCount?: boolean;
-  mayBeDeleted: boolean;
-  drainedFrom?: string;
-  podAccount?: string;
 }
 
 export const fleetHistories: Kind<FleetHistory> = {
   resource: fleets.resource,
-  parse(raw: RawObject & { spec?: { replicas?: number; template?: { spec?: RawServerSpec } } }) {
-    const { metadata, spec } = raw;
-    return {
-      ...parseFleet(raw),
-      uid: metadata.uid,
-      managedFields: metadata.managedFields ?? [],
-      replicas: spec?.replicas ?? 0,
-      lastApplied: countIn(stringAt(metadata.annotations, LAST_APPLIED)),
-      keepsCount: keepChoiceIn(metadata.annotations),
-      mayBeDeleted: overrideIn(metadata, ALLOW_DELETION).set,
-      drainedFrom: stringAt(metadata.annotations, DRAINED_FROM),
-      podAccount: spec?.template?.spec?.template?.spec?.serviceAccountName || undefined,
-    };
-  },
+  parse: (raw) => ({
+    ...parseFleet(raw),
+    managedFields: raw.metadata.managedFields ?? [],
+    lastApplied: countIn(stringAt(raw.metadata.annotations, LAST_APPLIED)),
+  }),
 };
 
 function countIn(manifest = '{}'): number | undefined {

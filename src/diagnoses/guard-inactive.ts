@@ -1,9 +1,11 @@
 // The guard fails open, so nothing else shows that it has stopped protecting the cluster.
+import { remove } from '../kubectl/commands.js';
+import { one } from '../kubectl/target.js';
 import { deploymentsNamed } from '../kubernetes/deployments.js';
 import { namespaces } from '../kubernetes/namespaces.js';
 import { GUARD, NAMESPACE_WEBHOOK } from '../names.js';
 import { inNamespace, kubectl } from '../output/command.js';
-import { byHand, one, remove, say, type Step } from '../plan/action.js';
+import { say, type Step } from '../output/message.js';
 import { guardConfigurations, guardMutations, type GuardWebhook } from '../self/configuration.js';
 import { backendOf, restart, restore } from './backend.js';
 import type { Diagnosis, DoctorRun, Found } from './diagnosis.js';
@@ -50,7 +52,7 @@ async function cannotRead(run: DoctorRun, webhook: GuardWebhook, failedRead: str
   const backend = webhook.service && (await backendOf(run, webhook.service));
   const steps = [
     say('The usual cause is a deleted ServiceAccount, ClusterRole or binding.', REINSTALL),
-    { text: ['Restart it, for a new token:'], actions: backend?.deployments.flatMap(restart) ?? [] },
+    { text: ['Restart it, for a new token:'], commands: backend?.deployments.flatMap(restart) ?? [] },
   ];
   return found(`The guard answers, but cannot read the cluster: ${failedRead}.`, steps, webhook.failsClosed);
 }
@@ -80,10 +82,10 @@ async function explain(
       ? 'Its namespace is gone, so install it anew: apply its install.yaml, or run `helm install --create-namespace`.'
       : REINSTALL;
     const text = [`To keep the guard: ${keep}`, 'Otherwise delete the configurations that it left behind:'];
-    const actions = [guardConfigurations, guardMutations].flatMap((kind) =>
+    const commands = [guardConfigurations, guardMutations].flatMap((kind) =>
       remove(one(kind, { name: GUARD })),
     );
-    return ['The guard does not answer, and its Service or Deployment is gone.', [{ text, actions }]];
+    return ['The guard does not answer, and its Service or Deployment is gone.', [{ text, commands }]];
   }
   if (backend.down) return ['The guard does not answer: it has no available replica.', restore(backend)];
 
@@ -98,10 +100,10 @@ async function explain(
       ? 'The guard is not trusted: its caBundle is empty.'
       : 'The guard runs, but does not answer the API server: its certificate is not trusted, or the network is in the way.',
     [
-      { text: ['Its log names a certificate or permission that is at fault:'], actions: [byHand(logs)] },
+      { text: ['Its log names a certificate or permission that is at fault:'], commands: [logs] },
       {
         text: ['Restart it. If it issues its own certificate, that also rewrites the caBundle:'],
-        actions: backend.deployments.flatMap(restart),
+        commands: backend.deployments.flatMap(restart),
       },
       say(
         'If this finding stays: with your own certificate, set the caBundle to its CA. Otherwise let the',

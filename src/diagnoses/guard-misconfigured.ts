@@ -2,9 +2,9 @@
 import { qualified } from '../cluster/call.js';
 import type { Kind } from '../cluster/kind.js';
 import { GUARD } from '../names.js';
-import { kubectl } from '../output/command.js';
+import { kubectl, type Command } from '../output/command.js';
+import { say } from '../output/message.js';
 import { fitted } from '../output/text.js';
-import { byHand, say, type Action } from '../plan/action.js';
 import { reapply } from '../plan/reinstall.js';
 import { RULES } from '../rules/index.js';
 import type { Rule } from '../rules/rule.js';
@@ -39,10 +39,10 @@ async function wrongAccount(
     .find(({ name }) => name === 'not-the-controller');
   const [, expected] = /'(system:serviceaccount:[^']+)'/.exec(skipped?.expression ?? '') ?? [];
   const installs = await run.controllers();
-  const actual = (installs.find(({ running }) => running) ?? installs[0])?.account;
+  const actual = (installs.find(({ available }) => available) ?? installs[0])?.account;
   if (!expected || !actual || installs.some(({ account }) => account === expected)) return [];
 
-  const repoint = ({ resource }: Kind<unknown>, configuration?: GuardConfiguration): Action[] => {
+  const repoint = ({ resource }: Kind<unknown>, configuration?: GuardConfiguration): Command[] => {
     const webhooks = configuration?.webhooks.flatMap(({ name, conditions }) => {
       const stale = conditions.filter(({ expression }) => expression.includes(`'${expected}'`));
       const matchConditions = stale.map((each) => ({
@@ -53,7 +53,7 @@ async function wrongAccount(
     });
     // A strategic patch, which merges these lists by name.
     return webhooks?.length
-      ? [byHand(kubectl('patch', resource.alias ?? '', GUARD, '-p', JSON.stringify({ webhooks })))]
+      ? [kubectl('patch', resource.alias ?? '', GUARD, '-p', JSON.stringify({ webhooks }))]
       : [];
   };
   const [, , namespace = '', name = ''] = actual.split(':');
@@ -65,7 +65,7 @@ async function wrongAccount(
       steps: [
         {
           text: ['Fix it now:'],
-          actions: [...repoint(guardConfigurations, validating), ...repoint(guardMutations, mutating)],
+          commands: [...repoint(guardConfigurations, validating), ...repoint(guardMutations, mutating)],
         },
         say(
           `To fix it for good, set controllerAccount.namespace=${namespace} and controllerAccount.name=${name} in the guard's values.`,
@@ -84,7 +84,7 @@ async function lackingParts(
   const { settings } = webhook ? await answerOf(run, guard) : { settings: { namespace: '' } };
   const rules = RULES.filter(({ name }) => settings && name in settings);
   const present = [...configuration.webhooks, ...(mutating?.webhooks ?? [])].map(({ name }) => name);
-  const webhooks = rules.flatMap((rule) => [rule.webhook, ...(rule.mutation ? [rule.mutation.webhook] : [])]);
+  const webhooks = rules.flatMap((rule) => rule.webhooks);
   const [deployment] = webhook?.service ? (await backendOf(run, webhook.service)).deployments : [];
   const lacks = [
     ...webhooks.filter((name) => !present.includes(name)).map((name) => `the webhook ${name}`),

@@ -1,5 +1,4 @@
 import type { Report } from '../output/findings.js';
-import type { Step } from '../plan/action.js';
 import { apiServiceUnavailable } from './apiservice-unavailable.js';
 import { autoscalerFailing } from './autoscaler-failing.js';
 import { autoscalersOverlap } from './autoscalers-overlap.js';
@@ -34,10 +33,7 @@ export const DIAGNOSES = [
   replicasContested,
 ];
 
-export async function diagnose(
-  run: DoctorRun,
-  onProgress: (pending: string[]) => void,
-): Promise<Report<Step>> {
+export async function diagnose(run: DoctorRun, onProgress: (pending: string[]) => void): Promise<Report> {
   const pending = new Set(DIAGNOSES.map(({ id }) => id));
   onProgress([...pending]);
   const checks = DIAGNOSES.map(async (diagnosis) => {

@@ -1,17 +1,19 @@
 // A part of Agones is missing or being deleted, or Helm has stopped halfway through removing it.
 import { autoscalers } from '../agones/autoscalers.js';
 import { allocationPolicies } from '../agones/callers.js';
-import { fleets } from '../agones/fleets.js';
-import { gameServers, gameServerSets } from '../agones/game-servers.js';
+import { fleets, gameServerSets } from '../agones/fleets.js';
+import { gameServers } from '../agones/game-servers.js';
 import { CONTROLLER_DEPLOYMENT, type WebhookConfiguration } from '../agones/parts.js';
 import { qualified, unlessForbidden, type Resource } from '../cluster/call.js';
 import { namesOf } from '../cluster/metadata.js';
 import { RESOURCES } from '../cluster/resources.js';
 import type { ReleaseRecord } from '../deployers/helm.js';
+import { waitUntil } from '../kubectl/commands.js';
+import { named } from '../kubectl/target.js';
 import { deployments } from '../kubernetes/deployments.js';
 import { services } from '../kubernetes/services.js';
+import { say, type Step } from '../output/message.js';
 import { listed, unique } from '../output/text.js';
-import { named, say, type Step } from '../plan/action.js';
 import { reapply } from '../plan/reinstall.js';
 import { restart } from './backend.js';
 import type { Diagnosis, DoctorRun } from './diagnosis.js';
@@ -53,7 +55,7 @@ export const installIncomplete: Diagnosis = {
       text: [
         'That deletion cannot be undone, and an install before it has finished would be left without the CRD. Wait:',
       ],
-      actions: [{ type: 'wait', target: named(RESOURCES.crds, going), until: 'deleted' }],
+      commands: [waitUntil(named(RESOURCES.crds, going), 'deleted')],
     };
     const lostAccount = missing.some((part) => part.startsWith('ServiceAccount'));
     const running = lostAccount
@@ -81,7 +83,7 @@ export const installIncomplete: Diagnosis = {
             ? [
                 {
                   text: ['Restart what ran as that account, for a new token:'],
-                  actions: running.flatMap(restart),
+                  commands: running.flatMap(restart),
                 },
               ]
             : []),

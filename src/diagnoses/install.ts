@@ -1,5 +1,4 @@
 // The install of Agones as `doctor` finds it, from whichever of its parts are left.
-import type { Controller } from '../agones/installation.js';
 import {
   crdMetadata,
   isAgonesDomain,
@@ -8,6 +7,7 @@ import {
   type WebhookConfiguration,
 } from '../agones/parts.js';
 import type { ObjectInfo } from '../deployers/ownership.js';
+import type { Deployment } from '../kubernetes/deployments.js';
 import { namespaces } from '../kubernetes/namespaces.js';
 import { apiServices, type ApiService } from '../kubernetes/services.js';
 import type { DoctorRun } from './diagnosis.js';
@@ -15,7 +15,7 @@ import type { DoctorRun } from './diagnosis.js';
 export interface FoundInstall extends Pick<ObjectInfo, 'release' | 'owner'> {
   namespace?: string;
   version?: string;
-  controller?: Controller;
+  controller?: Deployment;
   webhooks: WebhookConfiguration[];
   allocation?: ApiService;
   crds: Crd[];
@@ -31,7 +31,7 @@ export const installOf = (run: DoctorRun): Promise<FoundInstall> =>
       run.all(apiServices),
       run.all(crdMetadata),
     ]);
-    const controller = installs.find(({ running }) => running) ?? installs[0];
+    const controller = installs.find(({ available }) => available) ?? installs[0];
     const allocation = aggregated.find(({ group }) => isAgonesDomain(group));
     const parts = [controller, ...webhooks, allocation, ...definitions].filter((part) => part !== undefined);
     const home =

@@ -1,11 +1,13 @@
 // A Terminating namespace that is blocked. This never advises clearing the namespace's own finalizer: that
 // strands its contents in etcd, to reappear with the next of that name.
 import { AGONES_FINALIZERS } from '../agones/game-servers.js';
+import { removeWith, waitUntil } from '../kubectl/commands.js';
+import { one } from '../kubectl/target.js';
 import { namespaces, type Namespace } from '../kubernetes/namespaces.js';
 import { pods, type Pod } from '../kubernetes/pods.js';
 import { inNamespace, kubectl } from '../output/command.js';
+import { say, type Step } from '../output/message.js';
 import { clip, counted, listed, unique } from '../output/text.js';
-import { byHand, one, say, type Step } from '../plan/action.js';
 import { apiServiceUnavailable } from './apiservice-unavailable.js';
 import type { Diagnosis, DoctorRun, Found } from './diagnosis.js';
 import { finalizersOrphaned } from './finalizers-orphaned.js';
@@ -99,7 +101,7 @@ function check({ name, deletedAt = '' }: Namespace, holdups: Holdups): Found[] {
         ...(repairs.length > 0 ? repairs : [lookAtNamespace(name)]),
         {
           text: ['The deletion then finishes by itself, usually within a minute:'],
-          actions: [{ type: 'wait', target: one(namespaces, { name }), until: 'deleted' }],
+          commands: [waitUntil(one(namespaces, { name }), 'deleted')],
         },
       ],
     },
@@ -116,7 +118,7 @@ function finalizerSteps(namespace: string, { types, foreign, causes }: Holdups):
         `See what is left, and restore the controller that should release ${listed(foreign) || 'it'}.`,
         'If that controller is gone for good, remove its finalizer from these objects:',
       ],
-      actions: [byHand(kubectl('get', types.join(','), ...inNamespace(namespace), FINALIZERS))],
+      commands: [kubectl('get', types.join(','), ...inNamespace(namespace), FINALIZERS)],
     },
   ];
 }
@@ -130,16 +132,18 @@ function podSteps(namespace: string, overdue: Pod[]): Step[] {
         `No node has confirmed the end of ${counted(overdue.length, 'pod')}. Restore the node if you can.`,
         'Only for a node that is gone for good. This ends any match that its pods in this namespace still serve:',
       ],
-      actions: nodes.map((node) => ({
-        type: 'delete',
-        targets: [{ resource: pods.resource, namespace, fieldSelector: `spec.nodeName=${node}` }],
-        force: true,
-      })),
+      commands: nodes.flatMap((node) =>
+        removeWith(['--force'], {
+          resource: pods.resource,
+          namespace,
+          fieldSelector: `spec.nodeName=${node}`,
+        }),
+      ),
     },
   ];
 }
 
 const lookAtNamespace = (name: string): Step => ({
   text: ['Fix what its conditions name. If they name nothing, restore the controller of its own finalizer:'],
-  actions: [byHand(kubectl('get', 'namespace', name, `${FINALIZERS},SPEC:.spec.finalizers`))],
+  commands: [kubectl('get', 'namespace', name, `${FINALIZERS},SPEC:.spec.finalizers`)],
 });

@@ -34,12 +34,12 @@ async function onNamespaces(run: DoctorRun): Promise<string[]> {
 
 async function onFleets(run: DoctorRun): Promise<string[]> {
   return (await run.inScope(fleetHistories)).flatMap(
-    ({ name, namespace, override, mayBeDeleted, drainedFrom }) =>
+    ({ name, namespace, replicaOverride, mayBeDeleted, drainedFrom, replicas }) =>
       [
-        ...(override.set ? [`has the override ${ALLOW_REPLICA_WRITES}`] : []),
+        ...(replicaOverride.set ? [`has the override ${ALLOW_REPLICA_WRITES}`] : []),
         ...(mayBeDeleted ? [`has the override ${ALLOW_DELETION}`] : []),
-        ...(drainedFrom
-          ? [`was scaled down from ${clip(drainedFrom, 12)} by a teardown that has not finished`]
+        ...(drainedFrom !== undefined && replicas === 0
+          ? [`was scaled down from ${drainedFrom} by a teardown that has not finished`]
           : []),
       ].map((note) => `Fleet ${namespace}/${name} ${note}.`),
   );

@@ -1,9 +1,8 @@
 // The few lines that `doctor` opens with. Whatever cannot be read is left out; the checks say why.
-import { describeMatches, matchesIn } from '../agones/games.js';
-import { unlessForbidden } from '../cluster/call.js';
-import { wholePage } from '../cluster/kind.js';
+import { describeMatches } from '../agones/games.js';
+import { readMatches } from '../agones/matches.js';
+import { describeOwner } from '../deployers/ownership.js';
 import { counted } from '../output/text.js';
-import { describeOwner } from '../plan/owners.js';
 import type { DoctorRun } from './diagnosis.js';
 import { fleetHistories } from './fleets.js';
 import { guardOf, settingsOf } from './guard.js';
@@ -28,15 +27,12 @@ async function describeInstall(run: DoctorRun): Promise<string> {
 }
 
 async function describeGames(run: DoctorRun): Promise<string> {
-  const [all, servers, installs] = await Promise.all([
+  const [all, servers, found] = await Promise.all([
     run.inScope(fleetHistories),
     run.someServers(),
-    unlessForbidden(run.controllers()),
+    readMatches(run.live, run.deadline, run.scope),
   ]);
-  const noController = installs?.every(({ running }) => !running) ?? false;
-  const matches = describeMatches(
-    matchesIn({ servers, fleets: wholePage(all), hasSets: false, noController }),
-  );
+  const matches = describeMatches(found.length);
   return `Games${run.scope ? ` in ${run.scope}` : ''}: ${counted(all.length, 'Fleet')}, ${counted(servers.total, 'GameServer')}, ${matches}.`;
 }
 

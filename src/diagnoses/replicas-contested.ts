@@ -5,12 +5,14 @@ import { fleetKey } from '../agones/fleets.js';
 import { isScheduled, windowsOf } from '../agones/policies.js';
 import type { RawObject } from '../cluster/kind.js';
 import { RESOURCES } from '../cluster/resources.js';
+import { seenIn } from '../cluster/unread.js';
 import { readOwner } from '../deployers/gitops.js';
+import { remove } from '../kubectl/commands.js';
+import { named } from '../kubectl/target.js';
 import { HANDOVER_MANAGER } from '../names.js';
+import { say } from '../output/message.js';
 import { clip, counted, listed } from '../output/text.js';
-import { named, remove, say } from '../plan/action.js';
 import { keepStep } from '../rules/fleet/keep.js';
-import { wayOut } from '../rules/fleet/ways-out.js';
 import {
   isHelm,
   isOnlyOwner,
@@ -20,6 +22,7 @@ import {
   WRITER_KINDS,
   type Writer,
 } from '../rules/fleet/writer.js';
+import { writerFix } from '../rules/fleet/writer-fixes.js';
 import { groupBy, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
 import { fleetHistories, writeEvents, type FleetHistory, type WriteEvent } from './fleets.js';
 import { settingsOf } from './guard.js';
@@ -134,8 +137,10 @@ interface RawApplication extends RawObject {
 
 async function argoIgnoresCount(run: DoctorRun, { owner, name }: FleetHistory): Promise<boolean> {
   if (owner?.kind !== 'Argo CD Application') return false;
-  const [spec] = await run.once(argoIgnoresCount, owner.name, () =>
-    readOwner(owner, run.live, run.deadline, (raw: RawApplication) => raw.spec),
+  const [spec] = seenIn(
+    await run.once(argoIgnoresCount, owner.name, () =>
+      readOwner(owner, run.live, run.deadline, (raw: RawApplication) => raw.spec),
+    ),
   );
   const ignores = spec?.ignoreDifferences?.some(
     ({ group = '', kind = '', name: only = name, jsonPointers = [], jqPathExpressions = [] }) =>
@@ -195,7 +200,7 @@ function describe(fleet: FleetHistory, autoscaler: Autoscaler, clues: Clue[]): F
   const keep =
     writer.kind === 'by-hand' || isPodAutoscaler(writer.name)
       ? []
-      : [keepStep(fleet), say('That is enough. To fix the writer itself:')];
+      : [keepStep(fleet, writer.kind), say('That is enough. To fix the writer itself:')];
   return [
     {
       severity: 'warning',
@@ -205,12 +210,12 @@ function describe(fleet: FleetHistory, autoscaler: Autoscaler, clues: Clue[]): F
         `${listed(clues.map(({ evidence }) => evidence))}. In enforce mode, that writer is denied whenever the counts differ.`,
       steps: [
         ...keep,
-        ...wayOut(writer, fleet, autoscaler),
+        ...writerFix(writer, fleet, autoscaler),
         ...(clear.length > 0
           ? [
               {
                 text: ['Once it has stopped, clear the Events, which otherwise last an hour:'],
-                actions: clear,
+                commands: clear,
               },
             ]
           : []),

@@ -5,10 +5,12 @@ import { unlessForbidden } from '../cluster/call.js';
 import { accountName } from '../cluster/metadata.js';
 import { RESOURCES } from '../cluster/resources.js';
 import type { HelmRelease } from '../deployers/ownership.js';
+import { patch } from '../kubectl/commands.js';
+import { named } from '../kubectl/target.js';
 import { serviceAccounts } from '../kubernetes/accounts.js';
-import { inNamespace, kubectl, pipe } from '../output/command.js';
+import { inNamespace, kubectl, pipe, type Command } from '../output/command.js';
+import { say, type Step } from '../output/message.js';
 import { unique } from '../output/text.js';
-import { byHand, named, say, type Action, type Step } from '../plan/action.js';
 import { reapply } from '../plan/reinstall.js';
 import type { Diagnosis, DoctorRun, Found } from './diagnosis.js';
 import { fleetHistories } from './fleets.js';
@@ -79,12 +81,10 @@ function repair(
   release?: HelmRelease,
 ): Step[] {
   const binding = `${account}-access`;
-  const create = (...args: string[]): Action =>
-    byHand(
-      pipe(
-        kubectl('create', ...args, ...inNamespace(namespace), '--dry-run=client', '-o', 'json'),
-        kubectl('apply', '-f', '-'),
-      ),
+  const create = (...args: string[]): Command =>
+    pipe(
+      kubectl('create', ...args, ...inNamespace(namespace), '--dry-run=client', '-o', 'json'),
+      kubectl('apply', '-f', '-'),
     );
   const made = [
     ...(has.exists
@@ -118,11 +118,11 @@ function repair(
         'meta.helm.sh/release-namespace': release.namespace,
       },
     };
-  const actions = made.flatMap(({ target, action }): Action[] =>
-    marks ? [action, { type: 'patch', target, patch: { metadata: marks } }] : [action],
+  const commands = made.flatMap(({ target, action }): Command[] =>
+    marks ? [action, patch(target, { metadata: marks })] : [action],
   );
   return [
-    { text: ['Fix it now. Agones replaces the failed servers of a Fleet within a minute:'], actions },
+    { text: ['Fix it now. Agones replaces the failed servers of a Fleet within a minute:'], commands },
     ...(account === role
       ? [
           say(

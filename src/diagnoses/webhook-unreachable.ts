@@ -1,13 +1,16 @@
 // Agones's webhooks fail closed, so while the API server cannot reach them no game can be created.
+import { webhookTargets } from '../actions/abandon-games.js';
 import { gameServers } from '../agones/game-servers.js';
 import { renderingOf, type WebhookConfiguration } from '../agones/parts.js';
 import { ApiError, unlessForbidden } from '../cluster/call.js';
 import type { WebhookFailure } from '../cluster/probes.js';
+import { patch, remove } from '../kubectl/commands.js';
+import { one } from '../kubectl/target.js';
 import { deployments } from '../kubernetes/deployments.js';
 import { namespaces } from '../kubernetes/namespaces.js';
+import type { Command } from '../output/command.js';
+import { say, type Step } from '../output/message.js';
 import { clip } from '../output/text.js';
-import { one, say, type Action, type Step } from '../plan/action.js';
-import { removeWebhooks } from '../plan/games.js';
 import { NO_HOOKS, renderCertificate } from '../plan/reinstall.js';
 import { awaitRollout, backendOf, restart, restore, type Backend } from './backend.js';
 import { controllerRbacMissing } from './controller-rbac-missing.js';
@@ -95,7 +98,10 @@ async function read(
       `To keep Agones, install it again. ${NO_HOOKS}`,
       'Otherwise delete the configurations that it left behind:',
     ];
-    return [`Its ${label} is gone.`, [{ text, actions: removeWebhooks(stale) }]];
+    return [
+      `Its ${label} is gone.`,
+      [{ text, commands: webhookTargets(stale).flatMap((target) => remove(target)) }],
+    ];
   }
   if (detail.includes('Address is not allowed')) {
     return [
@@ -151,17 +157,17 @@ export function renewCertificate(
             Boolean,
           ),
         ),
-    { text: ['Then have the webhook server load it:'], actions: deployments.flatMap(restart) },
+    { text: ['Then have the webhook server load it:'], commands: deployments.flatMap(restart) },
   ];
 }
 
 function useHostNetwork(backend: Backend): Step[] {
-  const patch = { spec: { template: { spec: { hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' } } } };
+  const body = { spec: { template: { spec: { hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' } } } };
   return [
     {
       text: ['Run the webhook server with hostNetwork. It needs ports 8080 and 8081 free on its nodes:'],
-      actions: backend.deployments.flatMap((deployment): Action[] => [
-        { type: 'patch', target: one(deployments, deployment), patch },
+      commands: backend.deployments.flatMap((deployment): Command[] => [
+        patch(one(deployments, deployment), body),
         awaitRollout(deployment),
       ]),
     },

@@ -5,7 +5,6 @@ import { RESOURCES } from '../cluster/resources.js';
 import { infoOf, type ObjectInfo } from '../deployers/ownership.js';
 
 export interface Deployment extends ObjectInfo {
-  namespace: string;
   labels: StringMap;
   replicas: number;
   available: boolean;
@@ -27,7 +26,6 @@ export const deployments: Kind<Deployment> = {
     status,
   }: RawObject & { spec?: V1DeploymentSpec; status?: V1DeploymentStatus }) => ({
     ...infoOf(metadata),
-    namespace: metadata.namespace ?? '',
     labels: metadata.labels ?? {},
     replicas: spec?.replicas ?? 1,
     available: (status?.availableReplicas ?? 0) > 0,

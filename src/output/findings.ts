@@ -1,21 +1,21 @@
 // What `doctor` found, as text and as JSON.
 import type { ClusterChoice } from './command.js';
-import { renderSteps, stepAsJson, type PrintedStep, type RenderOptions } from './message.js';
+import { renderSteps, stepAsJson, type RenderOptions, type Step } from './message.js';
 import { counted, printable } from './text.js';
 
-export interface Finding<S = PrintedStep> {
+export interface Finding {
   id: string;
   severity: 'error' | 'warning';
   /** Kind/name, or Kind/namespace/name. */
   object: string;
   cause: string;
-  steps: S[];
+  steps: Step[];
 }
 
-export interface Report<S = PrintedStep> {
+export interface Report {
   /** For people only. */
   overview: string[];
-  findings: Finding<S>[];
+  findings: Finding[];
   skipped: { id: string; reason: string }[];
   notes: string[];
 }

@@ -2,23 +2,27 @@
 import { renderCommand, type ClusterChoice, type Command } from './command.js';
 import { printable } from './text.js';
 
-export interface PrintedStep {
+export interface Step {
   /** One line each. None starts with a program's name, so that only commands look like commands. */
   text: string[];
   commands: Command[];
   /** Commands that the reader must complete. They are shown in backticks, as part of the text. */
-  drafts: Command[];
+  drafts?: Command[];
 }
 
-export interface Message<S = PrintedStep> {
+/** A step that has no command. */
+export const say = (...text: string[]): Step => ({ text, commands: [] });
+
+export interface Message {
   /** What is wrong. Its first line follows kubectl's own prefix. */
   problem: string[];
   /** The line that leads into the steps. */
   lead: string;
   /** The one command that does what the steps do. */
   shortcut?: Command;
-  steps: S[];
-  override: S;
+  steps: Step[];
+  /** Absent where there is no way round. */
+  override?: Step;
   /** Leaves out the blank lines, for a message that comes several times among other output. */
   compact?: boolean;
 }
@@ -46,18 +50,17 @@ export function renderMessage(
     printable(lead),
     ...(options.target ? [] : [CONTEXT_HINT]),
     ...renderSteps(steps, options),
-    '',
-    ...renderStep(override, '', options),
+    ...(override ? ['', ...renderStep(override, '', options)] : []),
   ]
     .filter((line) => line !== '' || !compact)
     .join('\n');
 }
 
-export const renderSteps = (steps: PrintedStep[], options: RenderOptions): string[] =>
+export const renderSteps = (steps: Step[], options: RenderOptions): string[] =>
   steps.flatMap((step, index) => renderStep(step, `${index + 1}. `, options));
 
 export function renderStep(
-  step: PrintedStep,
+  step: Step,
   label: string,
   { target, paint = (_style, text) => text }: RenderOptions,
 ): string[] {
@@ -68,15 +71,12 @@ export function renderStep(
   ];
 }
 
-const textOf = ({ text, drafts }: PrintedStep, target?: ClusterChoice): string[] => [
+const textOf = ({ text, drafts = [] }: Step, target?: ClusterChoice): string[] => [
   ...text,
   ...drafts.map((draft) => `\`${renderCommand(draft, target)}\``),
 ];
 
-export const stepAsJson = (
-  step: PrintedStep,
-  target: ClusterChoice,
-): { text: string; commands: string[] } => ({
+export const stepAsJson = (step: Step, target: ClusterChoice): { text: string; commands: string[] } => ({
   text: textOf(step, target).join(' '),
   commands: step.commands.map((command) => renderCommand(command, target)),
 });

@@ -1,26 +1,44 @@
-// Flux and Argo CD put back what is removed, so they are stopped first.
+// Flux, Argo CD and operators put back what is removed, so they are stopped first.
 import type { Games } from '../agones/games.js';
-import type { GitOpsOwner, ObjectInfo } from '../deployers/ownership.js';
-import { clip, fitted } from '../output/text.js';
-import { say, type Step } from './action.js';
+import { seenIn } from '../cluster/unread.js';
+import { describeOwner, type GitOpsOwner, type ObjectInfo } from '../deployers/ownership.js';
+import { say } from '../output/message.js';
+import { fitted, unique } from '../output/text.js';
+import type { Advice } from './plan.js';
 
-export type Owned = Pick<ObjectInfo, 'owner'>;
+/** The room on a denial's line for a list of names. */
+export const NAMES_WIDTH = 76;
 
-export const ownedGames = ({ fleets, autoscalers }: Games): Owned[] => [
-  ...(fleets?.items ?? []),
-  ...(autoscalers?.items ?? []),
+export const ownedGames = ({ fleets, autoscalers, servers }: Games): ObjectInfo[] => [
+  ...seenIn(fleets),
+  ...seenIn(autoscalers),
+  // A set's servers may have copied such labels from their template.
+  ...seenIn(servers).filter(({ set }) => !set),
 ];
 
-export const describeOwner = ({ kind, name }: GitOpsOwner): string => `${kind} ${clip(name, 127)}`;
-
-export function ownersOf(objects: Owned[]): GitOpsOwner[] {
+export function ownersOf(objects: ObjectInfo[]): GitOpsOwner[] {
   const found = new Map<string, GitOpsOwner>();
   for (const { owner } of objects) if (owner) found.set(describeOwner(owner), owner);
   return [...found.values()];
 }
 
-export function suspendSteps(owners: GitOpsOwner[], width: number): Step[] {
-  if (owners.length === 0) return [];
+export const operatorsOf = ({ fleets, autoscalers }: Games): string[] =>
+  unique([...seenIn(fleets), ...seenIn(autoscalers)].flatMap(({ operator }) => operator ?? []));
+
+/** A plain deletion of the owner would take the Fleet with it, and the garbage collector is never denied. */
+export const STOP_OPERATOR =
+  'Stop its operator, or delete it with --cascade=orphan. A plain deletion of it ends the matches';
+
+export function ownerAdvice(objects: ObjectInfo[], games: Games, width: number): Advice[] {
+  const [owners, operators] = [ownersOf(objects), operatorsOf(games)];
   const effect = owners.length > 1 ? 'they put' : 'it puts';
-  return [say(`Suspend ${fitted(owners.map(describeOwner), width)} first, or ${effect} everything back.`)];
+  const suspend = `Suspend ${fitted(owners.map(describeOwner), width)} first, or ${effect} everything back.`;
+  const parents =
+    'Suspend any parent Kustomization, Application or ApplicationSet before that, or it undoes this.';
+  return [
+    ...(owners.length > 0 ? [say(`${suspend} ${parents}`)] : []),
+    ...(operators.length > 0
+      ? [say(`${fitted(operators, width)} owns these games, and puts them back. ${STOP_OPERATOR}.`)]
+      : []),
+  ];
 }

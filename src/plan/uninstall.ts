@@ -1,41 +1,47 @@
-// The steps that remove an install of Agones, or pass its shared parts to another.
-import { crdReleasedFrom, type Access, type Controller, type Installation } from '../agones/installation.js';
-import { CONTROLLER_DEPLOYMENT, renderingOf, type Rendering } from '../agones/parts.js';
+// The order in which an install of Agones goes, or passes its shared parts to another.
+import { webhookTargets } from '../actions/abandon-games.js';
+import type { Action } from '../actions/action.js';
+import { deleteObjects } from '../actions/delete-objects.js';
+import { handOverCrds } from '../actions/hand-over-crds.js';
+import { uninstallRelease } from '../actions/uninstall-release.js';
+import {
+  crdReleasedFrom,
+  partsOf,
+  renderingIn,
+  type Installation,
+  type RolesAndPriorities,
+} from '../agones/installation.js';
+import { CONTROLLER_DEPLOYMENT, type Rendering } from '../agones/parts.js';
 import { accountName, namesOf } from '../cluster/metadata.js';
 import { RESOURCES } from '../cluster/resources.js';
+import { seenIn, type Read } from '../cluster/unread.js';
 import type { ObjectInfo } from '../deployers/ownership.js';
-import { apiServices } from '../kubernetes/services.js';
+import { remove, removeNamedAnywhere } from '../kubectl/commands.js';
+import { isEmpty, named } from '../kubectl/target.js';
+import type { Deployment } from '../kubernetes/deployments.js';
 import { counted, fitted, unique } from '../output/text.js';
-import { named, remove, say, type Action, type Step } from './action.js';
-import { removeWebhooks } from './games.js';
+import type { Plan } from './plan.js';
 import { NO_HOOKS } from './reinstall.js';
 
 /** One for the CRDs and one for the rest is the most that occurs. Others' objects are deleted by name. */
 const MAX_RELEASES = 2;
 
-export const partsOf = ({ controller, webhooks, apiServices, crds }: Installation): ObjectInfo[] => [
-  ...(controller ? [controller] : []),
-  ...webhooks,
-  ...apiServices,
-  ...crds,
-];
-
-/** `drained` says that a step before this one has told the reader what going on too early ends. */
-export function uninstallSteps(
+/** `drained` says that a stage before this one has told the reader what going on too early ends. */
+export function uninstallPlan(
   namespace: string,
   install: Installation,
-  access: Access,
+  roles: RolesAndPriorities,
   drained: boolean,
-): Step[] {
+): Plan {
   const { controller, webhooks, all } = install;
   const account = controller?.account ?? accountName(namespace, CONTROLLER_DEPLOYMENT);
-  const releases = releasesOf(namespace, [...partsOf(install), ...all.crds]);
+  const releases = releasesOf(namespace, install);
 
   // With its Deployment gone, the release's record may be gone too, and Helm would then remove nothing.
   const goesWithHelm = ({ release }: ObjectInfo): boolean =>
     controller !== undefined && release?.namespace === namespace && releases.includes(release.name);
-  const left = <T extends ObjectInfo>(objects: T[]): T[] =>
-    objects.filter((object) => !object.deleting && !goesWithHelm(object));
+  const left = <T extends ObjectInfo>(objects: Read<T[]>): T[] =>
+    seenIn(objects).filter((object) => !object.deleting && !goesWithHelm(object));
   const byHelm = controller !== undefined && goesWithHelm(controller);
   // A CRD that Helm keeps may stay, unless something is left that makes it a blocker.
   const stillHosts =
@@ -44,30 +50,26 @@ export function uninstallSteps(
   const crds = all.crds.filter(
     (crd) => !crd.deleting && (crd.hasKeepPolicy ? stillHosts : !goesWithHelm(crd)),
   );
-  const rendering =
-    (controller && renderingOf(controller)) ??
-    [...webhooks, ...all.crds].find((part) => part.rendering)?.rendering;
+  const rendering = renderingIn(install);
 
   const actions = [
-    ...releases.map((name): Action => ({ type: 'uninstall', release: { name, namespace } })),
-    ...remove(named(apiServices.resource, left(install.apiServices))),
-    ...removeWebhooks(left(webhooks)),
-    ...remove(named(RESOURCES.crds, crds)),
-    ...remove(
+    ...releases.map((name) => uninstallRelease({ name, namespace })),
+    ...deleteObjects(named(RESOURCES.apiServices, left(install.apiServices))),
+    ...webhookTargets(left(webhooks)).flatMap((target) => deleteObjects(target)),
+    ...deleteObjects(named(RESOURCES.crds, crds)),
+    ...deleteObjects(
       named(
         RESOURCES.clusterRoleBindings,
-        left(access.bindings).filter((b) => b.inAgonesChart || b.onlyUser === account),
+        left(roles.bindings).filter((b) => b.inAgonesChart || b.onlyUser === account),
       ),
-      named(RESOURCES.clusterRoles, left(access.clusterRoles)),
+      named(RESOURCES.clusterRoles, left(roles.clusterRoles)),
       named(
         RESOURCES.priorityClasses,
-        left(access.priorityClasses).filter(({ name }) => name === controller?.priorityClass),
+        left(roles.priorityClasses).filter(({ name }) => name === controller?.priorityClass),
       ),
     ),
     ...(rendering && !byHelm ? removeElsewhere(rendering, account) : []),
   ];
-  if (actions.length === 0) return [];
-
   const late = drained ? '' : ' It has no games now. This ends any match that has started since.';
   const lost = '(If Helm has lost the release, delete Deployment agones-controller and retry.)';
   return [
@@ -75,26 +77,60 @@ export function uninstallSteps(
   ];
 }
 
-/** install.yaml gives the last two no namespace, so they land in that of whoever applied it. */
-const BUDGETS = ['gameserver-safe-to-evict-false', 'controller-pdb', 'extensions-pdb'];
+/** A rendered chart gives all but the first no namespace, so they land in that of whoever applied it. */
+const BUDGETS = [
+  'gameserver-safe-to-evict-false',
+  'controller-pdb',
+  'extensions-pdb',
+  'ping-pdb',
+  'allocator-pdb',
+];
 
 /** What the chart puts in kube-system and in each namespace with games. Helm will not install over them. */
 function removeElsewhere({ release, version }: Rendering, account: string): Action[] {
   const labelSelector = `chart=agones-${version},release=${release}`;
   const { serviceAccounts, roleBindings, disruptionBudgets } = RESOURCES;
+  const reader = `${account.split(':').at(-1) ?? ''}-auth-reader`;
+  const budgets = BUDGETS.map((name) => ({
+    resource: disruptionBudgets,
+    fieldSelector: `metadata.name=agones-${name}`,
+  }));
   return [
-    ...remove({ resource: serviceAccounts, labelSelector }, { resource: roleBindings, labelSelector }),
-    ...BUDGETS.flatMap((name) =>
-      remove({ resource: disruptionBudgets, fieldSelector: `metadata.name=agones-${name}` }),
-    ),
-    ...remove(
-      named(roleBindings, [{ name: `${account.split(':').at(-1) ?? ''}-auth-reader` }], 'kube-system'),
-    ),
+    ...deleteObjects({ resource: serviceAccounts, labelSelector }, { resource: roleBindings, labelSelector }),
+    // A selector has no "or", and a denial has no room for a line each.
+    ...deleteObjects(...budgets).map((action) => ({
+      ...action,
+      commands: [
+        removeNamedAnywhere(
+          disruptionBudgets,
+          BUDGETS.map((name) => `agones-${name}`),
+        ),
+      ],
+    })),
+    ...deleteObjects(named(roleBindings, [{ name: reader }], 'kube-system')),
   ];
 }
 
+/** What otherwise goes with the namespace. Nothing, where Helm has just removed it. */
+export function ownPartsPlan(namespace: string, install: Installation): Plan {
+  const { controller, hostsAgones, isOnlyInstall } = install;
+  const byHelm = isOnlyInstall && releasesOf(namespace, install).includes(controller?.release?.name ?? '');
+  if (!hostsAgones || byHelm) return [];
+  const rendering = renderingIn(install);
+  const { deployments, services, secrets, serviceAccounts } = RESOURCES;
+  const targets = rendering
+    ? [deployments, services, secrets, serviceAccounts].map((resource) => ({
+        resource,
+        namespace,
+        labelSelector: `app=${rendering.app},release=${rendering.release}`,
+      }))
+    : [named(deployments, [{ name: CONTROLLER_DEPLOYMENT }, { name: 'agones-extensions' }], namespace)];
+  return [{ text: ["Remove Agones's own parts from the namespace:"], actions: deleteObjects(...targets) }];
+}
+
 /** The Helm releases in the namespace, except those that Flux manages. */
-function releasesOf(namespace: string, objects: ObjectInfo[]): string[] {
+function releasesOf(namespace: string, install: Installation): string[] {
+  const objects = [...partsOf(install), ...install.all.crds];
   const of = (some: ObjectInfo[]): string[] =>
     some.flatMap(({ release }) => (release?.namespace === namespace ? release.name : []));
   const ofFlux = of(objects.filter(({ owner }) => owner?.kind === 'Flux HelmRelease'));
@@ -104,49 +140,35 @@ function releasesOf(namespace: string, objects: ObjectInfo[]): string[] {
 }
 
 /** Beside a second install. Uninstalling a release here would delete the CRDs, and every game with them. */
-export function handOverSteps(namespace: string, install: Installation, successor: Controller): Step[] {
+export function handOverPlan(namespace: string, install: Installation, successor: Deployment): Plan {
   const other = `the install in ${successor.namespace}`;
   const released = install.crds.filter((crd) => crdReleasedFrom(crd, namespace));
   const converted = namesOf(install.crds.filter((crd) => crd.conversionNamespace === namespace));
-  const callers = [
-    ...remove(named(apiServices.resource, install.apiServices)),
-    ...removeWebhooks(install.webhooks),
-  ];
-  const steps: Step[] = [];
+  const callers = [named(RESOURCES.apiServices, install.apiServices), ...webhookTargets(install.webhooks)];
+  const plan: Plan = [];
 
   if (released.length > 0) {
-    const annotations = {
-      'meta.helm.sh/release-name': successor.release?.name ?? null,
-      'meta.helm.sh/release-namespace': successor.release?.namespace ?? null,
-    };
-    steps.push({
-      text: [
-        `${counted(released.length, 'CRD')} must first pass to ${other}. Leave this namespace's Helm release`,
-        'installed: removing it would delete the CRDs, and every game with them.',
-      ],
-      actions: [{ type: 'annotate', target: named(RESOURCES.crds, released), annotations }],
-    });
+    const text = [
+      `${counted(released.length, 'CRD')} must first pass to ${other}. Leave this namespace's Helm release`,
+      'installed: removing it would delete the CRDs, and every game with them.',
+    ];
+    plan.push({ text, actions: [handOverCrds(released, successor)] });
   }
   if (converted.length > 0) {
-    steps.push({
-      needsPerson: true,
-      ...say(
-        `The conversion webhook of ${fitted(converted, 60)} must first pass to ${other}:`,
-        'apply or upgrade that install again, so that the webhook points there.',
-        NO_HOOKS,
-      ),
-    });
+    const text = [
+      `The conversion webhook of ${fitted(converted, 60)} must first pass to ${other}:`,
+      'apply or upgrade that install again, so that the webhook points there.',
+      NO_HOOKS,
+    ];
+    plan.push({ text, commands: [], needsPerson: true });
   }
-  if (callers.length > 0) {
-    steps.push({
-      text: [
-        `These still call this namespace. If ${other} relies on them, they must first pass to it:`,
-        `apply or upgrade that install again, and retry for new steps. ${NO_HOOKS}`,
-        'Otherwise remove them:',
-      ],
-      actions: callers,
-      needsPerson: true,
-    });
+  if (!callers.every(isEmpty)) {
+    const text = [
+      `These still call this namespace. If ${other} relies on them, they must first pass to it:`,
+      `apply or upgrade that install again, and retry for new steps. ${NO_HOOKS}`,
+      'Otherwise remove them:',
+    ];
+    plan.push({ text, commands: callers.flatMap((target) => remove(target)), needsPerson: true });
   }
-  return steps;
+  return plan;
 }

@@ -1,12 +1,7 @@
 // The tally in words: who would be denied what, the fix for each, and whether enforcing is safe.
-import { ALLOW_DELETION, KEEP_REPLICAS } from '../names.js';
-import { renderStep, type Paint } from '../output/message.js';
+import { renderStep, say, type Paint, type Step } from '../output/message.js';
 import { clip, counted, printable } from '../output/text.js';
-import { say, type Step } from '../plan/action.js';
-import { printStep } from '../plan/commands.js';
-import { keepStep } from '../rules/fleet/keep.js';
-import { isPodAutoscaler } from '../rules/fleet/writer.js';
-import { WHEN_IDLE } from '../rules/namespace/when-idle.js';
+import { RULES } from '../rules/index.js';
 import { HOURS_NEEDED, isDenial, type Row, type Tally } from './tally.js';
 
 export function renderTally(tally: Tally, paint: Paint): string {
@@ -56,27 +51,17 @@ function renderRow(row: Row, paint: Paint): string[] {
     printable(
       `  ${clip(user, 200)} on ${clip(object, 400)}: rule ${clip(rule, 40)}, ${counted(count, 'time')}${already}, last at ${clip(last, 40)}`,
     ),
-    ...renderStep(printStep(fixFor(row)), '    ', { paint }),
+    ...renderStep(fixFor(row), '    ', { paint }),
   ];
 }
 
 function fixFor({ rule, user, object, writer }: Row): Step {
-  const [kind, namespace = '', name = ''] = object.split('/');
-  const isName = (text: string): boolean => /^[a-z0-9][a-z0-9.-]{0,252}$/.test(text);
-  const fleet = kind === 'Fleet' && isName(namespace) && isName(name);
-  if (rule === 'fleet') {
-    if (writer === 'by-hand') return say('Change the autoscaler instead. The denial gives the commands.');
-    if (isPodAutoscaler(user)) return say('Remove the HorizontalPodAutoscaler, or the FleetAutoscaler.');
-    return fleet
-      ? keepStep({ name, namespace })
-      : say(`Set the annotation ${KEEP_REPLICAS}=true on its Fleets.`);
-  }
-  if (rule === 'namespace' && isName(namespace))
-    return say(
-      `Run \`agones-guard teardown ${namespace}\` instead, or set ${ALLOW_DELETION}=${WHEN_IDLE} on it.`,
-    );
-  if (fleet) return say(`Run \`agones-guard teardown ${namespace} --fleet ${name}\` first.`);
-  return say(
-    rule === 'match' ? 'Let its matches end first.' : 'Remove the games first, with `agones-guard teardown`.',
+  const [kind = '', ...names] = object.split('/');
+  const [name, namespace] = names.toReversed();
+  const isSound = names.length <= 2 && names.every((text) => /^[a-z0-9][a-z0-9.-]{0,252}$/.test(text));
+  const denial = { user, writer, object: name && isSound ? { kind, name, namespace } : undefined };
+  return (
+    RULES.find((each) => each.name === rule)?.fix(denial) ??
+    say('This rule is of a later release. Its denial gives the fix.')
   );
 }

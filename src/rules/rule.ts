@@ -1,24 +1,31 @@
 // What a rule is. Its mode flag, metric labels, Event reasons, caches and permission check all follow from this.
 import type { Resource } from '../cluster/call.js';
 import type { Kind } from '../cluster/kind.js';
-import type { Cluster } from '../cluster/reader.js';
+import type { CachedReader, Cluster } from '../cluster/reader.js';
+import type { Unread } from '../cluster/unread.js';
 import type { Deadline } from '../deadline.js';
-import type { Message } from '../output/message.js';
-import type { Step } from '../plan/action.js';
+import type { Target } from '../kubectl/target.js';
+import type { Message, Step } from '../output/message.js';
 import type { AdmissionRequest } from './request.js';
 
-export const DECISIONS = ['allow', 'deny', 'would-deny', 'override', 'unchecked', 'kept'] as const;
+export const DECISIONS = ['allow', 'deny', 'would-deny', 'override', 'unchecked', 'kept', 'waiting'] as const;
 
 /** The one result, from a rule's check to the response, the log and `plan`. */
 export interface Verdict {
   /** A check never gives `would-deny`. Only a mode does. */
   decision: (typeof DECISIONS)[number];
+  /** Which case it is, for programs. It never changes, while `reason` may be reworded. */
+  code: string;
   /** One line. */
   reason: string;
   /** For the client, whenever the request goes through. One line each. */
   warnings: string[];
   /** What the client is told if the request is refused. */
-  denial?: Message<Step>;
+  denial?: Message;
+  /** Of the refusal. 403 unless it means "not yet: try again". */
+  status?: 429;
+  /** For `unchecked`, the read that failed. */
+  unread?: Unread;
   /** A JSON patch, from a mutation. */
   patch?: object[];
   /** Further fields for the log line. */
@@ -35,13 +42,12 @@ export interface ObjectRef {
   uid?: string;
 }
 
-/** Lets a write land with the part put right that its rule would deny. It acts only in `enforce`. */
-export interface Mutation<Subject, Facts> extends Pick<Rule<Subject, Facts>, 'webhook' | 'gather'> {
-  /** The flag that turns it on for every object. */
-  flag: { name: string; setting: string; help: string };
-  applies(subject: Subject, flagged: boolean): boolean;
-  /** Pure. */
-  check(subject: Subject, facts: Facts): Verdict;
+/** One writer's denials of one object, as the log has them. Its text is not to be trusted. */
+export interface LoggedDenial {
+  user: string;
+  /** Absent unless its names are fit for a command. */
+  object?: Pick<ObjectRef, 'kind' | 'name' | 'namespace'>;
+  writer?: string;
 }
 
 export interface Rule<Subject = unknown, Facts = unknown> {
@@ -49,7 +55,8 @@ export interface Rule<Subject = unknown, Facts = unknown> {
   name: string;
   /** What it judges, for --help. */
   covers: string;
-  webhook: string;
+  /** Their names, in both of the guard's configurations. */
+  webhooks: string[];
   /** It only warns until its own mode is set, so that an upgrade denies nothing new. */
   optIn?: boolean;
   takes: { operation: 'CREATE' | 'UPDATE' | 'DELETE'; resource: Resource; subResource?: string }[];
@@ -68,27 +75,39 @@ export interface Rule<Subject = unknown, Facts = unknown> {
   gather(subject: Subject, cluster: Cluster, deadline: Deadline): Promise<Facts>;
   /** Pure. */
   check(subject: Subject, facts: Facts): Verdict;
-  mutation?: Mutation<Subject, unknown>;
+  /** For `report`: what makes these denials stop. */
+  fix(denial: LoggedDenial): Step;
+  /** Lets a write land with its count put back. Undefined where there is none to keep. */
+  keepCount?(
+    subject: Subject,
+    byDefault: boolean,
+    cluster: Cluster,
+    deadline: Deadline,
+  ): Promise<Verdict | undefined>;
+  /** For `--on-error retry`: the object to put the override on, if the request or a cache shows a match at stake. */
+  atStake?(subject: Subject, cached: CachedReader): Target | undefined;
   /** Whether `--on-error deny` applies. Without this, an unchecked request always passes. */
   mayFailClosed?(subject: Subject, ownNamespace: string): boolean;
 }
 
-export const allow = (reason: string, ...warnings: string[]): Verdict => ({
+export const allow = (code: string, reason: string, ...warnings: string[]): Verdict => ({
   decision: 'allow',
+  code,
   reason,
   warnings,
 });
 
-export const couldNotCheck = (failure: string): string => `agones-guard could not check this: ${failure}`;
-
-export const unchecked = (what: string, failure = ''): Verdict => ({
-  decision: 'unchecked',
-  reason: `${what} could not be checked: ${failure}`,
-  warnings: [couldNotCheck(failure)],
-});
-
-export const overridden = (reason: string, ...warnings: string[]): Verdict => ({
+export const overridden = (code: string, reason: string, ...warnings: string[]): Verdict => ({
   decision: 'override',
+  code,
   reason,
   warnings,
+});
+
+export const unchecked = (what: string, unread: Unread): Verdict => ({
+  decision: 'unchecked',
+  code: `read-${unread.problem}`,
+  reason: `${what} could not be checked: ${unread.message}`,
+  warnings: [`agones-guard could not check this: ${unread.message}`],
+  unread,
 });

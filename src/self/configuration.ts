@@ -17,7 +17,6 @@ export interface GuardWebhook {
 }
 
 export interface GuardConfiguration extends ObjectInfo {
-  version?: string;
   webhooks: GuardWebhook[];
 }
 
@@ -25,7 +24,6 @@ export const guardConfigurations: Kind<GuardConfiguration> = {
   resource: RESOURCES.validating,
   parse: ({ metadata, webhooks = [] }: RawObject & { webhooks?: V1ValidatingWebhook[] }) => ({
     ...infoOf(metadata),
-    version: metadata.resourceVersion,
     webhooks: webhooks.map(
       ({ name, clientConfig, failurePolicy, namespaceSelector, matchConditions = [] }) => ({
         name,

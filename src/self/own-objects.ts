@@ -48,7 +48,7 @@ export class OwnObjects {
   }
 
   async setCaBundle(
-    { version, webhooks }: GuardConfiguration,
+    { resourceVersion, webhooks }: GuardConfiguration,
     bundle: string,
     kind = guardConfigurations,
   ): Promise<void> {
@@ -57,7 +57,7 @@ export class OwnObjects {
       name: GUARD,
       contentType: 'application/strategic-merge-patch+json',
       body: {
-        metadata: { resourceVersion: version },
+        metadata: { resourceVersion },
         webhooks: webhooks.map(({ name }) => ({ name, clientConfig: { caBundle: encode(bundle) } })),
       },
     });

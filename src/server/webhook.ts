@@ -56,7 +56,14 @@ export function webhookApp({
     app.post<{ Body?: Review; Querystring: { timeout?: unknown } }>(`/${route}`, async (request, reply) => {
       if (!request.body)
         throw new HttpError(400, 'the body is empty; send an AdmissionReview as application/json');
-      const response = await admission.admit(request.body, deadlineFor(request.query.timeout), route);
+      // An API server that gives up closes the connection.
+      const hasGivenUp = (): boolean => !request.raw.socket.writable;
+      const response = await admission.admit(
+        request.body,
+        deadlineFor(request.query.timeout),
+        route,
+        hasGivenUp,
+      );
       // Moves the API server's kept-alive connections to another replica.
       if (isStopping()) reply.header('connection', 'close');
       return response;

@@ -1,56 +1,38 @@
-// All that is checked before anything changes. Each throws one line that says why not.
+// What is checked before anything changes, and again while it runs. Each throws one line that says why not.
+import { allOf, rightsTo } from '../actions/action.js';
 import { gameServers } from '../agones/game-servers.js';
 import { hasGames } from '../agones/games.js';
-import { qualified, type Call, type Verb } from '../cluster/call.js';
+import { partsOf } from '../agones/installation.js';
+import { qualified } from '../cluster/call.js';
 import type { Api } from '../cluster/client.js';
 import { Probes } from '../cluster/probes.js';
-import { LiveReader } from '../cluster/reader.js';
-import { RESOURCES } from '../cluster/resources.js';
+import type { LiveReader } from '../cluster/reader.js';
 import type { Deadline } from '../deadline.js';
-import { isSuspended } from '../deployers/gitops.js';
-import { deployments } from '../kubernetes/deployments.js';
-import { namespaces } from '../kubernetes/namespaces.js';
-import { apiServices } from '../kubernetes/services.js';
+import { whyActive } from '../deployers/gitops.js';
+import { describeOwner, type GitOpsOwner } from '../deployers/ownership.js';
 import { listed, unique } from '../output/text.js';
-import type { Action, Target } from '../plan/action.js';
-import { describeOwner, ownersOf } from '../plan/owners.js';
-import { checkHelm } from './helm.js';
-import type { Job } from './job.js';
+import { ownedIn } from '../plan/namespace.js';
+import { operatorsOf, ownedGames, ownersOf, STOP_OPERATOR } from '../plan/owners.js';
+import { actionsOf, needsPerson, type Plan } from '../plan/plan.js';
+import type { Picture, Scope } from './read.js';
 
-export interface Allowances {
-  endMatches?: boolean;
-  ignoreGitops?: boolean;
-}
-
-export async function checkFirst(
-  job: Job,
-  { endMatches, ignoreGitops }: Allowances,
+export async function checkPlan(
+  plan: Plan,
+  { games }: Picture,
+  scope: Scope & { endMatches?: boolean },
   api: Api,
-  deadline: Deadline,
 ): Promise<void> {
-  const manual = job.steps.find(({ needsPerson }) => needsPerson);
+  const manual = needsPerson(plan);
   if (manual)
     throw new Error(
-      `a step takes your decision; see \`agones-guard plan ${job.namespace}\`: ${manual.text.join(' ')}`,
+      `a step takes your decision; see \`agones-guard plan ${scope.namespace}\`: ${manual.text.join(' ')}`,
     );
+  const actions = actionsOf(plan);
+  for (const action of actions) await action.check?.();
 
-  const live = new LiveReader(api);
-  for (const owner of ignoreGitops ? [] : ownersOf(job.owned)) {
-    if (await isSuspended(owner, live, deadline)) continue;
-    throw new Error(
-      `${describeOwner(owner)} would put everything back. Suspend it first, or pass --ignore-gitops if you have`,
-    );
-  }
-
-  const actions = job.steps.flatMap((step) => step.actions);
-  if (actions.some(({ type }) => type === 'uninstall')) await checkHelm();
-
-  const servers = { resource: gameServers.resource, namespace: job.games.namespace };
-  const calls = [
-    ...actions.flatMap(callsFor),
-    ...(hasGames(job.games) ? needs(servers, 'list', 'watch') : []),
-    ...(hasGames(job.games) && endMatches ? needs(servers, 'patch', 'delete') : []),
-  ];
+  const ending =
+    scope.endMatches && hasGames(games) ? rightsTo(allOf(gameServers, games), 'patch', 'delete') : [];
+  const calls = [...actions.flatMap(({ rights }) => rights), ...ending];
   const distinct = [...new Map(calls.map((call) => [JSON.stringify(call), call])).values()];
   const probes = new Probes(api);
   const answers = await Promise.all(distinct.map((call) => probes.mayI(call)));
@@ -60,43 +42,44 @@ export async function checkFirst(
   if (missing.length > 0) throw new Error(`missing permission to ${listed(unique(missing))}`);
 }
 
-function needs({ resource, namespace, names }: Target, ...verbs: Verb[]): Call[] {
-  // A Role in a namespace can grant rights on that Namespace itself.
-  const scopeOf = (name?: string): string | undefined =>
-    resource === namespaces.resource ? name : namespace;
-  return verbs.flatMap((verb) =>
-    (names && verb !== 'list' ? names : [undefined]).map((name) => ({
-      verb,
-      resource,
-      name,
-      namespace: scopeOf(name),
-    })),
-  );
+const gitOpsOwnersIn = ({ subject, inventory, games }: Picture, { keepNamespace }: Scope): GitOpsOwner[] =>
+  ownersOf(inventory ? ownedIn(keepNamespace ? undefined : subject, inventory) : ownedGames(games));
+
+/** `stopped` is the picture whose owners the user says are stopped. */
+export async function checkOwners(
+  picture: Picture,
+  scope: Scope,
+  live: LiveReader,
+  deadline: Deadline,
+  stopped?: Picture,
+): Promise<void> {
+  const excused = stopped
+    ? [...operatorsOf(stopped.games), ...gitOpsOwnersIn(stopped, scope).map(describeOwner)]
+    : [];
+  const operator = operatorsOf(picture.games).find((each) => !excused.includes(each));
+  if (operator)
+    throw new Error(
+      `${operator} owns these games, and would put them back. ${STOP_OPERATOR}. Once it is stopped, pass --ignore-gitops`,
+    );
+  for (const owner of gitOpsOwnersIn(picture, scope)) {
+    const reason = !excused.includes(describeOwner(owner)) && (await whyActive(owner, live, deadline));
+    if (reason) throw new Error(`${reason}. Suspend it first, or pass --ignore-gitops if you have`);
+  }
 }
 
-function callsFor(action: Action): Call[] {
-  switch (action.type) {
-    case 'delete':
-      return action.targets.flatMap((target) => needs(target, target.names ? 'get' : 'list', 'delete'));
-    case 'stop-autoscalers':
-      return needs(action.target, 'list', 'patch', 'delete');
-    case 'uninstall': {
-      const { namespace } = action.release;
-      const { crds, clusterRoles, clusterRoleBindings, validating, mutating, secrets } = RESOURCES;
-      return [
-        ...needs({ resource: secrets, namespace }, 'list', 'update', 'delete'),
-        ...needs({ resource: deployments.resource, namespace }, 'delete'),
-        ...[crds, clusterRoles, clusterRoleBindings, validating, mutating, apiServices.resource].flatMap(
-          (resource) => needs({ resource }, 'delete'),
-        ),
-      ];
-    }
-    case 'wait':
-    case 'by-hand':
-      return [];
-    case 'shut-down-idle':
-      return needs(action.target, 'delete');
-    default:
-      return needs(action.target, action.target.names ? 'get' : 'list', 'patch');
-  }
+/** More of the same games is no change. Nor is a part that has gone, since the run removes them. */
+export function changeSince(agreed: Picture, now: Picture): string | undefined {
+  if (now.subject.uid !== agreed.subject.uid) return 'it has been deleted and made again';
+  const [before, after] = [agreed.inventory?.install, now.inventory?.install];
+  if (!before || !after) return undefined;
+  const known = partsOf(before).map(({ uid }) => uid);
+  const added = [
+    ...(after.controller ? [after.controller] : []),
+    ...after.webhooks,
+    ...after.apiServices,
+  ].find(({ uid }) => !known.includes(uid));
+  if (added || (after.hostsAgones && !before.hostsAgones))
+    return 'Agones has been installed in the namespace';
+  if (before.isOnlyInstall && after.successor) return `Agones now also runs in ${after.successor.namespace}`;
+  return after.isOnlyInstall && !before.isOnlyInstall ? 'it now holds the only install of Agones' : undefined;
 }

@@ -1,14 +1,15 @@
 // Live progress on a terminal, a line for each change in a pipe, and nothing beside JSON.
 import logUpdate from 'log-update';
-import type { Resource } from '../cluster/call.js';
+import type { ProgressListener } from '../actions/journal.js';
+import { fleetKey } from '../agones/fleets.js';
+import type { GameServer } from '../agones/game-servers.js';
+import { describeMatches } from '../agones/games.js';
 import { counted, printable } from '../output/text.js';
-import type { Reporter } from './run.js';
 
 const REDRAW_MS = 250;
 const MAX_FLEETS = 10;
 
-export class Progress implements Reporter {
-  changes = 0;
+export class Progress implements ProgressListener {
   private current = '';
   private byFleet = new Map<string, number>();
   private readonly start = performance.now();
@@ -24,25 +25,20 @@ export class Progress implements Reporter {
     this.byFleet = new Map();
   }
 
-  changed(
-    verb: string,
-    resource: Resource | undefined,
-    { name, namespace }: { name: string; namespace?: string },
-  ): void {
-    this.changes++;
-    if (this.style === 'lines')
-      console.log(
-        printable(
-          [verb, resource?.plural, namespace ? `${namespace}/${name}` : name].filter(Boolean).join(' '),
-        ),
-      );
+  changed(text: string): void {
+    if (this.style === 'lines') console.log(printable(text));
   }
 
-  matches(byFleet: Map<string, number>): void {
+  matches(matches: GameServer[]): void {
+    const byFleet = new Map<string, number>();
+    for (const { namespace, fleet } of matches) {
+      const key = fleet ? fleetKey(namespace, fleet) : `${namespace} (no Fleet)`;
+      byFleet.set(key, (byFleet.get(key) ?? 0) + 1);
+    }
     const [before, now] = [total(this.byFleet), total(byFleet)];
     this.byFleet = byFleet;
     if (this.style === 'lines' && now > 0 && now !== before)
-      console.log(`waiting for ${counted(now, 'match', 'matches')}`);
+      console.log(`waiting for ${describeMatches(now)}`);
   }
 
   note(text: string): void {
@@ -52,8 +48,9 @@ export class Progress implements Reporter {
 
   finish(): void {
     clearInterval(this.timer);
-    if (this.style === 'live') logUpdate.clear();
-    if (this.style === 'live') logUpdate.done();
+    if (this.style !== 'live') return;
+    logUpdate.clear();
+    logUpdate.done();
   }
 
   private keep(line: string): void {
@@ -69,7 +66,7 @@ export class Progress implements Reporter {
         `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}  ${this.current}`,
         ...fleets
           .slice(0, MAX_FLEETS)
-          .map(([fleet, count]) => `      ${printable(fleet)}: ${counted(count, 'match', 'matches')} left`),
+          .map(([fleet, count]) => `      ${printable(fleet)}: ${describeMatches(count)} left`),
         ...(fleets.length > MAX_FLEETS
           ? [`      and ${counted(fleets.length - MAX_FLEETS, 'more Fleet')}`]
           : []),

@@ -1,7 +1,7 @@
 // Every label takes its values from a fixed set in the code, never from a request.
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Cache } from '../cluster/cache.js';
-import { qualified, type ApiError } from '../cluster/call.js';
+import { isRead, qualified, type ApiError } from '../cluster/call.js';
 import { DECISIONS, type Rule } from '../rules/rule.js';
 
 export class Metrics {
@@ -41,9 +41,9 @@ export class Metrics {
 
   constructor(rules: Rule[]) {
     // A series that starts at 0 lets increase() see its first step.
-    for (const { name: rule, mutation } of rules) {
-      for (const decision of DECISIONS.filter((each) => each !== 'kept' || mutation))
-        this.decisions.inc({ rule, decision }, 0);
+    for (const rule of rules) {
+      for (const decision of DECISIONS.filter((each) => each !== 'kept' || rule.keepCount))
+        this.decisions.inc({ rule: rule.name, decision }, 0);
     }
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
     // Gauges named like counters, which promtool rejects. Each has a twin without the suffix.
@@ -53,7 +53,7 @@ export class Metrics {
 
   countFailure({ call, problem }: ApiError): void {
     const resource = qualified(call.resource);
-    if (['get', 'list', 'watch'].includes(call.verb)) this.failedReads.inc({ resource, problem });
+    if (isRead(call)) this.failedReads.inc({ resource, problem });
     if (problem === 'forbidden') this.forbidden.inc({ verb: call.verb, resource });
   }
 
@@ -74,11 +74,8 @@ export class Metrics {
       help: '1 while a resource is answered from its watch, 0 while it is read live.',
       labelNames: ['resource'],
       registers: this.registers,
-      // Of two caches of one resource, one that is not current is set last.
       collect() {
-        for (const { kind, current } of caches
-          .filter(({ kind }) => !kind.optional)
-          .sort((a, b) => Number(b.current) - Number(a.current)))
+        for (const { kind, current } of caches.filter(({ kind }) => !kind.optional))
           this.set({ resource: qualified(kind.resource) }, Number(current));
       },
     });

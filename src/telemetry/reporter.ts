@@ -11,7 +11,7 @@ const MAX_EVENT_MESSAGE = 1024;
 export function reporter(log: Logger, metrics: Metrics, events: EventRecorder): Observer {
   const report: Observer = (
     review,
-    { decision, reason, event, fields },
+    { decision, code, reason, event, fields },
     { allowed, mode, text, milliseconds },
   ) => {
     const { uid, user, dryRun, object } = review;
@@ -28,6 +28,7 @@ export function reporter(log: Logger, metrics: Metrics, events: EventRecorder): 
       object: object.namespace
         ? `${object.kind}/${object.namespace}/${object.name}`
         : `${object.kind}/${object.name}`,
+      code,
       reason,
       ...fields,
       denial: text,

@@ -1,8 +1,7 @@
-// No rule denies a step that the guard printed. Each action is sent as the requests that it would make.
+// No rule denies a step that the guard printed. Each command is sent as the requests that it would make.
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
-import { pluralOf } from '../sandbox/http.js';
 import * as make from '../sandbox/objects.js';
 import {
   activeAutoscaler,
@@ -16,6 +15,7 @@ import {
 } from '../support/fake-cluster.js';
 import { property } from '../support/properties.js';
 import { creation, removal, write } from '../support/reviews.js';
+import { select } from '../support/select.js';
 
 const states = fc.array(fc.constantFrom('Ready', 'Ready', 'Allocated', 'Reserved', 'Error'), {
   maxLength: 25,
@@ -48,20 +48,26 @@ const cluster = fc
 const JUDGED = ['Namespace', 'Fleet', 'GameServerSet', 'GameServer', 'CustomResourceDefinition'];
 
 class World {
+  requests = 0;
+
   constructor(objects) {
     this.objects = JSON.parse(JSON.stringify(objects));
   }
 
-  select({ resource, namespace, names, labelSelector }) {
-    const [label, value] = labelSelector?.split('=') ?? [];
-    return this.objects.filter(
-      ({ kind, metadata, gone }) =>
-        !gone &&
-        pluralOf(kind) === resource.plural &&
-        (!namespace || metadata.namespace === namespace) &&
-        (!names || names.includes(metadata.name)) &&
-        (!label || metadata.labels?.[label] === value),
+  /** The objects that one kubectl names. */
+  select([, , type, ...words]) {
+    const flag = (name) => words.find((word) => word.startsWith(`${name}=`))?.slice(name.length + 1);
+    const names = words.slice(
+      0,
+      words.findIndex((word) => /^-|=/.test(word)),
     );
+    const plural = { crd: 'customresourcedefinitions', namespace: 'namespaces' }[type] ?? type.split('.')[0];
+    return select(this.objects, {
+      plural,
+      namespace: words.includes('--namespace') && words[words.indexOf('--namespace') + 1],
+      names: names.length > 0 && names,
+      labelSelector: flag('--selector'),
+    });
   }
 
   judge(review) {
@@ -83,9 +89,20 @@ class World {
     }
   }
 
-  async run({ type, target, targets, ...action }) {
-    const objects = (targets ?? (target ? [target] : [])).flatMap((each) => this.select(each));
-    if (type === 'delete' || type === 'stop-autoscalers') await this.delete(objects);
+  /** In a pipe, the first part picks the objects, and the last acts on them. */
+  async run(command) {
+    const last = command.at(-1);
+    const words = last.slice(last.findIndex((word) => word === 'kubectl' || word === 'helm'));
+    const [, type] = words;
+    const objects = this.select(command[0]);
+    const pairs = words.filter((word) => word.startsWith('agones-guard/')).map((word) => word.split('='));
+    const action = {
+      annotations: Object.fromEntries(pairs),
+      patch: words.includes('-p') ? JSON.parse(words[words.indexOf('-p') + 1]) : {},
+      replicas: Number(words.find((word) => word.startsWith('--replicas='))?.split('=')[1]),
+    };
+    this.requests += objects.length;
+    if (type === 'delete') await this.delete(objects);
     if (type === 'uninstall')
       await this.delete(
         this.objects.filter(
@@ -96,7 +113,7 @@ class World {
       const { name, namespace } = object.metadata;
       if (type === 'annotate')
         object.metadata.annotations = { ...object.metadata.annotations, ...action.annotations };
-      if (type === 'patch' && action.patch.spec.fleetName)
+      if (type === 'patch' && action.patch.spec?.fleetName)
         object.spec.fleetName = action.patch.spec.fleetName;
       if (type === 'scale' && object.kind === 'Fleet')
         await this.passes(write(namespace, name, object.spec.replicas, action.replicas, { scale: true }));
@@ -104,11 +121,11 @@ class World {
       if (type === 'wait' && object.kind === 'Fleet') {
         object.status = {};
         const own = {
-          resource: { plural: 'gameservers' },
+          plural: 'gameservers',
           namespace,
           labelSelector: `agones.dev/fleet=${name}`,
         };
-        for (const server of this.select(own)) server.gone = true;
+        for (const server of select(this.objects, own)) server.gone = true;
       }
     }
   }
@@ -131,7 +148,8 @@ property(
     const { allowed, denial, message } = await world.judge(review);
     fc.pre(!allowed);
     assert.ok(message.split('\n').length <= 45, message);
-    for (const action of denial.steps.flatMap(({ actions }) => actions)) await world.run(action);
+    for (const command of denial.steps.flatMap(({ commands }) => commands)) await world.run(command);
+    assert.ok(world.requests > 0, message);
   },
   250,
 );

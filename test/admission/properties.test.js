@@ -3,9 +3,8 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
 import { planFor } from '../../dist/commands/plan.js';
+import { renderCommand } from '../../dist/output/command.js';
 import { renderMessage } from '../../dist/output/message.js';
-import { canEndMatch } from '../../dist/plan/action.js';
-import { printMessage } from '../../dist/plan/commands.js';
 import { commandsIn, stepsIn } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import {
@@ -246,7 +245,7 @@ property(t, 'plan and the webhook agree', [cluster], async (objects) => {
   const { verdict } = await planFor('n', fakeApi(objects));
   assert.deepEqual([verdict.decision, verdict.reason], [webhook.decision, webhook.reason]);
   if (verdict.denial)
-    assert.deepEqual(commandsIn(renderMessage(printMessage(verdict.denial))), commandsIn(webhook.message));
+    assert.deepEqual(commandsIn(renderMessage(verdict.denial)), commandsIn(webhook.message));
 });
 
 property(
@@ -256,10 +255,13 @@ property(
   async (objects) => {
     const { denial } = await admit(deletion('n'), objects);
     // The namespace's own deletion is judged again.
-    const isRisky = (action) => canEndMatch(action) && action.targets?.[0].resource.plural !== 'namespaces';
-    const first = denial?.steps.findIndex(({ actions }) => actions.some(isRisky)) ?? -1;
+    const risky = /delete (fleets|gameserversets|gameservers|pods|crd)\b|"finalizers"|helm uninstall/;
+    const firstWith = (pattern) =>
+      denial?.steps.findIndex(({ commands }) => commands.some((each) => pattern.test(renderCommand(each)))) ??
+      -1;
+    const first = firstWith(risky);
     fc.pre(first >= 0);
-    const drain = denial.steps.findIndex(({ actions }) => actions.some(({ until }) => until === 'deleted'));
+    const drain = firstWith(/--for=delete/);
     const hasCrd =
       !objects.some(({ kind }) => kind === 'CustomResourceDefinition') ||
       objects.some(({ metadata }) => metadata.name === 'gameservers.agones.dev');

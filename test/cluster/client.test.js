@@ -3,7 +3,7 @@ import { syncBuiltinESMExports } from 'node:module';
 import timers from 'node:timers/promises';
 import t from 'tap';
 import { Cache } from '../../dist/cluster/cache.js';
-import { patient } from '../../dist/cluster/patient.js';
+import { retrying } from '../../dist/cluster/retrying.js';
 import { after } from '../../dist/deadline.js';
 import { localApi, READ } from '../support/local-api.js';
 
@@ -38,7 +38,7 @@ for (const [name, call, given, expected, status] of [
 
 t.test('a long job waits for longer than one attempt may take', async (t) => {
   answers.push(later(429, 45));
-  await patient(api, undefined, () => {}).send(WRITE);
+  await retrying(api, after(600_000), new AbortController().signal, () => {}).send(WRITE);
   t.same([waits.splice(0), requests.length], [[45_000], 2]);
 });
 

@@ -25,9 +25,9 @@ t.test("the webhooks, the mode flags and the ClusterRole's reads are those of th
   const sorted = (lines) => [...new Set(lines)].sort();
   t.same(
     webhooks.map(({ name, rules }) => [name, sorted(each(rules, 'operations'))]),
-    RULES.map(({ webhook, takes }) => [webhook, sorted(takes.map(({ operation, resource, subResource }) => `${operation} ${resource.group}/${[resource.plural, ...(subResource ? [subResource] : [])].join('/')}`))]),
+    RULES.map(({ webhooks: [webhook], takes }) => [webhook, sorted(takes.map(({ operation, resource, subResource }) => `${operation} ${resource.group}/${[resource.plural, ...(subResource ? [subResource] : [])].join('/')}`))]),
   );
-  t.match((await byKind()).MutatingWebhookConfiguration.webhooks, RULES.flatMap(({ mutation }) => (mutation ? { name: mutation.webhook, clientConfig: { service: { path: '/mutate' } }, failurePolicy: 'Ignore' } : [])));
+  t.match((await byKind()).MutatingWebhookConfiguration.webhooks, RULES.flatMap(({ keepCount, webhooks }) => (keepCount ? { name: webhooks.at(-1), clientConfig: { service: { path: '/mutate' } }, failurePolicy: 'Ignore' } : [])));
   const needs = (kinds, verbs) => kinds.map(({ resource }) => ({ apiGroups: [resource.group], resources: [resource.plural], verbs }));
   const needed = RULES.flatMap(({ reads }) => [...needs(reads.cached, ['list', 'watch']), ...needs(reads.listed, ['list']), ...needs(reads.fetched, ['get'])]);
   t.same(sorted(each(ClusterRole.rules, 'verbs').filter((line) => /^(get|list|watch) /.test(line))), sorted(each(needed, 'verbs')));
@@ -80,6 +80,10 @@ t.test("the modes, the image and the controller's account", async (t) => {
   const { container, webhooks } = await byKind(values);
   t.match(container, { image: 'mine:1', args: ['serve', '--mode=warn', '--fleet-mode=dry-run'] });
   t.match(webhooks[1].matchConditions[0].expression, "'system:serviceaccount:ops:ctl'");
+});
+
+t.test('a tag may be a number', async (t) => {
+  for (const tag of [0, 1234, 20261227]) t.equal((await byKind({ image: { tag } })).container.image, `agones-guard:${tag}`);
 });
 
 t.test('the values for managed clusters', async (t) => {

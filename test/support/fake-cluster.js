@@ -7,48 +7,65 @@ import { clusterOf } from '../../dist/cluster/reader.js';
 import { after } from '../../dist/deadline.js';
 import { RULES } from '../../dist/rules/index.js';
 import { smallSet } from '../sandbox/agones-manifests.js';
-import { pluralOf } from '../sandbox/http.js';
 import * as make from '../sandbox/objects.js';
+import { select } from './select.js';
 
-/** Reads of the plurals in `failing` fail. `calls` records the rest. */
-export function fakeApi(objects, failing = []) {
+/**
+ * `failing` lists the plurals whose reads fail, or maps each to an HTTP status. `calls` records every call.
+ * Without `selectable`, GameServers have the CRD of Agones before 1.58.
+ */
+export function fakeApi(objects, failing = [], { selectable = true } = {}) {
   const calls = [];
-  const plurals = objects.map(({ kind }) => pluralOf(kind));
+  const faults = Array.isArray(failing)
+    ? Object.fromEntries(failing.map((plural) => [plural, 500]))
+    : failing;
   async function send(call) {
-    const { verb, resource, namespace, name, query = {}, metadataOnly } = call;
+    const { verb, resource, namespace, name, query = {}, metadataOnly, asTable } = call;
     calls.push(callPath(call));
-    if (failing.includes(resource.plural)) throw ApiError.fromResponse(call, 500, 'injected fault');
-    const wanted = name ?? query.fieldSelector?.split('=')[1];
-    const [label, value] = query.labelSelector?.split('=') ?? [];
-    const found = objects
-      .filter((object, index) => plurals[index] === resource.plural && !object.gone)
-      .filter(
-        ({ metadata }) =>
-          (!namespace || metadata.namespace === namespace) && (!wanted || metadata.name === wanted),
-      )
-      .filter(({ metadata }) => !label || metadata.labels?.[label] === value)
-      .map((object) => (metadataOnly ? { metadata: object.metadata } : object));
+    if (faults[resource.plural]) throw ApiError.fromResponse(call, faults[resource.plural], 'injected fault');
+    if (!selectable && resource.plural === 'gameservers' && query.fieldSelector?.includes('status.'))
+      throw ApiError.fromResponse(call, 400, 'field label not supported');
+    const found = select(objects, {
+      plural: resource.plural,
+      namespace,
+      names: name && [name],
+      ...query,
+    }).map((object) => (metadataOnly ? { metadata: object.metadata } : object));
     if (verb === 'get') {
       if (found.length === 0) throw ApiError.fromResponse(call, 404, 'not found');
       return { body: found[0] };
     }
     const start = Number(query.continue ?? 0);
-    const end = start + Number(query.limit);
-    const more = end < found.length && { continue: String(end), remainingItemCount: found.length - end };
-    return { body: { metadata: { ...more }, items: found.slice(start, end) } };
+    const end = start + Number(query.limit ?? Infinity);
+    const metadata =
+      end < found.length ? { continue: String(end), remainingItemCount: found.length - end } : {};
+    const items = found.slice(start, end);
+    return { body: { metadata, ...(asTable ? tableOf(items, query.includeObject) : { items }) } };
   }
   return { send, calls };
 }
 
+const tableOf = (servers, includeObject) => ({
+  columnDefinitions: [{ name: 'Name' }, { name: 'State' }],
+  rows: servers.map(({ metadata, status }) => ({
+    cells: [metadata.name, status?.state],
+    object: includeObject === 'None' ? null : { metadata },
+  })),
+});
+
 /** Sends a review through the whole admission layer. `cached` is what the caches last saw, if they are on. */
-export async function admit(review, objects, { failing, cached, timeMs = 500, route, ...policy } = {}) {
-  const api = fakeApi(objects, failing);
+export async function admit(
+  review,
+  objects,
+  { failing, cached, selectable, timeMs = 500, route, hasGivenUp, ...policy } = {},
+) {
+  const api = fakeApi(objects, failing, { selectable });
   const caches = cached ? cachedKinds(RULES).map((kind) => new Cache(fakeApi(cached), kind)) : [];
   await Promise.all(caches.map((cache) => cache.list()));
-  const settings = { mode: 'enforce', onError: 'allow', ownNamespace: 'agones-guard', ...policy };
+  const settings = { mode: 'enforce', ownNamespace: 'agones-guard', ...policy };
   let verdict;
   const admission = new Admission(RULES, clusterOf(api, caches), settings, (_, given) => (verdict = given));
-  const { response } = await admission.admit(admission.parse(review), after(timeMs), route);
+  const { response } = await admission.admit(admission.parse(review), after(timeMs), route, hasGivenUp);
   const { warnings = [], status } = response;
   return { ...verdict, ...response, warnings, message: status?.message, calls: api.calls };
 }
@@ -93,7 +110,7 @@ export const servers = (namespace, count, state = 'Ready', metadata = {}) =>
   );
 
 export const IN_FLEET = {
-  labels: { 'agones.dev/fleet': 'arena' },
+  labels: { 'agones.dev/fleet': 'arena', 'agones.dev/gameserverset': 'arena-1' },
   ownerReferences: [{ kind: 'GameServerSet', name: 'arena-1' }],
 };
 

@@ -85,7 +85,12 @@ mode flags and the notes are made from this list.
           && (request.resource.resource != 'gameservers'
           || oldObject.?status.?state.orValue('') in ['Allocated', 'Reserved']
           && (!request.userInfo.username.startsWith('system:serviceaccount:')
-          || request.userInfo.username.endsWith(':helm-hook-cleanup')))
+          || request.userInfo.username.endsWith(':helm-hook-cleanup')
+          || !oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'GameServerSet')
+          && (['helm.toolkit.fluxcd.io/name', 'kustomize.toolkit.fluxcd.io/name', 'argocd.argoproj.io/instance',
+          'app.kubernetes.io/instance'].exists(key, key in oldObject.metadata.?labels.orValue({}))
+          || ['argocd.argoproj.io/tracking-id', 'meta.helm.sh/release-name']
+          .exists(key, key in oldObject.metadata.?annotations.orValue({})))))
   reads:
     - { apiGroups: [agones.dev], resources: [gameservers], verbs: [get, list] }
     - { apiGroups: [agones.dev], resources: [gameserversets], verbs: [list] }

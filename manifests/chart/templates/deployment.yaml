@@ -57,7 +57,10 @@ spec:
         {{- end }}
       containers:
         - name: agones-guard
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | printf "%[2]s%[1]s" (ternary (print "@" .Values.image.digest) "" (not (empty .Values.image.digest))) | quote }}
+          {{- /* A number from a values file is a float, which would print as 2.0261227e+07. */}}
+          {{- $tag := .Values.image.tag }}
+          {{- if or (kindIs "float64" $tag) (kindIs "int64" $tag) }}{{ $tag = toString (int64 $tag) }}{{ end }}
+          image: {{ printf "%s:%s" .Values.image.repository ($tag | default .Chart.AppVersion) | printf "%[2]s%[1]s" (ternary (print "@" .Values.image.digest) "" (not (empty .Values.image.digest))) | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve

@@ -1,10 +1,15 @@
 // How someone who wants a certain count gets it, and gives the Fleet back to its autoscaler afterwards.
 import { autoscalers, pausedName, type Autoscaler } from '../../agones/autoscalers.js';
 import { fleets, type Fleet } from '../../agones/fleets.js';
-import { policiesIn, type BufferPolicy } from '../../agones/policies.js';
+import { hasEnded, policiesIn, type BufferPolicy } from '../../agones/policies.js';
+import { describeOwner } from '../../deployers/ownership.js';
+import { patch, scale, waitUntil } from '../../kubectl/commands.js';
+import { dropEndedSteps, nextEndNotes } from '../../kubectl/schedules.js';
+import { named, one } from '../../kubectl/target.js';
 import { CHANGED_BOUNDS } from '../../names.js';
+import type { Command } from '../../output/command.js';
+import { say, type Step } from '../../output/message.js';
 import { clip, counted, listed } from '../../output/text.js';
-import { named, one, say, type Action, type Step } from '../../plan/action.js';
 import { boundsFor } from './bounds.js';
 
 export interface CountChange {
@@ -23,16 +28,10 @@ export function changeCount(change: CountChange): Step[] {
     : pause(change);
 }
 
-const patch = (all: Autoscaler[], namespace: string, body: object): Action => ({
-  type: 'patch',
-  target: named(autoscalers.resource, all, namespace),
-  patch: body,
-});
-
-function changeBounds({ autoscaler, to }: CountChange, buffer: BufferPolicy): Step[] {
+export function changeBounds({ autoscaler, to }: CountChange, buffer: BufferPolicy): Step[] {
   const bounds = boundsFor(to, buffer, autoscaler);
-  const setting = (values: object, record: string): Action =>
-    patch([autoscaler], autoscaler.namespace, {
+  const setting = (values: object, record: string): Command =>
+    patch(one(autoscalers, autoscaler), {
       metadata: { annotations: { [CHANGED_BOUNDS]: record || null } },
       spec: { policy: { buffer: values } },
     });
@@ -49,18 +48,18 @@ function changeBounds({ autoscaler, to }: CountChange, buffer: BufferPolicy): St
         ? `Set the autoscaler's ceiling. This caps the Fleet at ${replicas}: allocations past that fail.`
         : `To keep at least ${replicas}, set the autoscaler's floor${ceiling}. The Fleet can still grow:`,
     ],
-    actions: [setting(bounds.patch, bounds.record)],
+    commands: [setting(bounds.patch, bounds.record)],
   };
   if (!bounds.record) return [hold];
   return [
     hold,
-    { text: ['Later, restore the bounds that it had first:'], actions: [setting(bounds.restore, '')] },
+    { text: ['Later, restore the bounds that it had first:'], commands: [setting(bounds.restore, '')] },
   ];
 }
 
 function deployedBy({ owner, release, fromManifest }: Autoscaler, advice: (who: string) => string): string[] {
   const who = owner
-    ? `${owner.kind} ${clip(owner.name, 127)}`
+    ? describeOwner(owner)
     : release
       ? `Helm release ${release.name}`
       : fromManifest && 'its manifest';
@@ -76,20 +75,24 @@ export const wakeSteps = (change: CountChange): Step[] =>
   change.from === 0 && mayHoldStill([change.autoscaler, ...change.others])
     ? [
         say("The autoscaler's policy may never scale up from 0, so do that by hand, once."),
-        ...pause(change).slice(0, 2),
+        ...pause(change, false),
       ]
     : [];
 
-function pause({ fleet, autoscaler, others, from, to }: CountChange): Step[] {
-  const all = [autoscaler, ...others];
-  const point = (fleetName: string): Action => patch(all, fleet.namespace, { spec: { fleetName } });
+function pause({ fleet, autoscaler, others, from, to }: CountChange, offersLasting = true): Step[] {
+  // One whose Schedules have all ended never scales again, and Agones refuses any change to it.
+  const all = [autoscaler, ...others].filter(({ policy }) => !hasEnded(policy));
+  const point = (fleetName: string): Command[] =>
+    all.length > 0 ? [patch(named(autoscalers.resource, all, fleet.namespace), { spec: { fleetName } })] : [];
   const target = one(fleets, fleet);
-  const scale = (replicas: number): Action => ({ type: 'scale', target, replicas });
   const keepsStatus = mayHoldStill(all);
-  const grow = (replicas: number): Action[] =>
-    keepsStatus ? [scale(replicas), { type: 'wait', target, until: { replicas } }] : [scale(replicas)];
+  const grow = (replicas: number): Command[] => [
+    scale(target, replicas),
+    ...(keepsStatus ? [waitUntil(target, { replicas })] : []),
+  ];
   const refill = keepsStatus && to === 0;
   return [
+    ...all.flatMap(dropEndedSteps),
     {
       text: [
         ...deployedBy(
@@ -98,17 +101,18 @@ function pause({ fleet, autoscaler, others, from, to }: CountChange): Step[] {
         ),
         'Pause the autoscaler, and scale. No match ends, but the Fleet no longer grows with demand:',
       ],
-      actions: [point(pausedName(fleet.name)), ...(to > from ? grow(to) : [scale(to)])],
+      commands: [...point(pausedName(fleet.name)), ...(to > from ? grow(to) : [scale(target, to)])],
     },
     {
       text: [
+        ...all.flatMap(nextEndNotes).slice(0, 1),
         refill
           ? 'Later, resume it. Its policy may never scale up from 0, so do that first:'
           : 'Later, resume it:',
       ],
-      actions: [...(refill ? grow(from) : []), point(fleet.name)],
+      commands: [...(refill ? grow(from) : []), ...point(fleet.name)],
     },
-    ...(to > 0 ? [changePolicy(autoscaler, 'For a lasting change, on')] : []),
+    ...(to > 0 && offersLasting ? [changePolicy(autoscaler, 'For a lasting change, on')] : []),
   ];
 }
 

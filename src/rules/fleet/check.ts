@@ -1,4 +1,5 @@
 // The first case that fits decides.
+import { isUnread } from '../../cluster/unread.js';
 import { ALLOW_REPLICA_WRITES, EVENT_WRITER_KIND, EVENT_WRITER_NAME } from '../../names.js';
 import { clip } from '../../output/text.js';
 import { allow, overridden, unchecked, type Verdict } from '../rule.js';
@@ -7,7 +8,7 @@ import { keepStep } from './keep.js';
 import { denialMessage } from './message.js';
 import type { ReplicaWrite } from './write.js';
 
-/** In the reasons of writes that pass only for now. `report` finds them by that. */
+/** In the reasons of writes that pass only for now. */
 export const NOT_SCALING = 'is not able to scale';
 export const NO_CONTROLLER_TO_RUN = 'no Agones controller is available to run';
 
@@ -18,43 +19,47 @@ export function check(write: ReplicaWrite, facts: FleetFacts): Verdict {
 }
 
 function decide({ from, to, writer, viaScale }: ReplicaWrite, facts: FleetFacts): Verdict {
-  const { fleet, autoscalers, byController, noController, failure } = facts;
-  if (from === to) return allow('the count is unchanged');
-  if (fleet.deleting) return allow('the Fleet is being deleted');
-  if (autoscalers?.length === 0) return allow('no FleetAutoscaler names the Fleet');
+  const { fleet, autoscalers, byController, noController, unread } = facts;
+  if (from === to) return allow('count-unchanged', 'the count is unchanged');
+  if (fleet.deleting) return allow('being-deleted', 'the Fleet is being deleted');
   // By identity, not by value: the autoscaler writes the Fleet before its own status.
-  if (byController) return allow("the writer is Agones's controller");
+  if (byController) return allow('by-controller', "the writer is Agones's controller");
 
-  const [autoscaler, ...others] = autoscalers ?? [];
-  if (!autoscaler) return unchecked('the write', failure);
+  if (isUnread(autoscalers)) return unchecked('the write', autoscalers);
+  const [autoscaler, ...others] = autoscalers;
+  if (!autoscaler) return allow('no-autoscaler', 'no FleetAutoscaler names the Fleet');
   const { name, syncSeconds } = autoscaler;
   const short = `FleetAutoscaler ${clip(name, 40)}`;
   if (!autoscaler.active)
     return allow(
+      'autoscaler-inactive',
       `FleetAutoscaler ${name} ${NOT_SCALING}`,
       `${short} is not scaling now, but may take over and undo this count`,
     );
-  if (autoscalers?.some(({ active, desired }) => active && desired === to))
-    return allow('the new count is the one that the autoscaler wants');
+  if (autoscalers.some(({ active, desired }) => active && desired === to))
+    return allow('desired-count', 'the new count is the one that the autoscaler wants');
   // `ableToScale` stays true after the controller has stopped.
   if (noController) {
     return allow(
+      'no-controller',
       `${NO_CONTROLLER_TO_RUN} FleetAutoscaler ${name}`,
       `no Agones controller is available; once it is, ${short} undoes this`,
     );
   }
-  if (fleet.override.set) {
+  if (fleet.replicaOverride.set) {
     return overridden(
+      'override',
       `the Fleet has the override ${ALLOW_REPLICA_WRITES}`,
       `allowed by the override, but ${short} will undo it within ${syncSeconds}s`,
     );
   }
   // The other reads could only have allowed the write, so their failure matters only now.
-  if (failure) return unchecked('the write', failure);
+  if (unread) return unchecked('the write', unread);
 
   const who = clip(writer.name, 128);
   return {
     decision: 'deny',
+    code: 'autoscaler-owns-count',
     reason: `FleetAutoscaler ${name} owns replicas, which "${who}" would change from ${from} to ${to}`,
     warnings: [
       'agones-guard would deny this write in enforce mode',
@@ -63,7 +68,7 @@ function decide({ from, to, writer, viaScale }: ReplicaWrite, facts: FleetFacts)
     denial: denialMessage(
       { fleet, autoscaler, others, from, to },
       writer,
-      viaScale ? [] : [keepStep(fleet, facts.cannotKeep)],
+      viaScale ? [] : [keepStep(fleet, writer.kind, facts.cannotKeep)],
     ),
     event: {
       advice:

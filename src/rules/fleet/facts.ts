@@ -1,27 +1,23 @@
-// Gathers what the rule needs. The cache only finds a Fleet's autoscalers; all that denies is read live.
-import {
-  activeFirst,
-  autoscalerRefs,
-  autoscalers,
-  pausedName,
-  type Autoscaler,
-  type AutoscalerRef,
-} from '../../agones/autoscalers.js';
-import { anyControllerAvailable, isCachedController, isController } from '../../agones/controller.js';
+// Gathers what the rule needs. The cache finds a Fleet's autoscalers, and one live read says what they are doing.
+import { activeFirst, autoscalers, type Autoscaler } from '../../agones/autoscalers.js';
+import { isCachedController, isController, noController } from '../../agones/controller.js';
 import { fleetKey, fleets, type Fleet } from '../../agones/fleets.js';
+import { controllers, webhookKinds } from '../../agones/parts.js';
 import { metadataOf } from '../../cluster/kind.js';
-import { Failures, type Cluster } from '../../cluster/reader.js';
+import type { Cluster } from '../../cluster/reader.js';
+import { attempt, isUnread, type Read, type Unread } from '../../cluster/unread.js';
 import type { Deadline } from '../../deadline.js';
-import { guardMutations } from '../../self/configuration.js';
+import { GUARD } from '../../names.js';
 import type { ReplicaWrite } from './write.js';
 
 export interface FleetFacts {
   fleet: Fleet;
-  /** Active ones first. Undefined if they were not read. */
-  autoscalers?: Autoscaler[];
+  /** Active ones first. */
+  autoscalers: Read<Autoscaler[]>;
   byController?: boolean;
   noController?: boolean;
-  failure?: string;
+  /** A read that could only have allowed the write. */
+  unread?: Unread;
   /** The guard was upgraded without its chart, so nothing would keep the count. */
   cannotKeep?: boolean;
 }
@@ -29,75 +25,74 @@ export interface FleetFacts {
 const fleetMetadata = metadataOf(fleets);
 
 export async function gather(write: ReplicaWrite, cluster: Cluster, deadline: Deadline): Promise<FleetFacts> {
-  const { fleet, user } = write;
-  const names = [fleet.name];
-  const known = cachedAutoscalers(write, names, cluster);
-  if (known?.length === 0) return { fleet, autoscalers: [] };
-  if (known && isCachedController(user, cluster)) return { fleet, byController: true };
+  const { fleet } = write;
+  const { cached, live } = cluster;
+  const unneeded = withoutReads(write, [fleet.name], cluster);
+  if (unneeded) return unneeded;
 
-  const [own, others] = [new Failures(), new Failures()];
-  const readStored = async (): Promise<Fleet> =>
-    (await cluster.live.get(fleetMetadata, deadline, fleet.name, fleet.namespace)) ?? {
-      ...fleet,
-      deleting: true,
-    };
-  const [found, stored = fleet, byController, available] = await Promise.all([
-    own.attempt(readAutoscalers(fleet.namespace, names, known, cluster, deadline)),
-    write.viaScale ? others.attempt(readStored()) : fleet,
-    others.attempt(isController(user, cluster, deadline)),
-    others.attempt(anyControllerAvailable(cluster, deadline)),
+  const known = cached.cache(controllers)?.all();
+  const [facts, stored, installs] = await Promise.all([
+    readAutoscalers(write, [fleet.name], cluster, deadline),
+    write.viaScale ? attempt(live.get(fleetMetadata, deadline, fleet.name, fleet.namespace)) : fleet,
+    // A cache that shows a controller is believed. It lags less than the Deployment's status lags a dead pod.
+    known && !noController(known) ? known : attempt(live.all(controllers, deadline)),
   ]);
-  const failure = own.messages[0] ?? others.messages[0];
   return {
-    fleet: stored,
-    autoscalers: found,
-    byController,
-    noController: available === false,
-    failure,
-    cannotKeep: cluster.cached.cache(guardMutations)?.all().length === 0,
+    ...facts,
+    fleet: isUnread(stored) ? fleet : (stored ?? { ...fleet, deleting: true }),
+    noController: noController(installs),
+    unread: [facts.unread, stored, installs].find(isUnread),
+    cannotKeep:
+      cached
+        .cache(webhookKinds.mutating)
+        ?.all()
+        .some(({ name }) => name === GUARD) === false,
   };
 }
 
-/** The autoscaler, paused or not, for which the count is kept. Undefined if it is not, or if a read fails. */
-export async function keptFor(
+/** The facts, where the request and the caches show that the write may pass. */
+export function withoutReads(
+  { fleet, from, to, user }: ReplicaWrite,
+  names: string[],
+  cluster: Cluster,
+): FleetFacts | undefined {
+  if (from === to || fleet.deleting || cachedFor(fleet, names, cluster)?.length === 0)
+    return { fleet, autoscalers: [] };
+  return isCachedController(user, cluster) ? { fleet, autoscalers: [], byController: true } : undefined;
+}
+
+function cachedFor({ namespace }: Fleet, names: string[], { cached }: Cluster): Autoscaler[] | undefined {
+  const cache = cached.cache(autoscalers);
+  return cache && names.flatMap((name) => cache.lookup(fleetKey(namespace, name)));
+}
+
+/** Those that point at one of `names`. */
+export async function readAutoscalers(
   write: ReplicaWrite,
+  names: string[],
   cluster: Cluster,
   deadline: Deadline,
-): Promise<Autoscaler | undefined> {
-  const { fleet, user } = write;
-  const names = [fleet.name, pausedName(fleet.name)];
-  const known = cachedAutoscalers(write, names, cluster);
-  if (known?.length === 0 || isCachedController(user, cluster)) return undefined;
-  const failures = new Failures();
+): Promise<FleetFacts> {
+  const { fleet, user, writer, viaScale } = write;
+  const { live } = cluster;
+  const known = cachedFor(fleet, names, cluster);
+  // A controller that is newer than the cache must pass too. Its field manager is its program's name.
+  const mayBeController =
+    !cluster.cached.cache(controllers) || (!viaScale && ['controller', user].includes(writer.name));
   const [found, byController] = await Promise.all([
-    failures.attempt(readAutoscalers(fleet.namespace, names, known, cluster, deadline)),
-    failures.attempt(isController(user, cluster, deadline)),
+    attempt(
+      known
+        ? Promise.all(known.map(({ name }) => live.get(autoscalers, deadline, name, fleet.namespace)))
+        : live.all(autoscalers, deadline, fleet.namespace),
+    ),
+    mayBeController && attempt(isController(user, cluster, deadline)),
   ]);
-  return byController === false ? found?.[0] : undefined;
-}
-
-/** Those that point at one of `names`, or none where they do not matter. Undefined while the cache is not current. */
-function cachedAutoscalers(
-  { fleet, from, to }: ReplicaWrite,
-  names: string[],
-  { cached }: Cluster,
-): AutoscalerRef[] | undefined {
-  if (from === to || fleet.deleting) return [];
-  const cache = cached.cache(autoscalerRefs);
-  return cache && names.flatMap((name) => cache.lookup(fleetKey(fleet.namespace, name)));
-}
-
-async function readAutoscalers(
-  namespace: string,
-  names: string[],
-  known: AutoscalerRef[] | undefined,
-  { live }: Cluster,
-  deadline: Deadline,
-): Promise<Autoscaler[]> {
-  const candidates = known
-    ? await Promise.all(known.map((ref) => live.get(autoscalers, deadline, ref.name, namespace)))
-    : await live.all(autoscalers, deadline, namespace);
-  return candidates
-    .filter((candidate): candidate is Autoscaler => names.includes(candidate?.fleet ?? ''))
-    .sort(activeFirst);
+  return {
+    fleet,
+    autoscalers: isUnread(found)
+      ? found
+      : found.filter((each): each is Autoscaler => names.includes(each?.fleet ?? '')).sort(activeFirst),
+    byController: byController === true,
+    unread: [byController].find(isUnread),
+  };
 }

@@ -1,24 +1,23 @@
 // A Fleet's `replicas` may not be changed while an active FleetAutoscaler owns it.
-import { autoscalerRefs, autoscalers } from '../../agones/autoscalers.js';
+import { autoscalers } from '../../agones/autoscalers.js';
 import { fleets } from '../../agones/fleets.js';
-import { controllers } from '../../agones/parts.js';
-import { guardMutations } from '../../self/configuration.js';
+import { controllers, webhookKinds } from '../../agones/parts.js';
 import type { Rule } from '../rule.js';
 import { check } from './check.js';
 import { gather, type FleetFacts } from './facts.js';
-import { keepCount } from './keep.js';
+import { fix, keepCount } from './keep.js';
 import { parseWrite, type ReplicaWrite } from './write.js';
 
 export const fleetRule: Rule<ReplicaWrite, FleetFacts> = {
   name: 'fleet',
   covers: 'Fleet writes',
-  webhook: 'fleets.agones-guard.internal',
+  webhooks: ['fleets.agones-guard.internal', 'keep.agones-guard.internal'],
   takes: [
     { operation: 'UPDATE', resource: fleets.resource },
     { operation: 'UPDATE', resource: fleets.resource, subResource: 'scale' },
   ],
   reads: {
-    cached: [autoscalerRefs, controllers, guardMutations],
+    cached: [autoscalers, controllers, webhookKinds.mutating],
     listed: [],
     fetched: [autoscalers, fleets, controllers],
   },
@@ -26,5 +25,6 @@ export const fleetRule: Rule<ReplicaWrite, FleetFacts> = {
   parse: parseWrite,
   gather,
   check,
-  mutation: keepCount,
+  fix,
+  keepCount,
 };

@@ -1,38 +1,52 @@
 // Lets a write land with `replicas` put back to the stored count. That holds whenever an autoscaler names the
 // Fleet, even one that is failing or paused: an outage or a drain is when a deploy's count does most harm.
-import type { Autoscaler } from '../../agones/autoscalers.js';
+import { pausedName } from '../../agones/autoscalers.js';
 import { fleets } from '../../agones/fleets.js';
+import type { Cluster } from '../../cluster/reader.js';
+import { isUnread } from '../../cluster/unread.js';
+import type { Deadline } from '../../deadline.js';
+import { annotate } from '../../kubectl/commands.js';
+import { one } from '../../kubectl/target.js';
 import { KEEP_REPLICAS } from '../../names.js';
+import { say, type Step } from '../../output/message.js';
 import { clip } from '../../output/text.js';
-import { one, type Step } from '../../plan/action.js';
-import { allow, type Mutation } from '../rule.js';
-import { keptFor } from './facts.js';
+import { unchecked, type LoggedDenial, type Verdict } from '../rule.js';
+import { readAutoscalers, withoutReads } from './facts.js';
 import type { ReplicaWrite } from './write.js';
-import type { Writer } from './writer.js';
+import { isPodAutoscaler, type Writer } from './writer.js';
 
-export const keepCount: Mutation<ReplicaWrite, Autoscaler | undefined> = {
-  webhook: 'keep.agones-guard.internal',
-  flag: {
-    name: 'keep-replicas',
-    setting: 'keepReplicas',
-    help: "keep the autoscaler's count on every Fleet that has not opted out",
-  },
+export async function keepCount(
+  write: ReplicaWrite,
+  byDefault: boolean,
+  cluster: Cluster,
+  deadline: Deadline,
+): Promise<Verdict | undefined> {
+  const { viaScale, drains, has, fleet, keep, from, to, writer } = write;
+  const names = [fleet.name, pausedName(fleet.name)];
   // Through `scale`, the writer wants nothing but the count.
-  applies: ({ viaScale, drains, has, fleet, keep }, flagged) =>
-    !viaScale && !drains && has.spec && !fleet.override.set && (keep.written ?? keep.stored ?? flagged),
-  gather: keptFor,
-  check(write, autoscaler) {
-    if (!autoscaler) return allow('there is no count to keep');
-    const { from, to, writer } = write;
-    return {
-      decision: 'kept',
-      reason: `the count stays ${from} for FleetAutoscaler ${autoscaler.name}, although "${clip(writer.name, 128)}" wrote ${to}`,
-      warnings: [`agones-guard kept replicas at ${from}, not ${to}, for FleetAutoscaler ${autoscaler.name}`],
-      patch: [{ op: 'add', path: '/spec/replicas', value: from }, ...keepAnnotation(write)],
-      fields: { writer: writer.kind },
-    };
-  },
-};
+  const applies =
+    !viaScale &&
+    !drains &&
+    has.spec &&
+    !fleet.replicaOverride.set &&
+    (keep.written ?? keep.stored ?? byDefault);
+  if (!applies || withoutReads(write, names, cluster)) return undefined;
+
+  const { autoscalers, byController, unread } = await readAutoscalers(write, names, cluster, deadline);
+  if (byController) return undefined;
+  if (isUnread(autoscalers)) return unchecked('whether to keep the count', autoscalers);
+  const [autoscaler] = autoscalers;
+  if (!autoscaler) return undefined;
+  if (unread) return unchecked('whether to keep the count', unread);
+  return {
+    decision: 'kept',
+    code: 'count-kept',
+    reason: `the count stays ${from} for FleetAutoscaler ${autoscaler.name}, although "${clip(writer.name, 128)}" wrote ${to}`,
+    warnings: [`agones-guard kept replicas at ${from}, not ${to}, for FleetAutoscaler ${autoscaler.name}`],
+    patch: [{ op: 'add', path: '/spec/replicas', value: from }, ...keepAnnotation(write)],
+    fields: { writer: writer.kind },
+  };
+}
 
 const APPLIERS: Writer['kind'][] = ['client-side-apply', 'server-side-apply', 'argo-cd'];
 
@@ -44,12 +58,27 @@ function keepAnnotation({ keep, has, writer }: ReplicaWrite): object[] {
     : [{ op: 'add', path: '/metadata/annotations', value: { [KEEP_REPLICAS]: 'true' } }];
 }
 
-export const keepStep = (fleet: { name: string; namespace: string }, cannotKeep = false): Step => ({
+export const keepStep = (
+  fleet: { name: string; namespace?: string },
+  writer?: string,
+  cannotKeep = false,
+): Step => ({
   text: [
     ...(cannotKeep
       ? ["First upgrade the guard's own chart or install.yaml, which adds its mutating webhook."]
       : []),
-    "Have the guard keep the autoscaler's count, and deploy again as you are. The rest of the write then lands:",
+    // A server-side apply meets its conflicts before any webhook.
+    writer === 'server-side-apply'
+      ? "Have the guard keep the autoscaler's count. From then on, deploy with --force-conflicts (Helm 4, kubectl):"
+      : "Have the guard keep the autoscaler's count, and deploy again as you are. The rest of the write then lands:",
   ],
-  actions: [{ type: 'annotate', target: one(fleets, fleet), annotations: { [KEEP_REPLICAS]: 'true' } }],
+  commands: [annotate(one(fleets, fleet), { [KEEP_REPLICAS]: 'true' })],
 });
+
+export function fix({ user, object, writer }: LoggedDenial): Step {
+  if (writer === 'by-hand') return say('Change the autoscaler instead. The denial gives the commands.');
+  if (isPodAutoscaler(user)) return say('Remove the HorizontalPodAutoscaler, or the FleetAutoscaler.');
+  return object?.namespace
+    ? keepStep(object, writer)
+    : say(`Set the annotation ${KEEP_REPLICAS}=true on its Fleets.`);
+}

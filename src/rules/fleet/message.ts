@@ -1,16 +1,17 @@
 import type { Autoscaler } from '../../agones/autoscalers.js';
 import { fleets } from '../../agones/fleets.js';
 import { namesOf } from '../../cluster/metadata.js';
+import { setOverride } from '../../kubectl/commands.js';
+import { one } from '../../kubectl/target.js';
 import { ALLOW_REPLICA_WRITES } from '../../names.js';
-import type { Message } from '../../output/message.js';
+import type { Message, Step } from '../../output/message.js';
 import { clip, fitted } from '../../output/text.js';
-import { one, setOverride, type Step } from '../../plan/action.js';
 import { overrideMistake } from '../override.js';
 import { changeCount, wakeSteps, type CountChange } from './autoscaler-steps.js';
-import { afterRollback, wayOut } from './ways-out.js';
 import type { Writer } from './writer.js';
+import { afterRollback, writerFix } from './writer-fixes.js';
 
-export function denialMessage(change: CountChange, writer: Writer, keep: Step[]): Message<Step> {
+export function denialMessage(change: CountChange, writer: Writer, keep: Step[]): Message {
   const { fleet, autoscaler, others, from, to } = change;
   return {
     problem: [
@@ -20,7 +21,7 @@ export function denialMessage(change: CountChange, writer: Writer, keep: Step[])
       ...(others.length > 0
         ? [`The Fleet is also named by ${fitted(namesOf(others), 60)}. Keep only one autoscaler.`]
         : []),
-      ...overrideMistake(ALLOW_REPLICA_WRITES, fleet.override),
+      ...overrideMistake(ALLOW_REPLICA_WRITES, fleet.replicaOverride),
     ],
     lead:
       writer.kind === 'by-hand' || keep.length === 0
@@ -29,13 +30,18 @@ export function denialMessage(change: CountChange, writer: Writer, keep: Step[])
     steps:
       writer.kind === 'by-hand'
         ? changeCount(change)
-        : [...keep, ...wayOut(writer, fleet, autoscaler), ...afterRollback(writer, to), ...wakeSteps(change)],
+        : [
+            ...keep,
+            ...writerFix(writer, fleet, autoscaler),
+            ...afterRollback(writer, to),
+            ...wakeSteps(change),
+          ],
     override: {
       text: [
         'To write it anyway, set the override and retry. The autoscaler still undoes the count,',
         'and the override stays until you remove it:',
       ],
-      actions: [setOverride(one(fleets, fleet), ALLOW_REPLICA_WRITES)],
+      commands: [setOverride(one(fleets, fleet), ALLOW_REPLICA_WRITES)],
     },
   };
 }

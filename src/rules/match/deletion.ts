@@ -1,22 +1,26 @@
 import { z } from 'zod';
-import { parseFleet, type Fleet } from '../../agones/fleets.js';
-import { parseGameServer, parseSet } from '../../agones/game-servers.js';
+import {
+  fleets,
+  gameServerSets,
+  parseFleet,
+  parseSet,
+  type Fleet,
+  type GameServerSet,
+} from '../../agones/fleets.js';
+import { gameServers, parseGameServer, type GameServer } from '../../agones/game-servers.js';
 import { HOOK_ACCOUNT } from '../../agones/parts.js';
 import { accountName, overrideIn, type Override } from '../../cluster/metadata.js';
+import { one, type Target } from '../../kubectl/target.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { metadata, namedObjectIn, userOf, type AdmissionRequest } from '../request.js';
-import type { ObjectRef } from '../rule.js';
+import { allow, type ObjectRef, type Verdict } from '../rule.js';
 
-export interface GameDeletion {
-  kind: 'Fleet' | 'GameServerSet' | 'GameServer';
-  /** As a Fleet. A set has the same status, and a server in a match counts as one. */
-  object: Fleet;
-  override: Override;
-  user: string;
-  orphans: boolean;
-  /** For a set that its Fleet would scale up again, that Fleet. */
-  keptBy?: string;
-}
+type Game =
+  | { kind: 'Fleet'; object: Fleet }
+  | { kind: 'GameServerSet'; object: GameServerSet }
+  | { kind: 'GameServer'; object: GameServer };
+
+export type GameDeletion = Game & { target: Target; override: Override; user: string; orphans: boolean };
 
 const count = z.int().optional();
 const owner = z.object({ kind: z.string(), name: z.string(), uid: z.string() });
@@ -41,16 +45,19 @@ const schema = z.object({
     .optional(),
 });
 
-const KINDS = { fleets: 'Fleet', gameserversets: 'GameServerSet', gameservers: 'GameServer' } as const;
-
 export function parseDeletion(
   request: AdmissionRequest,
 ): { object: ObjectRef; subject: GameDeletion } | undefined {
   const old = namedObjectIn(request, 'oldObject', schema);
   if (!old) return undefined;
-  const kind = KINDS[request.resource.resource as keyof typeof KINDS];
-  const object = parseFleet(old);
-  if (kind === 'GameServer') object.matches = Number(parseGameServer({ ...old, spec: null }).inUse);
+  const { resource } = request.resource;
+  const game: Game =
+    resource === fleets.resource.plural
+      ? { kind: 'Fleet', object: parseFleet(old) }
+      : resource === gameServerSets.resource.plural
+        ? { kind: 'GameServerSet', object: parseSet(old) }
+        : { kind: 'GameServer', object: parseGameServer({ ...old, spec: null }) };
+  const { kind, object } = game;
   const { propagationPolicy, orphanDependents } = request.options ?? {};
   return {
     object: {
@@ -58,17 +65,22 @@ export function parseDeletion(
       kind,
       name: object.name,
       namespace: object.namespace,
-      uid: old.metadata.uid,
+      uid: object.uid,
     },
     subject: {
-      kind,
-      object,
+      ...game,
+      target: one({ Fleet: fleets, GameServerSet: gameServerSets, GameServer: gameServers }[kind], object),
       override: overrideIn(old.metadata, ALLOW_DELETION),
       user: userOf(request),
       orphans: propagationPolicy === 'Orphan' || orphanDependents === true,
-      keptBy: kind === 'GameServerSet' && old.spec?.replicas ? parseSet(old).fleet : undefined,
     },
   };
+}
+
+/** The Fleet that would have to be retired: itself, or one that would scale this set up again. */
+export function fleetToRetire({ kind, object }: GameDeletion): string | undefined {
+  if (kind === 'Fleet') return object.name;
+  return kind === 'GameServerSet' && object.replicas > 0 ? object.fleet : undefined;
 }
 
 const CASCADES = [
@@ -77,12 +89,18 @@ const CASCADES = [
   accountName('kube-system', 'namespace-controller'),
 ];
 
-/** Why it passes, where the request alone shows that. */
-export function exemption({ kind, object, user, orphans }: GameDeletion): string | undefined {
-  if (object.deleting) return `the ${kind} is already being deleted`;
-  if (CASCADES.includes(user)) return 'the writer is the garbage collector or the namespace controller';
-  if (kind !== 'GameServer') return orphans ? 'the deletion orphans its dependents' : undefined;
-  if (user.startsWith('system:serviceaccount:') && !user.endsWith(`:${HOOK_ACCOUNT}`))
-    return 'a ServiceAccount deletes a GameServer, as backends do to end a match';
-  return object.matches === 0 ? 'no match would go with it' : undefined;
+export const NO_MATCH = allow('no-match', 'no match would go with it');
+
+/** The verdict, where the request alone shows that it passes. */
+export function exemption({ kind, object, user, orphans }: GameDeletion): Verdict | undefined {
+  if (object.deleting) return allow('being-deleted', `the ${kind} is already being deleted`);
+  if (CASCADES.includes(user))
+    return allow('by-kubernetes', 'the writer is the garbage collector or the namespace controller');
+  if (kind !== 'GameServer')
+    return orphans ? allow('orphans', 'the deletion orphans its dependents') : undefined;
+  // Deploy tools run as ServiceAccounts too, and prune what has left their manifests.
+  const isDeployed = !object.set && (object.owner ?? object.release) !== undefined;
+  if (user.startsWith('system:serviceaccount:') && !user.endsWith(`:${HOOK_ACCOUNT}`) && !isDeployed)
+    return allow('by-backend', 'a ServiceAccount deletes a GameServer, as backends do to end a match');
+  return object.inUse ? undefined : NO_MATCH;
 }

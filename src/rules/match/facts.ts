@@ -1,31 +1,28 @@
-// Looks for a match among the GameServers themselves, since a status lags.
-import { autoscalerRefs } from '../../agones/autoscalers.js';
-import { isCachedController, isController } from '../../agones/controller.js';
-import {
-  FLEET_LABEL,
-  gameServers,
-  gameServerSets,
-  isMatch,
-  SET_LABEL,
-  type GameServer,
-} from '../../agones/game-servers.js';
+// Looks for matches among the GameServers themselves, since a status lags.
+import { autoscalers } from '../../agones/autoscalers.js';
+import { isCachedController, isController, noController } from '../../agones/controller.js';
+import { parseFleet } from '../../agones/fleets.js';
+import type { GameServer } from '../../agones/game-servers.js';
 import { gamesOf, type Games } from '../../agones/games.js';
+import { readMatchesOf, readSetsOf } from '../../agones/matches.js';
 import { controllers } from '../../agones/parts.js';
-import { ApiError } from '../../cluster/call.js';
-import { labelled, wholePage, type Page } from '../../cluster/kind.js';
 import { overrideIn, type Override } from '../../cluster/metadata.js';
-import { Failures, type Cluster } from '../../cluster/reader.js';
+import type { Cluster, LiveReader } from '../../cluster/reader.js';
+import { attempt, isUnread, seenIn, type Read, type Unread } from '../../cluster/unread.js';
 import type { Deadline } from '../../deadline.js';
 import { namespaces } from '../../kubernetes/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
-import { exemption, type GameDeletion } from './deletion.js';
+import { exemption, fleetToRetire, type GameDeletion } from './deletion.js';
 
 export interface MatchFacts {
   byController?: boolean;
-  /** What the deletion would take. Undefined unless that includes a match. */
+  /** Those that the deletion would take. */
+  matches: Read<GameServer[]>;
+  /** For the steps, where a whole Fleet has to be retired. */
   games?: Games;
   namespaceOverride?: Override;
-  failure?: string;
+  /** A read that could only have allowed the deletion. */
+  unread?: Unread;
 }
 
 export async function gather(
@@ -33,59 +30,40 @@ export async function gather(
   cluster: Cluster,
   deadline: Deadline,
 ): Promise<MatchFacts> {
-  if (exemption(deletion)) return {};
-  const { kind, object, user, keptBy } = deletion;
-  if (isCachedController(user, cluster)) return { byController: true };
+  if (exemption(deletion)) return { matches: [] };
+  const { object, user } = deletion;
+  const { cached, live } = cluster;
+  if (isCachedController(user, cluster)) return { matches: [], byController: true };
 
-  const [own, others] = [new Failures(), new Failures()];
-  const [servers, namespace, byController, scalers = [], installs] = await Promise.all([
-    kind === 'GameServer' ? wholePage([]) : own.attempt(serversWithMatch(deletion, cluster, deadline)),
-    others.attempt(cluster.live.get(namespaces, deadline, object.namespace)),
-    others.attempt(isController(user, cluster, deadline)),
+  const [matches, namespace, byController, scalers, installs] = await Promise.all([
+    attempt(matchesOf(deletion, live, deadline)),
+    attempt(live.get(namespaces, deadline, object.namespace)),
+    attempt(isController(user, cluster, deadline)),
     // These two only shape the steps.
-    cluster.cached.all(autoscalerRefs, deadline).catch(() => undefined),
-    cluster.cached.all(controllers, deadline).catch(() => undefined),
+    attempt(cached.all(autoscalers, deadline)),
+    attempt(cached.all(controllers, deadline)),
   ]);
-  if (!servers) return { byController, failure: own.messages[0] };
-  const noController = installs?.every(({ available }) => !available) ?? false;
+  const name = fleetToRetire(deletion);
+  const fleet =
+    deletion.kind === 'Fleet'
+      ? deletion.object
+      : name && parseFleet({ metadata: { name, namespace: object.namespace } });
   return {
-    byController,
-    games: gamesOf({ ...object, name: keptBy ?? object.name }, scalers, servers, noController),
-    namespaceOverride: namespace && overrideIn(namespace, ALLOW_DELETION),
-    failure: others.messages[0],
+    matches,
+    byController: byController === true,
+    games: fleet ? gamesOf(fleet, scalers, seenIn(matches), noController(installs)) : undefined,
+    namespaceOverride: namespace && !isUnread(namespace) ? overrideIn(namespace, ALLOW_DELETION) : undefined,
+    unread: [namespace, byController].find(isUnread),
   };
 }
 
-/** Some of the servers that would go. Undefined if none of them has a match. */
-async function serversWithMatch(
+async function matchesOf(
   { kind, object }: GameDeletion,
-  { cached, live }: Cluster,
+  live: LiveReader,
   deadline: Deadline,
-): Promise<Page<GameServer> | undefined> {
-  const { name, namespace } = object;
-  const selector = `${kind === 'Fleet' ? FLEET_LABEL : SET_LABEL}=${name}`;
-  const servers = labelled(gameServers, selector);
-  const [page, sets] = await Promise.all([
-    cached.page(servers, deadline, namespace),
-    kind === 'Fleet' ? cached.page(labelled(gameServerSets, selector), deadline, namespace) : undefined,
-  ]);
-  // An empty page has been confirmed live.
-  if (page.total === 0) return undefined;
-  // An orphan keeps its labels, but no deletion reaches it.
-  const orphaned = sets?.items.filter(({ fleet }) => fleet !== name).map((set) => set.name) ?? [];
-  const goes = ({ set }: GameServer): boolean => set !== undefined && !orphaned.includes(set);
-  const endsMatch = (server: GameServer | undefined): boolean =>
-    server !== undefined && isMatch(server) && goes(server);
-  const own = { ...page, items: page.items.filter(goes) };
-
-  if (!page.complete && object.matches > 0) return own;
-  const seen = page.items.find(endsMatch);
-  if (seen && endsMatch(await live.get(gameServers, deadline, seen.name, namespace))) return own;
-
-  // The API server's cache may be a moment behind, so an answer of "none" is checked for as long as there is time.
-  const found = await live.find(servers, deadline, namespace, endsMatch).catch((error: unknown) => {
-    if (page.complete && error instanceof ApiError && error.problem === 'timeout') return undefined;
-    throw error;
-  });
-  return found && { items: [found], total: page.total, complete: false };
+): Promise<GameServer[]> {
+  if (kind === 'GameServer') return [object];
+  const sets =
+    kind === 'Fleet' ? await readSetsOf(object.name, object.namespace, live, deadline) : [object.name];
+  return readMatchesOf(object, sets, live, deadline);
 }

@@ -1,9 +1,10 @@
 // A Fleet, GameServerSet or GameServer may not be deleted while a match would go with it.
-import { autoscalerRefs } from '../../agones/autoscalers.js';
-import { fleets } from '../../agones/fleets.js';
-import { gameServers, gameServerSets } from '../../agones/game-servers.js';
+import { autoscalers } from '../../agones/autoscalers.js';
+import { fleets, gameServerSets } from '../../agones/fleets.js';
+import { gameServers } from '../../agones/game-servers.js';
 import { controllers } from '../../agones/parts.js';
 import { namespaces } from '../../kubernetes/namespaces.js';
+import { say } from '../../output/message.js';
 import type { Rule } from '../rule.js';
 import { check } from './check.js';
 import { parseDeletion, type GameDeletion } from './deletion.js';
@@ -12,11 +13,11 @@ import { gather, type MatchFacts } from './facts.js';
 export const matchRule: Rule<GameDeletion, MatchFacts> = {
   name: 'match',
   covers: 'Fleet and GameServer deletions',
-  webhook: 'matches.agones-guard.internal',
+  webhooks: ['matches.agones-guard.internal'],
   optIn: true,
   takes: [fleets, gameServerSets, gameServers].map(({ resource }) => ({ operation: 'DELETE', resource })),
   reads: {
-    cached: [autoscalerRefs, controllers],
+    cached: [autoscalers, controllers],
     listed: [gameServers, gameServerSets],
     fetched: [gameServers, namespaces, controllers],
   },
@@ -24,4 +25,10 @@ export const matchRule: Rule<GameDeletion, MatchFacts> = {
   parse: parseDeletion,
   gather,
   check,
+  fix: ({ object }) =>
+    object?.kind === 'Fleet' && object.namespace
+      ? say(`Run \`agones-guard teardown ${object.namespace} --fleet ${object.name}\` first.`)
+      : say('Let its matches end first.'),
+  atStake: ({ kind, object, target }) =>
+    (kind === 'GameServer' ? object.inUse : object.matches > 0) ? target : undefined,
 };

@@ -1,25 +1,25 @@
-import { fleets } from '../../agones/fleets.js';
-import { gameServers, gameServerSets, SET_LABEL } from '../../agones/game-servers.js';
+import { DRAIN_MINUTES } from '../../actions/drain-games.js';
+import { gameServers, SET_LABEL } from '../../agones/game-servers.js';
 import type { Games } from '../../agones/games.js';
 import type { Override } from '../../cluster/metadata.js';
+import { remove, scale, setOverride, waitUntil } from '../../kubectl/commands.js';
+import type { Target } from '../../kubectl/target.js';
 import { ALLOW_DELETION } from '../../names.js';
-import type { Message } from '../../output/message.js';
-import { one, remove, setOverride, type Action, type Step, type Target } from '../../plan/action.js';
-import { DRAIN_MINUTES, gameSteps, NO_CONTROLLER } from '../../plan/games.js';
-import { teardownOf, WEBHOOK } from '../../plan/namespace.js';
-import { ownedGames, ownersOf, suspendSteps } from '../../plan/owners.js';
+import type { Message, Step } from '../../output/message.js';
+import { fleetPlan, NO_CONTROLLER } from '../../plan/games.js';
+import { shortcutFor, stepsOf } from '../../plan/plan.js';
 import { overrideMistake } from '../override.js';
 import type { GameDeletion } from './deletion.js';
 
 export function denialMessage(
   deletion: GameDeletion,
-  games: Games,
+  games: Games | undefined,
   loss: string,
   override?: Override,
-): Message<Step> {
-  const { kind, object, keptBy } = deletion;
-  const target = one({ Fleet: fleets, GameServerSet: gameServerSets, GameServer: gameServers }[kind], object);
-  const retires = kind === 'Fleet' || keptBy !== undefined;
+): Message {
+  const { kind, object, target } = deletion;
+  const keptBy = kind === 'Fleet' ? undefined : games?.fleet;
+  const plan = games ? fleetPlan(games) : waitSteps(kind, target, loss);
   return {
     problem: [
       `Deleting ${kind} ${object.namespace}/${object.name} now would end ${loss} in progress.`,
@@ -35,18 +35,19 @@ export function denialMessage(
         : []),
       ...overrideMistake(ALLOW_DELETION, override ?? { set: false }),
     ],
-    lead: games.noController
+    lead: games?.noController
       ? NO_CONTROLLER
       : keptBy
         ? 'Only to retire the whole Fleet, do this, in order.'
         : 'Do this instead, in order.',
-    shortcut: kind === 'Fleet' ? teardownOf(object.namespace, games) : undefined,
-    steps: retires
-      ? [...suspendSteps(ownersOf(ownedGames(games)), WEBHOOK.namesWidth), ...gameSteps(games)]
-      : waitSteps(kind, target, loss),
+    shortcut:
+      games && kind === 'Fleet'
+        ? shortcutFor(plan, games, object.namespace, '--fleet', object.name)
+        : undefined,
+    steps: stepsOf(plan),
     override: {
       text: [`To delete it anyway, which ends ${loss}, set the override and retry:`],
-      actions: [setOverride(target, ALLOW_DELETION)],
+      commands: [setOverride(target, ALLOW_DELETION)],
     },
   };
 }
@@ -57,14 +58,14 @@ function waitSteps(kind: GameDeletion['kind'], target: Target, loss: string): St
   const servers = isSet
     ? { resource: gameServers.resource, namespace, labelSelector: `${SET_LABEL}=${names.join()}` }
     : target;
-  const wait: Action = { type: 'wait', target: servers, until: 'deleted', minutes: DRAIN_MINUTES };
+  const wait = waitUntil(servers, 'deleted', DRAIN_MINUTES);
   return [
     {
       text: [
         `${isSet ? 'Drain it' : 'Wait for it to shut down'}. Go on only once that has succeeded, or you end ${loss}:`,
       ],
-      actions: isSet ? [{ type: 'scale', target, replicas: 0 }, wait] : [wait],
+      commands: isSet ? [scale(target, 0), wait] : [wait],
     },
-    { text: ['Delete it, if it is still there:'], actions: remove(target) },
+    { text: ['Delete it, if it is still there:'], commands: remove(target) },
   ];
 }

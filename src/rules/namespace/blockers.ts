@@ -1,6 +1,7 @@
 // What keeps a namespace from being deleted.
-import type { Evidence } from '../../agones/dependents.js';
+import type { Dependents } from '../../agones/dependents.js';
 import { namesOf } from '../../cluster/metadata.js';
+import { isUnread } from '../../cluster/unread.js';
 
 export interface Blocker {
   kind: 'webhook configuration' | 'APIService' | 'CRD' | 'GameServer';
@@ -10,11 +11,14 @@ export interface Blocker {
 }
 
 /** All that the page shows are being deleted, and a controller may be there to release them. */
-export const seemToBeLeaving = ({ servers, install }: Evidence): boolean =>
-  !install.noController && !install.isOnlyInstall && !!servers?.items.every(({ deleting }) => deleting);
+export const seemToBeLeaving = ({ servers, install }: Dependents): boolean =>
+  !install.noController &&
+  !install.isOnlyInstall &&
+  !isUnread(servers) &&
+  servers.items.every(({ deleting }) => deleting);
 
-export function blockersIn(evidence: Evidence): Blocker[] {
-  const { install, servers } = evidence;
+export function blockersIn(dependents: Dependents): Blocker[] {
+  const { install, servers } = dependents;
   const of = (kind: Blocker['kind'], objects: { name: string }[]): Blocker => ({
     kind,
     count: objects.length,
@@ -25,7 +29,7 @@ export function blockersIn(evidence: Evidence): Blocker[] {
     of('APIService', install.apiServices),
     of('CRD', install.isOnlyInstall ? install.all.crds.filter(({ deleting }) => !deleting) : install.crds),
   ];
-  if (servers && !(servers.complete && seemToBeLeaving(evidence))) {
+  if (!isUnread(servers) && !(servers.complete && seemToBeLeaving(dependents))) {
     const names = servers.items.map(({ namespace, name }) =>
       install.isOnlyInstall ? `${namespace}/${name}` : name,
     );

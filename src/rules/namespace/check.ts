@@ -1,23 +1,26 @@
 // The first case that fits decides. A blocker that was read denies, whichever other read failed.
+import { unreadIn } from '../../agones/dependents.js';
 import { namesOf, overrideIn } from '../../cluster/metadata.js';
+import { mayExist } from '../../cluster/unread.js';
 import type { Namespace } from '../../kubernetes/namespaces.js';
 import { unavailable } from '../../kubernetes/services.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { clip, counted, listed, someOf } from '../../output/text.js';
-import { WEBHOOK } from '../../plan/namespace.js';
-import { allow, couldNotCheck, overridden, unchecked, type Verdict } from '../rule.js';
+import { allow, overridden, unchecked, type Verdict } from '../rule.js';
 import { blockersIn } from './blockers.js';
 import type { NamespaceFacts } from './facts.js';
 import { blockedMessage, describeCallers, uncheckedMessage } from './message.js';
 import { WHEN_IDLE } from './when-idle.js';
 
-export function check(namespace: Namespace, facts: NamespaceFacts | undefined, audience = WEBHOOK): Verdict {
+/** `byUser` says that the cluster was read with the rights of someone at a terminal. */
+export function check(namespace: Namespace, facts: NamespaceFacts | undefined, byUser = false): Verdict {
   if (!facts)
-    return allow(
-      namespace.deleting ? 'the namespace is already Terminating' : 'Kubernetes never deletes this namespace',
-    );
+    return namespace.deleting
+      ? allow('being-deleted', 'the namespace is already Terminating')
+      : allow('permanent', 'Kubernetes never deletes this namespace');
 
-  const { install, servers, failures, dependents } = facts;
+  const { install, servers, inventory } = facts;
+  const [failure, ...more] = unreadIn(facts);
   const broken = describeCallers(facts.callers);
   const outages = namesOf(unavailable(install.all.apiServices)).map((name) => clip(name, 50));
   const effects = [
@@ -30,6 +33,7 @@ export function check(namespace: Namespace, facts: NamespaceFacts | undefined, a
 
   if (overrideIn(namespace, ALLOW_DELETION).set) {
     return overridden(
+      'override',
       `the namespace has the override ${ALLOW_DELETION}`,
       `agones-guard: allowed by the override ${ALLOW_DELETION}, whatever of Agones depends on it`,
       ...effects,
@@ -37,17 +41,20 @@ export function check(namespace: Namespace, facts: NamespaceFacts | undefined, a
   }
   if (facts.idle === true) {
     return overridden(
+      'when-idle',
       `the namespace has no match, and ${ALLOW_DELETION} is "${WHEN_IDLE}"`,
       `agones-guard: allowed by the override "${WHEN_IDLE}", since no match is in progress`,
+      `a match that starts in the next 5 s or so is lost. \`agones-guard teardown\` has no such gap`,
       ...effects,
     );
   }
-  if (dependents) {
+  if (inventory) {
     const blockers = blockersIn(facts);
     const single = blockers.length === 1 && blockers[0]?.count === 1;
     const reason = `${listed(blockers.map(({ count, kind }) => counted(count, kind)))} ${single ? 'depends' : 'depend'} on the namespace`;
     return {
       decision: 'deny',
+      code: install.hostsAgones ? 'hosts-agones' : 'holds-games',
       reason,
       warnings: [
         'agones-guard would deny this deletion in enforce mode',
@@ -55,20 +62,20 @@ export function check(namespace: Namespace, facts: NamespaceFacts | undefined, a
         ...broken,
         'if it stays Terminating, run: agones-guard doctor',
       ],
-      denial: blockedMessage(namespace, facts, dependents, audience),
+      denial: blockedMessage(namespace, facts, inventory, byUser),
       event,
     };
   }
-  if (failures[0] !== undefined) {
-    return {
-      ...unchecked('the deletion', failures.join('; ')),
-      warnings: [couldNotCheck(failures[0]), ...effects],
-      denial: uncheckedMessage(namespace, failures),
-      event,
-    };
+  if (failure) {
+    const verdict = unchecked('the deletion', failure);
+    verdict.reason += more.map(({ message }) => `; ${message}`).join('');
+    const denial = uncheckedMessage(namespace, [failure, ...more]);
+    return { ...verdict, warnings: [...verdict.warnings, ...effects], denial, event };
   }
-  if (!servers?.total) return allow('nothing of Agones depends on the namespace', ...effects);
+  if (!mayExist(servers))
+    return allow('no-dependents', 'nothing of Agones depends on the namespace', ...effects);
   return allow(
+    'servers-leaving',
     'its GameServers are all being deleted, and a controller is there to release them',
     'agones-guard: the namespace stays Terminating until Agones has released its GameServers',
     ...effects,

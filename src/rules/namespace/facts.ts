@@ -1,20 +1,21 @@
 // Gathers what the rule needs: first from the caches, and live wherever a denial would rest on them.
-import { autoscalerRefs } from '../../agones/autoscalers.js';
+import { autoscalers } from '../../agones/autoscalers.js';
 import { allocationPolicies, type Caller } from '../../agones/callers.js';
-import { readDependents, readEvidence, type Dependents, type Evidence } from '../../agones/dependents.js';
+import { readDependents, readInventory, type Dependents, type Inventory } from '../../agones/dependents.js';
+import { fleets } from '../../agones/fleets.js';
 import { gameServers } from '../../agones/game-servers.js';
 import {
   apiServiceCalls,
   INSTALLATION_KINDS,
-  noInstallation,
+  unreadInstallation,
   webhookCalls,
 } from '../../agones/installation.js';
-import { webhookKinds } from '../../agones/parts.js';
+import { controllers, webhookKinds } from '../../agones/parts.js';
 import type { Kind } from '../../cluster/kind.js';
 import { overrideIn } from '../../cluster/metadata.js';
-import type { Cluster, LiveReader, Reader } from '../../cluster/reader.js';
+import type { CachedReader, Cluster, LiveReader, Reader } from '../../cluster/reader.js';
+import { attempt, isUnread, seenIn, Unread, type Read } from '../../cluster/unread.js';
 import { halfway, type Deadline } from '../../deadline.js';
-import { messageOf } from '../../errors.js';
 import { PERMANENT_NAMESPACES, type Namespace } from '../../kubernetes/namespaces.js';
 import { apiServices } from '../../kubernetes/services.js';
 import { ALLOW_DELETION } from '../../names.js';
@@ -26,10 +27,10 @@ export interface BrokenCaller extends Caller {
   kind: 'FleetAutoscaler' | 'GameServerAllocationPolicy';
 }
 
-export interface NamespaceFacts extends Evidence {
-  callers: BrokenCaller[];
+export interface NamespaceFacts extends Dependents {
+  callers: Read<BrokenCaller>[];
   /** For the steps. Read only if something blocks. */
-  dependents?: Dependents;
+  inventory?: Inventory;
   /** Set where the namespace has the override `when-idle`: true, or why that does not apply. */
   idle?: true | string;
 }
@@ -42,49 +43,56 @@ export async function gather(
 ): Promise<NamespaceFacts | undefined> {
   if (namespace.deleting || PERMANENT_NAMESPACES.includes(namespace.name)) return undefined;
   const hasOverride = overrideIn(namespace, ALLOW_DELETION).set;
-  const [evidence, callers] = await Promise.all([
-    confirmedEvidence(namespace.name, hasOverride, cluster, deadline),
+  const [dependents, callers] = await Promise.all([
+    confirmedDependents(namespace.name, hasOverride, cluster, deadline),
     callersOf(namespace.name, cluster.cached, halfway(deadline)),
   ]);
-  if (hasOverride || blockersIn(evidence).length === 0) return { ...evidence, callers };
+  if (hasOverride || blockersIn(dependents).length === 0) return { ...dependents, callers };
 
   const idle = isWhenIdle(namespace)
-    ? await proveIdle(namespace.name, evidence, cluster, deadline)
+    ? await proveIdle(namespace.name, dependents, cluster, deadline)
     : undefined;
-  if (idle === true) return { ...evidence, callers, idle };
+  if (idle === true) return { ...dependents, callers, idle };
   // The verdict comes first: what is not read in half of the time that is left only makes the steps less exact.
-  const dependents = await readDependents(namespace.name, evidence, cluster.cached, halfway(deadline));
-  return { ...evidence, callers, idle, dependents };
+  const inventory = await readInventory(
+    namespace.name,
+    dependents,
+    cluster.cached,
+    cluster.live,
+    halfway(deadline),
+  );
+  return { ...dependents, callers, idle, inventory };
 }
 
-async function confirmedEvidence(
+async function confirmedDependents(
   namespace: string,
   hasOverride: boolean,
   { cached, live }: Cluster,
   deadline: Deadline,
-): Promise<Evidence> {
+): Promise<Dependents> {
   if (!INSTALLATION_KINDS.every((kind) => cached.cache(kind)))
-    return readEvidence(namespace, live, live, deadline);
-  const found = await readEvidence(namespace, cached, live, deadline);
+    return readDependents(namespace, live, live, deadline);
+  const found = await readDependents(namespace, cached, live, deadline);
   if (hasOverride || blockersIn(found).length === 0) return found;
   try {
     return (await stillBlocked(namespace, found, live, deadline))
       ? found
-      : await readEvidence(namespace, live, live, deadline);
+      : await readDependents(namespace, live, live, deadline);
   } catch (error) {
+    const cause = new Unread(error);
     // More reads would only add to the load that made this one fail.
-    return { install: noInstallation(), failures: [messageOf(error)] };
+    return { install: unreadInstallation(cause), servers: cause };
   }
 }
 
 /** One small read of a blocker that stands by itself. Anything subtler takes reading it all live. */
 async function stillBlocked(
   namespace: string,
-  { install, servers }: Evidence,
+  { install, servers }: Dependents,
   live: LiveReader,
   deadline: Deadline,
 ): Promise<boolean> {
-  const server = servers?.items.find((item) => item.namespace === namespace && !item.deleting);
+  const server = seenIn(servers).find((item) => item.namespace === namespace && !item.deleting);
   // Its own servers were read live.
   if (server && !install.isOnlyInstall) return true;
   const [webhook] = install.webhooks;
@@ -103,16 +111,37 @@ async function stillBlocked(
   );
 }
 
-/** They only draw a warning, so a failed read finds none. */
-async function callersOf(namespace: string, reader: Reader, deadline: Deadline): Promise<BrokenCaller[]> {
-  const among = async (kind: BrokenCaller['kind'], type: Kind<Caller>): Promise<BrokenCaller[]> =>
-    (await reader.all(type, deadline).catch(() => [])).flatMap((caller) => {
+async function callersOf(
+  namespace: string,
+  reader: Reader,
+  deadline: Deadline,
+): Promise<Read<BrokenCaller>[]> {
+  const among = async (kind: BrokenCaller['kind'], type: Kind<Caller>): Promise<Read<BrokenCaller>[]> => {
+    const all = await attempt(reader.all(type, deadline));
+    // An older chart was never meant to grant an optional read.
+    if (isUnread(all)) return type.optional && all.problem === 'forbidden' ? [] : [all];
+    return all.flatMap((caller) => {
       const calls = caller.calls.filter((service) => service.namespace === namespace);
       return calls.length > 0 && caller.namespace !== namespace ? [{ ...caller, kind, calls }] : [];
     });
+  };
   const found = [
-    among('FleetAutoscaler', autoscalerRefs),
+    among('FleetAutoscaler', autoscalers),
     among('GameServerAllocationPolicy', allocationPolicies),
   ];
   return (await Promise.all(found)).flat();
+}
+
+/** Whether the caches show a match that deleting it would end or abandon. */
+export function seemsToHaveMatch({ name }: Namespace, cached: CachedReader): boolean {
+  const hosts = cached
+    .cache(controllers)
+    ?.all()
+    .some(({ namespace }) => namespace === name);
+  return (
+    cached
+      .cache(fleets)
+      ?.all()
+      .some(({ namespace, matches }) => matches > 0 && (hosts || namespace === name)) ?? false
+  );
 }

@@ -1,13 +1,17 @@
-import type { Dependents } from '../../agones/dependents.js';
-import { describeMatches, matchesIn } from '../../agones/games.js';
+import { gapsIn, unreadIn, type Inventory } from '../../agones/dependents.js';
+import { describeMatches, hasMatches } from '../../agones/games.js';
 import { overrideIn } from '../../cluster/metadata.js';
+import { atLeast, isUnread, type Read, type Unread } from '../../cluster/unread.js';
+import { remove, setOverride } from '../../kubectl/commands.js';
+import { one } from '../../kubectl/target.js';
 import { namespaces, type Namespace } from '../../kubernetes/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
-import type { Message } from '../../output/message.js';
+import type { Message, Step } from '../../output/message.js';
 import { clip, counted, fitted, listed, someOf, unique } from '../../output/text.js';
-import { one, remove, setOverride, type Step } from '../../plan/action.js';
 import { NO_CONTROLLER } from '../../plan/games.js';
-import { namespaceSteps, teardownOf, type Audience } from '../../plan/namespace.js';
+import { hasOnlyNamespaceRights, namespacePlan, ownGamesPlan } from '../../plan/namespace.js';
+import { NAMES_WIDTH } from '../../plan/owners.js';
+import { shortcutFor, stepsOf } from '../../plan/plan.js';
 import { overrideMistake } from '../override.js';
 import { blockersIn, seemToBeLeaving } from './blockers.js';
 import type { BrokenCaller, NamespaceFacts } from './facts.js';
@@ -16,24 +20,30 @@ import { isWhenIdle, WHEN_IDLE } from './when-idle.js';
 export function blockedMessage(
   namespace: Namespace,
   facts: NamespaceFacts,
-  dependents: Dependents,
-  audience: Audience,
-): Message<Step> {
+  inventory: Inventory,
+  byUser: boolean,
+): Message {
   const { install, servers } = facts;
   const blockers = blockersIn(facts);
-  const [failure] = [...facts.failures, ...dependents.gaps];
+  const [failure] = [...unreadIn(facts), ...gapsIn(inventory), ...facts.callers.filter(isUnread)];
+  const namesWidth = byUser ? Infinity : NAMES_WIDTH;
+  const onlyGames = byUser && hasOnlyNamespaceRights(facts);
+  const plan = onlyGames
+    ? ownGamesPlan(namespace, inventory.games)
+    : namespacePlan(namespace, inventory, { namesWidth });
   const leaving = blockers.some(({ kind }) => kind === 'GameServer') && seemToBeLeaving(facts);
   // Uninstalling Agones removes the callers too.
-  const broken = install.isOnlyInstall ? [] : describeCallers(facts.callers);
+  const broken = install.isOnlyInstall
+    ? []
+    : describeCallers(facts.callers.filter((each) => !isUnread(each)));
   return {
     problem: [
       `Namespace ${namespace.name} ${install.hostsAgones ? 'hosts Agones' : 'holds Agones GameServers'}.`,
-      `Deleting it now would ${listed(consequences(dependents))}.`,
+      `Deleting it now would ${listed(consequences(inventory))}.`,
       '',
       'Still depending on it:',
       ...blockers.map(
-        ({ kind, count, names }) =>
-          `  - ${counted(count, kind)}: ${fitted(names, audience.namesWidth, count)}`,
+        ({ kind, count, names }) => `  - ${counted(count, kind)}: ${fitted(names, namesWidth, count)}`,
       ),
       ...(leaving ? ['The GameServers that were checked are already being deleted: retry in a moment.'] : []),
       ...(broken.length > 0 ? [`Once it is gone, ${listed(broken)}.`] : []),
@@ -41,26 +51,25 @@ export function blockedMessage(
         ? [`Its override "${WHEN_IDLE}" does not apply: ${clip(facts.idle, 160)}.`]
         : []),
       ...mistakeIn(namespace),
-      ...(failure ? [`This may be incomplete: ${clip(failure, 160)}.`] : []),
+      ...(failure ? [`This may be incomplete: ${clip(failure.message, 160)}.`] : []),
     ],
-    lead: install.noController && servers?.total ? NO_CONTROLLER : 'Do this instead, in order.',
-    shortcut: teardownOf(namespace.name, dependents.games),
-    steps: namespaceSteps(namespace, dependents, audience),
+    lead: install.noController && atLeast(servers) > 0 ? NO_CONTROLLER : 'Do this instead, in order.',
+    shortcut: shortcutFor(plan, inventory.games, namespace.name, ...(onlyGames ? ['--keep-namespace'] : [])),
+    steps: stepsOf(plan),
     override: overrideStep(namespace),
   };
 }
 
-function consequences({ install, games }: Dependents): string[] {
-  const matches = matchesIn(games);
-  const hasServers = (games.servers?.total ?? 0) > 0;
+function consequences({ install, games: { matches, servers } }: Inventory): string[] {
+  const hasServers = atLeast(servers) > 0;
   const effects: string[] = [];
 
   if (install.isOnlyInstall) {
-    if (matches.count > 0) effects.push(`abandon ${describeMatches(matches)}`);
+    if (hasMatches(matches)) effects.push(`abandon ${describeMatches(matches)}`);
     else effects.push(hasServers ? 'strand every GameServer' : "leave Agones's CRDs with no controller");
   } else if (hasServers) {
-    if (matches.count > 0) effects.push(`end ${describeMatches(matches)} in progress`);
-    else effects.push(matches.inDoubt ? 'end any match in progress' : 'shut its GameServers down');
+    if (hasMatches(matches)) effects.push(`end ${describeMatches(matches)} in progress`);
+    else effects.push(isUnread(matches) ? 'end any match in progress' : 'shut its GameServers down');
   }
   if (install.webhooks.length > 0) effects.push('break Fleet writes');
   if (install.apiServices.length > 0) effects.push('leave every deleted namespace stuck in Terminating');
@@ -71,24 +80,28 @@ function consequences({ install, games }: Dependents): string[] {
 }
 
 /** One line for each kind of caller. */
-export function describeCallers(callers: BrokenCaller[]): string[] {
-  return unique(callers.map(({ kind }) => kind)).map((kind) => {
-    const same = callers.filter((caller) => caller.kind === kind);
-    const who = same.map(({ namespace, name }) => clip(`${namespace}/${name}`, 42));
-    return `${kind} ${someOf(who, 1)} will lose Service ${same[0]?.calls[0]?.name ?? ''}`;
-  });
+export function describeCallers(reads: Read<BrokenCaller>[]): string[] {
+  const callers = reads.filter((each): each is BrokenCaller => !isUnread(each));
+  const unread = reads.filter(isUnread).map(({ message }) => `what else calls it is unknown: ${message}`);
+  return unique(callers.map(({ kind }) => kind))
+    .map((kind) => {
+      const same = callers.filter((caller) => caller.kind === kind);
+      const who = same.map(({ namespace, name }) => clip(`${namespace}/${name}`, 42));
+      return `${kind} ${someOf(who, 1)} will lose Service ${same[0]?.calls[0]?.name ?? ''}`;
+    })
+    .concat(unread);
 }
 
 /** For `--on-error deny`. */
-export function uncheckedMessage(namespace: Namespace, failures: string[]): Message<Step> {
+export function uncheckedMessage(namespace: Namespace, failures: Unread[]): Message {
   return {
     problem: [
       `Namespace ${namespace.name} could not be checked, and this guard is set to refuse what it cannot check.`,
-      ...failures.map((failure) => `  - ${clip(failure, 160)}`),
+      ...failures.map(({ message }) => `  - ${clip(message, 160)}`),
       ...mistakeIn(namespace),
     ],
     lead: 'This may pass by itself. `agones-guard doctor` looks for a lasting cause.',
-    steps: [{ text: ['Try again:'], actions: remove(one(namespaces, namespace)) }],
+    steps: [{ text: ['Try again:'], commands: remove(one(namespaces, namespace)) }],
     override: overrideStep(namespace),
   };
 }
@@ -98,5 +111,5 @@ const mistakeIn = (namespace: Namespace): string[] =>
 
 const overrideStep = (namespace: Namespace): Step => ({
   text: ['To delete it anyway, set the override and retry:'],
-  actions: [setOverride(one(namespaces, namespace), ALLOW_DELETION)],
+  commands: [setOverride(one(namespaces, namespace), ALLOW_DELETION)],
 });

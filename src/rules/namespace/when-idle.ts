@@ -1,11 +1,11 @@
 // The override that lets CI delete a preview namespace unless someone is playing in it.
-import { anyControllerAvailable } from '../../agones/controller.js';
-import type { Evidence } from '../../agones/dependents.js';
-import { gameServers, isMatch } from '../../agones/game-servers.js';
+import { noController, readControllers } from '../../agones/controller.js';
+import { unreadIn, type Dependents } from '../../agones/dependents.js';
+import { readMatches } from '../../agones/matches.js';
 import { stringAt } from '../../cluster/metadata.js';
 import type { Cluster } from '../../cluster/reader.js';
+import { attempt, isUnread, seenIn } from '../../cluster/unread.js';
 import type { Deadline } from '../../deadline.js';
-import { messageOf } from '../../errors.js';
 import type { Namespace } from '../../kubernetes/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 
@@ -14,25 +14,21 @@ export const WHEN_IDLE = 'when-idle';
 export const isWhenIdle = ({ annotations }: Namespace): boolean =>
   stringAt(annotations, ALLOW_DELETION)?.trim().toLowerCase() === WHEN_IDLE;
 
-/** True, or why not. It reads every GameServer live, since no Fleet's status proves that there is no match. */
+/** True, or why not. It asks the GameServers themselves, since no Fleet's status proves that there is no match. */
 export async function proveIdle(
   namespace: string,
-  { install, failures }: Evidence,
-  cluster: Cluster,
+  dependents: Dependents,
+  { live }: Cluster,
   deadline: Deadline,
 ): Promise<true | string> {
-  if (install.hostsAgones) return 'the namespace hosts Agones';
-  try {
-    if (failures[0]) throw new Error(failures[0]);
-    const [match, available] = await Promise.all([
-      cluster.live.find(gameServers, deadline, namespace, isMatch),
-      anyControllerAvailable(cluster, deadline),
-    ]);
-    if (match) return `a match is in progress on ${match.name}`;
-    return available && !install.noController
-      ? true
-      : 'no controller is available to release its GameServers';
-  } catch (error) {
-    return `it could not be proven idle: ${messageOf(error)}`;
-  }
+  if (dependents.install.hostsAgones) return 'the namespace hosts Agones';
+  const reads = await Promise.all([
+    attempt(readMatches(live, deadline, namespace)),
+    attempt(readControllers(live, live, deadline)),
+  ]);
+  const [match] = seenIn(reads[0]);
+  if (match) return `a match is in progress on ${match.name}`;
+  const failure = [...unreadIn(dependents), ...reads].find(isUnread);
+  if (failure) return `it could not be proven idle: ${failure.message}`;
+  return noController(reads[1]) ? 'no controller is available to release its GameServers' : true;
 }

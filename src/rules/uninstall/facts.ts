@@ -1,27 +1,33 @@
 // Gathers what the rule needs. These requests are rare, so the GameServers are always read live.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readDependents, readEvidence, type Dependents } from '../../agones/dependents.js';
-import { gameServers, type GameServer } from '../../agones/game-servers.js';
+import { noController } from '../../agones/controller.js';
+import { readDependents, readInventory, type Inventory } from '../../agones/dependents.js';
+import { gameServers } from '../../agones/game-servers.js';
 import { readGames, type Games } from '../../agones/games.js';
-import { controllers } from '../../agones/parts.js';
-import type { Page } from '../../cluster/kind.js';
-import { Failures, type Cluster } from '../../cluster/reader.js';
-import { timeLeft, type Deadline } from '../../deadline.js';
+import { controllers, webhookKinds } from '../../agones/parts.js';
+import type { Cluster } from '../../cluster/reader.js';
+import { atLeast, attempt, isUnread, seenIn, type Unread } from '../../cluster/unread.js';
+import { halfway, timeLeft, type Deadline } from '../../deadline.js';
+import type { GitOpsOwner } from '../../deployers/ownership.js';
 import type { Deployment } from '../../kubernetes/deployments.js';
 import { namespaces, type Namespace } from '../../kubernetes/namespaces.js';
+import { GUARD } from '../../names.js';
 import { unique } from '../../output/text.js';
 import type { Removal } from './removal.js';
 
+/** The second is another chart's hook of the same name. */
+export type Exemption = 'being-deleted' | 'foreign-hook';
+
 export interface UninstallFacts {
-  /** It is another chart's hook of the same name. */
-  foreign?: boolean;
-  /** Those of the whole cluster. Undefined if they were not read. */
-  games?: Games;
+  /** Those of the whole cluster. */
+  games: Games;
   /** The namespaces that host Agones. The hook's own, or the CRD's release's, comes first. */
   hosts: Namespace[];
   /** For the order that the hook's denial gives. */
-  dependents?: Dependents;
-  failure?: string;
+  inventory?: Inventory;
+  /** The deploy tool that Agones belongs to. */
+  owner?: GitOpsOwner;
+  unread?: Unread;
 }
 
 const POLL_MS = 200;
@@ -30,42 +36,45 @@ export async function gather(
   removal: Removal,
   { cached, live }: Cluster,
   deadline: Deadline,
-): Promise<UninstallFacts> {
+): Promise<UninstallFacts | Exemption> {
   const { of, object, namespace, surelyAgones } = removal;
-  if (object.deleting) return { hosts: [] };
-  const failures = new Failures();
-  const [first, installs] = await Promise.all([
-    failures.attempt(live.page(gameServers, deadline)),
-    failures.attempt(live.all(controllers, deadline)),
-  ]);
+  if (object.deleting) return 'being-deleted';
+  const readServers = (): Promise<Games['servers']> => attempt(live.page(gameServers, deadline));
+  const [first, installs] = await Promise.all([readServers(), attempt(live.all(controllers, deadline))]);
   const isOwn = ({ release }: Deployment): boolean =>
     release?.namespace === namespace && release?.name === object.release?.name;
-  if (!surelyAgones && installs && !installs.some(isOwn)) return { hosts: [], foreign: true };
+  if (!surelyAgones && !isUnread(installs) && !installs.some(isOwn)) return 'foreign-hook';
 
   const names = unique([
     object.release?.namespace ?? namespace,
-    ...(installs ?? []).map((each) => each.namespace),
+    ...seenIn(installs).map((each) => each.namespace),
   ]);
-  const reads = names
-    .filter((name) => name !== undefined)
-    .map((name) => failures.attempt(live.get(namespaces, deadline, name)));
-  const hosts = (await Promise.all(reads)).filter((host) => host !== undefined);
-  const noController = installs?.every(({ available }) => !available) ?? false;
+  const homes = await Promise.all(
+    names.filter((name) => name !== undefined).map((name) => attempt(live.get(namespaces, deadline, name))),
+  );
+  const hosts = homes.filter((host): host is Namespace => host !== undefined && !isUnread(host));
+  const isDown = noController(installs);
 
   // Otherwise Helm would remove the controller before it has released them.
   let servers = first;
-  while (of === 'hook' && !noController && allLeaving(servers) && timeLeft(deadline) > 3 * POLL_MS) {
+  while (of === 'hook' && !isDown && allLeaving(servers) && timeLeft(deadline) > 3 * POLL_MS) {
     await sleep(POLL_MS);
-    servers = (await live.page(gameServers, deadline).catch(() => undefined)) ?? servers;
+    const next = await readServers();
+    if (!isUnread(next)) servers = next;
   }
-  const [failure] = failures.messages;
-  if (!servers) return { hosts, failure };
-  const games = await readGames({ servers, noController }, cached, deadline, new Failures());
-  if (!namespace || servers.total === 0 || (allLeaving(servers) && !noController))
-    return { games, hosts, failure };
-  const evidence = await readEvidence(namespace, cached, live, deadline);
-  return { games, hosts, failure, dependents: await readDependents(namespace, evidence, cached, deadline) };
+  const facts = {
+    games: await readGames({ servers, noController: isDown }, cached, live, halfway(deadline)),
+    hosts,
+    // Argo CD marks no CRD as its own, and Helm no hook.
+    owner: [object, ...seenIn(installs), ...(cached.cache(webhookKinds.validating)?.all() ?? [])].find(
+      ({ name, owner }) => owner && name !== GUARD,
+    )?.owner,
+    unread: [servers, installs, ...homes].find(isUnread),
+  };
+  if (!namespace || atLeast(servers) === 0 || (allLeaving(servers) && !isDown)) return facts;
+  const dependents = await readDependents(namespace, cached, live, halfway(deadline));
+  return { ...facts, inventory: await readInventory(namespace, dependents, cached, live, halfway(deadline)) };
 }
 
-const allLeaving = (page?: Page<GameServer>): boolean =>
-  page !== undefined && page.total > 0 && page.items.every(({ leaving }) => leaving);
+const allLeaving = (page: Games['servers']): boolean =>
+  atLeast(page) > 0 && seenIn(page).every(({ leaving }) => leaving);

@@ -1,28 +1,30 @@
 // Agones's CRDs may not be deleted, nor `helm uninstall` begin, while any GameServer exists. The rest of an
 // install comes back with a re-apply, and upgrades delete parts of it for good reasons, so that is never judged.
-import { autoscalerRefs } from '../../agones/autoscalers.js';
-import { fleets } from '../../agones/fleets.js';
-import { gameServers, gameServerSets } from '../../agones/game-servers.js';
-import { ACCESS_KINDS, INSTALLATION_KINDS } from '../../agones/installation.js';
+import { autoscalers } from '../../agones/autoscalers.js';
+import { fleets, gameServerSets } from '../../agones/fleets.js';
+import { gameServers } from '../../agones/game-servers.js';
+import { INSTALLATION_KINDS, ROLE_AND_PRIORITY_KINDS } from '../../agones/installation.js';
 import { crds } from '../../agones/parts.js';
 import { RESOURCES } from '../../cluster/resources.js';
+import { one } from '../../kubectl/target.js';
 import { namespaces } from '../../kubernetes/namespaces.js';
+import { say } from '../../output/message.js';
 import type { Rule } from '../rule.js';
 import { check } from './check.js';
-import { gather, type UninstallFacts } from './facts.js';
+import { gather, type Exemption, type UninstallFacts } from './facts.js';
 import { parseRemoval, type Removal } from './removal.js';
 
-export const uninstallRule: Rule<Removal, UninstallFacts> = {
+export const uninstallRule: Rule<Removal, UninstallFacts | Exemption> = {
   name: 'uninstall',
   covers: 'uninstalling Agones',
-  webhook: 'uninstall.agones-guard.internal',
+  webhooks: ['uninstall.agones-guard.internal'],
   optIn: true,
   takes: [
     { operation: 'DELETE', resource: RESOURCES.crds },
     { operation: 'CREATE', resource: RESOURCES.serviceAccounts },
   ],
   reads: {
-    cached: [...INSTALLATION_KINDS, autoscalerRefs, fleets, ...ACCESS_KINDS],
+    cached: [...INSTALLATION_KINDS, autoscalers, fleets, ...ROLE_AND_PRIORITY_KINDS],
     listed: [gameServers, gameServerSets],
     fetched: [crds, namespaces],
   },
@@ -30,4 +32,13 @@ export const uninstallRule: Rule<Removal, UninstallFacts> = {
   parse: parseRemoval,
   gather,
   check,
+  fix: () => say('Remove the games first, with `agones-guard teardown`.'),
+  atStake: ({ of, object }, cached) =>
+    of === 'crd' &&
+    cached
+      .cache(fleets)
+      ?.all()
+      .some(({ matches }) => matches > 0)
+      ? one(crds, object)
+      : undefined,
 };

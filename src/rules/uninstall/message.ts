@@ -1,35 +1,47 @@
-import { describeMatches, matchesIn, type Games } from '../../agones/games.js';
+import { gapsIn } from '../../agones/dependents.js';
+import { describeMatches, hasMatches, type Games } from '../../agones/games.js';
 import { crds } from '../../agones/parts.js';
 import { overrideIn } from '../../cluster/metadata.js';
+import { atLeast } from '../../cluster/unread.js';
+import { infoOf } from '../../deployers/ownership.js';
+import { setOverride } from '../../kubectl/commands.js';
+import { one } from '../../kubectl/target.js';
 import { namespaces } from '../../kubernetes/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
-import type { Message } from '../../output/message.js';
-import { counted } from '../../output/text.js';
-import { one, say, setOverride, type Step } from '../../plan/action.js';
+import { say, type Message } from '../../output/message.js';
+import { clip, counted } from '../../output/text.js';
 import { NO_CONTROLLER } from '../../plan/games.js';
-import { emptyingSteps, teardownOf, WEBHOOK } from '../../plan/namespace.js';
-import { reapply, rollBack } from '../../plan/reinstall.js';
+import { namespacePlan } from '../../plan/namespace.js';
+import { NAMES_WIDTH } from '../../plan/owners.js';
+import { shortcutFor, stepsOf } from '../../plan/plan.js';
+import { callOff, reapply, rollBack } from '../../plan/reinstall.js';
 import { overrideMistake } from '../override.js';
 import type { UninstallFacts } from './facts.js';
 import type { Removal } from './removal.js';
 
-function describeGames(games: Games): string {
-  const matches = matchesIn(games);
-  return `${counted(games.servers?.total ?? 0, 'GameServer')}${matches.count > 0 ? `, with ${describeMatches(matches)},` : ''}`;
-}
+const describeGames = ({ servers, matches }: Games): string =>
+  `${counted(atLeast(servers), 'GameServer')}${hasMatches(matches) ? `, with ${describeMatches(matches)},` : ''}`;
 
 /** It comes once for each CRD, among other output, so it is at most 10 lines. */
-export function crdMessage({ object, override }: Removal, games: Games, advice: string): Message<Step> {
+export function crdMessage(
+  { object, override }: Removal,
+  games: Games,
+  { owner }: UninstallFacts,
+  advice: string,
+): Message {
   return {
     problem: [
       `CRD ${object.name} stays, since ${describeGames(games)} would go with Agones's CRDs.`,
       ...overrideMistake(ALLOW_DELETION, override),
     ],
     lead: "The same command may have removed Agones's controller. Matches go on without it, but no new one starts.",
-    steps: [reapply(object, 'To restore it,'), say(advice)],
+    steps: [
+      owner ? callOff(owner, object.release, 'To restore it,') : reapply(object, 'To restore it,'),
+      say(advice),
+    ],
     override: {
       text: ['To delete it anyway, set the override and retry:'],
-      actions: [setOverride(one(crds, object), ALLOW_DELETION)],
+      commands: [setOverride(one(crds, object), ALLOW_DELETION)],
     },
     compact: true,
   };
@@ -38,37 +50,32 @@ export function crdMessage({ object, override }: Removal, games: Games, advice: 
 export function hookMessage(
   { object, namespace = '' }: Removal,
   games: Games,
-  { hosts, dependents }: UninstallFacts,
-): Message<Step> {
+  { hosts, inventory, owner }: UninstallFacts,
+): Message {
   const { release } = object;
   const host = hosts.find(({ name }) => name === namespace);
-  const undo: Step[] = release
-    ? [
-        {
-          text: ['If you did not mean it, put the release back, or no upgrade will work. Then stop here:'],
-          actions: [rollBack(release)],
-        },
-      ]
-    : [];
+  const putBack = 'If you did not mean it, put the release back, or no upgrade will work. Then stop here:';
+  const undo = owner
+    ? callOff(owner, release, 'If you did not mean it,')
+    : release && { text: [putBack], commands: [rollBack(release)] };
+  const options = { namesWidth: NAMES_WIDTH, keepNamespace: true };
+  const plan = inventory && namespacePlan(host ?? infoOf({ name: namespace }), inventory, options);
+  const [gap] = inventory ? gapsIn(inventory) : [];
   return {
     problem: [
-      dependents
+      inventory
         ? `Uninstalling Agones now would take ${describeGames(games)} with it.`
         : `Agones is still releasing ${describeGames(games)} and Helm would remove its controller first.`,
       'Helm has deleted nothing. (If you are applying a rendered chart, render it with --no-hooks.)',
       ...(host ? overrideMistake(ALLOW_DELETION, overrideIn(host, ALLOW_DELETION)) : []),
+      ...(gap ? [`This may be incomplete: ${clip(gap.message, 160)}.`] : []),
     ],
-    lead: dependents?.install.noController ? NO_CONTROLLER : 'Do this instead, in order.',
-    shortcut: dependents && teardownOf(namespace, dependents.games),
-    steps: [
-      ...undo,
-      ...(dependents
-        ? emptyingSteps(host ?? { name: namespace, deleting: false }, dependents, WEBHOOK.namesWidth)
-        : [say('Otherwise retry in a moment.')]),
-    ],
+    lead: inventory?.install.noController ? NO_CONTROLLER : 'Do this instead, in order.',
+    shortcut: plan && shortcutFor(plan, inventory.games, namespace, '--keep-namespace'),
+    steps: [...(undo ? [undo] : []), ...(plan ? stepsOf(plan) : [say('Otherwise retry in a moment.')])],
     override: {
       text: ['To uninstall anyway, which ends every match, set the override and retry:'],
-      actions: [setOverride(one(namespaces, { name: namespace }), ALLOW_DELETION)],
+      commands: [setOverride(one(namespaces, { name: namespace }), ALLOW_DELETION)],
     },
   };
 }

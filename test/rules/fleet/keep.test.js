@@ -20,7 +20,7 @@ const change = (stored, written = stored, fields = {}) =>
 const mutate = (review, objects, options) =>
   admit(review, [...objects, ...controller('m')], { route: 'mutate', ...options });
 const patchOf = ({ patch }) => patch && JSON.parse(Buffer.from(patch, 'base64'));
-const FLAG = { keepReplicas: 'true' };
+const FLAG = { keepReplicas: true };
 
 // Each row: the write, what the cluster holds, the settings, and whether the count is kept.
 const ROWS = [

@@ -4,12 +4,12 @@ import { fleets, type Fleet } from '../../agones/fleets.js';
 import { qualified } from '../../cluster/call.js';
 import { HANDOVER_MANAGER } from '../../names.js';
 import { helm, inNamespace, kubectl, pipe } from '../../output/command.js';
+import { say, type Step } from '../../output/message.js';
 import { clip, counted } from '../../output/text.js';
-import { byHand, say, type Step } from '../../plan/action.js';
 import { changePolicy } from './autoscaler-steps.js';
 import { isHelm, type Writer } from './writer.js';
 
-export function wayOut(writer: Writer, fleet: Fleet, autoscaler: Autoscaler): Step[] {
+export function writerFix(writer: Writer, fleet: Fleet, autoscaler: Autoscaler): Step[] {
   const name = clip(writer.name, 128);
   switch (writer.kind) {
     case 'by-hand':
@@ -62,13 +62,11 @@ function forgetAppliedCount({ name, namespace, hasLastApplied }: Fleet): Step[] 
   return [
     {
       text: ['Make kubectl forget that it applied `replicas`, or leaving that out would write 0:'],
-      actions: [
-        byHand(
-          pipe(
-            kubectl('apply', 'view-last-applied', qualified(fleets.resource), name, ...where, '-o', 'json'),
-            kubectl('patch', '--local', '-f', '-', '--type=merge', '-p', patch, '-o', 'json'),
-            kubectl('apply', 'set-last-applied', ...where, '-f', '-'),
-          ),
+      commands: [
+        pipe(
+          kubectl('apply', 'view-last-applied', qualified(fleets.resource), name, ...where, '-o', 'json'),
+          kubectl('patch', '--local', '-f', '-', '--type=merge', '-p', patch, '-o', 'json'),
+          kubectl('apply', 'set-last-applied', ...where, '-f', '-'),
         ),
       ],
     },
@@ -89,18 +87,16 @@ function handOver(writer: Writer, { name, namespace }: Fleet): Step[] {
         'This writer is the only owner of `replicas`, so just leaving it out would write 0.',
         'First apply the live count under another field manager:',
       ],
-      actions: [
-        byHand(
-          pipe(
-            kubectl(
-              'get',
-              qualified(fleets.resource),
-              name,
-              ...inNamespace(namespace),
-              `-o=go-template=${template}`,
-            ),
-            kubectl('apply', '--server-side', `--field-manager=${HANDOVER_MANAGER}`, '-f', '-'),
+      commands: [
+        pipe(
+          kubectl(
+            'get',
+            qualified(fleets.resource),
+            name,
+            ...inNamespace(namespace),
+            `-o=go-template=${template}`,
           ),
+          kubectl('apply', '--server-side', `--field-manager=${HANDOVER_MANAGER}`, '-f', '-'),
         ),
       ],
     },
@@ -114,7 +110,7 @@ function keepHelmValue({ release }: Fleet): Step[] {
         'Put `replicas` back to its value in the last deployed release, and upgrade again, without --force.',
         ...(release ? ['This shows which revision that is:'] : []),
       ],
-      actions: release ? [byHand(helm('history', release.name, ...inNamespace(release.namespace)))] : [],
+      commands: release ? [helm('history', release.name, ...inNamespace(release.namespace))] : [],
     },
     say(
       'Never change it again: Helm 3 patches only what differs between releases.',

@@ -1,0 +1,164 @@
+// Takes the games down to no server, and lets each match run to its end.
+import { fleetKey, fleets, gameServerSets, type Scalable } from '../agones/fleets.js';
+import { gameServers, isMatch, type GameServer } from '../agones/game-servers.js';
+import { describeMatches, mayHaveStandalone, type Games } from '../agones/games.js';
+import { crdState, type Crd } from '../agones/parts.js';
+import type { Kind } from '../cluster/kind.js';
+import { namesOf } from '../cluster/metadata.js';
+import { mayExist } from '../cluster/unread.js';
+import { inParallel, landed, type Written } from '../cluster/writer.js';
+import { after, timeLeft } from '../deadline.js';
+import { annotate, scale, shutDownIdle, waitUntil } from '../kubectl/commands.js';
+import { describeTarget, one } from '../kubectl/target.js';
+import { ALLOW_DELETION, DRAINED_FROM } from '../names.js';
+import { counted, fitted } from '../output/text.js';
+import { allOf, rightsTo, type Action } from './action.js';
+import { deleteOne, nextPoll, TimedOut, writeEach, type Owners, type Run } from './run.js';
+import { pauseAutoscalers } from './stop-autoscalers.js';
+
+export const DRAIN_MINUTES = 30;
+/** How often the wait looks for what has been added, or scaled up again, meanwhile. */
+const RECHECK_MS = 10_000;
+/** Idle servers may take this much longer than the timeout to shut down. */
+const GRACE_MS = 60_000;
+
+/** A server that only carries the Fleet's label is not the Fleet's to wait for. */
+const coversServers = (games: Games, crds: Crd[]): boolean =>
+  !games.fleet && crdState(crds, gameServers) === 'served';
+
+/** If this misses some, the last wait does not: it times out. */
+export const drainsStandalone = (games: Games, crds: Crd[]): boolean =>
+  coversServers(games, crds) && mayHaveStandalone(games);
+
+export function drainGames(games: Games, crds: Crd[]): Action {
+  const [allFleets, sets, servers] = [
+    allOf(fleets, games),
+    allOf(gameServerSets, games),
+    allOf(gameServers, games),
+  ];
+  const hasFleets = mayExist(games.fleets);
+  const hasSets = games.hasSets && crdState(crds, gameServerSets) === 'served';
+  const standalone = drainsStandalone(games, crds);
+  const idle = games.fleet ? '' : '. Delete idle servers that no set owns, which cannot be undone';
+  return {
+    commands: [
+      ...(hasFleets ? [scale(allFleets, 0)] : []),
+      // In a rollout with nothing Ready, a Fleet at 0 leaves its old sets as they are.
+      ...(hasSets ? [scale(sets, 0)] : []),
+      // Not for `allocatedReplicas`, which is 0 between two matches.
+      ...(hasFleets ? [waitUntil(allFleets, { replicas: 0 }, DRAIN_MINUTES)] : []),
+      ...(standalone ? [shutDownIdle(servers)] : []),
+      ...(coversServers(games, crds) ? [waitUntil(servers, 'deleted', DRAIN_MINUTES)] : []),
+    ],
+    description: [
+      `Scale ${describeTarget(allFleets)} and their GameServerSets to 0${idle}`,
+      describeWait(games),
+    ],
+    rights: [
+      ...(hasFleets ? rightsTo(allFleets, 'patch') : []),
+      ...(hasSets ? rightsTo(sets, 'list', 'patch') : []),
+      ...rightsTo(servers, 'list', 'watch'),
+      ...(standalone ? rightsTo(servers, 'delete') : []),
+    ],
+    carryOut: (run) => drain(run, games),
+  };
+}
+
+const describeWait = (games: Games): string =>
+  `Wait until ${describeTarget(allOf(fleets, games))} have no server, and no match is left`;
+
+export async function drain(run: Run, games: Games): Promise<void> {
+  for (let recheck = 0; ; await nextPoll(run)) {
+    if (timeLeft(recheck) === 0) {
+      const owners = await run.readOwners();
+      await pauseAutoscalers(run, owners, games.fleet);
+      await scaleToZero(run, fleets, owners.fleets, owners);
+      // A Fleet gives its own sets their counts back.
+      await scaleToZero(run, gameServerSets, owners.sets, owners, ({ fleet }) => !fleet);
+      if (recheck === 0) run.progress.step(describeWait(games));
+      recheck = after(RECHECK_MS);
+    }
+    const living = run.servers.watched()?.filter(({ leaving }) => !leaving);
+    if (living?.length === 0) return;
+    if (living) await seeOff(run, living);
+    if (timeLeft(run.deadline + GRACE_MS) === 0)
+      throw new TimedOut(
+        living
+          ? `${counted(living.length, 'GameServer')} did not shut down`
+          : 'the GameServers could not be watched',
+      );
+  }
+}
+
+async function seeOff(run: Run, living: GameServer[]): Promise<void> {
+  const matches = living.filter(isMatch);
+  run.progress.matches(matches);
+  // On the condition that each is as it was seen, so that an allocation in that instant wins.
+  const idle = living.filter(({ set, inUse }) => !set && !inUse);
+  await inParallel(idle, (server) =>
+    deleteOne(run, gameServers.resource, server, 'unchanged', 'deleted idle'),
+  );
+  if (timeLeft(run.deadline) > 0) return;
+
+  // A server that is made after the timeout has not outlasted it, whatever its name.
+  run.outlasted ??= new Set(living.map(({ uid }) => uid));
+  const spared = matches.filter(({ uid }) => !run.endMatches || !run.outlasted?.has(uid));
+  if (spared.length > 0)
+    throw new TimedOut(
+      `${describeMatches(spared.length)} still in progress: ${fitted(namesOf(spared), 100)}`,
+    );
+  await inParallel(matches, (server) => endServer(run, server));
+}
+
+/** It counts a match only if the server still had one at the very version that was deleted. */
+export async function endServer(run: Run, server: GameServer, metadata?: object): Promise<Written> {
+  const { resource } = gameServers;
+  const override = { metadata: { annotations: { [ALLOW_DELETION]: 'true' }, ...metadata } };
+  const marked = await run.writer.patch(resource, server, 'unchanged', override);
+  if (!landed(marked) || server.deleting) return marked;
+  const verb = server.inUse ? 'ended the match on' : 'deleted idle';
+  const written = await deleteOne(run, resource, marked.metadata, 'unchanged', verb);
+  if (landed(written) && server.inUse) run.journal.matchesEnded++;
+  return written;
+}
+
+function scaleToZero<T extends Scalable>(
+  run: Run,
+  kind: Kind<T>,
+  objects: T[],
+  owners: Owners,
+  keepsCount = (_: T) => true,
+): Promise<void> {
+  const { journal, writer } = run;
+  const paused = new Set(
+    owners.autoscalers
+      .filter(({ pausedFor }) => pausedFor)
+      .map((each) => fleetKey(each.namespace, each.pausedFor ?? '')),
+  );
+  const from = (count: number): object => ({ annotations: { [DRAINED_FROM]: String(count) } });
+  return writeEach(run, kind, objects, async (object) => {
+    const { uid, replicas, drainedFrom } = object;
+    // An earlier run's count stands for as long as that run's work does.
+    const isHeld = replicas === 0 || paused.has(fleetKey(object.namespace, object.name));
+    const first = journal.firstCounts.get(uid) ?? (isHeld ? drainedFrom : undefined) ?? replicas;
+    journal.firstCounts.set(uid, first);
+    const target = one(kind, object);
+    if (keepsCount(object) && (replicas > 0 || drainedFrom !== undefined))
+      journal.setUndo(kind.resource, object, {
+        commands: [scale(target, first), annotate(target, { [DRAINED_FROM]: null })],
+      });
+    if (replicas === 0) return undefined;
+
+    // The guard knows this write, and does not keep its count, by an annotation that equals the stored count.
+    const metadata = keepsCount(object) ? from(replicas) : {};
+    const written = await writer.patch(kind.resource, object, 'unchanged', {
+      metadata,
+      spec: { replicas: 0 },
+    });
+    if (!landed(written)) return written;
+    if (keepsCount(object) && first !== replicas)
+      await writer.patch(kind.resource, object, 'same', { metadata: from(first) });
+    journal.changed(`scaled from ${replicas} to 0:`, kind.resource, object);
+    return written;
+  });
+}

@@ -1,0 +1,69 @@
+// What a run has changed. From this alone it can say how to go back, even if the API server no longer answers.
+import { autoscalers } from '../agones/autoscalers.js';
+import type { GameServer } from '../agones/game-servers.js';
+import type { Resource } from '../cluster/call.js';
+import type { ObjectId } from '../cluster/writer.js';
+import type { Command } from '../output/command.js';
+import { say, type Step } from '../output/message.js';
+import { fitted } from '../output/text.js';
+
+export interface ProgressListener {
+  step(text: string): void;
+  changed(text: string): void;
+  matches(matches: GameServer[]): void;
+  note(text: string): void;
+}
+
+interface Undo {
+  commands: Command[];
+  /** What the reader must know before pasting them. */
+  notes?: string[];
+}
+
+const pathTo = ({ namespace, name }: ObjectId): string => (namespace ? `${namespace}/${name}` : name);
+
+export class Journal {
+  changes = 0;
+  matchesEnded = 0;
+  /** The count that each Fleet or set had when it was first seen, by UID. */
+  readonly firstCounts = new Map<string | undefined, number>();
+  private readonly undos = new Map<string | undefined, Undo & { resource: Resource }>();
+  private readonly losses = new Map<string, string[]>();
+
+  constructor(private readonly progress: ProgressListener) {}
+
+  changed(verb: string, { plural }: Pick<Resource, 'plural'>, object: ObjectId): void {
+    this.changes++;
+    this.progress.changed(`${verb} ${plural} ${pathTo(object)}`);
+  }
+
+  deleted(verb: string, resource: Pick<Resource, 'plural'>, object: ObjectId): void {
+    this.changed(verb, resource, object);
+    this.undos.delete(object.uid);
+    this.lost(resource.plural, pathTo(object));
+  }
+
+  lost(kind: string, name: string): void {
+    this.losses.set(kind, [...(this.losses.get(kind) ?? []), name]);
+  }
+
+  /** Without `undo`, there is no longer anything to undo on that object. */
+  setUndo(resource: Resource, { uid }: ObjectId, undo?: Undo): void {
+    if (undo) this.undos.set(uid, { ...undo, resource });
+    else this.undos.delete(uid);
+  }
+
+  undoSteps(): Step[] {
+    const lost = [...this.losses].map(([kind, names]) => `  - ${kind}: ${fitted(names, 200)}`);
+    // The counts come first: once an autoscaler has resumed, the guard denies them.
+    const rank = ({ resource }: { resource: Resource }): number => Number(resource === autoscalers.resource);
+    const undos = [...this.undos.values()].sort((a, b) => rank(a) - rank(b));
+    const text = [...undos.flatMap(({ notes = [] }) => notes), 'To restore service instead:'];
+    return [
+      ...(lost.length > 0
+        ? [say('These have gone for good. Only your own manifests can bring them back:', ...lost)]
+        : []),
+      ...(undos.length > 0 ? [{ text, commands: undos.flatMap(({ commands }) => commands) }] : []),
+    ];
+  }
+}

@@ -1,0 +1,105 @@
+// Reads all that a teardown is about into one picture. It throws if a read that it needs has failed.
+import type { Owners } from '../actions/run.js';
+import { autoscalers } from '../agones/autoscalers.js';
+import { noController, readControllers } from '../agones/controller.js';
+import { gapsIn, readDependents, readInventory, unreadIn, type Inventory } from '../agones/dependents.js';
+import { fleets, gameServerSets } from '../agones/fleets.js';
+import { FLEET_LABEL } from '../agones/game-servers.js';
+import { gamesOf, type Games } from '../agones/games.js';
+import { readMatchesOf } from '../agones/matches.js';
+import { CONTROLLER_DEPLOYMENT, controllers } from '../agones/parts.js';
+import { labelled, wholePage } from '../cluster/kind.js';
+import { namesOf } from '../cluster/metadata.js';
+import type { LiveReader, Reader } from '../cluster/reader.js';
+import { ifPermitted, isUnread, seenIn, type Unread } from '../cluster/unread.js';
+import type { Deadline } from '../deadline.js';
+import type { ObjectInfo } from '../deployers/ownership.js';
+import { namespaces } from '../kubernetes/namespaces.js';
+import { hasOnlyNamespaceRights } from '../plan/namespace.js';
+
+export interface Scope {
+  namespace: string;
+  fleet?: string;
+  keepNamespace?: boolean;
+}
+
+export interface Picture {
+  /** The Fleet or the Namespace. */
+  subject: ObjectInfo;
+  games: Games;
+  owners: Owners;
+  /** Absent for one Fleet. */
+  inventory?: Inventory;
+  /** What the user may not read, and it can do without. */
+  unseen: Unread[];
+}
+
+/** Undefined if it is not there. */
+export function readPicture(
+  scope: Scope,
+  live: LiveReader,
+  deadline: Deadline,
+): Promise<Picture | undefined> {
+  return scope.fleet
+    ? readFleet(scope.namespace, scope.fleet, live, deadline)
+    : readNamespace(scope.namespace, live, deadline);
+}
+
+async function readFleet(
+  namespace: string,
+  name: string,
+  live: LiveReader,
+  deadline: Deadline,
+): Promise<Picture | undefined> {
+  const fleet = await live.get(fleets, deadline, name, namespace);
+  if (!fleet) return undefined;
+  const [scalers, sets, installs] = await Promise.all([
+    live.all(autoscalers, deadline, namespace),
+    live.all(labelled(gameServerSets, `${FLEET_LABEL}=${name}`), deadline, namespace),
+    ifPermitted(readControllers(live, live, deadline)),
+  ]);
+  const games = gamesOf(
+    fleet,
+    scalers,
+    await readMatchesOf(fleet, namesOf(sets), live, deadline),
+    noController(installs),
+  );
+  // Every autoscaler of the namespace, so that the undo can leave out one that has moved on to another Fleet.
+  const owners = { autoscalers: scalers, fleets: [fleet], sets };
+  return { subject: fleet, games, owners, unseen: [installs].filter(isUnread) };
+}
+
+async function readNamespace(
+  name: string,
+  live: LiveReader,
+  deadline: Deadline,
+): Promise<Picture | undefined> {
+  const subject = await live.get(namespaces, deadline, name);
+  if (!subject) return undefined;
+  const dependents = await readDependents(name, live, live, deadline);
+  // Rights in the namespace are enough once it is seen to hold no controller.
+  const isOnlyGames =
+    hasOnlyNamespaceRights(dependents) &&
+    (await live.get(controllers, deadline, CONTROLLER_DEPLOYMENT, name)) === undefined;
+  const unseen = isOnlyGames ? dependents.install.unread : [];
+  if (isOnlyGames) dependents.install.unread = [];
+
+  const inventory = await readInventory(name, dependents, wholeReader(live), live, deadline);
+  const [failure] = [...unreadIn(inventory), ...gapsIn(inventory)];
+  if (failure) throw new Error(failure.message);
+  const { games } = inventory;
+  const sets = await live.all(gameServerSets, deadline, games.namespace);
+  return {
+    subject,
+    games,
+    inventory,
+    unseen,
+    owners: { autoscalers: seenIn(games.autoscalers), fleets: seenIn(games.fleets), sets },
+  };
+}
+
+/** Every Fleet and autoscaler is read, so that no owner hides past the first page. */
+const wholeReader = (live: LiveReader): Reader => ({
+  all: live.all.bind(live),
+  page: async (kind, deadline, namespace) => wholePage(await live.all(kind, deadline, namespace)),
+});

@@ -1,0 +1,68 @@
+// What `teardown` says before it asks, and once it has ended.
+import { describeLoss, describeMatches } from '../agones/games.js';
+import type { ClusterChoice } from '../output/command.js';
+import { renderStep, stepAsJson, type RenderOptions, type Step } from '../output/message.js';
+import { printable } from '../output/text.js';
+import { actionsOf, isStage, type Plan } from '../plan/plan.js';
+import type { Agreement } from './carry-out.js';
+import type { Scope } from './read.js';
+
+export interface Summary {
+  result: 'gone' | 'absent' | 'stopped';
+  reason: string;
+  changes?: number;
+  matchesEnded?: number;
+  undo?: Step[];
+  notes?: string[];
+}
+
+export function describeScope(
+  { namespace, fleet, keepNamespace }: Scope,
+  { context }: ClusterChoice,
+): string {
+  const what = fleet
+    ? `Fleet ${namespace}/${fleet}`
+    : `${keepNamespace ? 'Agones or games in ' : ''}namespace ${namespace}`;
+  return context ? `${what} in context ${context}` : what;
+}
+
+export function describeAgreement(
+  { plan, picture: { games, unseen }, endMatches }: Agreement,
+  what: string,
+): string {
+  const ending = games.noController
+    ? `With no controller nothing drains, so it ends ${describeLoss(games)}.`
+    : 'It ends the matches that outlast the timeout.';
+  const lines = actionsOf(plan).flatMap(({ description }) => description);
+  const unknown = games.fleet
+    ? "whether Agones's controller runs"
+    : 'whether anything outside the namespace depends on it';
+  return [
+    `This removes ${what}. ${endMatches ? ending : 'It ends no match.'}`,
+    ...lines.map((line, index) => `  ${index + 1}. ${line}`),
+    ...(unseen[0] ? [`It cannot tell ${unknown}: ${unseen[0].message}.`] : []),
+  ]
+    .map(printable)
+    .join('\n');
+}
+
+/** The advice that follows the plan's last action. */
+export const closingNotes = (plan: Plan): string[] =>
+  plan.slice(plan.findLastIndex(isStage) + 1).flatMap(({ text }) => text);
+
+export function renderSummary(
+  { reason, matchesEnded = 0, notes = [], undo = [] }: Summary,
+  options: RenderOptions,
+): string {
+  const ended = matchesEnded > 0 ? [`Ended ${describeMatches(matchesEnded)}.`] : [];
+  return [
+    ...[reason, ...ended, ...notes].map(printable),
+    ...undo.flatMap((step) => renderStep(step, '', options)),
+  ].join('\n');
+}
+
+export function summaryAsJson(summary: Summary, { namespace, fleet }: Scope, target: ClusterChoice): object {
+  const { result, reason, changes = 0, matchesEnded = 0, notes = [] } = summary;
+  const undo = summary.undo?.map((step) => stepAsJson(step, target)) ?? [];
+  return { namespace, fleet, context: target.context, result, reason, changes, matchesEnded, undo, notes };
+}
