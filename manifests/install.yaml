@@ -390,7 +390,11 @@ webhooks:
         ''system:serviceaccount:kube-system:namespace-controller'']) && !has(oldObject.metadata.deletionTimestamp)
         && (request.resource.resource != ''gameservers'' || oldObject.?status.?state.orValue('''')
         in [''Allocated'', ''Reserved''] && (!request.userInfo.username.startsWith(''system:serviceaccount:'')
-        || request.userInfo.username.endsWith('':helm-hook-cleanup'')))'
+        || request.userInfo.username.endsWith('':helm-hook-cleanup'') || !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+        owner.kind == ''GameServerSet'') && ([''helm.toolkit.fluxcd.io/name'', ''kustomize.toolkit.fluxcd.io/name'',
+        ''argocd.argoproj.io/instance'', ''app.kubernetes.io/instance''].exists(key, key
+        in oldObject.metadata.?labels.orValue({})) || [''argocd.argoproj.io/tracking-id'',
+        ''meta.helm.sh/release-name''] .exists(key, key in oldObject.metadata.?annotations.orValue({})))))'
       name: could-end-a-match
     rules:
     - apiGroups:

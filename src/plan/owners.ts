@@ -2,9 +2,8 @@
 import type { Games } from '../agones/games.js';
 import { seenIn } from '../cluster/unread.js';
 import { describeOwner, type GitOpsOwner, type ObjectInfo } from '../deployers/ownership.js';
-import { say } from '../output/message.js';
+import { say, type Step } from '../output/message.js';
 import { fitted, unique } from '../output/text.js';
-import type { Advice } from './plan.js';
 
 /** The room on a denial's line for a list of names. */
 export const NAMES_WIDTH = 76;
@@ -29,7 +28,7 @@ export const operatorsOf = ({ fleets, autoscalers }: Games): string[] =>
 export const STOP_OPERATOR =
   'Stop its operator, or delete it with --cascade=orphan. A plain deletion of it ends the matches';
 
-export function ownerAdvice(objects: ObjectInfo[], games: Games, width: number): Advice[] {
+export function ownerAdvice(objects: ObjectInfo[], games: Games, width: number): Step[] {
   const [owners, operators] = [ownersOf(objects), operatorsOf(games)];
   const effect = owners.length > 1 ? 'they put' : 'it puts';
   const suspend = `Suspend ${fitted(owners.map(describeOwner), width)} first, or ${effect} everything back.`;

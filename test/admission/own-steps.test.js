@@ -61,7 +61,7 @@ class World {
       0,
       words.findIndex((word) => /^-|=/.test(word)),
     );
-    const plural = { crd: 'customresourcedefinitions', namespace: 'namespaces' }[type] ?? type.split('.')[0];
+    const plural = type === 'crd' ? 'customresourcedefinitions' : type.split('.')[0].replace(/s?$/, 's');
     return select(this.objects, {
       plural,
       namespace: words.includes('--namespace') && words[words.indexOf('--namespace') + 1],

@@ -2,7 +2,7 @@
 import { createServer } from 'node:http';
 import t from 'tap';
 import { ApiClient } from '../../dist/cluster/client.js';
-import { autoscalerRefs } from '../../dist/agones/autoscalers.js';
+import { autoscalers } from '../../dist/agones/autoscalers.js';
 import { Cache } from '../../dist/cluster/cache.js';
 import * as make from '../sandbox/objects.js';
 import { listenOnLoopback } from '../sandbox/ports.js';
@@ -36,7 +36,7 @@ async function cached(t, timing = {}) {
     cluster: { server: `http://127.0.0.1:${await listenOnLoopback(server)}` },
     user: {},
   });
-  const cache = new Cache(api, autoscalerRefs, {
+  const cache = new Cache(api, autoscalers, {
     watchMs: 60_000,
     minBackoffMs: 10,
     maxBackoffMs: 50,

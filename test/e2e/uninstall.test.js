@@ -34,7 +34,7 @@ t.test('a YAML install, with a match that lies past the first page', async (t) =
   const denial = await followToTheEnd(t, 'agones-system');
   t.match(denial, /^Error from server \(Forbidden\): .* Namespace agones-system hosts Agones\./);
   t.match(denial, '32 GameServers: default/lobby-');
-  t.match(denial, 'you end at least 1 match');
+  t.match(denial, 'you end 1 match');
   t.notMatch(denial, 'helm uninstall', 'the label heritage: Helm makes no release');
 });
 

@@ -18,6 +18,10 @@ const base = [make.namespace('n'), ...controller('m', { account: 'renamed' })];
 const as = (username) => ({ userInfo: { username } });
 const override = (value = 'true') => ({ annotations: { 'agones-guard/allow-deletion': value } });
 const many = (last, status) => fleetWith('n', 'arena', [...Array(1200).fill('Ready'), last], status);
+const lone = (metadata) => make.gameServer('n', 'lone', 'Allocated', metadata);
+const DEPLOYER = as('system:serviceaccount:gitops:deployer');
+const FLUX = { 'kustomize.toolkit.fluxcd.io/name': 'games' };
+const ARGO = { 'argocd.argoproj.io/tracking-id': 'games:agones.dev/GameServer:n/lone' };
 const judge = (review, objects, options) =>
   admit(review, [...objects, ...base], { ...ALL_ENFORCE, ...options });
 
@@ -90,12 +94,33 @@ const ROWS = [
     'allow',
   ],
   [
-    'a large Fleet, on its status alone',
+    'a large Fleet, whose status the servers belie',
     removal({ ...fleet, status: { reservedReplicas: 1 } }),
     many('Ready'),
-    'deny',
+    'allow',
   ],
   ['a large Fleet, whose last server has a match', removal(fleet), many('Allocated'), 'deny'],
+  ...[{ 'agones.dev/gameserverset': 'arena-1' }, { 'agones.dev/fleet': 'arena' }, {}].map((labels) => [
+    `a match that has only the labels ${JSON.stringify(labels)}`,
+    removal(fleet),
+    [fleet, set, withMetadata(match, { labels })],
+    'deny',
+  ]),
+  [
+    "a match with another set's label, which only the status counts",
+    removal({ ...fleet, status: { allocatedReplicas: 1 } }),
+    [set, withMetadata(match, { labels: { 'agones.dev/gameserverset': 'other-1' } })],
+    'deny',
+  ],
+  ['a lone match that Flux deployed, by its account', removal(lone({ labels: FLUX }), DEPLOYER), [], 'deny'],
+  ['one that Argo CD deployed', removal(lone({ annotations: ARGO }), DEPLOYER), [], 'deny'],
+  ['one that no tool tracks', removal(lone({}), DEPLOYER), [], 'allow'],
+  [
+    "a set's match with Flux's labels",
+    removal(withMetadata(match, { labels: FLUX }), DEPLOYER),
+    busy,
+    'allow',
+  ],
   ['a large idle Fleet', removal(fleet), many('Ready'), 'allow'],
   ['the override', removal(withMetadata(fleet, override())), busy, 'override'],
   ["its namespace's", removal(match), [make.namespace('n', override())], 'override'],
@@ -111,17 +136,33 @@ const ROWS = [
 
 for (const [name, review, objects, expected] of ROWS) {
   t.test(name, async (t) => {
-    for (const cached of [undefined, base])
-      t.equal((await judge(review, objects, { cached })).decision, expected);
+    for (const options of [{}, { cached: base }, { selectable: false }])
+      t.equal((await judge(review, objects, options)).decision, expected);
   });
 }
 
-t.test('a drained Fleet costs one live search of the GameServers', async (t) => {
-  const { decision, calls } = await judge(removal(fleet), [fleet, set], { cached: base });
-  t.same(
-    [decision, calls.filter((call) => /gameservers\?(?!.*resourceVersion)/.test(call)).length],
-    ['allow', 1],
-  );
+t.test('an idle Fleet is proven idle without reading one whole server', async (t) => {
+  for (const selectable of [true, false]) {
+    const { decision, calls } = await judge(removal(fleet), many('Ready'), { cached: base, selectable });
+    const reads = calls.filter((call) => /gameservers[?/]/.test(call));
+    t.same(
+      [decision, reads.filter((call) => !/includeObject=None|fieldSelector=status.state/.test(call))],
+      ['allow', []],
+    );
+  }
+});
+
+t.test('it gives the true number of matches', async (t) => {
+  for (const count of [3, 120, 2500])
+    for (const selectable of [true, false]) {
+      const objects = fleetWith('n', 'arena', [
+        ...Array(30).fill('Ready'),
+        ...Array(count).fill('Allocated'),
+      ]);
+      objects.at(-1).metadata = { ...objects.at(-1).metadata, ...DELETING };
+      const { reason } = await judge(removal(fleet), objects, { selectable, timeMs: 60_000 });
+      t.equal(reason, `deleting the Fleet ends ${(count - 1).toLocaleString('en-US')} matches`);
+    }
 });
 
 t.test('a failed read allows, even with --on-error deny', async (t) => {

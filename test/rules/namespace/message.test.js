@@ -60,7 +60,7 @@ To delete it anyway, set the override and retry:
   );
 });
 
-t.test('matches are counted from the Fleets as well as from the page', async (t) => {
+t.test("matches are counted exactly, whatever a Fleet's status says", async (t) => {
   const count = async (...objects) =>
     /you end (.*):/.exec(await denial([...controller('m'), ...objects]))?.[1];
   t.equal(await count(busyFleet(0), ...servers('n', 3)), 'any match in progress');
@@ -71,10 +71,14 @@ t.test('matches are counted from the Fleets as well as from the page', async (t)
     'a whole page outranks the status',
   );
   t.equal(
-    await count(busyFleet(2), ...servers('n', 1, 'Allocated'), ...servers('n', 50)),
-    'at least 3 matches',
+    await count(
+      busyFleet(2),
+      ...servers('n', 50),
+      ...servers('n', 3, 'Allocated', { labels: { 'agones.dev/fleet': '' } }),
+    ),
+    '3 matches',
   );
-  t.equal(await count(busyFleet(7), ...servers('n', 50)), 'at least 7 matches');
+  t.equal(await count(busyFleet(7), ...servers('n', 50)), 'any match in progress');
   t.equal(await count(busyFleet(0), ...servers('n', 50)), 'any match in progress');
 });
 
@@ -135,12 +139,10 @@ t.test("only Agones's own RBAC and PriorityClass are named", async (t) => {
     make.clusterRole('agones-guard', [], { chart: 'agones-guard-0.1.0' }),
     { apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', metadata: { name: 'high' } },
   ];
-  t.same((await commands([...install('n'), ...foreign])).slice(-7, -1), [
+  t.same((await commands([...install('n'), ...foreign])).slice(-5, -1), [
     'kubectl delete clusterrolebinding/agones-controller-access clusterrolebinding/agones-controller:system:auth-delegator clusterrole/agones-controller clusterrole/agones-sdk priorityclass/agones-system',
     'kubectl delete serviceaccounts,rolebindings --all-namespaces --selector=chart=agones-1.56.0,release=agones-manual',
-    'kubectl delete poddisruptionbudgets --all-namespaces --field-selector=metadata.name=agones-gameserver-safe-to-evict-false',
-    'kubectl delete poddisruptionbudgets --all-namespaces --field-selector=metadata.name=agones-controller-pdb',
-    'kubectl delete poddisruptionbudgets --all-namespaces --field-selector=metadata.name=agones-extensions-pdb',
+    `kubectl get poddisruptionbudgets --all-namespaces -o=go-template='{{range .items}}{{with .metadata}}{{if eq .name "agones-gameserver-safe-to-evict-false" "agones-controller-pdb" "agones-extensions-pdb" "agones-ping-pdb" "agones-allocator-pdb"}}-n={{.namespace}} {{.name}} {{end}}{{end}}{{end}}' | xargs -r -n2 -P8 kubectl delete poddisruptionbudgets`,
     'kubectl delete rolebindings agones-controller-auth-reader --namespace kube-system',
   ]);
   const builtIn = JSON.parse(
