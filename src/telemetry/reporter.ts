@@ -56,7 +56,7 @@ export function reporter(log: Logger, metrics: Metrics, events: EventRecorder): 
       try {
         report(...given);
       } catch (error) {
-        log.error({ cause: messageOf(error) }, 'could not report a verdict');
+        log.error({ cause: messageOf(error), lines: 1 }, 'could not report a verdict');
       }
     });
 }

@@ -139,7 +139,7 @@ t.test(
     const report = () =>
       plane.sh('agones-guard report', { input: guard.lines.map((line) => JSON.stringify(line)).join('\n') });
     await guard.logged({ reason: /^in enforce mode/ });
-    t.match(await report(), { code: 0, stdout: /^Safe to enforce/ });
+    t.match(await report(), { code: 0, stdout: /^No denial so far/ });
 
     await agones.addFleet('games', 'plain', { buffer: {} });
     await apply('plain', 'v2', 'fieldManager=operator&dryRun=All');

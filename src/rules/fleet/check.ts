@@ -8,10 +8,6 @@ import { keepStep } from './keep.js';
 import { denialMessage } from './message.js';
 import type { ReplicaWrite } from './write.js';
 
-/** In the reasons of writes that pass only for now. */
-export const NOT_SCALING = 'is not able to scale';
-export const NO_CONTROLLER_TO_RUN = 'no Agones controller is available to run';
-
 export function check(write: ReplicaWrite, facts: FleetFacts): Verdict {
   const verdict = decide(write, facts);
   if (verdict.warnings.length > 0) verdict.fields = { writer: write.writer.kind };
@@ -33,7 +29,7 @@ function decide({ from, to, writer, viaScale }: ReplicaWrite, facts: FleetFacts)
   if (!autoscaler.active)
     return allow(
       'autoscaler-inactive',
-      `FleetAutoscaler ${name} ${NOT_SCALING}`,
+      `FleetAutoscaler ${name} is not able to scale`,
       `${short} is not scaling now, but may take over and undo this count`,
     );
   if (autoscalers.some(({ active, desired }) => active && desired === to))
@@ -42,7 +38,7 @@ function decide({ from, to, writer, viaScale }: ReplicaWrite, facts: FleetFacts)
   if (noController) {
     return allow(
       'no-controller',
-      `${NO_CONTROLLER_TO_RUN} FleetAutoscaler ${name}`,
+      `no Agones controller is available to run FleetAutoscaler ${name}`,
       `no Agones controller is available; once it is, ${short} undoes this`,
     );
   }
