@@ -2,6 +2,7 @@ import t from 'tap';
 import { addInput, MAX_LINE } from '../../dist/report/input.js';
 import { MAX_ROWS, Tally } from '../../dist/report/tally.js';
 import { renderTally } from '../../dist/report/text.js';
+import { DECISIONS } from '../../dist/rules/rule.js';
 
 const at = (minutes) => new Date(Date.UTC(2026, 2, 1, 0, minutes)).toISOString();
 const line = (fields, minutes = 0) =>
@@ -19,6 +20,7 @@ const line = (fields, minutes = 0) =>
   });
 const other = (fields) => JSON.stringify({ level: 30, time: at(0), msg: 'm', ...fields });
 const DAY = [line(), line({}, 24 * 60)];
+const HARMLESS = DECISIONS.filter((each) => !['deny', 'would-deny', 'unchecked'].includes(each));
 const DENIED = line({ decision: 'would-deny' });
 
 async function tallyOf(...chunks) {
@@ -32,8 +34,7 @@ t.test('one more line in a day that is safe', async (t) => {
   for (const [name, extra, result, lost = 0] of [
     ['would-deny', DENIED, 'denials'],
     ['deny', line({ decision: 'deny' }), 'denials'],
-    ['override', line({ decision: 'override' }), 'safe'],
-    ['kept', line({ decision: 'kept' }), 'safe'],
+    ...HARMLESS.map((decision) => [decision, line({ decision }), 'safe']),
     ['unchecked', line({ decision: 'unchecked' }), 'incomplete'],
     ['an answer that came too late', line({ decision: 'unchecked', code: 'answer-too-late' }), 'incomplete'],
     ['a decision of a later release', line({ decision: 'postponed' }), 'incomplete', 1],
@@ -94,7 +95,7 @@ t.test(
   },
 );
 
-t.test('each writer gets its own fix', async (t) => {
+t.test('each rule and each writer gets its own fix', async (t) => {
   const user = 'system:serviceaccount:kube-system:horizontal-pod-autoscaler';
   const denial = '1. To hold the Fleet at 5 replicas';
   for (const [fields, fix] of [
@@ -102,6 +103,10 @@ t.test('each writer gets its own fix', async (t) => {
     [{ code: undefined, denial }, /time, last at \S+\n +Change the autoscaler instead/],
     [{ denial }, /keep-replicas=true/],
     [{ user, writer: 'operator' }, /\n +Remove the HorizontalPod/],
+    [{ rule: 'namespace', object: 'Namespace/games' }, /`agones-guard teardown games`/],
+    [{ rule: 'match' }, /`agones-guard teardown games --fleet arena`/],
+    [{ object: 'Fleet/--all/arena' }, /^(?![^]*kubectl)[^]*keep-replicas=true/],
+    [{ rule: 'future' }, /of a later release/],
   ])
     t.match(await textOf([line({ decision: 'would-deny', ...fields })]), fix);
 });
