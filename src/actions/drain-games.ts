@@ -1,5 +1,5 @@
 // Takes the games down to no server, and lets each match run to its end.
-import { fleetKey, fleets, gameServerSets, type Scalable } from '../agones/fleets.js';
+import { fleets, gameServerSets, type Scalable } from '../agones/fleets.js';
 import { gameServers, isMatch, type GameServer } from '../agones/game-servers.js';
 import { describeMatches, mayHaveStandalone, type Games } from '../agones/games.js';
 import { crdState, type Crd } from '../agones/parts.js';
@@ -13,7 +13,7 @@ import { describeTarget, one } from '../kubectl/target.js';
 import { ALLOW_DELETION, DRAINED_FROM } from '../names.js';
 import { counted, fitted } from '../output/text.js';
 import { allOf, rightsTo, type Action } from './action.js';
-import { deleteOne, nextPoll, TimedOut, writeEach, type Owners, type Run } from './run.js';
+import { deleteOne, nextPoll, TimedOut, writeEach, type Run } from './run.js';
 import { pauseAutoscalers } from './stop-autoscalers.js';
 
 export const DRAIN_MINUTES = 30;
@@ -72,9 +72,9 @@ export async function drain(run: Run, games: Games): Promise<void> {
     if (timeLeft(recheck) === 0) {
       const owners = await run.readOwners();
       await pauseAutoscalers(run, owners, games.fleet);
-      await scaleToZero(run, fleets, owners.fleets, owners);
+      await scaleToZero(run, fleets, owners.fleets);
       // A Fleet gives its own sets their counts back.
-      await scaleToZero(run, gameServerSets, owners.sets, owners, ({ fleet }) => !fleet);
+      await scaleToZero(run, gameServerSets, owners.sets, ({ fleet }) => !fleet);
       if (recheck === 0) run.progress.step(describeWait(games));
       recheck = after(RECHECK_MS);
     }
@@ -126,37 +126,28 @@ function scaleToZero<T extends Scalable>(
   run: Run,
   kind: Kind<T>,
   objects: T[],
-  owners: Owners,
-  keepsCount = (_: T) => true,
+  isRestored: (object: T) => boolean = () => true,
 ): Promise<void> {
   const { journal, writer } = run;
-  const paused = new Set(
-    owners.autoscalers
-      .filter(({ pausedFor }) => pausedFor)
-      .map((each) => fleetKey(each.namespace, each.pausedFor ?? '')),
-  );
   const from = (count: number): object => ({ annotations: { [DRAINED_FROM]: String(count) } });
   return writeEach(run, kind, objects, async (object) => {
     const { uid, replicas, drainedFrom } = object;
-    // An earlier run's count stands for as long as that run's work does.
-    const isHeld = replicas === 0 || paused.has(fleetKey(object.namespace, object.name));
-    const first = journal.firstCounts.get(uid) ?? (isHeld ? drainedFrom : undefined) ?? replicas;
-    journal.firstCounts.set(uid, first);
+    const first = journal.firstCounts.get(uid) ?? replicas;
     const target = one(kind, object);
-    if (keepsCount(object) && (replicas > 0 || drainedFrom !== undefined))
+    if (isRestored(object) && (replicas > 0 || drainedFrom !== undefined))
       journal.setUndo(kind.resource, object, {
         commands: [scale(target, first), annotate(target, { [DRAINED_FROM]: null })],
       });
     if (replicas === 0) return undefined;
 
     // The guard knows this write, and does not keep its count, by an annotation that equals the stored count.
-    const metadata = keepsCount(object) ? from(replicas) : {};
+    const metadata = isRestored(object) ? from(replicas) : {};
     const written = await writer.patch(kind.resource, object, 'unchanged', {
       metadata,
       spec: { replicas: 0 },
     });
     if (!landed(written)) return written;
-    if (keepsCount(object) && first !== replicas)
+    if (isRestored(object) && first !== replicas)
       await writer.patch(kind.resource, object, 'same', { metadata: from(first) });
     journal.changed(`scaled from ${replicas} to 0:`, kind.resource, object);
     return written;

@@ -1,5 +1,6 @@
 // What a run has changed. From this alone it can say how to go back, even if the API server no longer answers.
-import { autoscalers } from '../agones/autoscalers.js';
+import { autoscalers, type Autoscaler } from '../agones/autoscalers.js';
+import { fleetKey, type Scalable } from '../agones/fleets.js';
 import type { GameServer } from '../agones/game-servers.js';
 import type { Resource } from '../cluster/call.js';
 import type { ObjectId } from '../cluster/writer.js';
@@ -31,6 +32,15 @@ export class Journal {
   private readonly losses = new Map<string, string[]>();
 
   constructor(private readonly progress: ProgressListener) {}
+
+  /** An earlier run's count stands for as long as that run's work does. */
+  rememberCounts(scalables: Scalable[], scalers: Autoscaler[]): void {
+    const paused = new Set(scalers.map(({ namespace, pausedFor = '' }) => fleetKey(namespace, pausedFor)));
+    for (const { uid, namespace, name, replicas, drainedFrom = replicas } of scalables) {
+      const isHeld = replicas === 0 || paused.has(fleetKey(namespace, name));
+      if (!this.firstCounts.has(uid)) this.firstCounts.set(uid, isHeld ? drainedFrom : replicas);
+    }
+  }
 
   changed(verb: string, { plural }: Pick<Resource, 'plural'>, object: ObjectId): void {
     this.changes++;

@@ -1,6 +1,6 @@
 // Deletes games that have been drained, while the controller is there to release their servers.
 import { fleets, gameServerSets, type Scalable } from '../agones/fleets.js';
-import { gameServers } from '../agones/game-servers.js';
+import { gameServers, type GameServer } from '../agones/game-servers.js';
 import type { Games } from '../agones/games.js';
 import { crdState, type Crd } from '../agones/parts.js';
 import { qualified } from '../cluster/call.js';
@@ -95,7 +95,11 @@ async function removeIfDrained(run: Run, games: Games): Promise<boolean> {
     );
   await removeEmpty(fleets, owners.fleets);
   if (!games.fleet) await removeEmpty(gameServerSets, owners.sets);
-  return areGone(run, games);
+  // One Fleet's servers are among others', so only the watch tells when the controller has released them.
+  const held = (): GameServer[] => run.servers.watched()?.filter(({ hasFinalizer }) => hasFinalizer) ?? [];
+  if (!(await areGone(run, games))) return false;
+  await untilGone(run, allOf(gameServers, games), () => Promise.resolve(games.fleet ? held() : []));
+  return true;
 }
 
 /** Waits for those that are on their way out. False if any is not. */

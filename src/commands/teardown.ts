@@ -11,13 +11,11 @@ import { after } from '../deadline.js';
 import { messageOf } from '../errors.js';
 import { PERMANENT_NAMESPACES } from '../kubernetes/namespaces.js';
 import { EXIT } from '../names.js';
-import { fleetPlan } from '../plan/games.js';
-import { namespacePlan } from '../plan/namespace.js';
 import { actionsOf } from '../plan/plan.js';
 import { carryOut, type Agreement } from '../teardown/carry-out.js';
 import { checkOwners, checkPlan } from '../teardown/checks.js';
 import { Progress } from '../teardown/progress.js';
-import { readPicture, type Scope } from '../teardown/read.js';
+import { planOf, readPicture, type Scope } from '../teardown/read.js';
 import {
   closingNotes,
   describeAgreement,
@@ -56,17 +54,15 @@ export async function teardown(namespace: string, settings: TeardownSettings): P
 }
 
 async function tearDown(scope: Scope & TeardownSettings, connection: Connection): Promise<Summary> {
-  const { yes, output, keepNamespace, endMatches = false, ignoreGitops = false } = scope;
+  const { yes, output, endMatches = false, ignoreGitops = false } = scope;
   const { api, target } = connection;
   const [what, live] = [describeScope(scope, target), new LiveReader(api)];
 
   const picture = await readPicture(scope, live, after(PLANNING_MS));
   if (!picture) return { result: 'absent', reason: `There is no ${what}.` };
 
-  const { subject, games, inventory } = picture;
-  const plan = inventory
-    ? namespacePlan(subject, inventory, { namesWidth: Infinity, keepNamespace })
-    : fleetPlan(games);
+  const { games } = picture;
+  const plan = planOf(picture, scope);
   if (actionsOf(plan).length === 0) return { result: 'absent', reason: `There is no ${what}.` };
   if (games.noController && mayExist(games.servers) && !endMatches) {
     const reason = `No Agones controller is available, so nothing can drain. Restore it, or pass --end-matches, which ends ${describeLoss(games)}. Nothing was changed.`;

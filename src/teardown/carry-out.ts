@@ -44,6 +44,7 @@ export async function carryOut(
   const readOwners = async (): Promise<Owners> => {
     const { owners } = await checkAgain(agreement, live);
     servers.sets = unique([...servers.sets, ...namesOf(owners.sets)]);
+    surroundings.journal.rememberCounts([...owners.fleets, ...owners.sets], owners.autoscalers);
     return owners;
   };
   const run: Run = {

@@ -15,7 +15,9 @@ import { ifPermitted, isUnread, seenIn, type Unread } from '../cluster/unread.js
 import type { Deadline } from '../deadline.js';
 import type { ObjectInfo } from '../deployers/ownership.js';
 import { namespaces } from '../kubernetes/namespaces.js';
-import { hasOnlyNamespaceRights } from '../plan/namespace.js';
+import { fleetPlan } from '../plan/games.js';
+import { hasOnlyNamespaceRights, namespacePlan } from '../plan/namespace.js';
+import type { Plan } from '../plan/plan.js';
 
 export interface Scope {
   namespace: string;
@@ -103,3 +105,7 @@ const wholeReader = (live: LiveReader): Reader => ({
   all: live.all.bind(live),
   page: async (kind, deadline, namespace) => wholePage(await live.all(kind, deadline, namespace)),
 });
+
+/** The same plan that `plan` and the denials print. */
+export const planOf = ({ subject, inventory, games }: Picture, { keepNamespace }: Scope): Plan =>
+  inventory ? namespacePlan(subject, inventory, { namesWidth: Infinity, keepNamespace }) : fleetPlan(games);

@@ -52,6 +52,7 @@ for (const helm of ['helm', 'helm3']) {
 
     const denial = await denied(plane, run('uninstall'));
     t.match(await plane.sh(run('upgrade', 'agones/agones')), { code: 1, stderr: /has no deployed releases/ });
+    t.match(denial, 'agones-guard teardown agones-system --keep-namespace\n');
     await runSteps(plane, parseSteps(denial).slice(0, 1));
 
     const objects = await agones.manifests('agones-system');
@@ -61,6 +62,9 @@ for (const helm of ['helm', 'helm3']) {
     );
     await plane.must(`${run('upgrade', 'agones/agones')} && ${run('rollback', '1')}`);
 
+    // A revision that failed must not be the one that comes back.
+    writeChart(plane, [...objects, make.serviceAccount('nowhere', 'refused')]);
+    t.match(await plane.sh(run('upgrade', 'agones/agones')), { code: 1 });
     t.match(await plane.sh(run('uninstall', '--no-hooks')), { code: 1 });
     // Helm 4 does not show the denials, but each has left its way back in the log.
     const logged = await guard.logged({ rule: 'uninstall', denial: /^CRD[^]*helm rollback/ });
@@ -82,6 +86,11 @@ t.test('teardown removes a release, once it has helm', async (t) => {
   await startMatch();
   const withoutHelm = `PATH=/none ${process.execPath} ${CLI} teardown agones-system --yes`;
   t.match(await plane.sh(withoutHelm), { code: 2, stderr: /needs helm on PATH/ });
+  // Helm then looks for the release in the wrong place, and succeeds.
+  await withPlayers(plane, undefined, async () => {
+    const result = await plane.sh('HELM_DRIVER=configmap agones-guard teardown agones-system --yes');
+    t.match(result, { code: 1, stdout: /helm reported success, but release agones is still there/ });
+  });
   await tearDown();
   t.same(await leftovers(plane), []);
 });

@@ -1,5 +1,4 @@
 // `teardown` of a Fleet or a namespace, with every rule enforcing and every count kept.
-import { createInterface } from 'node:readline';
 import t from 'tap';
 import { FaultProxy } from '../sandbox/fault-proxy.js';
 import { ENFORCE_ALL } from '../sandbox/guard.js';
@@ -9,7 +8,7 @@ import * as make from '../sandbox/objects.js';
 import { eventually, start } from '../sandbox/processes.js';
 import { exists, fleetPath } from '../support/cluster.js';
 import { follow } from '../support/follow.js';
-import { withPlayers } from '../support/teardown.js';
+import { launchTeardown, withPlayers } from '../support/teardown.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install();
@@ -22,14 +21,7 @@ const settings = (namespace) =>
   );
 const isPlaying = async (match) => make.isMatch(await api.get(match));
 
-function launch(args) {
-  const child = start('agones-guard', ['teardown', ...args.split(' ')], { env: plane.env });
-  child.lines = [];
-  createInterface({ input: child.stdout }).on('line', (line) => child.lines.push(line));
-  child.printed = (pattern) =>
-    eventually(`it prints ${pattern}`, () => child.lines.find((line) => pattern.test(line)));
-  return child;
-}
+const launch = (args) => launchTeardown(plane, args);
 
 await agones.addFleet('games', 'arena', { buffer: {} });
 await agones.addFleet('games', 'lobby', { replicas: 3 });
@@ -63,7 +55,7 @@ t.test('bad input, and each failed check, changes nothing', async (t) => {
   for (const [args, cause] of [
     ['games', /no terminal to ask on.*--yes/],
     ['games --yes --timeout soon', /such as 90s/],
-    ['default --yes', /with --fleet/],
+    ['default --yes', /with --keep-namespace, or one with --fleet/],
     [
       `games --yes --kubeconfig ${plane.writeKubeconfig('looker', { token: plane.token, as: 'looker' })}`,
       /missing permission to delete fleetautoscalers/,
@@ -124,7 +116,7 @@ t.test('it spares an autoscaler that has moved on, and a match that has lost its
   const [first, second] = [await agones.allocate('games', 'blue'), await agones.allocate('games', 'blue')];
   await api.patch(second, { metadata: { labels: { 'agones.dev/fleet': 'other' } } });
   const child = launch('games --fleet blue --yes');
-  await child.printed(/waiting for 1 match/);
+  await child.printed(/waiting for 2 matches/);
   const scaler = pathOf(make.autoscaler('games', 'blue'));
   await api.patch(scaler, { spec: { fleetName: 'green' } });
   const { stdout } = await teardown('games --fleet blue --yes --timeout 0');

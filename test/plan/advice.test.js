@@ -1,0 +1,117 @@
+// What the denials advise under an operator or a deploy tool, and the shortcut that they name.
+import t from 'tap';
+import { stepsIn } from '../sandbox/index.js';
+import * as make from '../sandbox/objects.js';
+import {
+  activeAutoscaler,
+  admit,
+  ALL_ENFORCE,
+  controller,
+  fleetWith,
+  hookAccount,
+  install,
+  releasedBy,
+  servers,
+  withMetadata,
+} from '../support/fake-cluster.js';
+import { creation, deletion, removal, write } from '../support/reviews.js';
+
+const denial = async (review, objects, options) =>
+  (await admit(review, objects, { ...ALL_ENFORCE, ...options })).message;
+const shortcutIn = (message) => /ends no match: agones-guard (.*)/.exec(message)?.[1];
+const HELM = { annotations: releasedBy('agones', 'n') };
+const match = servers('games', 1, 'Allocated');
+const [fleet, ...rest] = fleetWith('n', 'arena', ['Allocated']);
+const base = [make.namespace('n'), ...controller('m'), ...rest];
+const operated = withMetadata(fleet, { ownerReferences: [{ kind: 'Game', name: 'shooter', uid: 'a' }] });
+
+for (const [name, review, objects, shortcut, failing] of [
+  ['a namespace', deletion('n'), [...base, fleet], 'teardown n'],
+  ['a Fleet', removal(fleet), [...base, fleet], 'teardown n --fleet arena'],
+  [
+    'helm uninstall',
+    creation(hookAccount('n')),
+    [...install('n', HELM), ...match],
+    'teardown n --keep-namespace',
+  ],
+  [
+    'the same in default',
+    creation(hookAccount('default')),
+    [...install('default'), ...match],
+    'teardown default --keep-namespace',
+  ],
+  ['none where a step takes a decision', deletion('n'), [...install('n'), ...controller('m')], undefined],
+  ['none without steps', deletion('n'), install('n'), undefined, ['apiservices']],
+  ["none for an operator's Fleet", deletion('n'), [...base, operated], undefined],
+])
+  t.test(`the shortcut: ${name}`, async (t) =>
+    t.equal(shortcutIn(await denial(review, objects, { failing })), shortcut),
+  );
+
+t.test('an operator is named first, with the deletion of it that ends no match', async (t) => {
+  for (const review of [deletion('n'), removal(operated)])
+    t.match(
+      await denial(review, [...base, operated]),
+      /\n1\. Game shooter owns these games.*--cascade=orphan/,
+    );
+});
+
+const flux = (tool) => ({ labels: { [`${tool}.toolkit.fluxcd.io/name`]: 'agones' } });
+for (const [name, metadata, wayBack, rollsBack] of [
+  [
+    'Argo CD',
+    { annotations: { 'argocd.argoproj.io/tracking-id': 'agones:x' } },
+    /sync Argo CD Application agones\.\s+If that Application is being deleted/,
+    false,
+  ],
+  ['a Kustomization', flux('kustomize'), /have Flux Kustomization agones reconcile/, false],
+  [
+    'a HelmRelease',
+    { ...HELM, ...flux('helm') },
+    /suspend Flux HelmRelease agones and the Kustomization that applies it[^]*helm rollback/,
+    true,
+  ],
+]) {
+  t.test(`the way back under ${name}`, async (t) => {
+    const objects = [...install('n', metadata), ...match];
+    // Only Helm marks the CRDs.
+    const crd = withMetadata(make.crd('agones.dev', 'Fleet'), rollsBack ? HELM : {});
+    for (const review of [creation(hookAccount('n')), removal(crd)]) {
+      const message = await denial(review, objects);
+      t.match(message, wayBack);
+      t.equal(message.includes('helm rollback'), rollsBack);
+      t.ok(message.split('\n').length <= (review.request.operation === 'DELETE' ? 10 : 45), message);
+    }
+    t.match(
+      await denial(deletion('n'), objects),
+      'Suspend any parent Kustomization, Application or ApplicationSet',
+    );
+  });
+}
+
+t.test('a server-side applier is told that keeping the count needs --force-conflicts', async (t) => {
+  const metadata = { managedFields: [{ manager: 'helm', operation: 'Apply' }] };
+  const review = write('n', 'arena', 2, 5, { metadata, options: { fieldManager: 'helm' } });
+  t.match(
+    await denial(review, [...base, activeAutoscaler('n', 'arena')]),
+    /\n1\. Have the guard keep.*--force-conflicts/,
+  );
+});
+
+t.test('a read that failed is named, and no command goes wide for want of it', async (t) => {
+  const message = await denial(removal(fleet), [...base, fleet], { failing: ['fleetautoscalers'] });
+  t.match(message, /1\. Remove the Fleet's autoscaler, if it has one. That could not be read/);
+  t.notMatch(stepsIn(message).join(), '--all');
+  t.match(await admit(deletion('n'), [], { failing: ['fleetautoscalers'] }), {
+    warnings: [/^what else calls it is unknown/],
+  });
+});
+
+t.test('a resume that Agones will refuse after a Schedule ends says so', async (t) => {
+  const scaler = activeAutoscaler('n', 'arena');
+  scaler.spec.policy = { type: 'Chain', chain: [make.schedule(-1, 1), scaler.spec.policy] };
+  t.match(
+    await denial(write('n', 'arena', 2, 0), [...base, scaler]),
+    /After 20\S+, first remove the ended Schedule from arena-scaler.*\s+Later, resume it/,
+  );
+});

@@ -1,0 +1,148 @@
+// What a teardown does when the cluster changes between two of its calls.
+import t from 'tap';
+import * as make from '../sandbox/objects.js';
+import { activeAutoscaler, controller, fleetWith, install, withMetadata } from '../support/fake-cluster.js';
+import { FakeCluster } from '../support/fake-teardown.js';
+
+const N = { namespace: 'n' };
+const clusterWith = (...objects) => new FakeCluster([make.namespace('n'), ...controller('m'), ...objects]);
+const idle = () => [...fleetWith('n', 'arena', []), activeAutoscaler('n', 'arena')];
+const busy = () => [...fleetWith('n', 'arena', ['Allocated']), activeAutoscaler('n', 'arena')];
+const lone = (state = 'Allocated') => make.gameServer('n', 'lone', state);
+const annotated = (object, name, value) =>
+  withMetadata(object, { annotations: { [`agones-guard/${name}`]: value } });
+const once = (cluster, write, change) => {
+  cluster.beforeWrite = (text) => {
+    if (text !== write) return;
+    cluster.beforeWrite = () => {};
+    change();
+  };
+};
+
+t.test('it pauses, scales, and only then deletes', async (t) => {
+  const cluster = clusterWith(make.fleet('n', 'arena', 2), activeAutoscaler('n', 'arena'));
+  t.match(await cluster.tearDown(N), { stopped: undefined });
+  t.same(cluster.writes, [
+    'patch arena-scaler',
+    'patch arena',
+    'delete arena-scaler',
+    'delete arena',
+    'delete n',
+  ]);
+});
+
+const hook = make.webhookConfiguration('Validating', 'hook', {
+  name: 'x.agones.dev',
+  clientConfig: { service: { namespace: 'n' } },
+});
+const FLUX = { labels: { 'kustomize.toolkit.fluxcd.io/name': 'games' } };
+
+// Each row: what there is at first, what comes once it has been agreed to, and why it stops.
+for (const [name, before, added, reason, options] of [
+  ['another Fleet', idle(), [make.fleet('n', 'new', 3), activeAutoscaler('n', 'new')], undefined],
+  ["a Fleet of Flux's", idle(), [make.fleet('n', 'new', 3, FLUX)], /^Flux Kustomization games would put/],
+  [
+    'the same, with --ignore-gitops',
+    idle(),
+    [make.fleet('n', 'new', 3, FLUX)],
+    /^Flux/,
+    { ignoreOwners: true },
+  ],
+  [
+    "an operator's",
+    idle(),
+    [make.fleet('n', 'new', 3, { ownerReferences: [{ kind: 'Game', name: 'x' }] })],
+    /^Game x/,
+  ],
+  ["Agones's controller", idle(), controller('n').slice(1), /^Agones has been installed in the namespace/],
+  ['a webhook of Agones', idle(), [hook], /^Agones has been installed in the namespace/],
+  ['a Fleet, where no game was shown', [], [make.fleet('n', 'new', 3)], /^new games have appeared/],
+]) {
+  t.test(`after the plan was shown: ${name}`, async (t) => {
+    const cluster = clusterWith(...before);
+    const agreement = await cluster.agree(N, options);
+    for (const object of added) cluster.add(object);
+    t.match(await cluster.carryOut(agreement), { stopped: reason });
+    t.equal(cluster.writes.length > 0, !reason, cluster.writes.join());
+  });
+}
+
+t.test('a second install that starts elsewhere keeps its games', async (t) => {
+  const cluster = new FakeCluster([...install('n'), make.fleet('games', 'arena', 2)]);
+  const agreement = await cluster.agree(N);
+  for (const object of controller('m')) cluster.add(object);
+  t.match(await cluster.carryOut(agreement), { stopped: /^Agones now also runs in m/ });
+  t.same(cluster.writes, []);
+});
+
+for (const write of ['patch lone', 'delete lone']) {
+  t.test(`--end-matches spares a server that is made again under its name, before: ${write}`, async (t) => {
+    const cluster = clusterWith(lone());
+    once(cluster, write, () => {
+      cluster.change('lone', { gone: true });
+      cluster.add(lone());
+    });
+    t.match(await cluster.tearDown(N, { endMatches: true }), {
+      stopped: '1 match still in progress: lone',
+      matchesEnded: 0,
+    });
+    t.equal(cluster.find('lone').metadata.annotations, undefined);
+  });
+
+  t.test(`and does not count a match that ends by itself, before: ${write}`, async (t) => {
+    const cluster = clusterWith(lone(), make.gameServer('n', 'other', 'Reserved'));
+    once(cluster, write, () => cluster.change('lone', { status: { state: 'Ready' } }));
+    t.match(await cluster.tearDown(N, { endMatches: true }), { stopped: undefined, matchesEnded: 1 });
+  });
+}
+
+t.test('an idle server that is allocated in that instant stays', async (t) => {
+  const cluster = clusterWith(lone('Ready'));
+  once(cluster, 'delete lone', () => cluster.change('lone', { status: { state: 'Allocated' } }));
+  t.match(await cluster.tearDown(N), { stopped: /1 match still in progress/ });
+  t.same(cluster.writes, []);
+});
+
+t.test(
+  'stopped after the autoscalers have gone, it says so, and does not offer to resume them',
+  async (t) => {
+    const [cluster, interrupt] = [
+      clusterWith(make.fleet('n', 'arena', 2), activeAutoscaler('n', 'arena')),
+      new AbortController(),
+    ];
+    once(cluster, 'delete arena-scaler', () => interrupt.abort());
+    const { undo } = await cluster.carryOut(await cluster.agree(N), interrupt.signal);
+    t.match(undo, /^These have gone for good.*\n +- fleetautoscalers: n\/arena-scaler\n[^]*--replicas=2/);
+    t.notMatch(undo, 'kubectl patch');
+  },
+);
+
+const [fleet, set, match] = fleetWith('n', 'arena', ['Allocated']);
+const at = (replicas) => annotated({ ...fleet, spec: { ...fleet.spec, replicas } }, 'drained-from', '7');
+const scaler = (fleetName, pausedFor) =>
+  annotated(activeAutoscaler('n', fleetName, { name: 'arena-scaler' }), 'paused-for', pausedFor);
+
+// Each row: what an earlier run has left, and the count and the fleetName that the undo restores.
+for (const [name, objects, count, fleetName] of [
+  ['a run that was killed', [at(0), scaler('arena.paused', 'arena')], 7, 'arena'],
+  ['and a deploy since', [at(1), scaler('arena.paused', 'arena')], 7, 'arena'],
+  ['both applied again', [at(3), scaler('arena', 'arena')], 3, 'arena'],
+  ['an autoscaler applied again for this Fleet', [at(3), scaler('arena', 'old')], 3, 'arena'],
+  ['and then paused by hand', [at(3), scaler('arena.paused', 'old')], 3, undefined],
+  ['one applied again for another Fleet', [at(0), scaler('green', 'arena')], 7, undefined],
+]) {
+  t.test(`the undo after ${name}`, async (t) => {
+    const { undo } = await clusterWith(...objects, set, match).tearDown({ ...N, fleet: 'arena' });
+    t.same(
+      [/--replicas=(\d+)/.exec(undo)[1], /"fleetName":"(.*?)"/.exec(undo)?.[1]],
+      [String(count), fleetName],
+    );
+  });
+}
+
+t.test('an autoscaler whose only Schedule has ended is not paused, which Agones would refuse', async (t) => {
+  const cluster = clusterWith(...busy());
+  cluster.find('arena-scaler').spec.policy = make.schedule(-2, -1);
+  await cluster.tearDown(N);
+  t.same(cluster.writes, ['patch arena', 'patch arena-1']);
+});

@@ -1,0 +1,111 @@
+// What stops a teardown before it asks.
+import t from 'tap';
+import { describeAgreement } from '../../dist/teardown/summary.js';
+import * as make from '../sandbox/objects.js';
+import { activeAutoscaler, controller, fleetWith, install, withMetadata } from '../support/fake-cluster.js';
+import { FakeCluster } from '../support/fake-teardown.js';
+
+const base = [make.namespace('n'), ...controller('m')];
+const owned = (metadata) => [...base, make.fleet('n', 'arena', 1, metadata)];
+const ownedBy = (kind, name) => ({ ownerReferences: [{ kind, name }] });
+const flux = (name) => ({ labels: { 'kustomize.toolkit.fluxcd.io/name': name } });
+const kustomization = (name, suspend, parent) => ({
+  kind: 'Kustomization',
+  metadata: { name, ...(parent && flux(parent)) },
+  spec: { suspend },
+});
+const ARGO = { annotations: { 'argocd.argoproj.io/tracking-id': 'games:x' } };
+const application = (metadata) => ({
+  kind: 'Application',
+  metadata: { name: 'games', ...metadata },
+  spec: {},
+});
+const OUTSIDE = { validatingwebhookconfigurations: 403, mutatingwebhookconfigurations: 403 };
+
+// Each row: what the cluster holds, why it refuses, and the reads that fail.
+const ROWS = [
+  ['a plain Fleet', owned(), undefined],
+  [
+    "an operator's Fleet",
+    owned(ownedBy('Game', 'shooter')),
+    /^Game shooter owns these games.*--cascade=orphan/,
+  ],
+  [
+    "an operator's autoscaler",
+    [...owned(), withMetadata(activeAutoscaler('n', 'arena'), ownedBy('Game', 'x'))],
+    /^Game x/,
+  ],
+  [
+    'an autoscaler that its Fleet owns',
+    [...owned(), withMetadata(activeAutoscaler('n', 'arena'), ownedBy('Fleet', 'arena'))],
+    undefined,
+  ],
+  ['Flux', [...owned(flux('games')), kustomization('games', false)], /^Flux Kustomization games would put/],
+  ['Flux, suspended', [...owned(flux('games')), kustomization('games', true)], undefined],
+  [
+    'under a parent that is not',
+    [...owned(flux('games')), kustomization('games', true, 'root'), kustomization('root', false)],
+    /^Flux Kustomization root would resume Flux Kustomization games/,
+  ],
+  [
+    'under one that is, and applies itself',
+    [...owned(flux('games')), kustomization('games', true, 'root'), kustomization('root', true, 'root')],
+    undefined,
+  ],
+  [
+    'Flux, unreadable',
+    owned(flux('games')),
+    /missing permission to list kustomizations/,
+    { kustomizations: 403 },
+  ],
+  ['Argo CD, with no automated sync', [...owned(ARGO), application()], undefined],
+  [
+    'under an ApplicationSet',
+    [...owned(ARGO), application(ownedBy('ApplicationSet', 'all'))],
+    /^ApplicationSet all would resume/,
+  ],
+  [
+    'no right to Deployments',
+    owned(),
+    /^missing permission to get deployments/,
+    { ...OUTSIDE, deployments: 403 },
+  ],
+  ['Agones, with no right to its webhooks', install('n'), /^missing permission to list validating/, OUTSIDE],
+  ...['gameservers', 'gameserversets', 'fleets', 'fleetautoscalers', 'apiservices', 'clusterroles'].map(
+    (plural) => [
+      `a failed read of ${plural}`,
+      install('n'),
+      new RegExp(`^missing permission to list ${plural}`),
+      { [plural]: 403 },
+    ],
+  ),
+];
+
+for (const [name, objects, refusal, failing] of ROWS) {
+  t.test(name, async (t) => {
+    const agreeing = new FakeCluster(objects, failing).agree({ namespace: 'n' });
+    await (refusal ? t.rejects(agreeing, refusal) : t.resolves(agreeing));
+  });
+}
+
+t.test('what it shows', async (t) => {
+  const cluster = new FakeCluster([
+    ...base,
+    ...fleetWith('n', 'arena', ['Ready']),
+    activeAutoscaler('n', 'arena'),
+  ]);
+  t.equal(
+    describeAgreement(await cluster.agree({ namespace: 'n' }), 'namespace n'),
+    `This removes namespace n. It ends no match.
+  1. Pause fleetautoscalers in n, and delete them after the drain
+  2. Scale fleets in n and their GameServerSets to 0. Delete idle servers that no set owns, which cannot be undone
+  3. Wait until fleets in n have no server, and no match is left
+  4. Delete fleets in n, and the GameServerSets
+  5. Delete namespaces n`,
+  );
+  cluster.failing = { deployments: 403 };
+  t.match(
+    describeAgreement(await cluster.agree({ namespace: 'n', fleet: 'arena' }), ''),
+    "It cannot tell whether Agones's controller runs: missing permission to list deployments.apps.",
+  );
+});
