@@ -54,8 +54,13 @@ export function collectionOf({ apiVersion, kind, metadata }) {
 export const pathOf = (object) => `${collectionOf(object)}/${encodeURIComponent(object.metadata.name)}`;
 
 /** Talks to an API server. `send` never throws on a status; the others do. */
-export function apiClient(server, ca, headers, maxSockets = Infinity) {
-  const agent = new https.Agent({ ca, keepAlive: true, maxSockets });
+export const apiClient = (server, ca, headers, maxSockets = Infinity) =>
+  clientOver(new https.Agent({ ca, keepAlive: true, maxSockets }), server, headers);
+
+/** The same, through `kubectl proxy` on a Unix socket. */
+export const socketClient = (socketPath) => clientOver(new http.Agent({ socketPath }), 'http://localhost');
+
+function clientOver(agent, server, headers) {
   let [writes, denials] = [0, 0];
   const send = async (
     method,

@@ -61,11 +61,15 @@ export function start(program, args, options = {}) {
   return child;
 }
 
-export async function run(program, args, { input, limitMs = 240_000, ...options } = {}) {
+/** `onOutput` hears both streams while the program runs. */
+export async function run(program, args, { input, onOutput, limitMs = 240_000, ...options } = {}) {
   const child = start(program, args, options);
   const result = { stdout: '', stderr: '' };
   for (const stream of ['stdout', 'stderr'])
-    child[stream].setEncoding('utf8').on('data', (text) => (result[stream] += text));
+    child[stream].setEncoding('utf8').on('data', (text) => {
+      result[stream] += text;
+      onOutput?.(text);
+    });
   child.stdin.on('error', () => {}).end(input);
   const timer = setTimeout(() => child.end(), limitMs);
   await new Promise((resolve) => child.once('close', resolve));
@@ -81,9 +85,9 @@ export async function must(program, args, options) {
 }
 
 /** Polls until `check` gives something truthy. A throw counts as "not yet". */
-export async function eventually(what, check, limitMs = 90_000) {
+export async function eventually(what, check, limitMs = 90_000, everyMs = 100) {
   const giveUp = Date.now() + limitMs;
-  for (let failure; ; await sleep(100)) {
+  for (let failure; ; await sleep(everyMs)) {
     try {
       const value = await check();
       if (value) return value;
