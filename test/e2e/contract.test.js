@@ -271,30 +271,33 @@ t.test('with nodes', async (t) => {
   });
 
   await t.test(
-    'a deleted server says Ready until its pod has gone, and its replacement needs a node',
+    'a deleted server says Ready until its pod has gone, and only then is it replaced',
     async (t) => {
+      await agones.untilSettled('housed', 'housed', false);
       await plane.must('kubectl cordon node-1 node-2');
       nodes.stopMs = Infinity;
       const [server] = await servers();
       await api.delete(pathOf(server));
-      await untilStates('housed', 'Ready,Ready,Starting', 'housed');
       await eventually(
         'its pod is going',
         async () => (await api.get(podPath(server))).metadata.deletionTimestamp,
       );
-      t.match(await api.get(pathOf(server)), { status: { state: 'Ready' } });
+      t.same(await statesOf('housed', undefined, 'housed'), ['Ready', 'Ready']);
+      t.match((await api.get(fleetPath('housed', 'housed'))).status, { readyReplicas: 2 });
       nodes.stopMs = 0;
-      await untilGone(server);
-
-      const { metadata } = (await servers()).find(({ status }) => status.state === 'Starting');
-      nodes.startMs = Infinity;
-      await plane.must('kubectl uncordon node-2');
-      await untilStates('housed', 'Ready,Scheduled', 'housed');
-      nodes.startMs = 0;
-      await untilStates('housed', 'Ready,Ready', 'housed');
-      t.equal((await api.get(pathOf({ ...server, metadata }))).status.nodeName, 'node-2');
+      await untilStates('housed', 'Ready,Starting', 'housed');
     },
   );
+
+  await t.test('a new server waits for a node that is not cordoned, and then for its game', async (t) => {
+    const server = (await servers()).find(({ status }) => status.state === 'Starting');
+    nodes.startMs = Infinity;
+    await plane.must('kubectl uncordon node-2');
+    await untilStates('housed', 'Ready,Scheduled', 'housed');
+    nodes.startMs = 0;
+    await untilStates('housed', 'Ready,Ready', 'housed');
+    t.equal((await api.get(pathOf(server))).status.nodeName, 'node-2');
+  });
 
   await t.test("a pod that is refused leaves its server in Error, with the API server's words", async (t) => {
     await api.create(make.fleet('bare', 'refused', 1));

@@ -4,19 +4,26 @@ import { isDeepStrictEqual } from 'node:util';
 import { pathOf, reportStatus } from './http.js';
 import { gameServer, isMatch, ownedBy, setState } from './objects.js';
 
+const RESYNC_MS = 30_000;
 const COUNTS = ['replicas', 'readyReplicas', 'allocatedReplicas', 'reservedReplicas'];
 
 const childrenOf = (owner, objects) =>
   objects.filter(({ metadata }) => metadata.ownerReferences?.[0].uid === owner.metadata.uid);
 const sum = (sets, count) => sets.reduce((total, { status }) => total + (status?.[count] ?? 0), 0);
 
+/**
+ * Deleting a running server does not wake Agones's set. Unless something else does, it replaces the server only
+ * once that has gone, or at its next resync. The stand-in plays that slowest case.
+ */
+const holdsItsPlace = ({ metadata: { deletionTimestamp }, status }) =>
+  status.state !== 'Shutdown' &&
+  (!deletionTimestamp || (status.nodeName && Date.now() - Date.parse(deletionTimestamp) < RESYNC_MS));
+
 export async function syncSet(api, set, servers, firstState) {
   const { name, namespace, labels, deletionTimestamp } = set.metadata;
   if (deletionTimestamp) return;
   const all = childrenOf(set, servers);
-  const own = all.filter(
-    ({ metadata, status }) => !metadata.deletionTimestamp && status.state !== 'Shutdown',
-  );
+  const own = all.filter(holdsItsPlace);
   const missing = set.spec.replicas - own.length;
 
   for (let made = 0; made < missing; made++) {
