@@ -32,6 +32,7 @@ export class ControlPlane {
     this.api = this.client(this.token);
     this.env = {
       ...cleanEnv,
+      GOGC: String(goGc),
       HOME: this.folder,
       KUBECONFIG: this.kubeconfig,
       PATH: [path.join(this.folder, 'bin'), path.dirname(process.execPath), cleanEnv.PATH].join(
