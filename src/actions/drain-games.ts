@@ -1,7 +1,7 @@
 // Takes the games down to no server, and lets each match run to its end.
 import { fleets, gameServerSets, type Scalable } from '../agones/fleets.js';
 import { gameServers, isMatch, type GameServer } from '../agones/game-servers.js';
-import { describeMatches, mayHaveStandalone, type Games } from '../agones/games.js';
+import { describeMatches, hasGames, mayHaveStandalone, type Games } from '../agones/games.js';
 import { crdState, type Crd } from '../agones/parts.js';
 import type { Kind } from '../cluster/kind.js';
 import { namesOf } from '../cluster/metadata.js';
@@ -24,7 +24,7 @@ const GRACE_MS = 60_000;
 
 /** A server that only carries the Fleet's label is not the Fleet's to wait for. */
 const coversServers = (games: Games, crds: Crd[]): boolean =>
-  !games.fleet && crdState(crds, gameServers) === 'served';
+  !games.fleet && hasGames(games) && crdState(crds, gameServers) === 'served';
 
 /** If this misses some, the last wait does not: it times out. */
 export const drainsStandalone = (games: Games, crds: Crd[]): boolean =>
@@ -95,6 +95,7 @@ async function seeOff(run: Run, living: GameServer[]): Promise<void> {
   run.progress.matches(matches);
   // On the condition that each is as it was seen, so that an allocation in that instant wins.
   const idle = living.filter(({ set, inUse }) => !set && !inUse);
+  await run.checkOwners(idle);
   await inParallel(idle, (server) =>
     deleteOne(run, gameServers.resource, server, 'unchanged', 'deleted idle'),
   );

@@ -30,6 +30,8 @@ export interface Owners {
 export interface Run {
   /** Reads the cluster anew. It throws if that now holds something that the user did not agree to remove. */
   readOwners(): Promise<Owners>;
+  /** Throws if Flux or Argo CD would put one of these back. */
+  checkOwners(objects: ObjectInfo[]): Promise<void>;
   servers: ServerWatch;
   live: LiveReader;
   writer: ObjectWriter;
@@ -49,7 +51,7 @@ export class TimedOut extends Error {}
 /** Deletions may take this long, even once the time for matches is up. */
 export const DELETION_MS = 5 * 60_000;
 
-export const nextPoll = ({ signal }: Run): Promise<void> => sleep(200, undefined, { signal });
+export const nextPoll = ({ signal }: Run): Promise<true> => sleep(200, true, { signal });
 
 /** One that has changed meanwhile is read and tried again, unless it has become another, or someone else's. */
 export function writeEach<T extends ObjectInfo & { operator?: string }>(

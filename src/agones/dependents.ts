@@ -71,4 +71,11 @@ export async function readInventory(
 
 /** Failed reads that leave the verdict as it is, but make the plan less exact. */
 export const gapsIn = ({ games, roles }: Inventory): Unread[] =>
-  [games.autoscalers, games.fleets, games.matches, ...Object.values(roles ?? {})].filter(isUnread);
+  [
+    games.autoscalers,
+    games.fleets,
+    games.matches,
+    roles?.clusterRoles,
+    roles?.bindings,
+    roles?.priorityClasses,
+  ].filter(isUnread);

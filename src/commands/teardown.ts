@@ -13,7 +13,7 @@ import { PERMANENT_NAMESPACES } from '../kubernetes/namespaces.js';
 import { EXIT } from '../names.js';
 import { actionsOf } from '../plan/plan.js';
 import { carryOut, type Agreement } from '../teardown/carry-out.js';
-import { checkOwners, checkPlan } from '../teardown/checks.js';
+import { checkPlan, checkReconcilers, reconcilersIn } from '../teardown/checks.js';
 import { Progress } from '../teardown/progress.js';
 import { planOf, readPicture, type Scope } from '../teardown/read.js';
 import {
@@ -69,7 +69,9 @@ async function tearDown(scope: Scope & TeardownSettings, connection: Connection)
     return { result: 'stopped', reason };
   }
 
-  await checkOwners(picture, scope, live, after(PLANNING_MS), ignoreGitops ? picture : undefined);
+  const reconcilers = reconcilersIn(picture, scope);
+  const stopped = ignoreGitops ? reconcilers : undefined;
+  await checkReconcilers(reconcilers, live, after(PLANNING_MS), stopped);
   await checkPlan(plan, picture, scope, api);
 
   const agreement = {
@@ -78,7 +80,7 @@ async function tearDown(scope: Scope & TeardownSettings, connection: Connection)
     plan,
     endMatches,
     timeoutMs: scope.timeout,
-    ignoreOwners: ignoreGitops,
+    stopped,
   };
   if (output === 'text' || !yes)
     (output === 'text' ? print : console.error)(describeAgreement(agreement, what));

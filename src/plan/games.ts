@@ -55,7 +55,7 @@ export function gamesPlan(
       `Drain${drainsStandalone(games, parts.crds) ? ', once nothing creates GameServers outside a Fleet' : ''}. If a command fails or times out, repeat this step.`,
       `Matches run to their end. Go on only once all of it has succeeded, or you end ${loss}:`,
     ],
-    actions: hasGames(games) ? [drainGames(games, parts.crds)] : [],
+    actions: [drainGames(games, parts.crds)],
   };
   const removal = removeGames(games, parts.crds);
   const leavesWithCrd = removal.commands.length === 0 && mayExist(games.servers);

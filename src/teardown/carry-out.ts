@@ -8,9 +8,11 @@ import { LiveReader } from '../cluster/reader.js';
 import { retrying } from '../cluster/retrying.js';
 import { ObjectWriter } from '../cluster/writer.js';
 import { after, noDeadline } from '../deadline.js';
+import type { ObjectInfo } from '../deployers/ownership.js';
 import { unique } from '../output/text.js';
+import { ownersOf } from '../plan/owners.js';
 import { actionsOf, type Plan } from '../plan/plan.js';
-import { changeSince, checkOwners } from './checks.js';
+import { changeSince, checkReconcilers, reconcilersIn, type Reconcilers } from './checks.js';
 import { readPicture, type Picture, type Scope } from './read.js';
 
 export interface Agreement {
@@ -19,7 +21,8 @@ export interface Agreement {
   plan: Plan;
   timeoutMs: number;
   endMatches: boolean;
-  ignoreOwners: boolean;
+  /** Those that the user says are stopped. */
+  stopped?: Reconcilers;
 }
 
 export interface Surroundings extends Pick<Run, 'journal' | 'progress' | 'signal' | 'target'> {
@@ -47,6 +50,8 @@ export async function carryOut(
     surroundings.journal.rememberCounts([...owners.fleets, ...owners.sets], owners.autoscalers);
     return owners;
   };
+  const checkOwners = (objects: ObjectInfo[]): Promise<void> =>
+    checkReconcilers({ operators: [], tools: ownersOf(objects) }, live, noDeadline(), agreement.stopped);
   const run: Run = {
     ...surroundings,
     deadline,
@@ -54,6 +59,7 @@ export async function carryOut(
     live,
     servers,
     readOwners,
+    checkOwners,
     writer: new ObjectWriter(api),
   };
   try {
@@ -70,11 +76,11 @@ export async function carryOut(
   }
 }
 
-async function checkAgain({ scope, picture, ignoreOwners }: Agreement, live: LiveReader): Promise<Picture> {
+async function checkAgain({ scope, picture, stopped }: Agreement, live: LiveReader): Promise<Picture> {
   const now = await readPicture(scope, live, noDeadline());
   if (!now) throw new AlreadyGone();
   const change = changeSince(picture, now);
   if (change) throw new Error(`${change} since the plan was shown`);
-  await checkOwners(now, scope, live, noDeadline(), ignoreOwners ? picture : undefined);
+  await checkReconcilers(reconcilersIn(now, scope), live, noDeadline(), stopped);
   return now;
 }

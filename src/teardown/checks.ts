@@ -42,27 +42,35 @@ export async function checkPlan(
   if (missing.length > 0) throw new Error(`missing permission to ${listed(unique(missing))}`);
 }
 
-const gitOpsOwnersIn = ({ subject, inventory, games }: Picture, { keepNamespace }: Scope): GitOpsOwner[] =>
-  ownersOf(inventory ? ownedIn(keepNamespace ? undefined : subject, inventory) : ownedGames(games));
+/** What would put back the things that a teardown removes. */
+export interface Reconcilers {
+  operators: string[];
+  tools: GitOpsOwner[];
+}
 
-/** `stopped` is the picture whose owners the user says are stopped. */
-export async function checkOwners(
-  picture: Picture,
-  scope: Scope,
+export const reconcilersIn = (
+  { subject, inventory, games }: Picture,
+  { keepNamespace }: Scope,
+): Reconcilers => ({
+  operators: operatorsOf(games),
+  tools: ownersOf(inventory ? ownedIn(keepNamespace ? undefined : subject, inventory) : ownedGames(games)),
+});
+
+/** `stopped` are those that the user says are stopped. */
+export async function checkReconcilers(
+  { operators, tools }: Reconcilers,
   live: LiveReader,
   deadline: Deadline,
-  stopped?: Picture,
+  stopped?: Reconcilers,
 ): Promise<void> {
-  const excused = stopped
-    ? [...operatorsOf(stopped.games), ...gitOpsOwnersIn(stopped, scope).map(describeOwner)]
-    : [];
-  const operator = operatorsOf(picture.games).find((each) => !excused.includes(each));
+  const operator = operators.find((each) => !stopped?.operators.includes(each));
   if (operator)
     throw new Error(
       `${operator} owns these games, and would put them back. ${STOP_OPERATOR}. Once it is stopped, pass --ignore-gitops`,
     );
-  for (const owner of gitOpsOwnersIn(picture, scope)) {
-    const reason = !excused.includes(describeOwner(owner)) && (await whyActive(owner, live, deadline));
+  const excused = stopped?.tools.map(describeOwner) ?? [];
+  for (const tool of tools.filter((each) => !excused.includes(describeOwner(each)))) {
+    const reason = await whyActive(tool, live, deadline);
     if (reason) throw new Error(`${reason}. Suspend it first, or pass --ignore-gitops if you have`);
   }
 }

@@ -7,7 +7,7 @@ import { LiveReader } from '../../dist/cluster/reader.js';
 import { after } from '../../dist/deadline.js';
 import { renderStep } from '../../dist/output/message.js';
 import { carryOut } from '../../dist/teardown/carry-out.js';
-import { checkOwners } from '../../dist/teardown/checks.js';
+import { checkReconcilers, reconcilersIn } from '../../dist/teardown/checks.js';
 import { planOf, readPicture } from '../../dist/teardown/read.js';
 import { fakeApi } from './fake-cluster.js';
 import { select } from './select.js';
@@ -78,14 +78,16 @@ export class FakeCluster {
   async agree(scope, { ignoreOwners = false, ...options } = {}) {
     const live = new LiveReader(this);
     const picture = await readPicture(scope, live, after(60_000));
-    await checkOwners(picture, scope, live, after(60_000), ignoreOwners ? picture : undefined);
+    const reconcilers = reconcilersIn(picture, scope);
+    const stopped = ignoreOwners ? reconcilers : undefined;
+    await checkReconcilers(reconcilers, live, after(60_000), stopped);
     return {
       scope,
       picture,
       plan: planOf(picture, scope),
       timeoutMs: 0,
       endMatches: false,
-      ignoreOwners,
+      stopped,
       ...options,
     };
   }

@@ -146,3 +146,10 @@ t.test('an autoscaler whose only Schedule has ended is not paused, which Agones 
   await cluster.tearDown(N);
   t.same(cluster.writes, ['patch arena', 'patch arena-1']);
 });
+
+t.test("an idle server of Flux's stays, even past the servers that the plan has named", async (t) => {
+  const others = Array.from({ length: 25 }, (_, index) => make.gameServer('n', `idle-${index}`));
+  const cluster = clusterWith(...others, make.gameServer('n', 'synced', 'Ready', FLUX));
+  t.match(await cluster.tearDown(N), { stopped: /^Flux Kustomization games would put/ });
+  t.same(cluster.writes, []);
+});
