@@ -66,6 +66,19 @@ rules:
   - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get"]}
   - {"apiGroups":["autoscaling.agones.dev"],"resources":["fleetautoscalers"],"verbs":["list","watch"]}
   - {"apiGroups":["apps"],"resourceNames":["agones-controller"],"resources":["deployments"],"verbs":["get","list","watch"]}
+  # What the drain rule reads.
+  - {"apiGroups":[""],"resources":["pods","nodes","namespaces"],"verbs":["get"]}
+  - {"apiGroups":["agones.dev"],"resources":["gameservers"],"verbs":["get","list"]}
+  - {"apiGroups":["agones.dev"],"resources":["gameserversets"],"verbs":["list"]}
+  - {"apiGroups":["agones.dev"],"resources":["fleets"],"verbs":["get"]}
+  - {"apiGroups":["apps"],"resourceNames":["agones-controller"],"resources":["deployments"],"verbs":["list"]}
+  - {"apiGroups":["admissionregistration.k8s.io"],"resourceNames":["agones-guard"],"resources":["validatingwebhookconfigurations"],"verbs":["get"]}
+  # What the pod rule reads.
+  - {"apiGroups":[""],"resources":["pods","namespaces"],"verbs":["get"]}
+  - {"apiGroups":["agones.dev"],"resources":["gameservers"],"verbs":["get","list"]}
+  - {"apiGroups":["agones.dev"],"resources":["fleets"],"verbs":["list","watch"]}
+  - {"apiGroups":["autoscaling.agones.dev"],"resources":["fleetautoscalers"],"verbs":["list","watch"]}
+  - {"apiGroups":["apps"],"resourceNames":["agones-controller"],"resources":["deployments"],"verbs":["get","list","watch"]}
   # What it writes.
   - apiGroups: ['']
     resources: [events]
@@ -170,6 +183,7 @@ spec:
       enableServiceLinks: false
       terminationGracePeriodSeconds: 30
       securityContext: {"runAsGroup":1000,"runAsNonRoot":true,"runAsUser":1000,"seccompProfile":{"type":"RuntimeDefault"}}
+      # Zones are left to the affinity: the scheduler ignores every such constraint on a node that lacks one's key.
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -178,13 +192,7 @@ spec:
           labelSelector:
             matchLabels:
               app.kubernetes.io/name: agones-guard
-        - topologyKey: topology.kubernetes.io/zone
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          matchLabelKeys: [pod-template-hash]
-          labelSelector:
-            matchLabels:
-              app.kubernetes.io/name: agones-guard
+      affinity: {"podAntiAffinity":{"preferredDuringSchedulingIgnoredDuringExecution":[{"podAffinityTerm":{"labelSelector":{"matchLabels":{"app.kubernetes.io/name":"agones-guard"}},"topologyKey":"kubernetes.io/hostname"},"weight":100},{"podAffinityTerm":{"labelSelector":{"matchLabels":{"app.kubernetes.io/name":"agones-guard"}},"topologyKey":"topology.kubernetes.io/zone"},"weight":50}]}}
       containers:
         - name: agones-guard
           image: "agones-guard:0.2.0"
@@ -442,4 +450,123 @@ webhooks:
       - CREATE
       resources:
       - serviceaccounts
+      scope: Namespaced
+  - name: drains.agones-guard.internal
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        name: agones-guard
+        namespace: "agones-guard"
+        path: /validate
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["agones-guard"]
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: request.operation == 'CREATE' || !(request.userInfo.username in ["system:kube-controller-manager","system:kube-scheduler"])
+        && !request.userInfo.username.startsWith('system:serviceaccount:kube-system:')
+        && (!request.userInfo.username.startsWith('system:') || request.userInfo.username
+        == 'system:admin' || request.userInfo.username.startsWith('system:serviceaccount:'))
+      name: evicts-or-is-not-exempt
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - pods/eviction
+      scope: Namespaced
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - DELETE
+      resources:
+      - nodes
+      scope: Cluster
+  - name: pods.agones-guard.internal
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        name: agones-guard
+        namespace: "agones-guard"
+        path: /validate
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["agones-guard"]
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: '!request.userInfo.username.startsWith(''system:serviceaccount:'') &&
+        !request.userInfo.username.startsWith(''system:node:'') && !(request.userInfo.username
+        in ["system:kube-controller-manager","system:kube-scheduler"]) && !has(oldObject.metadata.deletionTimestamp)'
+      name: by-a-person
+    objectSelector:
+      matchLabels:
+        agones.dev/role: gameserver
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - DELETE
+      resources:
+      - pods
+      scope: Namespaced
+  - name: accounts.agones-guard.internal
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    matchPolicy: Equivalent
+    clientConfig:
+      service:
+        name: agones-guard
+        namespace: "agones-guard"
+        path: /validate
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["agones-guard"]
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: '!request.userInfo.username.startsWith(''system:serviceaccount:kube-system:'')
+        && !request.userInfo.username.startsWith(''system:node:'') && request.userInfo.username
+        != ''system:serviceaccount:agones-system:agones-controller'' && !(request.userInfo.username
+        in ["system:kube-controller-manager","system:kube-scheduler"])'
+      name: not-exempt
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - DELETE
+      resources:
+      - serviceaccounts
+      scope: Namespaced
+    - apiGroups:
+      - rbac.authorization.k8s.io
+      apiVersions:
+      - v1
+      operations:
+      - DELETE
+      resources:
+      - rolebindings
       scope: Namespaced

@@ -3,6 +3,7 @@
 /** The guard's Namespace (by default), Deployment, Service and ValidatingWebhookConfiguration. */
 export const GUARD = 'agones-guard';
 export const NAMESPACE_WEBHOOK = 'namespaces.agones-guard.internal';
+export const DRAIN_WEBHOOK = 'drains.agones-guard.internal';
 export const CERTIFICATE_SECRET = 'agones-guard-tls';
 
 export const ALLOW_DELETION = 'agones-guard/allow-deletion';

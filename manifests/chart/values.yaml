@@ -1,12 +1,18 @@
 # docs/configuration.md describes every value.
 
 mode: enforce
+allRules: false
 namespaceMode: ''
 fleetMode: ''
 matchMode: ''
 uninstallMode: ''
+drainMode: ''
+podMode: ''
+exemptUsers: []
 keepReplicas: false
+onError: ''
 strict: false
+strictMatches: false
 logLevel: info
 
 image:

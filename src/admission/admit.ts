@@ -1,18 +1,19 @@
 // One review's way through the guard: rule, mode, output, response.
 import type { Cluster } from '../cluster/reader.js';
 import { Unread } from '../cluster/unread.js';
+import type { ObjectWriter } from '../cluster/writer.js';
 import type { Deadline } from '../deadline.js';
 import { messageOf } from '../errors.js';
 import { PROBE } from '../names.js';
 import { renderMessage } from '../output/message.js';
-import { allow, unchecked, type Rule, type Verdict } from '../rules/rule.js';
+import { allow, unchecked, type Rule, type RuleSettings, type Verdict } from '../rules/rule.js';
 import { applyMode, modeOf, type Mode, type Modes, type ON_ERROR } from './modes.js';
 import { failedRead } from './reads.js';
 import { allowed, denied, type AdmissionResponse } from './response.js';
 import { parseReview, type Review } from './review.js';
 import { isSlow, tryAgain } from './try-again.js';
 
-export type Policy = Modes & {
+export type Policy = Modes & RuleSettings & {
   onError?: (typeof ON_ERROR)[number];
   keepReplicas?: boolean;
   ownNamespace: string;
@@ -36,11 +37,12 @@ export class Admission {
     private readonly cluster: Cluster,
     private readonly policy: Policy,
     private readonly observe: Observer,
+    private readonly writer: ObjectWriter,
   ) {}
 
   /** Apart from `admit`, so that a large body is freed before any read is waited for. */
   parse(body: unknown): Review {
-    return parseReview(body, this.rules);
+    return parseReview(body, this.rules, this.policy);
   }
 
   /** `hasGivenUp` says whether the API server has stopped waiting for the answer. */
@@ -68,7 +70,7 @@ export class Admission {
     if (!judged) return allowed(uid, []);
     const failClosed = onError === 'deny' && rule?.mayFailClosed?.(subject, ownNamespace) === true;
     const wouldAct = mode === 'enforce' && ['deny', 'waiting', 'kept'].includes(judged.decision);
-    const verdict = applyMode(wouldAct && hasGivenUp() ? tooLate(judged) : judged, rule, mode, failClosed);
+    const verdict = applyMode(wouldAct && hasGivenUp() ? tooLate(judged) : judged, rule, this.policy, failClosed);
     const text = verdict.denial && renderMessage(verdict.denial);
 
     this.observe(review, verdict, {
@@ -103,7 +105,10 @@ export class Admission {
     const kept = mode === 'enforce' ? undefined : await keep();
     if (kept) return kept.patch ? allow('would-keep', `in enforce mode, ${kept.reason}`) : kept;
 
-    const verdict = rule.check(subject, await rule.gather(subject, cluster, deadline));
+    const facts = await rule.gather(subject, cluster, deadline);
+    const checked = rule.check(subject, facts);
+    const acts = mode === 'enforce' && !review.dryRun;
+    const verdict = acts && rule.carryOut ? await rule.carryOut(checked, facts, this.writer, deadline) : checked;
     // `deny` is the stricter setting, so it takes nothing away from --all-rules.
     const retries =
       mode === 'enforce' && (onErrorOf(policy) === 'retry' || (policy.allRules && policy.onError === 'deny'));

@@ -13,8 +13,12 @@ export function modeOf(rule: Rule | undefined, modes: Modes): Mode {
   return own ?? (rule?.optIn && !modes.allRules && modes.mode === 'enforce' ? 'warn' : modes.mode);
 }
 
-const howToEnforce = ({ name }: Rule): string =>
-  `to enforce this rule, set the guard's chart value ${name}Mode=enforce, or its flag --${name}-mode=enforce`;
+/** Under --all-rules, it is --mode that holds back a rule without a mode of its own. */
+function howToEnforce({ name }: Rule, modes: Modes): string {
+  return modes.allRules && !modes[`${name}Mode`]
+    ? "to enforce every rule, set the guard's chart value mode=enforce, or its flag --mode=enforce"
+    : `to enforce this rule, set the guard's chart value ${name}Mode=enforce, or its flag --${name}-mode=enforce`;
+}
 
 /** A verdict, and what the client gets for it. */
 export type Outcome = Record<keyof Verdict, unknown> & Verdict & { allowed: boolean };
@@ -23,14 +27,15 @@ export type Outcome = Record<keyof Verdict, unknown> & Verdict & { allowed: bool
 export function applyMode(
   verdict: Verdict,
   rule: Rule | undefined,
-  mode: Mode,
+  modes: Modes,
   failClosed: boolean,
 ): Outcome {
-  const { decision, code, reason, warnings, denial, status, unread, patch, fields, event } = verdict;
+  const { decision, code, reason, warnings, denial, status, unread, patch, fields, event, moved } = verdict;
+  const mode = modeOf(rule, modes);
   const denies = decision === 'deny';
-  const allowed =
-    mode !== 'enforce' || !(denies || decision === 'waiting' || (decision === 'unchecked' && failClosed));
-  const hint = denies && rule?.optIn ? [howToEnforce(rule)] : [];
+  const refuses = denies || decision === 'waiting' || decision === 'moved';
+  const allowed = mode !== 'enforce' || !(refuses || (decision === 'unchecked' && failClosed));
+  const hint = refuses && rule?.optIn ? [howToEnforce(rule, modes)] : [];
   // Not a spread, which V8 makes slowly for objects of many shapes.
   return {
     allowed,
@@ -44,5 +49,6 @@ export function applyMode(
     patch,
     fields,
     event,
+    moved,
   };
 }

@@ -1,7 +1,7 @@
 // Finds the rule that takes a request, and keeps only what that rule needs of it.
 import { PROBE } from '../names.js';
 import { requestIn, userOf, type AdmissionRequest } from '../rules/request.js';
-import type { ObjectRef, Rule } from '../rules/rule.js';
+import type { ObjectRef, Rule, RuleSettings } from '../rules/rule.js';
 
 export interface Review {
   uid: string;
@@ -14,13 +14,13 @@ export interface Review {
   subject?: unknown;
 }
 
-export function parseReview(body: unknown, rules: Rule[]): Review {
+export function parseReview(body: unknown, rules: Rule[], settings: RuleSettings): Review {
   const request = requestIn(body);
   const { uid, resource, name = '', namespace } = request;
-  const dryRun = request.dryRun === true;
-  const probe = dryRun && request.options?.gracePeriodSeconds === PROBE.gracePeriodSeconds;
   const rule = rules.find((candidate) => takes(candidate, request));
-  const taken = rule?.parse(request);
+  const taken = rule?.parse(request, settings);
+  const dryRun = request.dryRun === true || taken?.dryRun === true;
+  const probe = dryRun && request.options?.gracePeriodSeconds === PROBE.gracePeriodSeconds;
   const object = taken?.object ?? { apiVersion: '', kind: resource.resource, name, namespace };
   return { uid, user: userOf(request), dryRun, probe, object, rule: taken && rule, subject: taken?.subject };
 }

@@ -7,6 +7,7 @@ import { cachedKinds } from '../admission/reads.js';
 import { Cache } from '../cluster/cache.js';
 import { ApiClient } from '../cluster/client.js';
 import { clusterOf } from '../cluster/reader.js';
+import { ObjectWriter } from '../cluster/writer.js';
 import { findCluster } from '../connect/kubeconfig.js';
 import { messageOf } from '../errors.js';
 import type { ClusterChoice } from '../output/command.js';
@@ -54,7 +55,7 @@ export async function serve(settings: ServeSettings, clock?: () => Date): Promis
   let stopping = false;
 
   const webhook = webhookApp({
-    admission: new Admission(RULES, clusterOf(api, caches), settings, reporter(log, metrics, events)),
+    admission: new Admission(RULES, clusterOf(api, caches), settings, reporter(log, metrics, events), new ObjectWriter(api)),
     requireClientCertificate: settings.clientCaFile !== undefined,
     isStopping: () => stopping,
     onRejection(code, cause) {

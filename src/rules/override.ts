@@ -1,5 +1,11 @@
-import type { Override } from '../cluster/metadata.js';
+import type { Kind } from '../cluster/kind.js';
+import { overrideIn, type Override } from '../cluster/metadata.js';
+import { setOverride } from '../kubectl/commands.js';
+import type { Target } from '../kubectl/target.js';
+import { ALLOW_DELETION } from '../names.js';
+import type { Message, Step } from '../output/message.js';
 import { clip } from '../output/text.js';
+import { overridden, type Verdict } from './rule.js';
 
 /** What is wrong with an override that someone has tried to set. */
 export function overrideMistake(key: string, { mistake }: Override): string[] {
@@ -8,3 +14,27 @@ export function overrideMistake(key: string, { mistake }: Override): string[] {
     ? [`The override ${key} is set as a label. It counts only as an annotation.`]
     : [`The override ${key} is "${clip(mistake.value, 20)}". It counts only as "true".`];
 }
+
+export type WithOverride<T> = T & { override: Override };
+
+/** The same kind, which also keeps each object's override of deletions. */
+export const withOverride = <T extends object>(kind: Kind<T>): Kind<WithOverride<T>> => ({
+  ...kind,
+  parse(raw) {
+    const object = kind.parse(raw);
+    return object && Object.assign(object, { override: overrideIn(raw.metadata, ALLOW_DELETION) });
+  },
+});
+
+export const deletionOverridden = (holder: string, loss: string): Verdict =>
+  overridden(
+    'override',
+    `the ${holder} has the override ${ALLOW_DELETION}`,
+    `agones-guard: allowed by the override ${ALLOW_DELETION}, which ends ${loss}`,
+  );
+
+/** What ends the denial of a deletion. */
+export const deleteAnyway = (target: Target, loss: string): Step => ({
+  text: [`To delete it anyway, which ends ${loss}, set the override and retry:`],
+  commands: [setOverride(target, ALLOW_DELETION)],
+});

@@ -37,6 +37,14 @@ export const metadata = z.object({
   managedFields: managedFields.nullish(),
 });
 
+/** Checks each entry without copying it. */
+export const listOf = <T>(entry: z.ZodType<T>): z.ZodType<T[]> =>
+  z.custom<T[]>((value) => Array.isArray(value) && value.every((each) => z.validate(entry, each)));
+
+export const ownedMetadata = metadata.extend({
+  ownerReferences: listOf(z.object({ kind: z.string(), name: z.string(), uid: z.string() })).nullish(),
+});
+
 const envelope = z.object({
   apiVersion: z.literal('admission.k8s.io/v1'),
   kind: z.literal('AdmissionReview'),

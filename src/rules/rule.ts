@@ -3,12 +3,13 @@ import type { Resource } from '../cluster/call.js';
 import type { Kind } from '../cluster/kind.js';
 import type { CachedReader, Cluster } from '../cluster/reader.js';
 import type { Unread } from '../cluster/unread.js';
+import type { ObjectWriter } from '../cluster/writer.js';
 import type { Deadline } from '../deadline.js';
 import type { Target } from '../kubectl/target.js';
 import type { Message, Step } from '../output/message.js';
 import type { AdmissionRequest } from './request.js';
 
-export const DECISIONS = ['allow', 'deny', 'would-deny', 'override', 'unchecked', 'kept', 'waiting'] as const;
+export const DECISIONS = ['allow', 'deny', 'would-deny', 'override', 'unchecked', 'kept', 'waiting', 'moved'] as const;
 
 /** The one result, from a rule's check to the response, the log and `plan`. */
 export interface Verdict {
@@ -32,6 +33,8 @@ export interface Verdict {
   fields?: Record<string, string>;
   /** For the Event. The steps themselves go stale, and are too long for one. */
   event?: { advice: string; annotations?: Record<string, string> };
+  /** For `moved`, the GameServer. */
+  moved?: ObjectRef;
 }
 
 export interface ObjectRef {
@@ -48,6 +51,18 @@ export interface LoggedDenial {
   /** Absent unless its names are fit for a command. */
   object?: Pick<ObjectRef, 'kind' | 'name' | 'namespace'>;
   writer?: string;
+}
+
+/** The flags that a rule may look at, as commander names them. */
+export interface RuleSettings {
+  exemptUser?: string[];
+}
+
+export interface Parsed<Subject> {
+  object: ObjectRef;
+  subject: Subject;
+  /** For a request that can ask for a dry run in its object. */
+  dryRun?: boolean;
 }
 
 export interface Rule<Subject = unknown, Facts = unknown> {
@@ -67,14 +82,18 @@ export interface Rule<Subject = unknown, Facts = unknown> {
     /** By name. */
     fetched: Kind<unknown>[];
   };
+  /** What `carryOut` deletes. The chart grants that only while the rule enforces. */
+  deletes?: Kind<unknown>[];
   /** Its Events' reasons are this and `Denied`, or `WouldBeDenied`. */
   event: string;
   /** Keeps the few facts that it needs of a request, so that the rest can be freed. Undefined lets it pass. */
-  parse(request: AdmissionRequest): { object: ObjectRef; subject: Subject } | undefined;
+  parse(request: AdmissionRequest, settings: RuleSettings): Parsed<Subject> | undefined;
   /** A cache may allow. Whatever a denial rests on is read live. */
   gather(subject: Subject, cluster: Cluster, deadline: Deadline): Promise<Facts>;
   /** Pure. */
   check(subject: Subject, facts: Facts): Verdict;
+  /** Acts on the verdict, and gives the final one. Only in `enforce`, and never for a dry run. */
+  carryOut?(verdict: Verdict, facts: Facts, writer: ObjectWriter, deadline: Deadline): Promise<Verdict>;
   /** For `report`: what makes these denials stop. */
   fix(denial: LoggedDenial): Step;
   /** Lets a write land with its count put back. Undefined where there is none to keep. */
@@ -102,6 +121,15 @@ export const overridden = (code: string, reason: string, ...warnings: string[]):
   code,
   reason,
   warnings,
+});
+
+export const deniedDeletion = (code: string, reason: string, denial: Message, advice: string): Verdict => ({
+  decision: 'deny',
+  code,
+  reason,
+  warnings: ['agones-guard would deny this deletion in enforce mode', reason],
+  denial,
+  event: { advice },
 });
 
 export const unchecked = (what: string, unread: Unread): Verdict => ({

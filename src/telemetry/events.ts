@@ -14,6 +14,8 @@ const WRITE_TIMEOUT_MS = 5000;
 
 export interface Occurrence {
   object: { apiVersion: string; kind: string; name: string; namespace?: string; uid?: string };
+  /** `Warning` if absent. */
+  type?: 'Normal';
   reason: string;
   user: string;
   message: string;
@@ -71,7 +73,7 @@ export class EventRecorder {
   }
 
   private async write(series: Series): Promise<void> {
-    const { object, reason, message, annotations } = series.latest;
+    const { object, type = 'Warning', reason, message, annotations } = series.latest;
     const added = series.unwritten;
     if (added === 0) return;
     const now = new Date().toISOString();
@@ -96,7 +98,7 @@ export class EventRecorder {
       const body = {
         metadata: { name, annotations },
         involvedObject: object,
-        type: 'Warning',
+        type,
         reason,
         message,
         count: added,

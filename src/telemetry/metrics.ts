@@ -42,7 +42,8 @@ export class Metrics {
   constructor(rules: Rule[]) {
     // A series that starts at 0 lets increase() see its first step.
     for (const rule of rules) {
-      for (const decision of DECISIONS.filter((each) => each !== 'kept' || rule.keepCount))
+      const impossible = [...(rule.keepCount ? [] : ['kept']), ...(rule.carryOut ? [] : ['moved'])];
+      for (const decision of DECISIONS.filter((each) => !impossible.includes(each)))
         this.decisions.inc({ rule: rule.name, decision }, 0);
     }
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });

@@ -1,4 +1,4 @@
-// What a verdict leaves behind: one log line, its metrics and, for a denial, an Event.
+// What a verdict leaves behind: one log line, its metrics and, for a denial or a move, an Event.
 import type { Logger } from 'pino';
 import type { Observer } from '../admission/admit.js';
 import { messageOf } from '../errors.js';
@@ -11,7 +11,7 @@ const MAX_EVENT_MESSAGE = 1024;
 export function reporter(log: Logger, metrics: Metrics, events: EventRecorder): Observer {
   const report: Observer = (
     review,
-    { decision, code, reason, event, fields },
+    { decision, code, reason, event, fields, moved },
     { allowed, mode, text, milliseconds },
   ) => {
     const { uid, user, dryRun, object } = review;
@@ -37,8 +37,12 @@ export function reporter(log: Logger, metrics: Metrics, events: EventRecorder): 
     metrics.decisions.inc({ rule, decision });
     metrics.duration.observe({ rule }, milliseconds / 1000);
 
-    if (!text || !event || !review.rule || dryRun || mode === 'dry-run') return;
     const who = clip(user, 200);
+    if (moved) {
+      const message = printable(`For an eviction by ${who}: ${reason}.`);
+      events.record({ object: moved, type: 'Normal', reason: 'ServerMoved', user: who, message });
+    }
+    if (!text || !event || !review.rule || dryRun || mode === 'dry-run') return;
     events.record({
       object,
       reason: `${review.rule.event}${allowed ? 'WouldBeDenied' : 'Denied'}`,

@@ -24,9 +24,10 @@ t.test("the webhooks, the mode flags and the ClusterRole's reads are those of th
   const each = (entries, key) => entries.flatMap((entry) => entry[key].flatMap((verb) => entry.resources.map((resource) => `${verb} ${entry.apiGroups}/${resource}`)));
   const sorted = (lines) => [...new Set(lines)].sort();
   t.same(
-    webhooks.map(({ name, rules }) => [name, sorted(each(rules, 'operations'))]),
-    RULES.map(({ webhooks: [webhook], takes }) => [webhook, sorted(takes.map(({ operation, resource, subResource }) => `${operation} ${resource.group}/${[resource.plural, ...(subResource ? [subResource] : [])].join('/')}`))]),
+    RULES.map((rule) => sorted(webhooks.filter(({ name }) => rule.webhooks.includes(name)).flatMap(({ rules }) => each(rules, 'operations')))),
+    RULES.map(({ takes }) => sorted(takes.map(({ operation, resource, subResource }) => `${operation} ${resource.group}/${[resource.plural, ...(subResource ? [subResource] : [])].join('/')}`))),
   );
+  t.same(webhooks.map(({ name }) => name), RULES.flatMap(({ keepCount, webhooks }) => (keepCount ? webhooks.slice(0, -1) : webhooks)));
   t.match((await byKind()).MutatingWebhookConfiguration.webhooks, RULES.flatMap(({ keepCount, webhooks }) => (keepCount ? { name: webhooks.at(-1), clientConfig: { service: { path: '/mutate' } }, failurePolicy: 'Ignore' } : [])));
   const needs = (kinds, verbs) => kinds.map(({ resource }) => ({ apiGroups: [resource.group], resources: [resource.plural], verbs }));
   const needed = RULES.flatMap(({ reads }) => [...needs(reads.cached, ['list', 'watch']), ...needs(reads.listed, ['list']), ...needs(reads.fetched, ['get'])]);
@@ -51,9 +52,43 @@ t.test('the defaults are safe', async (t) => {
 t.test('strict is for Namespaces only, and never for kube-system or its own', async (t) => {
   const skip = { key: 'throwaway', operator: 'DoesNotExist' };
   const { container, webhooks } = await byKind({ strict: true, namespaceSelector: { matchExpressions: [skip] } });
-  t.same(webhooks.map(({ failurePolicy }) => failurePolicy), ['Fail', 'Ignore', 'Ignore', 'Ignore']);
+  t.same(webhooks.map(({ failurePolicy }) => failurePolicy), ['Fail', ...Array(6).fill('Ignore')]);
   t.same(webhooks[0].namespaceSelector.matchExpressions, [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: ['agones-guard', 'kube-system'] }, skip]);
   t.ok(container.args.includes('--on-error=deny'));
+});
+
+t.test('it may delete GameServers only while the drain rule enforces, and then a policy keeps it from matches', async (t) => {
+  const deletes = RULES.flatMap((rule) => rule.deletes ?? []).map(({ resource }) => ({ apiGroups: [resource.group], resources: [resource.plural], verbs: ['delete'] }));
+  for (const [values, enforces] of [
+    [{}, false],
+    [{ allRules: true }, true],
+    [{ mode: 'warn', drainMode: 'enforce' }, true],
+    [{ allRules: true, mode: 'warn' }, false],
+    [{ allRules: true, drainMode: 'warn' }, false],
+  ]) {
+    const { ClusterRole, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding } = await byKind(values);
+    t.same(ClusterRole.rules.filter(({ verbs }) => verbs.includes('delete')), enforces ? deletes : [], JSON.stringify(values));
+    t.same([ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding].map(Boolean), [enforces, enforces]);
+  }
+});
+
+t.test('allRules, exemptUsers and onError become flags', async (t) => {
+  t.match((await byKind({ allRules: true, exemptUsers: ['a: b', '$(HOME)'] })).container.args, ['serve', '--mode=enforce', '--all-rules', '--exempt-user=a: b', '--exempt-user=$$(HOME)']);
+  t.match((await byKind({ onError: 'retry' })).container.args, ['serve', '--mode=enforce', '--on-error=retry']);
+  await t.rejects(template({ onError: 'retry', strict: true }), /leave onError empty/);
+});
+
+t.test('strictMatches adds one webhook that fails closed, and needs the match rule to enforce', async (t) => {
+  const { webhooks } = await byKind({ strictMatches: true, allRules: true });
+  t.same(webhooks.filter(({ failurePolicy }) => failurePolicy === 'Fail').map(({ name }) => name), ['strict-matches.agones-guard.internal']);
+  await t.rejects(template({ strictMatches: true }), /set matchMode=enforce/);
+});
+
+t.test('the replicas prefer different nodes and zones, and can share a node', async (t) => {
+  const { topologySpreadConstraints, affinity } = (await byKind()).pod;
+  t.same(topologySpreadConstraints.map(({ topologyKey, whenUnsatisfiable }) => [topologyKey, whenUnsatisfiable]), [['kubernetes.io/hostname', 'ScheduleAnyway']]);
+  const { preferredDuringSchedulingIgnoredDuringExecution: preferred, ...others } = affinity.podAntiAffinity;
+  t.same([preferred.map(({ podAffinityTerm }) => podAffinityTerm.topologyKey), others], [['kubernetes.io/hostname', 'topology.kubernetes.io/zone'], {}]);
 });
 
 t.test("hostNetwork leaves the kubelet's port, and rolls without a spare node", async (t) => {
@@ -99,7 +134,7 @@ t.test('the values for managed clusters', async (t) => {
     keepReplicas: true,
   });
   t.match(Deployment.spec.template.metadata, { labels: { team: 'games', 'app.kubernetes.io/name': 'agones-guard' }, annotations: { note: 'yes' } });
-  t.same([container.image, container.env, pod.affinity], [`agones-guard:1@${digest}`, [{ name: 'TZ', value: 'UTC' }], { nodeAffinity: {} }]);
+  t.same([container.image, container.env, pod.affinity.nodeAffinity], [`agones-guard:1@${digest}`, [{ name: 'TZ', value: 'UTC' }], {}]);
   t.strictSame(pod.securityContext, { runAsNonRoot: true, fsGroup: 7, seccompProfile: { type: 'RuntimeDefault' } });
   t.match(container.securityContext, { readOnlyRootFilesystem: false, allowPrivilegeEscalation: false });
   t.ok(container.args.includes('--keep-replicas'));
@@ -123,7 +158,7 @@ t.test('each alert fires on its fault, and none on a healthy guard', async (t) =
   const rising = (series) => ({ series: `agones_guard_${series}`, values: '0+1x30' });
   const healthy = expiry('99999999+0x30');
   const faults = {
-    '': [healthy, rising('decisions_total{decision="deny"}')],
+    '': [healthy, ...['deny', 'waiting', 'moved'].map((decision) => rising(`decisions_total{decision="${decision}"}`))],
     AgonesGuardDown: [],
     AgonesGuardUnchecked: [healthy, rising('decisions_total{decision="unchecked",rule="fleet"}')],
     AgonesGuardMissingPermission: [healthy, rising('missing_permissions_total{verb="get",resource="fleets"}')],

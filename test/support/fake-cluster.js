@@ -4,6 +4,7 @@ import { cachedKinds } from '../../dist/admission/reads.js';
 import { Cache } from '../../dist/cluster/cache.js';
 import { ApiError, pathOf as callPath } from '../../dist/cluster/call.js';
 import { clusterOf } from '../../dist/cluster/reader.js';
+import { ObjectWriter } from '../../dist/cluster/writer.js';
 import { after } from '../../dist/deadline.js';
 import { RULES } from '../../dist/rules/index.js';
 import { smallSet } from '../sandbox/agones-manifests.js';
@@ -64,7 +65,7 @@ export async function admit(
   await Promise.all(caches.map((cache) => cache.list()));
   const settings = { mode: 'enforce', ownNamespace: 'agones-guard', ...policy };
   let verdict;
-  const admission = new Admission(RULES, clusterOf(api, caches), settings, (_, given) => (verdict = given));
+  const admission = new Admission(RULES, clusterOf(api, caches), settings, (_, given) => (verdict = given), new ObjectWriter(api));
   const { response } = await admission.admit(admission.parse(review), after(timeMs), route, hasGivenUp);
   const { warnings = [], status } = response;
   return { ...verdict, ...response, warnings, message: status?.message, calls: api.calls };

@@ -27,6 +27,17 @@ namespace: {{ .Release.Namespace | quote }}
 {{ ternary 10264 (int .Values.opsPort) (and .Values.hostNetwork (eq (int .Values.opsPort) 8080)) }}
 {{- end }}
 
+{{/* The mode that a rule has, as the program works it out. Takes the root context and the rule's name. */}}
+{{- define "guard.mode" -}}
+{{- $values := (first .).Values }}
+{{- range include "guard.rules" (first .) | fromYamlArray }}
+{{- if eq .name (last $) }}
+{{- $heldBack := and (.optIn | default false) (not $values.allRules) (eq $values.mode "enforce") }}
+{{- get $values (print .name "Mode") | default (ternary "warn" $values.mode $heldBack) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{/* What all webhooks share. Takes the root context, its path, and the namespaces to leave out, if it has a selector. */}}
 {{- define "guard.webhook" -}}
 {{- $selector := .root.Values.namespaceSelector | default dict -}}
@@ -57,7 +68,7 @@ namespaceSelector:
 {{- end }}
 
 {{/*
-A security context: its defaults, with the user's keys over them. A key set to "unset" is left out. The defaults
+A security context or an affinity: its defaults, with the user's keys over them. A key set to "unset" is left out. The defaults
 are here and not in values.yaml, because `helm upgrade --reuse-values` would drop those.
 */}}
 {{- define "guard.overlay" -}}

@@ -1,6 +1,9 @@
 {{- if eq (include "guard.port" .) (include "guard.opsPort" .) }}
 {{- fail "port and opsPort must differ" }}
 {{- end -}}
+{{- if and .Values.strict .Values.onError }}
+{{- fail "strict sets --on-error itself, so leave onError empty. To have both strict and retry, set allRules" }}
+{{- end -}}
 {{- $mounts := or .Values.certManager.enabled .Values.clientCaConfigMap -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -38,23 +41,29 @@ spec:
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
-      {{- range $key, $value := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+      {{- range $key, $value := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
       {{- with $value }}
       {{ $key }}: {{ toJson . }}
       {{- end }}
       {{- end }}
       {{- $pod := dict "runAsNonRoot" true "runAsUser" 1000 "runAsGroup" 1000 "seccompProfile" (dict "type" "RuntimeDefault") }}
       securityContext: {{ include "guard.overlay" (list $pod .Values.podSecurityContext) }}
+      # Zones are left to the affinity: the scheduler ignores every such constraint on a node that lacks one's key.
       topologySpreadConstraints:
-        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
-        - topologyKey: {{ . }}
+        - topologyKey: kubernetes.io/hostname
           maxSkew: 1
           whenUnsatisfiable: ScheduleAnyway
           matchLabelKeys: [pod-template-hash]
           labelSelector:
             matchLabels:
-              {{- include "guard.selector" $ | nindent 14 }}
-        {{- end }}
+              {{- include "guard.selector" . | nindent 14 }}
+      {{- $apart := list }}
+      {{- range $key, $weight := dict "kubernetes.io/hostname" 100 "topology.kubernetes.io/zone" 50 }}
+      {{- $term := dict "topologyKey" $key "labelSelector" (dict "matchLabels" (include "guard.selector" $ | fromYaml)) }}
+      {{- $apart = append $apart (dict "weight" $weight "podAffinityTerm" $term) }}
+      {{- end }}
+      {{- $affinity := dict "podAntiAffinity" (dict "preferredDuringSchedulingIgnoredDuringExecution" $apart) }}
+      affinity: {{ include "guard.overlay" (list $affinity .Values.affinity) }}
       containers:
         - name: agones-guard
           {{- /* A number from a values file is a float, which would print as 2.0261227e+07. */}}
@@ -70,11 +79,20 @@ spec:
             - --{{ $rule.name }}-mode={{ . }}
             {{- end }}
             {{- end }}
+            {{- if .Values.allRules }}
+            - --all-rules
+            {{- end }}
+            {{- range .Values.exemptUsers }}
+            {{- /* The kubelet would expand $(NAME). */}}
+            - {{ print "--exempt-user=" . | replace "$" "$$" | quote }}
+            {{- end }}
             {{- if .Values.keepReplicas }}
             - --keep-replicas
             {{- end }}
             {{- if .Values.strict }}
             - --on-error=deny
+            {{- else if .Values.onError }}
+            - --on-error={{ .Values.onError }}
             {{- end }}
             - --own-namespace={{ .Release.Namespace }}
             {{- if ne .Values.logLevel "info" }}

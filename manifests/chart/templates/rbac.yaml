@@ -20,6 +20,12 @@ rules:
   - apiGroups: ['']
     resources: [events]
     verbs: [create, patch]
+  {{- if eq (include "guard.mode" (list . "drain")) "enforce" }}
+  # To move idle servers off a node that is being drained.
+  - apiGroups: [agones.dev]
+    resources: [gameservers]
+    verbs: [delete]
+  {{- end }}
   {{- if not .Values.certManager.enabled }}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]

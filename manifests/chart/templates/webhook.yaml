@@ -1,3 +1,6 @@
+{{- if and .Values.strictMatches (ne (include "guard.mode" (list . "match")) "enforce") }}
+{{- fail "strictMatches needs the match rule to enforce: set matchMode=enforce, or strictMatches=false" }}
+{{- end }}
 {{- range $type := list "Mutating" "Validating" }}
 {{- $mutates := eq $type "Mutating" }}
 ---
@@ -13,7 +16,7 @@ metadata:
     {{- end }}
 webhooks:
   {{- range $rule := include "guard.rules" $ | fromYamlArray }}
-  {{- with get $rule (ternary "mutation" "webhook" $mutates) }}
+  {{- range get $rule (ternary "mutations" "webhooks" $mutates) | default list }}
   - name: {{ .name }}
     {{- include "guard.webhook" (dict "root" $ "except" $rule.exceptNamespaces "path" (ternary "/mutate" "/validate" $mutates)) | nindent 4 }}
     {{- omit . "name" | toYaml | nindent 4 }}

@@ -1,8 +1,8 @@
 // The first case that fits decides.
 import { describeMatches } from '../../agones/games.js';
 import { isUnread } from '../../cluster/unread.js';
-import { ALLOW_DELETION } from '../../names.js';
-import { allow, overridden, unchecked, type Verdict } from '../rule.js';
+import { deletionOverridden } from '../override.js';
+import { allow, deniedDeletion, unchecked, type Verdict } from '../rule.js';
 import { exemption, NO_MATCH, type GameDeletion } from './deletion.js';
 import type { MatchFacts } from './facts.js';
 import { denialMessage } from './message.js';
@@ -16,28 +16,16 @@ export function check(deletion: GameDeletion, facts: MatchFacts): Verdict {
   if (!isUnread(matches) && matches.length === 0) return NO_MATCH;
 
   const loss = isUnread(matches) ? 'any match in progress' : describeMatches(matches.length);
-  if (override.set || namespaceOverride?.set) {
-    return overridden(
-      'override',
-      `the ${override.set ? kind : 'namespace'} has the override ${ALLOW_DELETION}`,
-      `agones-guard: allowed by the override ${ALLOW_DELETION}, which ends ${loss}`,
-    );
-  }
+  if (override.set || namespaceOverride?.set) return deletionOverridden(override.set ? kind : 'namespace', loss);
   const failure = [matches, unread].find(isUnread);
   if (failure) return unchecked('the deletion', failure);
 
-  const reason = `deleting the ${kind} ends ${loss}`;
-  return {
-    decision: 'deny',
-    code: 'ends-match',
-    reason,
-    warnings: ['agones-guard would deny this deletion in enforce mode', reason],
-    denial: denialMessage(deletion, games, loss, override.mistake ? override : namespaceOverride),
-    event: {
-      advice:
-        kind === 'Fleet'
-          ? `To retire it safely, run: agones-guard teardown ${object.namespace} --fleet ${object.name}`
-          : 'Let its matches end first.',
-    },
-  };
+  return deniedDeletion(
+    'ends-match',
+    `deleting the ${kind} ends ${loss}`,
+    denialMessage(deletion, games, loss, override.mistake ? override : namespaceOverride),
+    kind === 'Fleet'
+      ? `To retire it safely, run: agones-guard teardown ${object.namespace} --fleet ${object.name}`
+      : 'Let its matches end first.',
+  );
 }

@@ -12,7 +12,8 @@ import { HOOK_ACCOUNT } from '../../agones/parts.js';
 import { accountName, overrideIn, type Override } from '../../cluster/metadata.js';
 import { one, type Target } from '../../kubectl/target.js';
 import { ALLOW_DELETION } from '../../names.js';
-import { metadata, namedObjectIn, userOf, type AdmissionRequest } from '../request.js';
+import { isServiceAccount } from '../exempt.js';
+import { namedObjectIn, ownedMetadata, userOf, type AdmissionRequest } from '../request.js';
 import { allow, type ObjectRef, type Verdict } from '../rule.js';
 
 type Game =
@@ -23,17 +24,8 @@ type Game =
 export type GameDeletion = Game & { target: Target; override: Override; user: string; orphans: boolean };
 
 const count = z.int().optional();
-const owner = z.object({ kind: z.string(), name: z.string(), uid: z.string() });
 const schema = z.object({
-  metadata: metadata
-    .extend({
-      ownerReferences: z
-        .custom<z.infer<typeof owner>[]>(
-          (value) => Array.isArray(value) && value.every((each) => z.validate(owner, each)),
-        )
-        .nullish(),
-    })
-    .optional(),
+  metadata: ownedMetadata.optional(),
   spec: z.object({ replicas: count }).nullish(),
   status: z
     .object({
@@ -100,7 +92,7 @@ export function exemption({ kind, object, user, orphans }: GameDeletion): Verdic
     return orphans ? allow('orphans', 'the deletion orphans its dependents') : undefined;
   // Deploy tools run as ServiceAccounts too, and prune what has left their manifests.
   const isDeployed = !object.set && (object.owner ?? object.release) !== undefined;
-  if (user.startsWith('system:serviceaccount:') && !user.endsWith(`:${HOOK_ACCOUNT}`) && !isDeployed)
+  if (isServiceAccount(user) && !user.endsWith(`:${HOOK_ACCOUNT}`) && !isDeployed)
     return allow('by-backend', 'a ServiceAccount deletes a GameServer, as backends do to end a match');
   return object.inUse ? undefined : NO_MATCH;
 }

@@ -2,13 +2,13 @@ import { DRAIN_MINUTES } from '../../actions/drain-games.js';
 import { gameServers, SET_LABEL } from '../../agones/game-servers.js';
 import type { Games } from '../../agones/games.js';
 import type { Override } from '../../cluster/metadata.js';
-import { remove, scale, setOverride, waitUntil } from '../../kubectl/commands.js';
+import { remove, scale, waitUntil } from '../../kubectl/commands.js';
 import type { Target } from '../../kubectl/target.js';
 import { ALLOW_DELETION } from '../../names.js';
 import type { Message, Step } from '../../output/message.js';
 import { fleetPlan, NO_CONTROLLER } from '../../plan/games.js';
 import { shortcutFor, stepsOf } from '../../plan/plan.js';
-import { overrideMistake } from '../override.js';
+import { deleteAnyway, overrideMistake } from '../override.js';
 import type { GameDeletion } from './deletion.js';
 
 export function denialMessage(
@@ -45,10 +45,7 @@ export function denialMessage(
         ? shortcutFor(plan, games, object.namespace, '--fleet', object.name)
         : undefined,
     steps: stepsOf(plan),
-    override: {
-      text: [`To delete it anyway, which ends ${loss}, set the override and retry:`],
-      commands: [setOverride(target, ALLOW_DELETION)],
-    },
+    override: deleteAnyway(target, loss),
   };
 }
 

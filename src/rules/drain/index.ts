@@ -1,0 +1,48 @@
+// A drain moves idle servers off its node, a few at a time, and waits for matches. A Node may not be deleted
+// while it runs a match.
+import { fleets, gameServerSets } from '../../agones/fleets.js';
+import { gamePods } from '../../agones/game-pods.js';
+import { gameServers } from '../../agones/game-servers.js';
+import { controllers } from '../../agones/parts.js';
+import { namespaces } from '../../kubernetes/namespaces.js';
+import { nodes } from '../../kubernetes/nodes.js';
+import { DRAIN_WEBHOOK } from '../../names.js';
+import { say } from '../../output/message.js';
+import { guardConfigurations } from '../../self/configuration.js';
+import { byCase } from '../cases.js';
+import type { Rule } from '../rule.js';
+import { checkEviction } from './check.js';
+import { parseEviction } from './eviction.js';
+import { gatherEviction } from './facts.js';
+import { move } from './move.js';
+import { checkNode, DRAIN_FIRST, gatherNode, parseNodeDeletion } from './node.js';
+
+export const drainRule: Rule = {
+  name: 'drain',
+  covers: 'node drains and Node deletions',
+  webhooks: [DRAIN_WEBHOOK],
+  optIn: true,
+  reads: {
+    cached: [],
+    listed: [gameServers, gameServerSets, controllers],
+    fetched: [gamePods, nodes, gameServers, fleets, namespaces, guardConfigurations],
+  },
+  deletes: [gameServers],
+  event: 'Deletion',
+  fix: () => say(DRAIN_FIRST),
+  ...byCase(
+    {
+      takes: [{ operation: 'CREATE', resource: gamePods.resource, subResource: 'eviction' }],
+      parse: parseEviction,
+      gather: gatherEviction,
+      check: checkEviction,
+      carryOut: move,
+    },
+    {
+      takes: [{ operation: 'DELETE', resource: nodes.resource }],
+      parse: parseNodeDeletion,
+      gather: gatherNode,
+      check: checkNode,
+    },
+  ),
+};

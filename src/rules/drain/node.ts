@@ -1,0 +1,121 @@
+// Deleting a Node takes its pods with it, and no disruption budget is asked.
+import { z } from 'zod';
+import { DRAIN_MINUTES } from '../../actions/drain-games.js';
+import { MATCH_STATES } from '../../agones/game-servers.js';
+import { describeMatches } from '../../agones/games.js';
+import { hasStatus } from '../../cluster/call.js';
+import { overrideIn, type Metadata } from '../../cluster/metadata.js';
+import type { Cluster, LiveReader } from '../../cluster/reader.js';
+import { attempt, isUnread, type Read } from '../../cluster/unread.js';
+import type { Deadline } from '../../deadline.js';
+import { remove } from '../../kubectl/commands.js';
+import { one } from '../../kubectl/target.js';
+import { nodes, parseNode, type Node } from '../../kubernetes/nodes.js';
+import { ALLOW_DELETION } from '../../names.js';
+import { kubectl } from '../../output/command.js';
+import type { Message } from '../../output/message.js';
+import { fitted, unique } from '../../output/text.js';
+import { exemptWriter, isServiceAccount } from '../exempt.js';
+import { deleteAnyway, deletionOverridden, overrideMistake, type WithOverride } from '../override.js';
+import { listOf, metadata, namedObjectIn, userOf, type AdmissionRequest } from '../request.js';
+import { allow, deniedDeletion, unchecked, type Parsed, type RuleSettings, type Verdict } from '../rule.js';
+import { readRows, type Row } from './rows.js';
+import { readScope } from './scope.js';
+
+export interface NodeDeletion {
+  node: WithOverride<Node>;
+  /** The verdict, where the request alone shows that it passes. */
+  passes?: Verdict;
+}
+
+export const DRAIN_FIRST = 'Drain the node first, which waits for its matches.';
+
+const schema = z.object({
+  metadata: metadata.extend({ finalizers: listOf(z.string()).nullish() }).optional(),
+  status: z.object({ conditions: listOf(z.object({ type: z.string(), status: z.string() })).nullish() }).nullish(),
+});
+
+export function parseNodeDeletion(request: AdmissionRequest, settings: RuleSettings): Parsed<NodeDeletion> | undefined {
+  const old = namedObjectIn(request, 'oldObject', schema);
+  if (!old) return undefined;
+  const node = Object.assign(parseNode(old), { override: overrideIn(old.metadata, ALLOW_DELETION) });
+  const user = userOf(request);
+  return {
+    object: { apiVersion: 'v1', kind: 'Node', name: node.name, uid: node.uid },
+    subject: { node, passes: exemptWriter(user, settings) ?? exemption(node, old.metadata, user) },
+  };
+}
+
+function exemption(node: WithOverride<Node>, { finalizers }: Metadata, user: string): Verdict | undefined {
+  if (user.startsWith('system:') && user !== 'system:admin' && !isServiceAccount(user))
+    return allow('by-provider', "the writer is named as a cloud's controllers are");
+  if (node.deleting) return allow('being-deleted', 'the Node is already being deleted');
+  if (!node.ready) return allow('node-not-ready', 'the Node is not Ready');
+  if (finalizers?.includes('karpenter.sh/termination')) return allow('karpenter-drains', 'Karpenter drains the Node before it goes');
+  return node.override.set ? deletionOverridden('Node', 'any match in progress') : undefined;
+}
+
+/** The matches on it that the rule is on for. */
+export const gatherNode = async ({ node, passes }: NodeDeletion, { live }: Cluster, deadline: Deadline): Promise<Read<Metadata[]>> =>
+  passes ? [] : attempt(readGuarded(node.name, live, deadline));
+
+async function readGuarded(node: string, live: LiveReader, deadline: Deadline): Promise<Metadata[]> {
+  const matches = (await readMatchesOn(node, live, deadline)).filter((match) => !overrideIn(match, ALLOW_DELETION).set);
+  const guarded = await Promise.all(
+    unique(matches.map(({ namespace = '' }) => namespace)).map(async (namespace) => {
+      const { selected, hasOverride } = await readScope(namespace, live, deadline);
+      return selected && !hasOverride ? matches.filter((match) => match.namespace === namespace) : [];
+    }),
+  );
+  return guarded.flat();
+}
+
+async function readMatchesOn(name: string, live: LiveReader, deadline: Deadline): Promise<Metadata[]> {
+  const isMatch = ({ metadata, state = '', node }: Row): boolean =>
+    node === name && MATCH_STATES.includes(state) && !metadata.deletionTimestamp;
+  const list = async (includeObject: 'None' | 'Metadata', selectors?: Record<string, string>): Promise<Metadata[]> => {
+    const found: Row[] = [];
+    for await (const rows of readRows(live, deadline, includeObject, undefined, selectors)) found.push(...rows.filter(isMatch));
+    return found.map((row) => row.metadata);
+  };
+  try {
+    return await list('Metadata', { fieldSelector: `status.nodeName=${name}` });
+  } catch (error) {
+    // The CRDs of Agones before 1.58 have no such selector.
+    if (!hasStatus(error, 400)) throw error;
+  }
+  // Bare rows can prove that there is none, but give no namespace.
+  return (await list('None')).length === 0 ? [] : list('Metadata');
+}
+
+export function checkNode({ node, passes }: NodeDeletion, matches: Read<Metadata[]>): Verdict {
+  if (passes) return passes;
+  if (isUnread(matches)) return unchecked('the deletion', matches);
+  if (matches.length === 0) return allow('no-match', 'the Node runs no match that is guarded');
+  const loss = describeMatches(matches.length);
+  return deniedDeletion('ends-match', `deleting the Node ends ${loss}`, denialMessage(node, matches, loss), DRAIN_FIRST);
+}
+
+function denialMessage(node: WithOverride<Node>, matches: Metadata[], loss: string): Message {
+  const target = one(nodes, node);
+  const names = matches.map(({ namespace, name }) => `${namespace ?? ''}/${name}`).sort();
+  const flags = ['--ignore-daemonsets', '--delete-emptydir-data', `--timeout=${DRAIN_MINUTES}m`];
+  return {
+    problem: [
+      `Deleting Node ${node.name} now would end ${loss} in progress: ${fitted(names, 76)}.`,
+      ...overrideMistake(ALLOW_DELETION, node.override),
+    ],
+    lead: 'Do this instead, in order.',
+    steps: [
+      {
+        text: [
+          "Drain it. That waits for each match, unless its server's eviction.safe lets a drain end it.",
+          'Other pods on the node lose their scratch data (emptyDir) too. If it times out, repeat it:',
+        ],
+        commands: [kubectl('drain', node.name, ...flags)],
+      },
+      { text: ['Delete it, once the drain has succeeded:'], commands: remove(target) },
+    ],
+    override: deleteAnyway(target, loss),
+  };
+}

@@ -1,0 +1,26 @@
+// Which servers the rule is on for.
+import { overrideIn } from '../../cluster/metadata.js';
+import type { LiveReader } from '../../cluster/reader.js';
+import type { Deadline } from '../../deadline.js';
+import { namespaces } from '../../kubernetes/namespaces.js';
+import { ALLOW_DELETION, DRAIN_WEBHOOK, GUARD } from '../../names.js';
+import { guardConfigurations, selects } from '../../self/configuration.js';
+
+export interface Scope {
+  /** The webhook's `namespaceSelector` takes the namespace. */
+  selected: boolean;
+  hasOverride: boolean;
+}
+
+export async function readScope(name: string, live: LiveReader, deadline: Deadline): Promise<Scope> {
+  const [namespace, configuration] = await Promise.all([
+    live.get(namespaces, deadline, name),
+    live.get(guardConfigurations, deadline, GUARD),
+  ]);
+  const webhook = configuration?.webhooks.find((each) => each.name === DRAIN_WEBHOOK);
+  if (!namespace || !webhook) return { selected: false, hasOverride: false };
+  return {
+    selected: selects(webhook.namespaceSelector, namespace.labels),
+    hasOverride: overrideIn(namespace, ALLOW_DELETION).set,
+  };
+}

@@ -1,0 +1,64 @@
+// How many idle servers a Fleet has, and how many of them a drain may take away at once.
+import { fleets, type GameServerSet } from '../../agones/fleets.js';
+import { FLEET_LABEL, gameServers, MATCH_STATES, SET_LABEL } from '../../agones/game-servers.js';
+import { ApiError } from '../../cluster/call.js';
+import type { LiveReader } from '../../cluster/reader.js';
+import { within, type Deadline } from '../../deadline.js';
+import { readRows } from './rows.js';
+
+interface Count {
+  /** By `performance.now()`. It may miss any move that had not landed by then. */
+  startedAt: number;
+  /** The uids of those that are Ready, and are not being deleted. */
+  ready: Set<string | undefined>;
+  matches: number;
+}
+
+export interface Supply extends Count {
+  /** "Fleet games/arena", or the set if it has no Fleet. */
+  owner: string;
+  /** The idle servers that it wants. */
+  wanted: number;
+}
+
+/** A quarter, so that two replicas that decide in the same instant still leave half. */
+export const canSpareOne = (ready: number, wanted: number): boolean =>
+  wanted - ready < Math.max(1, Math.floor(wanted / 4));
+
+export async function readSupply(set: GameServerSet, live: LiveReader, deadline: Deadline): Promise<Supply> {
+  const { namespace } = set;
+  const fleet = set.fleet ? await live.get(fleets, deadline, set.fleet, namespace) : undefined;
+  const { name, replicas } = fleet ?? set;
+  const count = await sharedCount(namespace, `${fleet ? FLEET_LABEL : SET_LABEL}=${name}`, live, deadline);
+  return {
+    ...count,
+    owner: `${fleet ? 'Fleet' : 'GameServerSet'} ${namespace}/${name}`,
+    wanted: Math.max(0, replicas - count.matches),
+  };
+}
+
+const underWay = new WeakMap<LiveReader, Map<string, Promise<Count>>>();
+
+/** kubectl sends a node's evictions all at once, so they join the count that is under way. */
+function sharedCount(namespace: string, selector: string, live: LiveReader, deadline: Deadline): Promise<Count> {
+  const counts = underWay.get(live) ?? new Map<string, Promise<Count>>();
+  underWay.set(live, counts);
+  const key = `${namespace} ${selector}`;
+  const shared = counts.get(key) ?? count(namespace, selector, live, deadline).finally(() => counts.delete(key));
+  counts.set(key, shared);
+  return within(deadline, shared, () => ApiError.late({ verb: 'list', resource: gameServers.resource }));
+}
+
+/** Not from a status, which freezes with the controller. With metadata, since a deleted server still says Ready. */
+async function count(namespace: string, labelSelector: string, live: LiveReader, deadline: Deadline): Promise<Count> {
+  const found: Count = { startedAt: performance.now(), ready: new Set(), matches: 0 };
+  for await (const rows of readRows(live, deadline, 'Metadata', namespace, { labelSelector })) {
+    for (const { metadata, state = '' } of rows) {
+      // An orphan keeps the label.
+      if (metadata.deletionTimestamp || !metadata.ownerReferences?.length) continue;
+      if (state === 'Ready') found.ready.add(metadata.uid);
+      if (MATCH_STATES.includes(state)) found.matches++;
+    }
+  }
+  return found;
+}

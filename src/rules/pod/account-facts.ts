@@ -1,0 +1,122 @@
+// Finds the matches whose pods run as an account, and the Fleets that would start more.
+import { autoscalers, namesFleet, type Autoscaler } from '../../agones/autoscalers.js';
+import { isController, noController } from '../../agones/controller.js';
+import { fleets, type Fleet } from '../../agones/fleets.js';
+import { gamePods, runs } from '../../agones/game-pods.js';
+import type { GameServer } from '../../agones/game-servers.js';
+import { readMatches } from '../../agones/matches.js';
+import { controllers } from '../../agones/parts.js';
+import type { CachedReader, Cluster, LiveReader } from '../../cluster/reader.js';
+import { attempt, isUnread, seenIn, type Read } from '../../cluster/unread.js';
+import type { Deadline } from '../../deadline.js';
+import type { ObjectInfo } from '../../deployers/ownership.js';
+import type { Target } from '../../kubectl/target.js';
+import type { Deployment } from '../../kubernetes/deployments.js';
+import { namespaces, type Namespace } from '../../kubernetes/namespaces.js';
+import { withOverride, type WithOverride } from '../override.js';
+import type { Verdict } from '../rule.js';
+
+export interface AccountDeletion {
+  kind: 'ServiceAccount' | 'RoleBinding';
+  object: WithOverride<ObjectInfo>;
+  target: Target;
+  user: string;
+  /** The role that a binding gives. */
+  role?: string;
+  /** The ServiceAccount itself, or those of its namespace that a binding names. */
+  accounts: string[] | 'all';
+  /** The verdict, where the request alone shows that it passes. */
+  passes?: Verdict;
+}
+
+/** What has to be drained. This only shapes the steps. */
+export interface Users {
+  fleets: Read<Fleet[]>;
+  autoscalers: Read<Autoscaler[]>;
+  noController: boolean;
+}
+
+export interface AccountFacts {
+  matches: Read<GameServer[]>;
+  namespace?: Read<WithOverride<Namespace>>;
+  byController?: Read<boolean>;
+  users: Users;
+}
+
+const NONE: AccountFacts = { matches: [], users: { fleets: [], autoscalers: [], noController: false } };
+const DEFAULT_SDK = 'agones-sdk';
+
+/** Agones's chart gives the SDK's account and its role one name, and tells the controller. */
+const sdkNames = (installs: Deployment[]): string[] =>
+  installs.length > 0 ? installs.map(({ env }) => env.SDK_SERVICE_ACCOUNT ?? DEFAULT_SDK) : [DEFAULT_SDK];
+
+const concernsSdk = ({ role }: AccountDeletion, installs: Deployment[]): boolean =>
+  role === undefined || [DEFAULT_SDK, ...sdkNames(installs)].includes(role);
+
+const covers = ({ accounts }: AccountDeletion, account: string): boolean => accounts === 'all' || accounts.includes(account);
+
+const isUsedBy = (deletion: AccountDeletion, { namespace, podAccount }: Fleet, installs: Deployment[]): boolean =>
+  namespace === deletion.object.namespace &&
+  (podAccount ? [podAccount] : sdkNames(installs)).some((account) => covers(deletion, account));
+
+export async function gatherAccount(deletion: AccountDeletion, cluster: Cluster, deadline: Deadline): Promise<AccountFacts> {
+  const { object, user, passes, accounts } = deletion;
+  const { cached, live } = cluster;
+  if (passes || accounts.length === 0) return NONE;
+  const installs = await attempt(cached.all(controllers, deadline));
+  if (!concernsSdk(deletion, seenIn(installs))) return isUnread(installs) ? { ...NONE, matches: installs } : NONE;
+
+  const [matches, namespace] = await Promise.all([
+    attempt(readMatchesAs(deletion, live, deadline)),
+    attempt(live.get(withOverride(namespaces), deadline, object.namespace)),
+  ]);
+  if (isUnread(matches) || matches.length === 0) return { ...NONE, matches, namespace };
+
+  const [byController, allFleets, scalers] = await Promise.all([
+    attempt(isController(user, cluster, deadline)),
+    attempt(cached.all(fleets, deadline)),
+    attempt(cached.all(autoscalers, deadline)),
+  ]);
+  const played = new Set(matches.map(({ fleet, set }) => set && fleet));
+  const using = seenIn(allFleets).filter(
+    (fleet) => isUsedBy(deletion, fleet, seenIn(installs)) || (fleet.namespace === object.namespace && played.has(fleet.name)),
+  );
+  const scaling = seenIn(scalers).filter(
+    (each) => each.namespace === object.namespace && using.some(({ name }) => namesFleet(each, name)),
+  );
+  const users = {
+    fleets: isUnread(allFleets) ? allFleets : using,
+    autoscalers: isUnread(scalers) ? scalers : scaling,
+    noController: noController(installs),
+  };
+  return { matches, namespace, byController, users };
+}
+
+/** The servers of a set come from one template, so one pod speaks for them all. */
+async function readMatchesAs(deletion: AccountDeletion, live: LiveReader, deadline: Deadline): Promise<GameServer[]> {
+  const groups = new Map<string, GameServer[]>();
+  for (const match of await readMatches(live, deadline, deletion.object.namespace)) {
+    const key = match.set ?? `/${match.name}`;
+    const group = groups.get(key) ?? [];
+    group.push(match);
+    groups.set(key, group);
+  }
+  const ifCovered = async (group: GameServer[]): Promise<GameServer[]> => {
+    for (const match of group) {
+      const pod = await live.get(gamePods, deadline, match.name, match.namespace);
+      if (pod && runs(pod, match)) return covers(deletion, pod.account) ? group : [];
+    }
+    return [];
+  };
+  return (await Promise.all([...groups.values()].map(ifCovered))).flat();
+}
+
+export function accountAtStake(deletion: AccountDeletion, cached: CachedReader): Target | undefined {
+  const installs = cached.cache(controllers)?.all() ?? [];
+  if (!concernsSdk(deletion, installs) || installs.some(({ account }) => account === deletion.user)) return undefined;
+  const seemsPlayed = cached
+    .cache(fleets)
+    ?.all()
+    .some((fleet) => fleet.matches > 0 && isUsedBy(deletion, fleet, installs));
+  return seemsPlayed ? deletion.target : undefined;
+}

@@ -1,0 +1,78 @@
+// Without its pod's ServiceAccount, or that account's binding, a match can no longer tell Agones that it has ended.
+import { z } from 'zod';
+import { describeMatches } from '../../agones/games.js';
+import { overrideIn } from '../../cluster/metadata.js';
+import { RESOURCES } from '../../cluster/resources.js';
+import { isUnread } from '../../cluster/unread.js';
+import { infoOf } from '../../deployers/ownership.js';
+import { named } from '../../kubectl/target.js';
+import { ALLOW_DELETION } from '../../names.js';
+import { exemptWriter } from '../exempt.js';
+import { deletionOverridden } from '../override.js';
+import { listOf, metadata, namedObjectIn, userOf, type AdmissionRequest } from '../request.js';
+import { allow, deniedDeletion, unchecked, type Parsed, type RuleSettings, type Verdict } from '../rule.js';
+import type { AccountDeletion, AccountFacts } from './account-facts.js';
+import { accountMessage } from './account-message.js';
+
+export const DRAIN_FIRST = 'Drain the Fleets that use it first.';
+
+const subject = z.object({ kind: z.string(), name: z.string(), namespace: z.string().optional() });
+const schema = z.object({
+  metadata: metadata.optional(),
+  roleRef: z.object({ name: z.string() }).optional(),
+  subjects: listOf(subject).nullish(),
+});
+
+export function parseAccountDeletion(request: AdmissionRequest, settings: RuleSettings): Parsed<AccountDeletion> | undefined {
+  const old = namedObjectIn(request, 'oldObject', schema);
+  if (!old?.metadata.namespace) return undefined;
+  const object = Object.assign(infoOf(old.metadata), { override: overrideIn(old.metadata, ALLOW_DELETION) });
+  const { name, namespace, uid } = object;
+  const isBinding = request.resource.resource === RESOURCES.roleBindings.plural;
+  const kind = isBinding ? 'RoleBinding' : 'ServiceAccount';
+  const user = userOf(request);
+  return {
+    object: { apiVersion: isBinding ? 'rbac.authorization.k8s.io/v1' : 'v1', kind, name, namespace, uid },
+    subject: {
+      kind,
+      object,
+      user,
+      target: named(isBinding ? RESOURCES.roleBindings : RESOURCES.serviceAccounts, [object], namespace),
+      role: isBinding ? (old.roleRef?.name ?? '') : undefined,
+      accounts: isBinding ? accountsAmong(old.subjects ?? [], namespace) : [name],
+      passes:
+        exemptWriter(user, settings) ??
+        (object.deleting ? allow('being-deleted', `the ${kind} is already being deleted`) : undefined),
+    },
+  };
+}
+
+/** Agones's own binding names its account as a user. */
+function accountsAmong(subjects: z.infer<typeof subject>[], own: string): AccountDeletion['accounts'] {
+  const groups = ['system:serviceaccounts', `system:serviceaccounts:${own}`];
+  if (subjects.some(({ kind, name }) => kind === 'Group' && groups.includes(name))) return 'all';
+  const prefix = `system:serviceaccount:${own}:`;
+  return subjects.flatMap(({ kind, name, namespace }) => {
+    if (kind === 'ServiceAccount') return (namespace || own) === own ? [name] : [];
+    return kind === 'User' && name.startsWith(prefix) ? [name.slice(prefix.length)] : [];
+  });
+}
+
+export function checkAccount(deletion: AccountDeletion, facts: AccountFacts): Verdict {
+  const { kind, object, passes } = deletion;
+  const { matches, namespace, byController, users } = facts;
+  if (passes) return passes;
+  if (!isUnread(matches) && matches.length === 0) return allow('no-match', 'no match depends on it');
+  if (byController === true) return allow('by-controller', "the writer is Agones's controller");
+
+  const loss = isUnread(matches) ? 'any match in progress' : describeMatches(matches.length);
+  if (object.override.set) return deletionOverridden(kind, loss);
+  if (!isUnread(namespace) && namespace?.override.set) return deletionOverridden('namespace', loss);
+  if (isUnread(matches)) return unchecked('the deletion', matches);
+  if (isUnread(namespace)) return unchecked('the deletion', namespace);
+  if (isUnread(byController)) return unchecked('the deletion', byController);
+
+  const override = object.override.mistake ? object.override : namespace?.override;
+  const message = accountMessage(deletion, matches, users, override);
+  return deniedDeletion('cuts-off-match', `deleting the ${kind} cuts ${loss} off from Agones`, message, DRAIN_FIRST);
+}
