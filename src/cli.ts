@@ -78,9 +78,10 @@ const serveOptions = [
     '--on-error <action>',
     'for a deletion that could not be checked (default: retry with --all-rules, otherwise allow)',
   ).choices(ON_ERROR),
-  new Option('--exempt-user <name>', 'a user who may delete Nodes, game pods and their accounts (repeatable)').argParser(
-    (name, earlier: string[] = []) => [...earlier, name],
-  ),
+  new Option(
+    '--exempt-user <name>',
+    'a user who may delete Nodes, game pods and their accounts (repeatable)',
+  ).argParser((name, earlier: string[] = []) => [...earlier, name]),
   new Option('--host <address>', 'address to listen on (default: all interfaces)'),
   new Option('--port <port>', 'HTTPS port for /validate and /mutate').argParser(upTo(65535)).default(10250),
   new Option('--ops-port <port>', 'HTTP port for /healthz, /readyz and /metrics')

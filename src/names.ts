@@ -27,6 +27,9 @@ export const HANDOVER_MANAGER = 'replicas-handover';
 export const EVENT_WRITER_KIND = 'agones-guard/writer-kind';
 export const EVENT_WRITER_NAME = 'agones-guard/writer-name';
 
+/** On every Event: who made the request. */
+export const EVENT_USER = 'agones-guard/user';
+
 /** `doctor` marks its dry-run deletion with this grace period, and the guard answers with these warnings. */
 export const PROBE = {
   gracePeriodSeconds: 10_250_443,

@@ -13,11 +13,12 @@ import { allowed, denied, type AdmissionResponse } from './response.js';
 import { parseReview, type Review } from './review.js';
 import { isSlow, tryAgain } from './try-again.js';
 
-export type Policy = Modes & RuleSettings & {
-  onError?: (typeof ON_ERROR)[number];
-  keepReplicas?: boolean;
-  ownNamespace: string;
-};
+export type Policy = Modes &
+  RuleSettings & {
+    onError?: (typeof ON_ERROR)[number];
+    keepReplicas?: boolean;
+    ownNamespace: string;
+  };
 
 export const onErrorOf = ({ onError, allRules }: Policy): string => onError ?? (allRules ? 'retry' : 'allow');
 
@@ -70,7 +71,12 @@ export class Admission {
     if (!judged) return allowed(uid, []);
     const failClosed = onError === 'deny' && rule?.mayFailClosed?.(subject, ownNamespace) === true;
     const wouldAct = mode === 'enforce' && ['deny', 'waiting', 'kept'].includes(judged.decision);
-    const verdict = applyMode(wouldAct && hasGivenUp() ? tooLate(judged) : judged, rule, this.policy, failClosed);
+    const verdict = applyMode(
+      wouldAct && hasGivenUp() ? tooLate(judged) : judged,
+      rule,
+      this.policy,
+      failClosed,
+    );
     const text = verdict.denial && renderMessage(verdict.denial);
 
     this.observe(review, verdict, {
@@ -108,7 +114,8 @@ export class Admission {
     const facts = await rule.gather(subject, cluster, deadline);
     const checked = rule.check(subject, facts);
     const acts = mode === 'enforce' && !review.dryRun;
-    const verdict = acts && rule.carryOut ? await rule.carryOut(checked, facts, this.writer, deadline) : checked;
+    const verdict =
+      acts && rule.carryOut ? await rule.carryOut(checked, facts, this.writer, deadline) : checked;
     // `deny` is the stricter setting, so it takes nothing away from --all-rules.
     const retries =
       mode === 'enforce' && (onErrorOf(policy) === 'retry' || (policy.allRules && policy.onError === 'deny'));

@@ -55,7 +55,13 @@ export async function serve(settings: ServeSettings, clock?: () => Date): Promis
   let stopping = false;
 
   const webhook = webhookApp({
-    admission: new Admission(RULES, clusterOf(api, caches), settings, reporter(log, metrics, events), new ObjectWriter(api)),
+    admission: new Admission(
+      RULES,
+      clusterOf(api, caches),
+      settings,
+      reporter(log, metrics, events),
+      new ObjectWriter(api),
+    ),
     requireClientCertificate: settings.clientCaFile !== undefined,
     isStopping: () => stopping,
     onRejection(code, cause) {

@@ -26,7 +26,10 @@ export function byCase<A, FactsOfA, B, FactsOfB>(
       const parsed = of.parse(request, settings);
       return parsed && { ...parsed, subject: { of, value: parsed.subject } };
     },
-    gather: async ({ of, value }, cluster, deadline) => ({ of, value: await of.gather(value, cluster, deadline) }),
+    gather: async ({ of, value }, cluster, deadline) => ({
+      of,
+      value: await of.gather(value, cluster, deadline),
+    }),
     check: ({ of, value }, facts) => of.check(value, facts.value),
     atStake: ({ of, value }, cached) => of.atStake?.(value, cached),
     ...(cases.some((each) => each.carryOut) && {

@@ -6,6 +6,7 @@ export const isServiceAccount = (user: string): boolean => user.startsWith('syst
 const KUBERNETES = /^system:(kube-controller-manager$|kube-scheduler$|node:|serviceaccount:kube-system:)/;
 
 export function exemptWriter(user: string, { exemptUser = [] }: RuleSettings): Verdict | undefined {
-  if (KUBERNETES.test(user)) return allow('by-kubernetes', "the writer is one of Kubernetes's own controllers");
+  if (KUBERNETES.test(user))
+    return allow('by-kubernetes', "the writer is one of Kubernetes's own controllers");
   return exemptUser.includes(user) ? allow('by-exempt-user', 'the writer is an exempt user') : undefined;
 }

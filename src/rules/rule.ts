@@ -9,7 +9,16 @@ import type { Target } from '../kubectl/target.js';
 import type { Message, Step } from '../output/message.js';
 import type { AdmissionRequest } from './request.js';
 
-export const DECISIONS = ['allow', 'deny', 'would-deny', 'override', 'unchecked', 'kept', 'waiting', 'moved'] as const;
+export const DECISIONS = [
+  'allow',
+  'deny',
+  'would-deny',
+  'override',
+  'unchecked',
+  'kept',
+  'waiting',
+  'moved',
+] as const;
 
 /** The one result, from a rule's check to the response, the log and `plan`. */
 export interface Verdict {

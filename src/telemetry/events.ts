@@ -5,7 +5,7 @@ import { hasStatus } from '../cluster/call.js';
 import type { Api } from '../cluster/client.js';
 import { RESOURCES } from '../cluster/resources.js';
 import { after } from '../deadline.js';
-import { GUARD } from '../names.js';
+import { EVENT_USER, GUARD } from '../names.js';
 
 const MAX_SERIES = 1000;
 /** Before each write. It lets the API server finish the denied request, and bounds the load of a storm. */
@@ -73,7 +73,7 @@ export class EventRecorder {
   }
 
   private async write(series: Series): Promise<void> {
-    const { object, type = 'Warning', reason, message, annotations } = series.latest;
+    const { object, type = 'Warning', reason, user, message, annotations } = series.latest;
     const added = series.unwritten;
     if (added === 0) return;
     const now = new Date().toISOString();
@@ -96,7 +96,7 @@ export class EventRecorder {
     if (!series.name) {
       const name = `${object.name.slice(0, 200).replace(/[.-]+$/, '')}.${randomBytes(8).toString('hex')}`;
       const body = {
-        metadata: { name, annotations },
+        metadata: { name, annotations: { ...annotations, [EVENT_USER]: user } },
         involvedObject: object,
         type,
         reason,

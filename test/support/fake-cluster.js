@@ -65,7 +65,13 @@ export async function admit(
   await Promise.all(caches.map((cache) => cache.list()));
   const settings = { mode: 'enforce', ownNamespace: 'agones-guard', ...policy };
   let verdict;
-  const admission = new Admission(RULES, clusterOf(api, caches), settings, (_, given) => (verdict = given), new ObjectWriter(api));
+  const admission = new Admission(
+    RULES,
+    clusterOf(api, caches),
+    settings,
+    (_, given) => (verdict = given),
+    new ObjectWriter(api),
+  );
   const { response } = await admission.admit(admission.parse(review), after(timeMs), route, hasGivenUp);
   const { warnings = [], status } = response;
   return { ...verdict, ...response, warnings, message: status?.message, calls: api.calls };

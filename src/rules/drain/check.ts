@@ -13,25 +13,45 @@ export const WOULD_MOVE = 'would-move';
 export const LEAVING = allow('being-deleted', 'the pod or its GameServer is already being deleted');
 
 export function checkEviction({ fault }: Eviction, facts: Read<EvictionFacts>): Verdict {
-  if (fault) return { ...unchecked('the eviction', new Unread(`the Eviction is malformed: ${fault}`)), code: 'malformed' };
+  if (fault)
+    return {
+      ...unchecked('the eviction', new Unread(`the Eviction is malformed: ${fault}`)),
+      code: 'malformed',
+    };
   if (isUnread(facts)) return unchecked('the eviction', facts);
   const { pod, server, scope, node, hasSet, hasController, supply } = facts;
   if (pod?.deleting || server?.deleting) return LEAVING;
   if (pod?.safeToEvict) return allow('safe-to-evict', "the GameServer's eviction.safe lets it be evicted");
   if (!server) return allow('not-a-game', "it is no GameServer's pod");
   if (server.override.set || scope?.hasOverride)
-    return overridden('override', `the ${server.override.set ? 'GameServer' : 'namespace'} has the override ${ALLOW_DELETION}`);
-  if (!scope?.selected) return allow('not-selected', "the guard's namespaceSelector leaves out this namespace");
+    return overridden(
+      'override',
+      `the ${server.override.set ? 'GameServer' : 'namespace'} has the override ${ALLOW_DELETION}`,
+    );
+  if (!scope?.selected)
+    return allow('not-selected', "the guard's namespaceSelector leaves out this namespace");
 
   const it = describe(server);
   if (server.inUse)
-    return waiting('match-in-progress', `${it} has a match in progress. The drain goes on when it ends`, 'a drain waits until the match on this server has ended');
+    return waiting(
+      'match-in-progress',
+      `${it} has a match in progress. The drain goes on when it ends`,
+      'a drain waits until the match on this server has ended',
+    );
   if (!node?.beingDrained) return allow('node-not-drained', 'its node is not being drained');
   if (!hasSet) return notReplaced(server);
   if (!hasController)
-    return waiting('no-controller', `${it} is idle, but Agones has no available controller to replace it. The drain goes on when it has one`, HELD);
+    return waiting(
+      'no-controller',
+      `${it} is idle, but Agones has no available controller to replace it. The drain goes on when it has one`,
+      HELD,
+    );
   if (supply && !canSpareOne(supply.ready.size, supply.wanted)) return tooFewReady(supply, supply.ready.size);
-  return waiting(WOULD_MOVE, `${it} is idle, and would be moved to another node`, `${HELD}; agones-guard can move it`);
+  return waiting(
+    WOULD_MOVE,
+    `${it} is idle, and would be moved to another node`,
+    `${HELD}; agones-guard can move it`,
+  );
 }
 
 const HELD = "Agones's disruption budget holds up the drain until this idle server has been played";

@@ -24,11 +24,20 @@ const schema = z.object({
 
 export function parseEviction({ name = '', namespace = '', object }: AdmissionRequest): Parsed<Eviction> {
   const pod = { apiVersion: 'v1', kind: 'Pod', name, namespace };
-  const malformed = (fault: string): Parsed<Eviction> => ({ object: pod, subject: { name, namespace, fault } });
+  const malformed = (fault: string): Parsed<Eviction> => ({
+    object: pod,
+    subject: { name, namespace, fault },
+  });
   const { data, error } = schema.safeParse(object);
-  if (!data) return malformed(`${error.issues[0]?.path.join('.') || 'its object'} is missing or has the wrong type`);
+  if (!data)
+    return malformed(`${error.issues[0]?.path.join('.') || 'its object'} is missing or has the wrong type`);
   // The API server refuses a mismatch too, but only after admission.
-  if (!name || !namespace || data.metadata.name !== name || (data.metadata.namespace || namespace) !== namespace)
+  if (
+    !name ||
+    !namespace ||
+    data.metadata.name !== name ||
+    (data.metadata.namespace || namespace) !== namespace
+  )
     return malformed('it does not name the pod in its URL');
 
   const { dryRun, preconditions } = data.deleteOptions ?? {};

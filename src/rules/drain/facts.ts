@@ -26,10 +26,17 @@ export interface EvictionFacts {
 
 const servers = withOverride(gameServers);
 
-export const gatherEviction = (eviction: Eviction, { live }: Cluster, deadline: Deadline): Promise<Read<EvictionFacts>> =>
-  attempt(read(eviction, live, deadline));
+export const gatherEviction = (
+  eviction: Eviction,
+  { live }: Cluster,
+  deadline: Deadline,
+): Promise<Read<EvictionFacts>> => attempt(read(eviction, live, deadline));
 
-async function read({ name, namespace, uid, fault }: Eviction, live: LiveReader, deadline: Deadline): Promise<EvictionFacts> {
+async function read(
+  { name, namespace, uid, fault }: Eviction,
+  live: LiveReader,
+  deadline: Deadline,
+): Promise<EvictionFacts> {
   const pod = fault ? undefined : await live.get(gamePods, deadline, name, namespace);
   if (!pod || (uid !== undefined && uid !== pod.uid)) return {};
   if (pod.deleting || pod.safeToEvict) return { pod };
@@ -42,7 +49,8 @@ async function read({ name, namespace, uid, fault }: Eviction, live: LiveReader,
     readScope(namespace, live, deadline),
     pod.node && !server.inUse ? live.get(nodes, deadline, pod.node) : undefined,
   ]);
-  if (!scope.selected || scope.hasOverride || !node?.beingDrained || !server.set) return { pod, server, scope, node };
+  if (!scope.selected || scope.hasOverride || !node?.beingDrained || !server.set)
+    return { pod, server, scope, node };
 
   const [sets, controllers] = await Promise.all([
     // As a list, which the guard has the right to anyway.
@@ -52,6 +60,7 @@ async function read({ name, namespace, uid, fault }: Eviction, live: LiveReader,
   const set = sets.items.find(({ deleting }) => !deleting);
   // One that has just been scaled to 0 still counts as available for a moment.
   const hasController = controllers.some(({ available, replicas }) => available && replicas > 0);
-  const supply = set && hasController && server.state === 'Ready' ? await readSupply(set, live, deadline) : undefined;
+  const supply =
+    set && hasController && server.state === 'Ready' ? await readSupply(set, live, deadline) : undefined;
   return { pod, server, scope, node, hasSet: set !== undefined, hasController, supply };
 }

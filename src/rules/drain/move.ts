@@ -23,7 +23,12 @@ function readyNow({ ready, startedAt }: Supply, moves: Set<Move>): number {
   return ready.size - new Set(unseen.map(({ uid }) => uid)).size;
 }
 
-export async function move(verdict: Verdict, facts: Read<EvictionFacts>, writer: ObjectWriter, deadline: Deadline): Promise<Verdict> {
+export async function move(
+  verdict: Verdict,
+  facts: Read<EvictionFacts>,
+  writer: ObjectWriter,
+  deadline: Deadline,
+): Promise<Verdict> {
   if (verdict.code !== WOULD_MOVE || isUnread(facts) || !facts.server || !facts.node) return verdict;
   const { server, node, supply } = facts;
 
@@ -48,7 +53,8 @@ export async function move(verdict: Verdict, facts: Read<EvictionFacts>, writer:
     return { ...unchecked('the eviction', written), code: 'move-failed', reason, warnings };
   }
   if (written === 'gone') return LEAVING;
-  if (written === 'changed') return waiting('server-changed', `${describe(server)} has just changed. The next try looks at it again`);
+  if (written === 'changed')
+    return waiting('server-changed', `${describe(server)} has just changed. The next try looks at it again`);
   const { name, namespace, uid } = server;
   return {
     ...waiting('moved', `${describe(server)} was idle, and is being moved off node ${node.name}`),

@@ -32,10 +32,15 @@ export const DRAIN_FIRST = 'Drain the node first, which waits for its matches.';
 
 const schema = z.object({
   metadata: metadata.extend({ finalizers: listOf(z.string()).nullish() }).optional(),
-  status: z.object({ conditions: listOf(z.object({ type: z.string(), status: z.string() })).nullish() }).nullish(),
+  status: z
+    .object({ conditions: listOf(z.object({ type: z.string(), status: z.string() })).nullish() })
+    .nullish(),
 });
 
-export function parseNodeDeletion(request: AdmissionRequest, settings: RuleSettings): Parsed<NodeDeletion> | undefined {
+export function parseNodeDeletion(
+  request: AdmissionRequest,
+  settings: RuleSettings,
+): Parsed<NodeDeletion> | undefined {
   const old = namedObjectIn(request, 'oldObject', schema);
   if (!old) return undefined;
   const node = Object.assign(parseNode(old), { override: overrideIn(old.metadata, ALLOW_DELETION) });
@@ -51,16 +56,22 @@ function exemption(node: WithOverride<Node>, { finalizers }: Metadata, user: str
     return allow('by-provider', "the writer is named as a cloud's controllers are");
   if (node.deleting) return allow('being-deleted', 'the Node is already being deleted');
   if (!node.ready) return allow('node-not-ready', 'the Node is not Ready');
-  if (finalizers?.includes('karpenter.sh/termination')) return allow('karpenter-drains', 'Karpenter drains the Node before it goes');
+  if (finalizers?.includes('karpenter.sh/termination'))
+    return allow('karpenter-drains', 'Karpenter drains the Node before it goes');
   return node.override.set ? deletionOverridden('Node', 'any match in progress') : undefined;
 }
 
 /** The matches on it that the rule is on for. */
-export const gatherNode = async ({ node, passes }: NodeDeletion, { live }: Cluster, deadline: Deadline): Promise<Read<Metadata[]>> =>
-  passes ? [] : attempt(readGuarded(node.name, live, deadline));
+export const gatherNode = async (
+  { node, passes }: NodeDeletion,
+  { live }: Cluster,
+  deadline: Deadline,
+): Promise<Read<Metadata[]>> => (passes ? [] : attempt(readGuarded(node.name, live, deadline)));
 
 async function readGuarded(node: string, live: LiveReader, deadline: Deadline): Promise<Metadata[]> {
-  const matches = (await readMatchesOn(node, live, deadline)).filter((match) => !overrideIn(match, ALLOW_DELETION).set);
+  const matches = (await readMatchesOn(node, live, deadline)).filter(
+    (match) => !overrideIn(match, ALLOW_DELETION).set,
+  );
   const guarded = await Promise.all(
     unique(matches.map(({ namespace = '' }) => namespace)).map(async (namespace) => {
       const { selected, hasOverride } = await readScope(namespace, live, deadline);
@@ -73,9 +84,13 @@ async function readGuarded(node: string, live: LiveReader, deadline: Deadline): 
 async function readMatchesOn(name: string, live: LiveReader, deadline: Deadline): Promise<Metadata[]> {
   const isMatch = ({ metadata, state = '', node }: Row): boolean =>
     node === name && MATCH_STATES.includes(state) && !metadata.deletionTimestamp;
-  const list = async (includeObject: 'None' | 'Metadata', selectors?: Record<string, string>): Promise<Metadata[]> => {
+  const list = async (
+    includeObject: 'None' | 'Metadata',
+    selectors?: Record<string, string>,
+  ): Promise<Metadata[]> => {
     const found: Row[] = [];
-    for await (const rows of readRows(live, deadline, includeObject, undefined, selectors)) found.push(...rows.filter(isMatch));
+    for await (const rows of readRows(live, deadline, includeObject, undefined, selectors))
+      found.push(...rows.filter(isMatch));
     return found.map((row) => row.metadata);
   };
   try {
@@ -93,7 +108,12 @@ export function checkNode({ node, passes }: NodeDeletion, matches: Read<Metadata
   if (isUnread(matches)) return unchecked('the deletion', matches);
   if (matches.length === 0) return allow('no-match', 'the Node runs no match that is guarded');
   const loss = describeMatches(matches.length);
-  return deniedDeletion('ends-match', `deleting the Node ends ${loss}`, denialMessage(node, matches, loss), DRAIN_FIRST);
+  return deniedDeletion(
+    'ends-match',
+    `deleting the Node ends ${loss}`,
+    denialMessage(node, matches, loss),
+    DRAIN_FIRST,
+  );
 }
 
 function denialMessage(node: WithOverride<Node>, matches: Metadata[], loss: string): Message {

@@ -40,17 +40,28 @@ export async function readSupply(set: GameServerSet, live: LiveReader, deadline:
 const underWay = new WeakMap<LiveReader, Map<string, Promise<Count>>>();
 
 /** kubectl sends a node's evictions all at once, so they join the count that is under way. */
-function sharedCount(namespace: string, selector: string, live: LiveReader, deadline: Deadline): Promise<Count> {
+function sharedCount(
+  namespace: string,
+  selector: string,
+  live: LiveReader,
+  deadline: Deadline,
+): Promise<Count> {
   const counts = underWay.get(live) ?? new Map<string, Promise<Count>>();
   underWay.set(live, counts);
   const key = `${namespace} ${selector}`;
-  const shared = counts.get(key) ?? count(namespace, selector, live, deadline).finally(() => counts.delete(key));
+  const shared =
+    counts.get(key) ?? count(namespace, selector, live, deadline).finally(() => counts.delete(key));
   counts.set(key, shared);
   return within(deadline, shared, () => ApiError.late({ verb: 'list', resource: gameServers.resource }));
 }
 
 /** Not from a status, which freezes with the controller. With metadata, since a deleted server still says Ready. */
-async function count(namespace: string, labelSelector: string, live: LiveReader, deadline: Deadline): Promise<Count> {
+async function count(
+  namespace: string,
+  labelSelector: string,
+  live: LiveReader,
+  deadline: Deadline,
+): Promise<Count> {
   const found: Count = { startedAt: performance.now(), ready: new Set(), matches: 0 };
   for await (const rows of readRows(live, deadline, 'Metadata', namespace, { labelSelector })) {
     for (const { metadata, state = '' } of rows) {

@@ -16,7 +16,8 @@ export function check(deletion: GameDeletion, facts: MatchFacts): Verdict {
   if (!isUnread(matches) && matches.length === 0) return NO_MATCH;
 
   const loss = isUnread(matches) ? 'any match in progress' : describeMatches(matches.length);
-  if (override.set || namespaceOverride?.set) return deletionOverridden(override.set ? kind : 'namespace', loss);
+  if (override.set || namespaceOverride?.set)
+    return deletionOverridden(override.set ? kind : 'namespace', loss);
   const failure = [matches, unread].find(isUnread);
   if (failure) return unchecked('the deletion', failure);
 

@@ -53,18 +53,28 @@ const sdkNames = (installs: Deployment[]): string[] =>
 const concernsSdk = ({ role }: AccountDeletion, installs: Deployment[]): boolean =>
   role === undefined || [DEFAULT_SDK, ...sdkNames(installs)].includes(role);
 
-const covers = ({ accounts }: AccountDeletion, account: string): boolean => accounts === 'all' || accounts.includes(account);
+const covers = ({ accounts }: AccountDeletion, account: string): boolean =>
+  accounts === 'all' || accounts.includes(account);
 
-const isUsedBy = (deletion: AccountDeletion, { namespace, podAccount }: Fleet, installs: Deployment[]): boolean =>
+const isUsedBy = (
+  deletion: AccountDeletion,
+  { namespace, podAccount }: Fleet,
+  installs: Deployment[],
+): boolean =>
   namespace === deletion.object.namespace &&
   (podAccount ? [podAccount] : sdkNames(installs)).some((account) => covers(deletion, account));
 
-export async function gatherAccount(deletion: AccountDeletion, cluster: Cluster, deadline: Deadline): Promise<AccountFacts> {
+export async function gatherAccount(
+  deletion: AccountDeletion,
+  cluster: Cluster,
+  deadline: Deadline,
+): Promise<AccountFacts> {
   const { object, user, passes, accounts } = deletion;
   const { cached, live } = cluster;
   if (passes || accounts.length === 0) return NONE;
   const installs = await attempt(cached.all(controllers, deadline));
-  if (!concernsSdk(deletion, seenIn(installs))) return isUnread(installs) ? { ...NONE, matches: installs } : NONE;
+  if (!concernsSdk(deletion, seenIn(installs)))
+    return isUnread(installs) ? { ...NONE, matches: installs } : NONE;
 
   const [matches, namespace] = await Promise.all([
     attempt(readMatchesAs(deletion, live, deadline)),
@@ -79,7 +89,9 @@ export async function gatherAccount(deletion: AccountDeletion, cluster: Cluster,
   ]);
   const played = new Set(matches.map(({ fleet, set }) => set && fleet));
   const using = seenIn(allFleets).filter(
-    (fleet) => isUsedBy(deletion, fleet, seenIn(installs)) || (fleet.namespace === object.namespace && played.has(fleet.name)),
+    (fleet) =>
+      isUsedBy(deletion, fleet, seenIn(installs)) ||
+      (fleet.namespace === object.namespace && played.has(fleet.name)),
   );
   const scaling = seenIn(scalers).filter(
     (each) => each.namespace === object.namespace && using.some(({ name }) => namesFleet(each, name)),
@@ -93,7 +105,11 @@ export async function gatherAccount(deletion: AccountDeletion, cluster: Cluster,
 }
 
 /** The servers of a set come from one template, so one pod speaks for them all. */
-async function readMatchesAs(deletion: AccountDeletion, live: LiveReader, deadline: Deadline): Promise<GameServer[]> {
+async function readMatchesAs(
+  deletion: AccountDeletion,
+  live: LiveReader,
+  deadline: Deadline,
+): Promise<GameServer[]> {
   const groups = new Map<string, GameServer[]>();
   for (const match of await readMatches(live, deadline, deletion.object.namespace)) {
     const key = match.set ?? `/${match.name}`;
@@ -113,7 +129,8 @@ async function readMatchesAs(deletion: AccountDeletion, live: LiveReader, deadli
 
 export function accountAtStake(deletion: AccountDeletion, cached: CachedReader): Target | undefined {
   const installs = cached.cache(controllers)?.all() ?? [];
-  if (!concernsSdk(deletion, installs) || installs.some(({ account }) => account === deletion.user)) return undefined;
+  if (!concernsSdk(deletion, installs) || installs.some(({ account }) => account === deletion.user))
+    return undefined;
   const seemsPlayed = cached
     .cache(fleets)
     ?.all()

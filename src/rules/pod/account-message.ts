@@ -28,7 +28,9 @@ export function accountMessage(
     problem: [
       `Deleting ${kind} ${namespace}/${name} now would cut ${loss} in progress off from Agones.`,
       `A game could no longer report that its match has ended${kind === 'RoleBinding' ? '' : ', even if the account is put back'}.`,
-      ...(release ? [`If Helm was deleting it for release ${release.name}, do the steps below, and run Helm again.`] : []),
+      ...(release
+        ? [`If Helm was deleting it for release ${release.name}, do the steps below, and run Helm again.`]
+        : []),
       ...overrideMistake(ALLOW_DELETION, override),
     ],
     lead: users.noController
@@ -60,15 +62,27 @@ function stopSteps(users: Users, namespace: string): Step[] {
   const text = ["Remove the Fleets' autoscalers, so that nothing scales up again:"];
   return [
     ...ownerAdvice(ownedGames(games), games, NAMES_WIDTH),
-    ...(unread ? [say(`Remove the autoscalers of the Fleets that use it. They could not be read: ${clip(unread.message, 100)}.`)] : []),
-    ...(scalers.length > 0 ? [{ text, commands: remove(named(autoscalers.resource, scalers, namespace)) }] : []),
+    ...(unread
+      ? [
+          say(
+            `Remove the autoscalers of the Fleets that use it. They could not be read: ${clip(unread.message, 100)}.`,
+          ),
+        ]
+      : []),
+    ...(scalers.length > 0
+      ? [{ text, commands: remove(named(autoscalers.resource, scalers, namespace)) }]
+      : []),
   ];
 }
 
 function drainStep(users: Users, matches: GameServer[], namespace: string): Step {
   const inSets = matches.filter(({ set }) => set);
-  const names = isUnread(users.fleets) ? unique(inSets.flatMap(({ fleet }) => fleet ?? [])).sort() : namesOf(users.fleets);
-  const loneSets = unique(inSets.filter(({ fleet = '' }) => !names.includes(fleet)).flatMap(({ set }) => set ?? []));
+  const names = isUnread(users.fleets)
+    ? unique(inSets.flatMap(({ fleet }) => fleet ?? [])).sort()
+    : namesOf(users.fleets);
+  const loneSets = unique(
+    inSets.filter(({ fleet = '' }) => !names.includes(fleet)).flatMap(({ set }) => set ?? []),
+  );
   const lone = matches.filter(({ set }) => !set);
   const among = (label: string, values: string[]): string => `${label} in (${values.join()})`;
   const ifAny = (some: unknown[], ...commands: Command[]): Command[] => (some.length > 0 ? commands : []);
@@ -87,7 +101,11 @@ function drainStep(users: Users, matches: GameServer[], namespace: string): Step
       ...ifAny(
         loneSets,
         scale({ resource: gameServerSets.resource, namespace, names: loneSets }, 0),
-        waitUntil({ resource: gameServers.resource, namespace, labelSelector: among(SET_LABEL, loneSets) }, 'deleted', DRAIN_MINUTES),
+        waitUntil(
+          { resource: gameServers.resource, namespace, labelSelector: among(SET_LABEL, loneSets) },
+          'deleted',
+          DRAIN_MINUTES,
+        ),
       ),
       ...ifAny(lone, waitUntil(named(gameServers.resource, lone, namespace), 'deleted', DRAIN_MINUTES)),
     ],

@@ -23,7 +23,10 @@ const schema = z.object({
   subjects: listOf(subject).nullish(),
 });
 
-export function parseAccountDeletion(request: AdmissionRequest, settings: RuleSettings): Parsed<AccountDeletion> | undefined {
+export function parseAccountDeletion(
+  request: AdmissionRequest,
+  settings: RuleSettings,
+): Parsed<AccountDeletion> | undefined {
   const old = namedObjectIn(request, 'oldObject', schema);
   if (!old?.metadata.namespace) return undefined;
   const object = Object.assign(infoOf(old.metadata), { override: overrideIn(old.metadata, ALLOW_DELETION) });
@@ -74,5 +77,10 @@ export function checkAccount(deletion: AccountDeletion, facts: AccountFacts): Ve
 
   const override = object.override.mistake ? object.override : namespace?.override;
   const message = accountMessage(deletion, matches, users, override);
-  return deniedDeletion('cuts-off-match', `deleting the ${kind} cuts ${loss} off from Agones`, message, DRAIN_FIRST);
+  return deniedDeletion(
+    'cuts-off-match',
+    `deleting the ${kind} cuts ${loss} off from Agones`,
+    message,
+    DRAIN_FIRST,
+  );
 }

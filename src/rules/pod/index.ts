@@ -35,7 +35,10 @@ export const podRule: Rule = {
       atStake: podAtStake,
     },
     {
-      takes: [RESOURCES.serviceAccounts, RESOURCES.roleBindings].map((resource) => ({ operation: 'DELETE', resource })),
+      takes: [RESOURCES.serviceAccounts, RESOURCES.roleBindings].map((resource) => ({
+        operation: 'DELETE',
+        resource,
+      })),
       parse: parseAccountDeletion,
       gather: gatherAccount,
       check: checkAccount,

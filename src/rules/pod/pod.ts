@@ -14,7 +14,13 @@ import { namespaces, type Namespace } from '../../kubernetes/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 import type { Message } from '../../output/message.js';
 import { exemptWriter, isServiceAccount } from '../exempt.js';
-import { deleteAnyway, deletionOverridden, overrideMistake, withOverride, type WithOverride } from '../override.js';
+import {
+  deleteAnyway,
+  deletionOverridden,
+  overrideMistake,
+  withOverride,
+  type WithOverride,
+} from '../override.js';
 import { namedObjectIn, ownedMetadata, userOf, type AdmissionRequest } from '../request.js';
 import { allow, deniedDeletion, unchecked, type Parsed, type RuleSettings, type Verdict } from '../rule.js';
 
@@ -33,7 +39,10 @@ export const WAIT_FIRST = 'Let its match end first.';
 
 const schema = z.object({ metadata: ownedMetadata.optional() });
 
-export function parsePodDeletion(request: AdmissionRequest, settings: RuleSettings): Parsed<PodDeletion> | undefined {
+export function parsePodDeletion(
+  request: AdmissionRequest,
+  settings: RuleSettings,
+): Parsed<PodDeletion> | undefined {
   const old = namedObjectIn(request, 'oldObject', schema);
   const found = old && parseGamePod(old);
   if (!found) return undefined;
@@ -47,11 +56,16 @@ export function parsePodDeletion(request: AdmissionRequest, settings: RuleSettin
 
 function exemption(pod: WithOverride<GamePod>, user: string): Verdict | undefined {
   if (pod.deleting) return allow('being-deleted', 'the pod is already being deleted');
-  if (isServiceAccount(user)) return allow('by-backend', 'a ServiceAccount deletes a game pod, as Agones and backends do');
+  if (isServiceAccount(user))
+    return allow('by-backend', 'a ServiceAccount deletes a game pod, as Agones and backends do');
   return pod.override.set ? deletionOverridden('pod', 'any match in progress') : undefined;
 }
 
-export async function gatherPod({ pod, passes }: PodDeletion, { live }: Cluster, deadline: Deadline): Promise<PodFacts> {
+export async function gatherPod(
+  { pod, passes }: PodDeletion,
+  { live }: Cluster,
+  deadline: Deadline,
+): Promise<PodFacts> {
   if (passes) return {};
   const [server, namespace] = await Promise.all([
     attempt(live.get(withOverride(gameServers), deadline, pod.name, pod.namespace)),
@@ -65,18 +79,28 @@ export function checkPod({ pod, passes }: PodDeletion, { server, namespace }: Po
   if (!server || (!isUnread(server) && !(runs(pod, server) && isMatch(server))))
     return allow('no-match', 'the pod runs no match');
   if (!isUnread(server) && server.override.set) return deletionOverridden('GameServer', '1 match');
-  if (!isUnread(namespace) && namespace?.override.set) return deletionOverridden('namespace', 'any match in progress');
+  if (!isUnread(namespace) && namespace?.override.set)
+    return deletionOverridden('namespace', 'any match in progress');
   if (isUnread(server)) return unchecked('the deletion', server);
   if (isUnread(namespace)) return unchecked('the deletion', namespace);
 
-  const mistakes = [pod, server, namespace].flatMap((each) => (each ? overrideMistake(ALLOW_DELETION, each.override) : []));
-  return deniedDeletion('ends-match', 'deleting the pod ends 1 match', denialMessage(pod, server, mistakes.slice(0, 1)), WAIT_FIRST);
+  const mistakes = [pod, server, namespace].flatMap((each) =>
+    each ? overrideMistake(ALLOW_DELETION, each.override) : [],
+  );
+  return deniedDeletion(
+    'ends-match',
+    'deleting the pod ends 1 match',
+    denialMessage(pod, server, mistakes.slice(0, 1)),
+    WAIT_FIRST,
+  );
 }
 
 const denialMessage = (pod: GamePod, server: GameServer, mistakes: string[]): Message => ({
   problem: [
     `Deleting Pod ${pod.namespace}/${pod.name} now would end 1 match in progress: its GameServer is ${server.state}.`,
-    ...(server.fleet ? [`To replace the servers of Fleet ${server.fleet}, change its template, which spares matches.`] : []),
+    ...(server.fleet
+      ? [`To replace the servers of Fleet ${server.fleet}, change its template, which spares matches.`]
+      : []),
     ...mistakes,
   ],
   lead: 'Do this instead.',
@@ -94,6 +118,9 @@ export function podAtStake({ pod }: PodDeletion, cached: CachedReader): Target |
   const seemsPlayed = cached
     .cache(fleets)
     ?.all()
-    .some(({ namespace, name, matches }) => matches > 0 && namespace === pod.namespace && pod.name.startsWith(`${name}-`));
+    .some(
+      ({ namespace, name, matches }) =>
+        matches > 0 && namespace === pod.namespace && pod.name.startsWith(`${name}-`),
+    );
   return seemsPlayed ? one(gamePods, pod) : undefined;
 }
