@@ -1,14 +1,24 @@
 // Builds a cluster of a given size, with every contender in it.
-import { ENFORCE_ALL } from '../test/sandbox/guard.js';
 import { pathOf } from '../test/sandbox/http.js';
-import { startSandbox } from '../test/sandbox/index.js';
 import * as make from '../test/sandbox/objects.js';
-import { CONTENDERS, installPeers, routeTo } from './contenders.js';
+import { eventually } from '../test/sandbox/processes.js';
+import { confineGuard, CONTENDERS, installPeers, routeTo } from './contenders.js';
+import { addFleetWithSet, IN_RELEASE, pod, podOf, releaseOf, serverOf } from './games.js';
+import { scaled } from './options.js';
+import { untilQuiet } from './usage.js';
 
+export const SERVERS_EACH = 10;
+
+/** `fleets` have an autoscaler and ten servers each. `busy` and `idle` are the servers of two more Fleets. */
 export const SIZES = {
-  small: { fleets: 100, gameServers: 2000, foreignCrds: 0 },
-  large: { fleets: 1000, gameServers: 20_000, foreignCrds: 200 },
+  small: scaled({ fleets: 100, busy: 500, idle: 500, foreignCrds: 0 }, { fleets: 2, busy: 5, idle: 5, foreignCrds: 0 }),
+  large: scaled(
+    { fleets: 1000, busy: 5000, idle: 5000, foreignCrds: 200 },
+    { fleets: 6, busy: 100, idle: 50, foreignCrds: 1 },
+  ),
 };
+
+export const EVERY_RULE = { helm: 'helm', values: { allRules: true } };
 
 export async function inParallel(count, work) {
   let next = 0;
@@ -45,75 +55,83 @@ function foreignCrd(index) {
   });
 }
 
-async function addFleetOf(api, name, size, hasMatch) {
-  const labels = { 'agones.dev/fleet': name };
-  const ownedBy = ({ apiVersion, kind, metadata }) => [
-    { apiVersion, kind, name: metadata.name, uid: metadata.uid },
-  ];
-  const fleet = await api.create(make.fleet('games', name, size, { labels: { contender: 'guard' } }));
-  await api.patch(`${pathOf(fleet)}/status`, {
-    status: { replicas: size, allocatedReplicas: Number(hasMatch) },
-  });
-  const set = await api.create({
-    ...make.fleet('games', name, size, { labels, ownerReferences: ownedBy(fleet) }),
-    kind: 'GameServerSet',
-  });
-  await inParallel(size, (index) =>
-    api.create(
-      make.gameServer('games', `${name}-${index}`, hasMatch && index === size - 1 ? 'Allocated' : 'Ready', {
-        labels,
-        ownerReferences: ownedBy(set),
-      }),
-    ),
-  );
+/** Gives its autoscaler. */
+async function autoscale(api, { metadata, spec }) {
+  const scaler = await api.create(make.autoscaler('games', metadata.name, { maxReplicas: 20 }));
+  const status = { ableToScale: true, currentReplicas: spec.replicas, desiredReplicas: spec.replicas };
+  return api.patch(`${pathOf(scaler)}/status`, { status });
 }
 
-/** Each contender has a Fleet per case. All but its "free" one have an active autoscaler. */
-export async function buildCluster({ fleets, gameServers, foreignCrds }) {
-  const sandbox = await startSandbox(undefined, { goGc: 100 });
-  const { api, agones, guard } = sandbox;
+/** What the timed requests act on. Each contender has a Fleet per case, and all but its "free" one are autoscaled. */
+async function addSubjects(api) {
+  const labelled = (contender, use) => make.fleet('games', `${use}-${contender}`, 2, { labels: { contender } });
+  const contenders = Object.keys(CONTENDERS);
+  const owned = contenders.flatMap((who) => ['denied', 'scaled', 'same'].map((use) => labelled(who, use)));
+  owned.push(make.fleet('games', 'kept', 2, { annotations: { 'agones-guard/keep-replicas': 'true' } }));
+  for (const fleet of [...owned, ...contenders.map((who) => labelled(who, 'free'))]) await api.create(fleet);
+
+  for (const contender of ['none', 'guard']) {
+    const labels = { contender };
+    const server = await api.create(make.gameServer('games', `ended-${contender}`, 'Shutdown', { labels }));
+    await api.create(podOf(server, labels));
+    await api.create(pod(`other-${contender}`, { labels }));
+  }
+  return Promise.all(owned.map((fleet) => autoscale(api, fleet)));
+}
+
+/** Gives the autoscalers, and each Fleet's GameServerSet by the Fleet's name. */
+async function addGames(api, { fleets, busy, idle }) {
+  const [autoscalers, sets] = [[], {}];
+  const ordinary = Array.from({ length: fleets }, (_, index) =>
+    make.fleet('games', `fleet-${index}`, SERVERS_EACH, IN_RELEASE),
+  );
+  await api.create(releaseOf(ordinary));
+  await inParallel(fleets, async (index) => {
+    const set = (sets[`fleet-${index}`] = await addFleetWithSet(api, ordinary[index]));
+    autoscalers.push(await autoscale(api, ordinary[index]));
+    for (let server = 0; server < SERVERS_EACH; server++) await api.create(serverOf(set, server));
+  });
+  for (const [name, size] of Object.entries({ ten: 10, busy, idle })) {
+    const matches = Number(name !== 'idle');
+    sets[name] = await addFleetWithSet(api, make.fleet('games', name, size), matches);
+    await inParallel(size, (index) =>
+      api.create(serverOf(sets[name], index, index >= size - matches ? 'Allocated' : 'Ready')),
+    );
+  }
+  return { autoscalers, sets };
+}
+
+/** Fills a sandbox that has just started. Its GameServer CRD has the field selectors of Agones 1.58. */
+export async function buildCluster(sandbox, size) {
+  const { plane, api, agones, guard } = sandbox;
   agones.idle = true;
   // Filling it is quicker before Agones's webhooks are in.
-  await agones.install({ change: (objects) => objects.filter(({ webhooks }) => !webhooks) });
+  await agones.install({ selectable: true, change: (objects) => objects.filter(({ webhooks }) => !webhooks) });
   await agones.addNamespace('games');
+  const subjects = await addSubjects(api);
+  const { autoscalers, sets } = await addGames(api, size);
+  await agones.install({ selectable: true });
+  await guard.install({ ...EVERY_RULE, replicas: 0 });
+  await confineGuard(sandbox);
+  const floorPort = await installPeers(sandbox, [...subjects, ...autoscalers]);
+  await inParallel(size.foreignCrds, (index) => api.create(foreignCrd(index)));
+  // Otherwise the garbage collector would find the new CRDs, and list them all, in the middle of a case.
+  await plane.restartControllers();
 
-  const labelled = (contender, use) =>
-    make.fleet('games', `${use}-${contender}`, 2, { labels: { contender } });
-  const owned = Object.keys(CONTENDERS).flatMap((contender) =>
-    ['denied', 'scaled', 'same'].map((use) => labelled(contender, use)),
-  );
-  const keep = { labels: { contender: 'guard' }, annotations: { 'agones-guard/keep-replicas': 'true' } };
-  owned.push(make.fleet('games', 'kept', 2, keep));
-  while (owned.length < fleets) owned.push(make.fleet('games', `fleet-${owned.length}`, 2));
-  for (const contender of [...Object.keys(CONTENDERS), 'unmutated'])
-    await api.create(labelled(contender, 'free'));
-
-  const autoscalers = [];
-  await inParallel(fleets, async (index) => {
-    await api.create(owned[index]);
-    const scaler = await api.create(make.autoscaler('games', owned[index].metadata.name));
-    autoscalers.push(
-      await api.patch(`${pathOf(scaler)}/status`, { status: { ableToScale: true, desiredReplicas: 2 } }),
-    );
-  });
-  // Each of the large Fleets has a quarter of the servers.
-  const sizes = { ten: 10, huge: gameServers / 4, idle: gameServers / 4 };
-  for (const [name, size] of Object.entries(sizes)) await addFleetOf(api, name, size, name !== 'idle');
-  for (const contender of ['none', 'guard'])
-    await api.create(make.gameServer('games', `ended-${contender}`, 'Shutdown', { labels: { contender } }));
-  await inParallel(gameServers / 2 - 12, (index) => {
-    const labels = { 'agones.dev/fleet': owned[index % fleets].metadata.name };
-    return api.create(make.gameServer('games', `server-${index}`, 'Ready', { labels }));
-  });
-  await agones.install();
-  await guard.install();
-  const floorPort = await installPeers(sandbox, autoscalers);
-  await inParallel(foreignCrds, (index) => api.create(foreignCrd(index)));
-
-  // A fresh replica, which has to list all of that.
-  const replica = await guard.restart({ args: ENFORCE_ALL });
+  const replica = await guard.addReplica();
   await routeTo(guard, replica);
   await replica.untilCached();
   replica.ignoreLog();
-  return { ...sandbox, replica, floorPort };
+  await untilQuiet(plane.apiServer, scaled(40_000, 0));
+  return { ...sandbox, size, sets, replica, floorPort };
+}
+
+/** Gives the GameServer CRD the form that it had before Agones 1.58. */
+export async function removeSelectors({ plane, api, agones }) {
+  const servers = '/apis/agones.dev/v1/namespaces/default/gameservers';
+  if ((await api.send('GET', `${servers}?fieldSelector=status.state=Ready`)).status === 400) return;
+  await agones.setSelectable(false);
+  // The API server fills its cache of GameServers afresh, and the garbage collector lists them again.
+  await eventually('GameServers are served', () => api.list(servers));
+  await untilQuiet(plane.apiServer, scaled(30_000, 0));
 }

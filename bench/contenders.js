@@ -1,8 +1,9 @@
-// Puts every contender into one cluster. A label on each Fleet says whose it is.
+// Puts every contender into one cluster. A label on an object says whose it is.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { CATALOGUE } from '../test/sandbox/catalogue.js';
 import { LOCAL_SERVICE } from '../test/sandbox/control-plane.js';
-import { CONFIGURATION } from '../test/sandbox/guard.js';
+import { CONFIGURATION, MUTATIONS } from '../test/sandbox/guard.js';
 import * as make from '../test/sandbox/objects.js';
 import { reservePort } from '../test/sandbox/ports.js';
 import { start } from '../test/sandbox/processes.js';
@@ -19,27 +20,42 @@ export const CONTENDERS = {
 const peer = (name) => fileURLToPath(new URL(`peers/${name}`, import.meta.url));
 const only = (contender) => ({ matchLabels: { contender } });
 
-/** Sends the API server straight to one replica, and only for the guard's own objects. */
-export function routeTo(guard, { port }) {
-  const selectorOf = (name) => ({
-    matchExpressions: [
-      {
-        key: 'contender',
-        operator: 'In',
-        values: name.startsWith('keep') ? ['guard'] : ['guard', 'unmutated'],
-      },
-    ],
-  });
-  return guard.editWebhooks((name) => ({
-    clientConfig: { service: { port } },
-    ...(!name.startsWith('namespaces') && { objectSelector: selectorOf(name) }),
+const ADMISSION = '/apis/admissionregistration.k8s.io/v1';
+
+/** Adds to a selector of the chart's, so that it leaves out the other contenders' objects. */
+const withoutPeers = ({ matchLabels, matchExpressions = [] } = {}) => ({
+  matchLabels,
+  matchExpressions: [
+    ...matchExpressions,
+    { key: 'contender', operator: 'NotIn', values: Object.keys(CONTENDERS).filter((who) => who !== 'guard') },
+  ],
+});
+
+/** Keeps the guard's webhooks and admission policies off the other contenders' objects. */
+export async function confineGuard({ api, guard }) {
+  const webhooks = [...(await api.get(CONFIGURATION)).webhooks, ...(await api.get(MUTATIONS)).webhooks];
+  await guard.editWebhooks((name) => ({
+    objectSelector: withoutPeers(webhooks.find((webhook) => webhook.name === name).objectSelector),
   }));
+  const bindings = `${ADMISSION}/validatingadmissionpolicybindings`;
+  for (const { metadata, spec } of await api.list(bindings)) {
+    const objectSelector = withoutPeers(spec.matchResources?.objectSelector);
+    await api.patch(`${bindings}/${metadata.name}`, { spec: { matchResources: { objectSelector } } });
+  }
+}
+
+/** Sends the API server straight to one replica. */
+export async function routeTo(guard, { port }) {
+  await guard.editWebhooks(() => ({ clientConfig: { service: { port } } }));
+  // The API server takes a moment to see the change.
+  await sleep(1000);
+  await guard.untilAnswering();
 }
 
 /** Gives the do-nothing webhook's port. The peers end with this process. */
 export async function installPeers({ plane, api }, autoscalers) {
   // Every peer gets the guard's own rules, selector and matchConditions.
-  const [, { rules, matchConditions, namespaceSelector }] = (await api.get(CONFIGURATION)).webhooks;
+  const { rules, matchConditions, namespaceSelector } = (await api.get(CONFIGURATION)).webhooks.find(({ name }) => name.startsWith('fleets.'));
   const pair = await plane.issue(['peer.default.svc']);
   const [cert, key] = [plane.write('peer.crt', pair.cert), plane.write('peer.key', pair.key)];
   const ports = { floor: await reservePort(), opa: await reservePort() };

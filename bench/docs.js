@@ -3,22 +3,30 @@ import { cpus } from 'node:os';
 import path from 'node:path';
 import { format } from 'prettier';
 import { ROOT } from '../test/sandbox/processes.js';
+import { options, refuse } from './options.js';
 
 export const describeMachine = () => `${cpus().length} cores (${cpus()[0].model}) for everything`;
 
-export async function describeSetting(api) {
-  const { gitVersion } = await api.get('/version');
+/** Only from this etcd on does the API server answer a live list from its cache, as in today's clusters. */
+const OLDEST_ETCD = '3.5.13';
+
+/** Call it before measuring: with --write, it refuses an etcd that would give the wrong figures. */
+export async function describeSetting(plane) {
+  const etcd = await plane.etcdVersion();
+  if (options.write && etcd.localeCompare(OLDEST_ETCD, 'en', { numeric: true }) < 0)
+    refuse(`--write needs etcd ${OLDEST_ETCD} or later, and this is ${etcd}. Put a newer etcd first on PATH.`);
+  const { gitVersion } = await plane.api.get('/version');
   const manifests = process.env.AGONES_INSTALL_YAML
     ? "Agones's real manifests"
     : "the project's small set of manifests";
-  return `Kubernetes ${/[\d.]+/.exec(gitVersion)[0]}, Node ${process.versions.node}, ${manifests}, ${describeMachine()}.`;
+  return `Measured with Kubernetes ${/[\d.]+/.exec(gitVersion)[0]}, etcd ${etcd}, Node ${process.versions.node} and ${manifests}, on ${describeMachine()}.`;
 }
 
 /** Prints the figures. With --write, they also replace those between `<!-- mark -->` and `<!-- /mark -->`. */
 export async function publish(page, mark, markdown, files = {}) {
   const figures = await format(markdown, { parser: 'markdown' });
   console.log(`\n${figures}`);
-  if (!process.argv.includes('--write')) return;
+  if (!options.write) return;
   const text = readFileSync(path.join(ROOT, 'docs', page), 'utf8');
   const updated = text.replace(
     new RegExp(`(<!-- ${mark} -->\n)[^]*(<!-- /${mark} -->)`),
@@ -28,10 +36,5 @@ export async function publish(page, mark, markdown, files = {}) {
     writeFileSync(path.join(ROOT, 'docs', name), content);
 }
 
-export const seconds = (milliseconds) => `${(milliseconds / 1000).toFixed(1)} s`;
-export const whole = (number) => Math.round(number).toLocaleString('en-US');
 export const table = (head, rows) =>
   [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
-
-export const peakMebibytes = (pid) =>
-  /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024;

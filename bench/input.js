@@ -2,8 +2,9 @@
 import { COSTLY_BODIES } from '../test/support/costly-bodies.js';
 import { offlineGuard, POD_SIZED } from '../test/support/offline-guard.js';
 import { post } from '../test/support/reviews.js';
-import { describeMachine, peakMebibytes, publish, table } from './docs.js';
+import { describeMachine, publish, table } from './docs.js';
 import { timed } from './statistics.js';
+import { peakMebibytes } from './usage.js';
 
 const ROUNDS = 3;
 const POD_LIMIT_MIB = 512;

@@ -5,13 +5,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CONFIGURATION, DEPLOYMENT, SECRET } from '../test/sandbox/guard.js';
 import { eventually, start } from '../test/sandbox/processes.js';
 import { reportReplicas } from '../test/sandbox/stand-in.js';
-import { diagnose, fleetPath } from '../test/support/cluster.js';
-import { peakMebibytes } from './docs.js';
+import { scaled } from './options.js';
 import { median, timed } from './statistics.js';
+import { whole } from './units.js';
+import { peakMebibytes, peakUntilExit } from './usage.js';
 
-export async function measureOperations({ plane, api, agones, guard }) {
+const BLOCKS = scaled(100, 1);
+
+export async function measureStart({ guard }) {
   const starts = [];
-  for (let run = 0; run < 5; run++) {
+  for (let run = 0; run < scaled(5, 1); run++) {
     let replica;
     starts.push(
       await timed(async () => {
@@ -21,7 +24,10 @@ export async function measureOperations({ plane, api, agones, guard }) {
     );
     await replica.stop();
   }
+  return median(starts);
+}
 
+export async function measureHealing({ api, guard }) {
   const healing = (damage) =>
     timed(async () => {
       await damage();
@@ -33,59 +39,53 @@ export async function measureOperations({ plane, api, agones, guard }) {
         );
       });
     });
-  const heal = Math.max(
+  return Math.max(
     await healing(() => api.delete(SECRET)),
     await healing(() => guard.editWebhooks(() => ({ clientConfig: { caBundle: null } }))),
   );
+}
 
+/** A check that was skipped would make it look quick, so that fails the case. */
+export async function measureDoctor({ plane, api }) {
   // The denied writes have left Events, which would rightly be a finding.
   await api.delete('/api/v1/namespaces/games/events');
   await reportReplicas(api, DEPLOYMENT);
-  const examine = (expected) =>
-    timed(async () => {
-      const { ids, findings, skipped } = await diagnose(plane);
-      if (ids.join() !== expected || skipped)
-        throw new Error(`doctor found: ${JSON.stringify({ findings, skipped })}`);
-    });
-  const doctor = await examine('');
-  agones.servers.get('agones-system').hangs = true;
-  const doctorHanging = await examine('webhook-unreachable');
-  agones.servers.get('agones-system').hangs = false;
-
-  let answer;
-  const ms = await timed(
-    async () => (answer = await api.send('DELETE', fleetPath('games', 'idle'), { dryRun: ['All'] })),
-  );
-  if (answer.status !== 200) throw new Error(`the idle Fleet was not allowed: ${answer.text}`);
-  const idle = { ms, decision: answer.headers.warning ? 'unchecked' : 'all seen' };
-  return {
-    start: median(starts),
-    heal,
-    doctor,
-    doctorHanging,
-    idle,
-    report: await measureReport(plane),
-    teardownPeak: await teardownPeak(plane),
-  };
+  let stdout, stderr, peak;
+  const ms = await timed(async () => {
+    const child = start('agones-guard', ['doctor', '--output', 'json'], { env: plane.env });
+    [stdout, stderr, peak] = await Promise.all([text(child.stdout), text(child.stderr), peakUntilExit(child)]);
+  });
+  if (!stdout) throw new Error(`doctor said: ${stderr}`);
+  const { findings, skipped = [] } = JSON.parse(stdout);
+  if (skipped.length > 0) throw new Error(`doctor skipped ${JSON.stringify(skipped)}`);
+  return { ms, peak, found: [...new Set(findings.map(({ id }) => id))] };
 }
 
-/** Up to its wait for the matches. That changes the cluster, so it comes last. */
-async function teardownPeak(plane) {
+export async function measureDoctorHanging(cluster) {
+  const server = cluster.agones.servers.get('agones-system');
+  server.hangs = true;
+  const { ms, found } = await measureDoctor(cluster).finally(() => (server.hangs = false));
+  if (!found.includes('webhook-unreachable')) throw new Error(`doctor found only: ${found.join()}`);
+  return ms;
+}
+
+/** Its peak memory, up to its wait for the matches. It scales every Fleet down, so no case can follow it. */
+export async function measureTeardown({ plane }) {
   // The other contenders would deny its drain.
   await plane.must("kubectl delete fleets --namespace games --selector 'contender in (policy, opa)'");
   const child = start('agones-guard', ['teardown', 'games', '--yes'], { env: plane.env });
   let said = '';
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (said += text));
   await eventually('it waits', () => /^waiting for \d/m.test(said) || !child.running(), 600_000);
+  await sleep(scaled(12_000, 500));
   if (!child.running()) throw new Error(`teardown ended: ${said.slice(-1000)}`);
-  await sleep(12_000);
   const peak = peakMebibytes(child.pid);
   await child.end();
   return peak;
 }
 
 /** One line in ten is a denial, with its whole text. */
-async function measureReport({ env }) {
+export async function measureReport({ plane: { env } }) {
   const line = (index) => {
     const denied = index % 10 === 0;
     const verdict = {
@@ -108,10 +108,10 @@ async function measureReport({ env }) {
   const output = text(child.stdout);
   let peak;
   const ms = await timed(async () => {
-    for (let sent = 0; sent < 100; sent++) await new Promise((resolve) => child.stdin.write(block, resolve));
+    for (let sent = 0; sent < BLOCKS; sent++) await new Promise((resolve) => child.stdin.write(block, resolve));
     peak = peakMebibytes(child.pid);
     child.stdin.end();
-    if (!(await output).includes('among 1,000,000 verdicts')) throw new Error('report lost lines');
+    if (!(await output).includes(`${whole(BLOCKS * 10_000)} verdicts`)) throw new Error('report lost lines');
   });
-  return { ms, peak };
+  return { ms, peak, lines: BLOCKS * 10_000 };
 }

@@ -1,151 +1,122 @@
-// Turns one run's figures into the tables of docs/performance.md.
-import { MAX_CONNECTIONS } from '../dist/connect/credentials.js';
+// Turns one run's figures into the text of docs/performance.md, and the README's table.
+import { SERVERS_EACH } from './cluster.js';
 import { CONTENDERS } from './contenders.js';
-import { seconds, table, whole } from './docs.js';
+import { table } from './docs.js';
+import { PODS_ON_A_NODE } from './evictions.js';
+import { OTHER_MATCHES } from './idle-fleet.js';
 import { CASES } from './latency.js';
+import { options } from './options.js';
+import { STARVED_NAMESPACES } from './starved.js';
+import { targetsFor } from './targets.js';
+import { measured, mebibytes, millis, percent, seconds, times, whole } from './units.js';
 
-const times = (ratio) => `${ratio.toFixed(ratio < 10 ? 2 : 1)}x`;
+const FAILED = '**failed**';
+const present = (parts) => parts.filter(Boolean);
+const mediansIn =
+  ({ requests }) =>
+  (name, who = 'guard') =>
+    requests?.large[name]?.[who]?.median;
 
-/** Medians to the unguarded write's median, and p99s to its p99. */
-export const ratioIn =
-  (cases) =>
-  (name, who, figure = 'median') =>
-    cases[name][who][figure] / cases.free.none[figure];
+function summary(figures, size) {
+  const { requests, lifecycle, drain, doctor } = figures;
+  const ms = mediansIn(figures);
+  const points = {
+    "Agones's own work": [
+      measured`With the guard, servers were started, allocated and shut down at ${percent(lifecycle?.ratio)} of the rate without it.`,
+      measured`The autoscaler's write to a Fleet took ${millis(ms('autoscaler'))} with the guard and ${millis(ms('autoscaler', 'none'))} without.`,
+    ],
+    Deploys: [
+      measured`Scaling a Fleet took ${millis(ms('free'))} with the guard and ${millis(ms('free', 'none'))} without.`,
+      measured`A denial took ${millis(ms('denied'))}, and a write whose count the guard kept took ${millis(ms('kept'))}.`,
+    ],
+    Deletions: [
+      measured`Denying the deletion of a Fleet of ${whole(size.busy)} servers took ${millis(ms('busy'))}.`,
+      measured`Proving that a Fleet of ${whole(size.idle)} has no match took ${millis(figures.idle)}, or ${millis(figures.idleNoSelectors)} without the field selectors of Agones 1.58.`,
+      measured`Denying the deletion of a namespace with ${whole(OTHER_MATCHES)} matches took ${millis(figures.crowdedNamespace)}.`,
+    ],
+    Drains: [measured`The ${PODS_ON_A_NODE} evictions of a full node, sent at once, were all answered within ${seconds(drain?.ms)}.`],
+    Memory: [measured`One replica of the guard used ${mebibytes(requests?.resident.large)}.`],
+    '`doctor`': [measured`It checked the whole cluster in ${seconds(doctor?.ms)}, and used ${mebibytes(doctor?.peak)}.`],
+  };
+  return Object.entries(points)
+    .filter(([, sentences]) => present(sentences).length > 0)
+    .map(([topic, sentences]) => `- **${topic}.** ${present(sentences).join(' ')}`)
+    .join('\n');
+}
 
-function latencyTable(cases) {
-  const ratio = ratioIn(cases);
-  const cell = (name, who) =>
-    cases[name][who] ? `${times(ratio(name, who))} / ${times(ratio(name, who, 'p99'))}` : '';
+function requestTimes(figures) {
+  const ms = mediansIn(figures);
+  const { large, rounds } = figures.requests;
+  const cell = (name, who) => (CASES[name].contenders.includes(who) ? (millis(ms(name, who)) ?? FAILED) : '');
   const rows = Object.entries(CASES).map(([name, { title }]) => [
     title,
     ...Object.keys(CONTENDERS).map((who) => cell(name, who)),
+    millis(large[name]?.guard?.p99) ?? FAILED,
   ]);
-  const { median, p99 } = cases.free.none;
-  return `Median / p99. The unguarded write took ${median.toFixed(1)} ms / ${p99.toFixed(1)} ms.\n\n${table(['Case', ...Object.values(CONTENDERS)], rows)}`;
-}
-
-function targets({ latency: { small, large }, memory, throughput, storm, bursts, operations }) {
-  const ratio = ratioIn(large);
-  const atMost = (title, value, limit, show = times) => [
-    title,
-    `at most ${show(limit)}`,
-    show(value),
-    value <= limit,
-  ];
-  const atLeast = (title, value, limit, show = times) => [
-    title,
-    `at least ${show(limit)}`,
-    show(value),
-    value >= limit,
-  ];
-  const against = (name, who) => large[name].guard.median / large[name][who].median;
-  const mebibytes = (bytes) => `${whole(bytes / 2 ** 20)} MiB`;
-  const growth = Object.keys(CASES).map((name) => large[name].guard.median / small[name].guard.median);
   return [
-    atMost(CASES.autoscaler.title, ratio('autoscaler', 'guard'), 1.05),
-    atMost(CASES.unchanged.title, ratio('unchanged', 'guard'), 1.05),
-    atMost('No autoscaler, against the do-nothing webhook', against('free', 'floor'), 1.03),
-    atMost(
-      'The same, against a guard with no mutating webhook',
-      large.free.guard.median / large.unmutated.guard.median,
-      1.03,
-    ),
-    atMost(CASES.kept.title, ratio('kept', 'guard'), 1.6),
-    atMost(`${CASES.release.title}, against the same with no guard`, against('release', 'none'), 1.05),
-    atMost(`${CASES.account.title}, likewise`, against('account', 'none'), 1.05),
-    atMost(
-      'A denied Fleet deletion, the slower case',
-      Math.max(ratio('ten', 'guard'), ratio('huge', 'guard')),
-      4,
-    ),
-    atMost(
-      `Deleting an idle Fleet of 5,000 (${operations.idle.decision})`,
-      operations.idle.ms,
-      5000,
-      seconds,
-    ),
-    atMost(CASES.denied.title, ratio('denied', 'guard'), 2),
-    atMost('The same, against OPA', against('denied', 'opa'), 1.15),
-    atLeast('The same, times faster than the policy', 1 / against('denied', 'policy'), 5),
-    atMost(
-      'A denied Namespace deletion, the slower case',
-      Math.max(ratio('agones', 'guard'), ratio('games', 'guard')),
-      8,
-    ),
-    atMost(
-      'The same, p99',
-      Math.max(large.agones.guard.p99, large.games.guard.p99),
-      250,
-      (ms) => `${whole(ms)} ms`,
-    ),
-    atMost('Large against small, the worst case', Math.max(...growth), 1.3),
-    atMost('Resident memory', memory.large, 160 * 2 ** 20, mebibytes),
-    atMost('The same, against the small size', memory.large / memory.small, 1.15),
-    atMost('The same, after the flood of reviews', memory.flooded, 160 * 2 ** 20, mebibytes),
-    atMost('Start to ready', operations.start, 2000, seconds),
-    atLeast(
-      `Reviews a second (${whole(throughput.guard)}), against the do-nothing webhook`,
-      throughput.guard / throughput.floor,
-      0.7,
-      (share) => `${whole(share * 100)}%`,
-    ),
-    atMost(
-      `200 clients, ${whole(storm.denied)} denials: reads in flight`,
-      storm.mostReads,
-      MAX_CONNECTIONS,
-      whole,
-    ),
-    atMost(`The same: late answers (the slowest took ${whole(storm.slowest)} ms)`, storm.late, 0, whole),
-    atMost('The same: writes that passed', storm.passed, 0, whole),
-    ...bursts.map(({ sent, by, withGames, passed }) =>
-      atMost(
-        `${whole(sent)} namespace deletions at once, by ${by}: passed, of ${whole(withGames)} with games`,
-        passed,
-        0,
-        whole,
-      ),
-    ),
-    atMost(
-      '`teardown` with 20,000 GameServers: peak memory',
-      operations.teardownPeak * 2 ** 20,
-      200 * 2 ** 20,
-      mebibytes,
-    ),
-    atMost('`report` on a million lines', operations.report.ms, 15_000, seconds),
-    atMost('The same: peak memory', operations.report.peak * 2 ** 20, 150 * 2 ** 20, mebibytes),
-    atMost('Healing a deleted Secret or a wiped caBundle', operations.heal, 10_000, seconds),
-    atMost('`doctor` on a healthy cluster', operations.doctor, 5000, seconds),
-    atMost('`doctor` while a webhook hangs', operations.doctorHanging, 15_000, seconds),
+    '## Beside the alternatives',
+    '![Median times of four kinds of Fleet write, for each alternative](performance.svg)',
+    `Each time is what the client waited, as the median of ${rounds} rounds. The last column is the guard's 99th percentile. An empty cell was not timed.`,
+    table(['Request', ...Object.values(CONTENDERS), 'Its p99'], rows),
   ];
 }
 
-export function renderFigures(figures) {
-  const rows = targets(figures).map(([title, target, measured, met]) => [
-    title,
-    target,
-    measured,
-    met ? 'met' : '**missed**',
-  ]);
+function starvation({ starved, starvedStrict }) {
+  const row = (title, key, show = whole) => [title, ...[starved, starvedStrict].map((each) => show(each?.[key]) ?? FAILED)];
   return [
-    figures.setting,
-    '### Targets, at the large size',
+    '## When the guard is short of CPU',
+    `${STARVED_NAMESPACES} namespaces, each with a match, were deleted at once while one replica was held to a tenth of a core. When the guard does not answer in time, the API server lets the request pass, unless [strict mode](install.md#strict-mode) is on.`,
+    table(
+      ['What happened to the deletion', 'By default', 'With `strict`'],
+      [
+        row('The guard denied it', 'denied'),
+        row('The guard said to try again', 'retry'),
+        row('The guard answered, and it **passed**', 'slipped'),
+        row('The guard did not answer in time, and it **passed**', 'unansweredPassed'),
+        row('The guard did not answer in time, and the API server refused it', 'unansweredRefused'),
+        row('(The share of a core that the guard got)', 'share', percent),
+      ],
+    ),
+  ];
+}
+
+function targets(figures, size) {
+  const result = ({ measured, met }) => (measured === undefined ? FAILED : met ? 'met' : '**missed**');
+  const rows = Object.entries(targetsFor(figures, size)).flatMap(([heading, all]) => {
+    const shown = all.filter(({ measured }) => measured !== undefined || !options.only);
+    const cells = shown.map((row) => [row.title, row.target, row.measured ?? '', result(row)]);
+    return cells.length > 0 ? [[`**${heading}**`, '', '', ''], ...cells] : [];
+  });
+  return [
+    '## Targets',
+    'Where a row covers several requests, it gives the worst of them.',
     table(['Case', 'Target', 'Measured', 'Result'], rows),
-    '### Large',
-    latencyTable(figures.latency.large),
-    '### Small',
-    latencyTable(figures.latency.small),
-  ].join('\n\n');
+  ];
 }
 
-/** For the README. */
-export function renderHeadline({ latency: { large }, memory }) {
-  const ratio = ratioIn(large);
-  const names = ['autoscaler', 'free', 'kept', 'denied', 'ten', 'games'];
+export function renderFigures({ setting, size, figures, failures }) {
+  const servers = size.fleets * SERVERS_EACH + size.busy + size.idle;
+  return present([
+    options.quick && 'This was a quick run. It shows that the cases work, and its figures mean nothing.',
+    `These figures come from one run, in a cluster of ${whole(size.fleets)} autoscaled Fleets and ${whole(servers)} GameServers, with every rule enforcing.`,
+    summary(figures, size),
+    setting,
+    failures.length > 0 && `These cases failed, so they have no figure: ${failures.join('; ')}.`,
+    ...(figures.requests ? requestTimes(figures) : []),
+    ...(figures.starved || figures.starvedStrict ? starvation(figures) : []),
+    ...targets(figures, size),
+  ]).join('\n\n');
+}
+
+export function renderCost(figures) {
+  const ms = mediansIn(figures);
+  const row = (title, time) => [title, millis(time) ?? 'not measured', times(time / ms('free', 'none')) ?? ''];
   return table(
-    ['Case', 'Cost'],
+    ['Case', 'Cost', 'Against an unguarded write'],
     [
-      ...names.map((name) => [CASES[name].title, times(ratio(name, 'guard'))]),
-      ['Resident memory', `${whole(memory.large / 2 ** 20)} MiB`],
+      row('A Fleet write with no guard', ms('free', 'none')),
+      ...['autoscaler', 'free', 'kept', 'denied', 'ten', 'games'].map((name) => row(CASES[name].title, ms(name))),
+      ['Resident memory', mebibytes(figures.requests?.resident.large) ?? 'not measured', ''],
     ],
   );
 }

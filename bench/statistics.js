@@ -10,3 +10,9 @@ export async function timed(work) {
   await work();
   return performance.now() - start;
 }
+
+/** Counts from 0, and stops early once `limitMs` has passed. */
+export function* upTo(count, limitMs) {
+  const end = performance.now() + limitMs;
+  for (let round = 0; round < count && performance.now() < end; round++) yield round;
+}

@@ -1,20 +1,20 @@
 // `npm run bench:teardown`. docs/performance.md describes the method.
 import { createInterface } from 'node:readline';
-import { ENFORCE_ALL } from '../test/sandbox/guard.js';
 import { startSandbox, stepsIn } from '../test/sandbox/index.js';
 import * as make from '../test/sandbox/objects.js';
 import { eventually, start } from '../test/sandbox/processes.js';
 import { denied } from '../test/support/cluster.js';
-import { inParallel } from './cluster.js';
-import { describeSetting, publish, seconds, table } from './docs.js';
+import { EVERY_RULE, inParallel } from './cluster.js';
+import { describeSetting, table } from './docs.js';
 import { timed } from './statistics.js';
+import { seconds } from './units.js';
 
 const [FLEETS, SERVERS_EACH] = [300, 10];
 const LIMIT = { limitMs: 3_600_000 };
 
 const { plane, api, agones, guard, stop } = await startSandbox();
 await agones.install();
-await guard.install({ args: ENFORCE_ALL });
+await guard.install(EVERY_RULE);
 
 async function fill(namespace) {
   await agones.addNamespace(namespace);
@@ -69,9 +69,5 @@ const rows = [
   ['Times faster', 'at least 5', (pasted / own).toFixed(1)],
   ["From the last match's end to its first deletion", 'at most 2 s', seconds(noticed)],
 ];
-await publish(
-  'performance.md',
-  'teardown',
-  `${await describeSetting(api)}\n\n${table(['Figure', 'Target', 'Measured'], rows)}`,
-);
+console.log(`${await describeSetting(plane)}\n\n${table(['Figure', 'Target', 'Measured'], rows)}`);
 await stop();

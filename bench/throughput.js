@@ -3,10 +3,12 @@ import { once } from 'node:events';
 import { connect } from 'node:tls';
 import { fleetPath } from '../test/support/cluster.js';
 import { write } from '../test/support/reviews.js';
+import { residentIn } from './replicas.js';
+import { scaled } from './options.js';
 import { median } from './statistics.js';
 
 const CONNECTIONS = 32;
-const BURST_MS = 2000;
+const BURST_MS = scaled(1500, 200);
 
 async function burst(port, bytes) {
   const end = performance.now() + BURST_MS;
@@ -39,10 +41,11 @@ export async function measureThroughput({ api, replica, floorPort }) {
   const bytes = Buffer.from(`${head}\r\n\r\n${body}`);
 
   const rates = { floor: [], guard: [] };
-  for (let round = 0; round < 8; round++) {
+  for (let round = 0; round < 6; round++) {
     rates.floor.push(await burst(floorPort, bytes));
     rates.guard.push(await burst(replica.port, bytes));
   }
   // The first round warms up.
-  return { floor: median(rates.floor.slice(1)), guard: median(rates.guard.slice(1)) };
+  const [floor, guard] = [rates.floor, rates.guard].map((each) => median(each.slice(1)));
+  return { floor, guard, resident: await residentIn(replica) };
 }
