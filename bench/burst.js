@@ -17,7 +17,9 @@ export async function measureBurst({ plane, api }) {
 
   const names = Array.from({ length: NAMESPACES }, (_, index) => `burst-${index}`);
   await connect(NAMESPACES, accounts);
-  const answers = await Promise.all(names.map((name, index) => tryDeleting(accounts[index % ACCOUNTS], name)));
+  const answers = await Promise.all(
+    names.map((name, index) => tryDeleting(accounts[index % ACCOUNTS], name)),
+  );
   for (const client of accounts) client.close();
 
   const wrong = answers.find(({ status }, index) => status === 403 && !hasGames(index));
@@ -32,7 +34,9 @@ export async function measureBurst({ plane, api }) {
 
 /** The connections are made first, so that the requests do arrive at once. */
 export const connect = (count, clients) =>
-  Promise.all(Array.from({ length: count }, (_, index) => clients[index % clients.length].send('GET', '/livez/ping')));
+  Promise.all(
+    Array.from({ length: count }, (_, index) => clients[index % clients.length].send('GET', '/livez/ping')),
+  );
 
 export const tryDeleting = (client, namespace) =>
   client.send('DELETE', `/api/v1/namespaces/${namespace}`, { dryRun: ['All'] });

@@ -11,7 +11,10 @@ export const SERVERS_EACH = 10;
 
 /** `fleets` have an autoscaler and ten servers each. `busy` and `idle` are the servers of two more Fleets. */
 export const SIZES = {
-  small: scaled({ fleets: 100, busy: 500, idle: 500, foreignCrds: 0 }, { fleets: 2, busy: 5, idle: 5, foreignCrds: 0 }),
+  small: scaled(
+    { fleets: 100, busy: 500, idle: 500, foreignCrds: 0 },
+    { fleets: 2, busy: 5, idle: 5, foreignCrds: 0 },
+  ),
   large: scaled(
     { fleets: 1000, busy: 5000, idle: 5000, foreignCrds: 200 },
     { fleets: 6, busy: 100, idle: 50, foreignCrds: 1 },
@@ -64,7 +67,8 @@ async function autoscale(api, { metadata, spec }) {
 
 /** What the timed requests act on. Each contender has a Fleet per case, and all but its "free" one are autoscaled. */
 async function addSubjects(api) {
-  const labelled = (contender, use) => make.fleet('games', `${use}-${contender}`, 2, { labels: { contender } });
+  const labelled = (contender, use) =>
+    make.fleet('games', `${use}-${contender}`, 2, { labels: { contender } });
   const contenders = Object.keys(CONTENDERS);
   const owned = contenders.flatMap((who) => ['denied', 'scaled', 'same'].map((use) => labelled(who, use)));
   owned.push(make.fleet('games', 'kept', 2, { annotations: { 'agones-guard/keep-replicas': 'true' } }));
@@ -106,7 +110,10 @@ export async function buildCluster(sandbox, size) {
   const { plane, api, agones, guard } = sandbox;
   agones.idle = true;
   // Filling it is quicker before Agones's webhooks are in.
-  await agones.install({ selectable: true, change: (objects) => objects.filter(({ webhooks }) => !webhooks) });
+  await agones.install({
+    selectable: true,
+    change: (objects) => objects.filter(({ webhooks }) => !webhooks),
+  });
   await agones.addNamespace('games');
   const subjects = await addSubjects(api);
   const { autoscalers, sets } = await addGames(api, size);

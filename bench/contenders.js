@@ -55,7 +55,9 @@ export async function routeTo(guard, { port }) {
 /** Gives the do-nothing webhook's port. The peers end with this process. */
 export async function installPeers({ plane, api }, autoscalers) {
   // Every peer gets the guard's own rules, selector and matchConditions.
-  const { rules, matchConditions, namespaceSelector } = (await api.get(CONFIGURATION)).webhooks.find(({ name }) => name.startsWith('fleets.'));
+  const { rules, matchConditions, namespaceSelector } = (await api.get(CONFIGURATION)).webhooks.find(
+    ({ name }) => name.startsWith('fleets.'),
+  );
   const pair = await plane.issue(['peer.default.svc']);
   const [cert, key] = [plane.write('peer.crt', pair.cert), plane.write('peer.key', pair.key)];
   const ports = { floor: await reservePort(), opa: await reservePort() };

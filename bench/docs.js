@@ -14,7 +14,9 @@ const OLDEST_ETCD = '3.5.13';
 export async function describeSetting(plane) {
   const etcd = await plane.etcdVersion();
   if (options.write && etcd.localeCompare(OLDEST_ETCD, 'en', { numeric: true }) < 0)
-    refuse(`--write needs etcd ${OLDEST_ETCD} or later, and this is ${etcd}. Put a newer etcd first on PATH.`);
+    refuse(
+      `--write needs etcd ${OLDEST_ETCD} or later, and this is ${etcd}. Put a newer etcd first on PATH.`,
+    );
   const { gitVersion } = await plane.api.get('/version');
   const manifests = process.env.AGONES_INSTALL_YAML
     ? "Agones's real manifests"

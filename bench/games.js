@@ -20,7 +20,10 @@ export async function addFleetWithSet(api, definition, matches = 0) {
   const { replicas } = definition.spec;
   const fleet = await api.create(definition);
   const metadata = { labels: { 'agones.dev/fleet': name }, ownerReferences: make.ownedBy(fleet) };
-  const set = await api.create({ ...make.fleet(namespace, `${name}-set`, replicas, metadata), kind: 'GameServerSet' });
+  const set = await api.create({
+    ...make.fleet(namespace, `${name}-set`, replicas, metadata),
+    kind: 'GameServerSet',
+  });
   for (const object of [fleet, set]) await reportCounts(api, object, replicas, matches);
   return set;
 }
@@ -44,8 +47,16 @@ export const pod = (name, metadata = {}, nodeName = 'elsewhere') => ({
 /** `server` is one that has been created. */
 export function podOf(server, labels = {}) {
   const { name } = server.metadata;
-  const own = { 'agones.dev/role': 'gameserver', 'agones.dev/gameserver': name, 'agones.dev/safe-to-evict': 'false' };
-  return pod(name, { labels: { ...own, ...labels }, ownerReferences: make.ownedBy(server) }, server.status.nodeName);
+  const own = {
+    'agones.dev/role': 'gameserver',
+    'agones.dev/gameserver': name,
+    'agones.dev/safe-to-evict': 'false',
+  };
+  return pod(
+    name,
+    { labels: { ...own, ...labels }, ownerReferences: make.ownedBy(server) },
+    server.status.nodeName,
+  );
 }
 
 export const evict = (api, name, { labels, query = '' } = {}) =>
@@ -62,9 +73,18 @@ export const IN_RELEASE = {
 
 /** Helm's record of one release with all these Fleets, whose counts it leaves to their autoscalers. */
 export function releaseOf(fleets) {
-  const manifest = fleets.map((fleet) => `---\n${dump({ ...fleet, spec: { template: fleet.spec.template } })}`).join('');
+  const manifest = fleets
+    .map((fleet) => `---\n${dump({ ...fleet, spec: { template: fleet.spec.template } })}`)
+    .join('');
   const chart = { metadata: { name: 'games', version: '1.0.0' } };
-  const release = { name: 'games', namespace: 'games', version: 1, info: { status: 'deployed' }, chart, manifest };
+  const release = {
+    name: 'games',
+    namespace: 'games',
+    version: 1,
+    info: { status: 'deployed' },
+    chart,
+    manifest,
+  };
   return {
     apiVersion: 'v1',
     kind: 'Secret',

@@ -37,7 +37,9 @@ async function medianOf(send, isRight) {
     let answer;
     samples[round] = await timed(async () => (answer = await send()));
     if (!isRight(answer))
-      throw new Error(`wrong verdict: ${answer.status} ${answer.headers.warning ?? answer.text.slice(0, 300)}`);
+      throw new Error(
+        `wrong verdict: ${answer.status} ${answer.headers.warning ?? answer.text.slice(0, 300)}`,
+      );
   }
   return { ms: median(samples), sent: samples.length };
 }

@@ -29,7 +29,9 @@ export async function measureLifecycle({ plane }) {
   const rates = { none: [], guard: [] };
   for (const pair of upTo(...PAIRS)) {
     for (const who of pair % 2 ? ['none', 'guard'] : ['guard', 'none']) {
-      const ms = await timed(() => inParallel(BATCH, (index) => live(controller, `${who}-${pair}-${index}`, who)));
+      const ms = await timed(() =>
+        inParallel(BATCH, (index) => live(controller, `${who}-${pair}-${index}`, who)),
+      );
       if (pair >= WARM_UP) rates[who].push((BATCH * 1000) / ms);
     }
   }

@@ -53,7 +53,11 @@ export async function measureDoctor({ plane, api }) {
   let stdout, stderr, peak;
   const ms = await timed(async () => {
     const child = start('agones-guard', ['doctor', '--output', 'json'], { env: plane.env });
-    [stdout, stderr, peak] = await Promise.all([text(child.stdout), text(child.stderr), peakUntilExit(child)]);
+    [stdout, stderr, peak] = await Promise.all([
+      text(child.stdout),
+      text(child.stderr),
+      peakUntilExit(child),
+    ]);
   });
   if (!stdout) throw new Error(`doctor said: ${stderr}`);
   const { findings, skipped = [] } = JSON.parse(stdout);
@@ -108,7 +112,8 @@ export async function measureReport({ plane: { env } }) {
   const output = text(child.stdout);
   let peak;
   const ms = await timed(async () => {
-    for (let sent = 0; sent < BLOCKS; sent++) await new Promise((resolve) => child.stdin.write(block, resolve));
+    for (let sent = 0; sent < BLOCKS; sent++)
+      await new Promise((resolve) => child.stdin.write(block, resolve));
     peak = peakMebibytes(child.pid);
     child.stdin.end();
     if (!(await output).includes(`${whole(BLOCKS * 10_000)} verdicts`)) throw new Error('report lost lines');

@@ -2,7 +2,8 @@
 import { FaultProxy } from '../test/sandbox/fault-proxy.js';
 import { routeTo } from './contenders.js';
 
-export const residentIn = async (replica) => (await replica.metric('process_resident_memory_bytes')) / 2 ** 20;
+export const residentIn = async (replica) =>
+  (await replica.metric('process_resident_memory_bytes')) / 2 ** 20;
 
 /** A fresh replica gets every review during `work`. Unlike the usual one, it keeps its log. */
 export async function withReplica({ guard, replica: usual }, args, work) {

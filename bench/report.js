@@ -34,9 +34,13 @@ function summary(figures, size) {
       measured`Proving that a Fleet of ${whole(size.idle)} has no match took ${millis(figures.idle)}, or ${millis(figures.idleNoSelectors)} without the field selectors of Agones 1.58.`,
       measured`Denying the deletion of a namespace with ${whole(OTHER_MATCHES)} matches took ${millis(figures.crowdedNamespace)}.`,
     ],
-    Drains: [measured`The ${PODS_ON_A_NODE} evictions of a full node, sent at once, were all answered within ${seconds(drain?.ms)}.`],
+    Drains: [
+      measured`The ${PODS_ON_A_NODE} evictions of a full node, sent at once, were all answered within ${seconds(drain?.ms)}.`,
+    ],
     Memory: [measured`One replica of the guard used ${mebibytes(requests?.resident.large)}.`],
-    '`doctor`': [measured`It checked the whole cluster in ${seconds(doctor?.ms)}, and used ${mebibytes(doctor?.peak)}.`],
+    '`doctor`': [
+      measured`It checked the whole cluster in ${seconds(doctor?.ms)}, and used ${mebibytes(doctor?.peak)}.`,
+    ],
   };
   return Object.entries(points)
     .filter(([, sentences]) => present(sentences).length > 0)
@@ -62,7 +66,10 @@ function requestTimes(figures) {
 }
 
 function starvation({ starved, starvedStrict }) {
-  const row = (title, key, show = whole) => [title, ...[starved, starvedStrict].map((each) => show(each?.[key]) ?? FAILED)];
+  const row = (title, key, show = whole) => [
+    title,
+    ...[starved, starvedStrict].map((each) => show(each?.[key]) ?? FAILED),
+  ];
   return [
     '## When the guard is short of CPU',
     `${STARVED_NAMESPACES} namespaces, each with a match, were deleted at once while one replica was held to a tenth of a core. When the guard does not answer in time, the API server lets the request pass, unless [strict mode](install.md#strict-mode) is on.`,
@@ -110,12 +117,18 @@ export function renderFigures({ setting, size, figures, failures }) {
 
 export function renderCost(figures) {
   const ms = mediansIn(figures);
-  const row = (title, time) => [title, millis(time) ?? 'not measured', times(time / ms('free', 'none')) ?? ''];
+  const row = (title, time) => [
+    title,
+    millis(time) ?? 'not measured',
+    times(time / ms('free', 'none')) ?? '',
+  ];
   return table(
     ['Case', 'Cost', 'Against an unguarded write'],
     [
       row('A Fleet write with no guard', ms('free', 'none')),
-      ...['autoscaler', 'free', 'kept', 'denied', 'ten', 'games'].map((name) => row(CASES[name].title, ms(name))),
+      ...['autoscaler', 'free', 'kept', 'denied', 'ten', 'games'].map((name) =>
+        row(CASES[name].title, ms(name)),
+      ),
       ['Resident memory', mebibytes(figures.requests?.resident.large) ?? 'not measured', ''],
     ],
   );

@@ -33,7 +33,10 @@ async function measureRequests(large) {
   const clusters = small ? { small, large } : { large };
   try {
     const latency = await measureLatency(clusters, (what, error) => results.fail(what, error));
-    const resident = { small: small && (await residentIn(small.replica)), large: await residentIn(large.replica) };
+    const resident = {
+      small: small && (await residentIn(small.replica)),
+      large: await residentIn(large.replica),
+    };
     return { ...latency, resident };
   } finally {
     await small?.stop();

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { pathOf } from '../test/sandbox/http.js';
 import * as make from '../test/sandbox/objects.js';
 import { fleetPath } from '../test/support/cluster.js';
+import { tryDeletingUnder } from './soak-drains.js';
 
 const DRY_RUN = { dryRun: ['All'] };
 
@@ -36,20 +37,24 @@ export function writersFor(api, check, record) {
       if (status === 200) record('kept', body.spec.replicas === 2, sent);
     },
 
-    // A player, whose Fleet someone tries to delete in mid-match.
+    // A player, whose Fleet, pod, node and account someone tries to delete in mid-match.
     async () => {
       const servers = await api.list(
         '/apis/agones.dev/v1/namespaces/games/gameservers?labelSelector=agones.dev/fleet=played',
       );
       // A round that an outage cut short has left its match.
-      const server = servers.find(make.isMatch) ?? servers.find(({ status }) => status.state === 'Ready');
+      const isReady = ({ metadata, status }) => status.state === 'Ready' && !metadata.deletionTimestamp;
+      const server = servers.find(make.isMatch) ?? servers.find(isReady);
       await api.patch(pathOf(server), make.setState(server, 'Allocated'));
       await check('a Fleet with a match', true, () =>
         api.send('DELETE', fleetPath('games', 'played'), DRY_RUN),
       );
+      await tryDeletingUnder(api, check, server);
       await sleep(500);
-      const now = await api.get(pathOf(server));
-      record('matches', now && make.isMatch(now));
+      const [now, pod] = await Promise.all(
+        [pathOf(server), `/api/v1/namespaces/games/pods/${server.metadata.name}`].map(api.get),
+      );
+      record('matches', now && make.isMatch(now) && pod && !pod.metadata.deletionTimestamp);
       await api.patch(pathOf(server), { status: { state: 'Shutdown' } });
     },
 

@@ -5,34 +5,42 @@ import { startSandbox } from '../test/sandbox/index.js';
 import * as make from '../test/sandbox/objects.js';
 import { denied } from '../test/support/cluster.js';
 import { follow } from '../test/support/follow.js';
-import { describeSetting, publish, table, whole } from './docs.js';
+import { EVERY_RULE } from './cluster.js';
+import { describeSetting, publish, table } from './docs.js';
+import { options, scaled } from './options.js';
+import { NODES, nodeWritersFor } from './soak-drains.js';
 import { faultsFor } from './soak-faults.js';
 import { writersFor } from './soak-writers.js';
 import { median } from './statistics.js';
+import { whole } from './units.js';
 
-const MINUTES = 10;
+const MINUTES = scaled(10, 1.5);
+const QUICK_FAULTS = [
+  'reads hang',
+  'Agones is removed, and installed elsewhere',
+  'one replica is killed and the other frozen',
+];
 /** A broken watch is retried within 10 s, so after this every verdict must be right again. */
 const RECOVERY_MS = 11_000;
 
 const sandbox = await startSandbox();
 const { plane, api, agones, guard } = sandbox;
+const setting = await describeSetting(plane);
 const proxy = await FaultProxy.start(plane);
 let installs = 0;
 
 async function installAgones() {
   await agones.install({ namespace: `agones-${++installs}` });
-  for (const name of ['free', 'toggled', 'played']) await agones.addFleet('games', name);
+  await agones.addNodes(NODES);
+  for (const name of ['free', 'toggled', 'quiet']) await agones.addFleet('games', name);
+  await agones.addFleet('games', 'played', { replicas: 6 });
   for (const name of ['owned', 'scaled', 'kept']) await agones.addFleet('games', name, { buffer: {} });
   await plane.must('kubectl annotate fleet kept --namespace games agones-guard/keep-replicas=true');
 }
 
 await installAgones();
 await plane.apply(['empty', 'toggled'].map((name) => make.namespace(name)));
-await guard.install({
-  helm: 'helm',
-  values: { matchMode: 'enforce', uninstallMode: 'enforce' },
-  replicas: 0,
-});
+await guard.install({ ...EVERY_RULE, replicas: 0 });
 guard.kubeconfig = plane.writeKubeconfig('proxied', { tokenFile: guard.tokenFile }, proxy.url);
 // So that the autoscaler's writes do reach the guard.
 await guard.editWebhooks(() => ({ matchConditions: null }));
@@ -50,36 +58,51 @@ const tally = {
   changed: 0,
   matches: 0,
   lost: 0,
+  heldInFault: 0,
+  drains: 0,
+  podsDeleted: 0,
+  brokenFaults: 0,
 };
 const end = performance.now() + MINUTES * 60_000;
 const going = () => performance.now() < end;
 let calmFrom = 0;
 
-async function check(what, shouldBeDenied, send) {
+/** Says whether the request passed. With `mayWait`, "try again" is a right answer at any time. */
+async function check(what, shouldBeDenied, send, { mayWait = false } = {}) {
   const sent = performance.now();
   const { status, text } = await send();
-  const wasDenied = status === 403 && text.includes('agones-guard.internal');
-  if (status !== 200 && !wasDenied) return; // The API server's own error.
+  const passed = status < 300;
+  if (!passed && !([403, 429].includes(status) && text.includes('agones-guard.internal'))) return false;
   tally.verdicts++;
-  tally.denials += Number(wasDenied);
-  if (wasDenied === shouldBeDenied) return;
-  const kind = wasDenied ? 'wrong' : sent > calmFrom ? 'missed' : 'missedInFault';
+  tally.denials += Number(status === 403);
+  if (passed !== shouldBeDenied || (status === 429 && mayWait)) return passed;
+  const calm = sent > calmFrom;
+  const kind = passed
+    ? calm
+      ? 'missed'
+      : 'missedInFault'
+    : status === 403 || calm
+      ? 'wrong'
+      : 'heldInFault';
   tally[kind]++;
-  if (kind !== 'missedInFault') console.error(`${kind}: ${what}: ${text.slice(0, 300)}`);
+  if (!kind.endsWith('InFault')) console.error(`${kind}: ${what}: ${text.slice(0, 300)}`);
+  return passed;
 }
 
 /** Scores a count that should have been kept, or a match that should have lasted. */
 function record(kind, good, sent) {
   tally[kind]++;
   if (good) return;
-  // While it fails open a count can land. A match is only ever deleted as a dry run, so none may be lost.
+  // While it fails open a count can land. No match may be lost even then: only its eviction is no dry run, and
+  // Agones's disruption budget refuses that.
   if (kind === 'matches') tally.lost++;
   else tally[sent > calmFrom ? 'changed' : 'missedInFault']++;
 }
 
 let paused = false;
 const rounds = new Set();
-const writing = writersFor(api, check, record).map(async (write) => {
+const writers = [...writersFor(api, check, record), ...nodeWritersFor(api, check, tally)];
+const writing = writers.map(async (write) => {
   for (let round = 0; going(); await sleep(100)) {
     if (paused) continue;
     // With the API server away, a round fails and the next starts afresh.
@@ -93,10 +116,13 @@ const writing = writersFor(api, check, record).map(async (write) => {
 /** The writers have no Fleets meanwhile, so they wait. */
 async function moveAgones() {
   paused = true;
-  await Promise.all(rounds);
-  await follow(plane, await denied(plane, `kubectl delete namespace agones-${installs}`));
-  await installAgones();
-  paused = false;
+  try {
+    await Promise.all(rounds);
+    await follow(plane, await denied(plane, `kubectl delete namespace agones-${installs}`));
+    await installAgones();
+  } finally {
+    paused = false;
+  }
 }
 
 const samples = [];
@@ -113,12 +139,17 @@ const sampling = (async () => {
   }
 })();
 
-const faults = Object.entries(faultsFor(sandbox, proxy, watched, moveAgones));
+const faults = Object.entries(faultsFor(sandbox, proxy, watched, moveAgones)).filter(
+  ([name]) => !options.quick || QUICK_FAULTS.includes(name),
+);
 while (going()) {
   const [name, fault] = faults[tally.faults++ % faults.length];
   console.error(name);
   calmFrom = Infinity;
-  await fault();
+  await fault().catch((error) => {
+    tally.brokenFaults++;
+    console.error(`the fault itself failed: ${error.message}`);
+  });
   calmFrom = performance.now() + RECOVERY_MS;
   await sleep(RECOVERY_MS + 4000);
 }
@@ -129,8 +160,8 @@ const between = (from, to, key) =>
     median(samples.filter(({ minute }) => minute >= from && minute < to).map((sample) => sample[key])),
   );
 const [memory, descriptors] = ['resident', 'descriptors'].map((key) => [
-  between(2, 5, key),
-  between(7, 10, key),
+  between(0.2 * MINUTES, 0.5 * MINUTES, key),
+  between(0.7 * MINUTES, MINUTES, key),
 ]);
 const heldUp = agones.deniedWrites();
 const rows = [
@@ -145,26 +176,22 @@ const rows = [
     heldUp === 0 && agones.scaleWrites.length > 0,
   ],
   [`Lost matches, of ${whole(tally.matches)}`, tally.lost, tally.lost === 0 && tally.matches > 0],
+  ['Drains that finished', whole(tally.drains), tally.drains > 0],
+  ['Pods of idle servers that were deleted', whole(tally.podsDeleted), tally.podsDeleted > 0],
   [
     `Counts that changed while no fault was in force, in ${whole(tally.kept)} writes to keep`,
     tally.changed,
     tally.changed === 0 && tally.kept > 0,
   ],
   ['Mistakes let through while no fault was in force', tally.missed, tally.missed === 0],
-  [
-    `Mistakes let through during the ${tally.faults} faults (it fails open)`,
-    whole(tally.missedInFault),
-    true,
-  ],
-  ['Resident MiB, minutes 2 to 5 and 7 to 10', memory.join(' and '), memory[1] <= memory[0] * 1.1],
-  ['Open file descriptors, likewise', descriptors.join(' and '), descriptors[1] <= descriptors[0] + 8],
+  [`Mistakes let through during the ${tally.faults} faults`, whole(tally.missedInFault), true],
+  ['Harmless deletions that were told to try again during those faults', whole(tally.heldInFault), true],
+  ...(tally.brokenFaults > 0 ? [['Faults that could not be made or undone', tally.brokenFaults, false]] : []),
+  ['Memory in MiB, early and late in the run', memory.join(' and '), memory[1] <= memory[0] * 1.1],
+  ['Open file descriptors, early and late', descriptors.join(' and '), descriptors[1] <= descriptors[0] + 8],
 ];
 const cells = rows.map(([title, value, good]) => [title, `${value}${good ? '' : ' **failed**'}`]);
-await publish(
-  'reliability.md',
-  'soak',
-  `${await describeSetting(api)}\n\n${table(['Figure', 'Measured'], cells)}`,
-);
+await publish('reliability.md', 'soak', `${setting}\n\n${table(['Figure', 'Measured'], cells)}`);
 await sandbox.stop();
 proxy.stop();
 process.exit(rows.every(([, , good]) => good) ? 0 : 1);

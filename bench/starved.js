@@ -22,9 +22,11 @@ const addNamespaces = (api) =>
 
 /** `allowed` has the namespaces that the guard's log says it allowed, since that answer carries no warning. */
 function outcomeOf({ status, text, headers }, name, allowed) {
-  if (status === 200) return headers.warning || allowed.has(`Namespace/${name}`) ? 'slipped' : 'unansweredPassed';
+  if (status === 200)
+    return headers.warning || allowed.has(`Namespace/${name}`) ? 'slipped' : 'unansweredPassed';
   const outcome = { 403: 'denied', 429: 'retry', 500: 'unansweredRefused' }[status];
-  if (!outcome || !text.includes('agones-guard.internal')) throw new Error(`unexpected answer: ${text.slice(0, 300)}`);
+  if (!outcome || !text.includes('agones-guard.internal'))
+    throw new Error(`unexpected answer: ${text.slice(0, 300)}`);
   return outcome;
 }
 
@@ -45,7 +47,9 @@ export async function measureStarved(cluster, { strict }) {
     );
     // Its log is a moment behind.
     await sleep(1000);
-    const allowed = new Set(replica.lines.filter(({ decision }) => decision === 'allow').map(({ object }) => object));
+    const allowed = new Set(
+      replica.lines.filter(({ decision }) => decision === 'allow').map(({ object }) => object),
+    );
     const counts = { denied: 0, retry: 0, slipped: 0, unansweredPassed: 0, unansweredRefused: 0 };
     answers.forEach((answer, index) => counts[outcomeOf(answer, NAMES[index], allowed)]++);
     return { ...counts, share };

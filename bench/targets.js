@@ -19,11 +19,13 @@ export const passedIn = (outcomes) => outcomes && outcomes.slipped + outcomes.un
 
 /** Gives `{ heading: rows }`. */
 export function targetsFor(figures, size) {
-  const { requests, lifecycle, drain, drainNoSelectors, reads, doctor, throughput, storm, burst, report } = figures;
+  const { requests, lifecycle, drain, drainNoSelectors, reads, doctor, throughput, storm, burst, report } =
+    figures;
   const ms = (name, who = 'guard', cluster = 'large') => requests?.[cluster][name]?.[who]?.median;
   const against = (name, who) => ms(name) / ms(name, who);
   const toWrite = (name) => ms(name) / ms('free', 'none');
-  const unguarded = (name) => atMost(`${CASES[name].title}, against no guard`, against(name, 'none'), 1.05, times);
+  const unguarded = (name) =>
+    atMost(`${CASES[name].title}, against no guard`, against(name, 'none'), 1.05, times);
   const growth = ['ten', 'busy', 'agones', 'games'].map((name) => ms(name) / ms(name, 'guard', 'small'));
   const idle = `Proving a Fleet of ${whole(size.idle)} idle`;
   const beside = `The same, beside ${whole(OTHER_MATCHES)} matches of other Fleets`;
@@ -39,8 +41,18 @@ export function targetsFor(figures, size) {
     'Requests that it judges': [
       atMost('A denied Fleet write, against OPA', against('denied', 'opa'), 1.3, times),
       atMost(`${CASES.kept.title}, against an unguarded write`, toWrite('kept'), 1.6, times),
-      atMost('A denied Fleet deletion, against an unguarded write', Math.max(toWrite('ten'), toWrite('busy')), 4, times),
-      atMost('A denied namespace deletion, against an unguarded write', Math.max(toWrite('agones'), toWrite('games')), 8, times),
+      atMost(
+        'A denied Fleet deletion, against an unguarded write',
+        Math.max(toWrite('ten'), toWrite('busy')),
+        4,
+        times,
+      ),
+      atMost(
+        'A denied namespace deletion, against an unguarded write',
+        Math.max(toWrite('agones'), toWrite('games')),
+        8,
+        times,
+      ),
       atMost('A denied deletion, in the large cluster against the small', Math.max(...growth), 1.5, times),
       atMost(idle, figures.idle, 50, millis),
       atMost(beside, figures.idleBesideMatches, 50, millis),
@@ -52,15 +64,35 @@ export function targetsFor(figures, size) {
     Overload: [
       atMost(`${starved}: passed although the guard answered`, figures.starved?.slipped, 0, whole),
       atMost('The same with `strict`: passed at all', passedIn(figures.starvedStrict), 0, whole),
-      atMost('A burst of namespace deletions with no CPU limit: passed with a match', burst?.passed, 0, whole),
+      atMost(
+        'A burst of namespace deletions with no CPU limit: passed with a match',
+        burst?.passed,
+        0,
+        whole,
+      ),
       atMost('Clients that keep retrying a denied write: writes that passed', storm?.passed, 0, whole),
       atMost('The same: reads in flight', storm?.mostReads, MAX_CONNECTIONS, whole),
-      atLeast('Reviews a second, against the do-nothing webhook', throughput?.guard / throughput?.floor, 0.7, percent),
+      atLeast(
+        'Reviews a second, against the do-nothing webhook',
+        throughput?.guard / throughput?.floor,
+        0.7,
+        percent,
+      ),
     ],
     'Memory and starting': [
       atMost('Resident memory', requests?.resident.large, 128, mebibytes),
-      atMost('The same, in the large cluster against the small', requests?.resident.large / requests?.resident.small, 1.15, times),
-      atMost('Resident memory after a drain', Math.max(drain?.resident, drainNoSelectors?.resident), 160, mebibytes),
+      atMost(
+        'The same, in the large cluster against the small',
+        requests?.resident.large / requests?.resident.small,
+        1.15,
+        times,
+      ),
+      atMost(
+        'Resident memory after a drain',
+        Math.max(drain?.resident, drainNoSelectors?.resident),
+        160,
+        mebibytes,
+      ),
       atMost('Resident memory after a flood of reviews', throughput?.resident, 160, mebibytes),
       atMost('Watches on pods or GameServers', reads?.watches, 0, whole),
       atMost('From start to ready', figures.start, 2000, seconds),

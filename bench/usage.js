@@ -27,7 +27,7 @@ export async function peakUntilExit(child) {
 
 /** Waits, for `limitMs` at most, until a process has used under a fifth of a core for a second. */
 export async function untilQuiet({ pid }, limitMs) {
-  for (const giveUp = performance.now() + limitMs; performance.now() < giveUp; ) {
+  for (const giveUp = performance.now() + limitMs; performance.now() < giveUp;) {
     const before = cpuMs(pid);
     await sleep(1000);
     if (cpuMs(pid) - before < 200) return;
