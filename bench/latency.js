@@ -8,8 +8,8 @@ import { evict } from './games.js';
 import { scaled } from './options.js';
 import { median, quantile, timed, upTo } from './statistics.js';
 
-const WARM_UP = [scaled(60, 1), 25_000];
-const ROUNDS = [scaled(300, 5), 110_000];
+const WARM_UP = [scaled(60, 1), 20_000];
+const ROUNDS = [scaled(300, 5), 100_000];
 /** The admission policy takes as long as all the others together, so it joins one round in five. */
 const POLICY_EVERY = 5;
 const ALL = Object.keys(CONTENDERS);

@@ -8,7 +8,7 @@ import { median, timed, upTo } from './statistics.js';
 
 const BATCH = scaled(16, 4);
 const WARM_UP = scaled(3, 1);
-const PAIRS = [scaled(100, 3), 45_000];
+const PAIRS = [scaled(100, 3), 35_000];
 
 async function live(controller, name, contender) {
   const labels = { contender };
