@@ -1,5 +1,4 @@
-// Shows dry-run mode, the denials and a teardown through real kubectl and Helm, and then follows the steps.
-import { ENFORCE_ALL } from '../test/sandbox/guard.js';
+// Shows dry-run mode, the denials, a node's drain and a teardown through real kubectl and Helm, and then follows the steps.
 import { startSandbox, stepsIn } from '../test/sandbox/index.js';
 import { eventually } from '../test/sandbox/processes.js';
 import { fleetPath } from '../test/support/cluster.js';
@@ -11,32 +10,48 @@ const { plane, api, agones, guard, stop } = await startSandbox();
 
 async function show(command, { denied = false } = {}) {
   console.log(`$ ${command}`);
-  const { code, stdout, stderr } = await plane.sh(command);
-  process.stdout.write(stdout + stderr);
+  const { code, stderr } = await plane.sh(command, { onOutput: (text) => process.stdout.write(text) });
   if (denied ? !stderr.includes('denied the request') : code !== 0)
     throw new Error(`unexpected result from: ${command}`);
   return stderr;
 }
 
+async function playersLeave(match) {
+  console.log(`(The match is still ${(await api.get(match)).status.state}. Its players leave now.)`);
+  await agones.endMatch(match);
+}
+
 try {
   await agones.install({ helm: 'helm' });
+  await agones.addNodes(1);
   await agones.addFleet('games', 'arena', { buffer: {} });
-  const match = await agones.allocate('games', 'arena');
+  let match = await agones.allocate('games', 'arena');
   const scale = 'kubectl scale fleet arena --namespace games --replicas=5';
 
   say('In dry-run mode the client sees nothing, and the guard logs what it would have done.');
-  await guard.install({ args: ['--mode=dry-run'] });
+  await guard.install({ helm: 'helm', values: { allRules: true }, args: ['--mode=dry-run'] });
   await show(scale);
   const { rule, decision, user, object, reason } = await guard.logged({ decision: 'would-deny' });
   console.log(`guard log (some fields): ${JSON.stringify({ rule, decision, user, object, reason })}`);
   await agones.untilSettled('games', 'arena');
 
   say('In enforce mode, mistake 1: scaling a Fleet that an autoscaler owns.');
-  await guard.restart({ args: ENFORCE_ALL });
+  await guard.restart();
   await show(scale, { denied: true });
 
   say('Mistake 2: uninstalling Agones during a match. Its first step puts the release back.');
   await show(stepsIn(await show('helm uninstall agones --namespace agones-system', { denied: true }))[0]);
+
+  say('Draining the node that the Fleet runs on. Its idle servers move, and the drain waits for the match.');
+  await agones.addNodes(2);
+  const podsLeft = () => api.list('/api/v1/pods?fieldSelector=spec.nodeName=node-1');
+  await Promise.all([
+    show('kubectl drain node-1 --ignore-daemonsets --delete-emptydir-data'),
+    eventually('only the match is left', async () => (await podsLeft()).length === 1).then(() =>
+      playersLeave(match),
+    ),
+  ]);
+  match = await agones.allocate('games', 'arena');
 
   say('Retiring another Fleet with teardown, which waits for its players.');
   await agones.addFleet('games', 'lobby', { buffer: {} });
@@ -52,10 +67,7 @@ try {
 
   say('Following those steps.');
   for (const command of stepsIn(denial)) {
-    if (command.startsWith('kubectl wait fleets')) {
-      console.log(`(The match is still ${(await api.get(match)).status.state}. Its players leave now.)`);
-      await agones.endMatch(match);
-    }
+    if (command.startsWith('kubectl wait fleets')) await playersLeave(match);
     await show(command);
   }
   await eventually('the namespace is gone', async () => !(await api.get('/api/v1/namespaces/agones-system')));

@@ -4,8 +4,9 @@ import { startSandbox } from '../test/sandbox/index.js';
 
 const { plane, agones, guard, stop } = await startSandbox();
 await agones.install();
+await agones.addNodes(2);
 await agones.addFleet('games', 'arena', { buffer: {} });
-await guard.install({ args: process.argv.slice(2) });
+await guard.install({ helm: 'helm', values: { allRules: true }, args: process.argv.slice(2) });
 
 console.log(`A real control plane is up on loopback, with the guard and a stand-in for Agones.
 In another terminal:
@@ -13,6 +14,7 @@ In another terminal:
   export KUBECONFIG=${plane.kubeconfig} PATH=${path.join(plane.folder, 'bin')}:$PATH
   kubectl scale fleet arena --namespace games --replicas=5
   kubectl delete namespace agones-system
+  kubectl drain node-1 --delete-emptydir-data
   agones-guard doctor
 
 The guard's log follows. Ctrl-C ends everything.`);
