@@ -33,7 +33,9 @@ export class Players {
     await this.#arrive();
     const scope = /--namespace (\S+)/.exec(command)?.[1];
     const waits =
-      /kubectl wait (fleets.*replicas}=0|--for=delete \S+ -f -|gameservers\S+ .*--for=delete)/.test(command);
+      /kubectl drain |kubectl wait (fleets.*replicas}=0|--for=delete \S+ -f -|gameservers\S+ .*--for=delete)/.test(
+        command,
+      );
     const cutShort = [];
     let going = true;
     const playing = (async () => {
@@ -58,7 +60,10 @@ export class Players {
     const lost = [];
     for (const [path, { held }] of this.#matches) {
       const server = await this.api.get(path);
-      if (!server || (!held && !(isMatch(server) && (await this.#hasOwners(server)))))
+      if (
+        !server ||
+        (!held && !(isMatch(server) && (await this.#hasOwners(server)) && !(await this.#isLosingPod(server))))
+      )
         lost.push({ path, held });
     }
     for (const { path } of lost) this.#matches.delete(path);
@@ -97,6 +102,12 @@ export class Players {
       : `/api/v1/namespaces/${namespace}`;
     const found = await this.api.get(path);
     return Boolean(found) && !found.metadata.deletionTimestamp && (!owner || this.#hasOwners(found));
+  }
+
+  /** Agones notices only once the pod has gone. */
+  async #isLosingPod({ metadata: { namespace, name }, status }) {
+    const pod = status.nodeName && (await this.api.get(`/api/v1/namespaces/${namespace}/pods/${name}`));
+    return Boolean(pod?.metadata.deletionTimestamp);
   }
 
   #servers() {
