@@ -4,13 +4,23 @@ import path from 'node:path';
 import { load } from 'js-yaml';
 import t from 'tap';
 import { DIAGNOSES } from '../dist/diagnoses/index.js';
+import { RULES } from '../dist/rules/index.js';
 import { LIMITS } from '../dist/server/limits.js';
+import { describeAgreement, describeScope, summaryAsJson } from '../dist/teardown/summary.js';
 import * as make from './sandbox/objects.js';
 import { must, ROOT } from './sandbox/processes.js';
 import { CLI } from './sandbox/replica.js';
-import { admit, controller, IN_FLEET } from './support/fake-cluster.js';
+import {
+  activeAutoscaler,
+  admit,
+  ALL_ENFORCE,
+  controller,
+  fleetWith,
+  IN_FLEET,
+} from './support/fake-cluster.js';
+import { FakeCluster } from './support/fake-teardown.js';
 import { offlineGuard } from './support/offline-guard.js';
-import { deletion } from './support/reviews.js';
+import { deletion, removal } from './support/reviews.js';
 
 const read = (file) => readFileSync(path.join(ROOT, file), 'utf8');
 const section = (file, heading) =>
@@ -77,7 +87,18 @@ t.test('the metrics, alerts, findings and limits', async (t) => {
   }
 });
 
-t.test("the README's denial is a real one", async (t) => {
+t.test("the README's denial opens a real one", async (t) => {
+  const [fleet, ...rest] = fleetWith('games', 'arena', ['Allocated', 'Allocated', 'Ready']);
+  const { message } = await admit(
+    removal(fleet),
+    [...controller('agones-system'), fleet, ...rest],
+    ALL_ENFORCE,
+  );
+  const opening = message.split('\n').slice(0, 3).join('\n');
+  t.match(read('README.md'), `"matches.agones-guard.internal" denied the request: ${opening}\n...\n\`\`\``);
+});
+
+t.test("a namespace's denial and teardown's plan are real ones", async (t) => {
   const server = (name, state) => make.gameServer('games', name, state, IN_FLEET);
   const objects = [
     ...controller('agones-system'),
@@ -86,33 +107,69 @@ t.test("the README's denial is a real one", async (t) => {
     server('arena-c50976', 'Allocated'),
   ];
   t.match(
-    read('README.md'),
+    read('docs/delete-a-namespace.md'),
     `denied the request: ${(await admit(deletion('games'), objects)).message}\n\`\`\``,
   );
+  const scope = { namespace: 'games' };
+  const cluster = new FakeCluster([make.namespace('games'), activeAutoscaler('games', 'arena'), ...objects]);
+  const plan = describeAgreement(await cluster.agree(scope), describeScope(scope, { context: 'prod' }));
+  t.match(read('docs/teardown.md'), `$ agones-guard teardown games\n${plan}\n? Go on?`);
 });
 
+t.test("the rules, and teardown's flags and JSON fields, are the product's", async (t) => {
+  t.same(namesIn(read('docs/rules.md').split(/^## /m)[0]).sort(), RULES.map(({ name }) => name).sort());
+  const help = await must(process.execPath, [CLI, 'teardown', '--help']);
+  t.same(
+    [...namesIn(section('docs/teardown.md', 'Flags')), '--help'],
+    help.match(/(?<=^ {2}(-\w, )?)--[\w-]+/gm),
+  );
+  const firstCells = section('docs/teardown.md', 'JSON output').match(/^\| `[^|]+/gm);
+  t.same(firstCells.join().match(/\w+/g), Object.keys(summaryAsJson({}, {}, {})));
+});
+
+const PAGES = [
+  'CHANGELOG.md',
+  'certs/README.md',
+  ...readdirSync(path.join(ROOT, 'docs'))
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
+
+const linksIn = (page) =>
+  [...read(page).matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)].map(([link, target, anchor]) => ({
+    link,
+    anchor,
+    file: target ? path.join(path.dirname(page), target) : page,
+  }));
+
+const anchorsIn = (page) =>
+  read(page)
+    .match(/(?<=^#+ ).*/gm)
+    .map((heading) =>
+      heading
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+
 t.test('every link leads somewhere', async (t) => {
-  const pages = readdirSync(path.join(ROOT, 'docs')).filter((name) => name.endsWith('.md'));
-  for (const page of ['README.md', 'certs/README.md', ...pages.map((name) => `docs/${name}`)]) {
-    const broken = [...read(page).matchAll(/\]\((?!https:)([^)#]+)#?([^)]*)\)/g)].filter(
-      ([, target, anchor]) => {
-        const file = path.join(path.dirname(page), target);
-        const headings = () =>
-          read(file)
-            .match(/(?<=^#+ ).*/gm)
-            .map((heading) =>
-              heading
-                .toLowerCase()
-                .replace(/[^\w -]/g, '')
-                .replaceAll(' ', '-'),
-            );
-        return !existsSync(path.join(ROOT, file)) || (anchor && !headings().includes(anchor));
-      },
+  for (const page of ['README.md', ...PAGES]) {
+    const broken = linksIn(page).filter(
+      ({ file, anchor }) =>
+        !existsSync(path.join(ROOT, file)) || (anchor && !anchorsIn(file).includes(anchor)),
     );
     t.same(
-      broken.map(([link]) => link),
+      broken.map(({ link }) => link),
       [],
       page,
     );
   }
+});
+
+t.test('the README links to every page', async (t) => {
+  const linked = linksIn('README.md').map(({ file }) => file);
+  t.same(
+    PAGES.filter((page) => !linked.includes(page)),
+    [],
+  );
 });

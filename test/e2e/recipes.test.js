@@ -1,4 +1,4 @@
-// Runs docs/recipes.md. Its last block is run by terraform.test.js.
+// Runs docs/recipes.md and the manual's overrides. terraform.test.js runs the last recipe.
 import t from 'tap';
 import { ENFORCE_ALL } from '../sandbox/guard.js';
 import { startSandbox } from '../sandbox/index.js';
@@ -54,4 +54,20 @@ t.test('blue-green, maintenance and a pre-warm', async (t) => {
   const [raise] = parseSteps(await denied(plane, preWarm));
   await runSteps(plane, [raise]);
   await eventually('it is warm', async () => (await green()).spec.replicas >= 8);
+});
+
+t.test('setting and removing an override', async (t) => {
+  const [set, remove] = blocksIn('docs/overrides.md');
+  const deleteNamespace = 'kubectl delete namespace games --dry-run=server';
+  await run(set);
+  t.match(await plane.sh(deleteNamespace), { code: 0, stderr: /allowed by the override/ });
+  await run(remove);
+  t.match(await denied(plane, deleteNamespace), 'holds Agones GameServers');
+
+  await agones.addFleet('games', 'arena', { replicas: 1 });
+  await agones.allocate('games', 'arena');
+  const deleteFleet = 'kubectl delete fleet arena --namespace games --dry-run=server';
+  t.match(await denied(plane, deleteFleet), 'would end 1 match');
+  await run(blocksIn('docs/slow-or-down.md')[1]);
+  t.match(await plane.sh(deleteFleet), { code: 0, stderr: /allowed by the override/ });
 });
