@@ -3,6 +3,7 @@ import { cpSync, readFileSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
+import ts from 'typescript';
 import { CONFIGURATION, DEPLOYMENT } from '../sandbox/guard.js';
 import { startSandbox } from '../sandbox/index.js';
 import { eventually, ROOT } from '../sandbox/processes.js';
@@ -76,12 +77,28 @@ t.test('docs/install.md', async (t) => {
 
 t.test('the action in docs/architecture.md compiles', async (t) => {
   const [action, line] = read('docs/architecture.md').match(/(?<=```ts\n)[^]*?(?=```)/g);
-  for (const name of ['src', 'tsconfig.json', 'package.json'])
+  for (const name of ['src', 'package.json'])
     cpSync(path.join(ROOT, name), path.join(plane.folder, name), { recursive: true });
   link('node_modules');
   const plan = read('src/plan/namespace.ts').replace('...gamesPlan(', `${line}$&`);
   t.match(plan, line);
   plane.write('src/actions/mark-closing.ts', action);
   plane.write('src/plan/namespace.ts', `import { markClosing } from '../actions/mark-closing.js';\n${plan}`);
-  t.match(await plane.sh('node_modules/.bin/tsc --noEmit'), { code: 0, stdout: /^$/ });
+  // Checking only these two files takes a fraction of a whole build.
+  const changed = ['actions/mark-closing.ts', 'plan/namespace.ts'].map((file) =>
+    path.join(plane.folder, 'src', file),
+  );
+  const { options } = ts.convertCompilerOptionsFromJson(
+    JSON.parse(read('tsconfig.json')).compilerOptions,
+    plane.folder,
+  );
+  const program = ts.createProgram(changed, options);
+  const errors = changed.flatMap((file) => [
+    ...program.getSyntacticDiagnostics(program.getSourceFile(file)),
+    ...program.getSemanticDiagnostics(program.getSourceFile(file)),
+  ]);
+  t.same(
+    errors.map(({ messageText }) => messageText),
+    [],
+  );
 });
