@@ -11,7 +11,7 @@ import { applyMode, modeOf, type Mode, type Modes, type ON_ERROR } from './modes
 import { failedRead } from './reads.js';
 import { allowed, denied, type AdmissionResponse } from './response.js';
 import { parseReview, type Review } from './review.js';
-import { isSlow, tryAgain } from './try-again.js';
+import { Backlog, isSlow, tryAgain } from './try-again.js';
 
 export type Policy = Modes &
   RuleSettings & {
@@ -33,6 +33,8 @@ export type Observer = (
 ) => void;
 
 export class Admission {
+  private readonly backlog = new Backlog();
+
   constructor(
     private readonly rules: Rule[],
     private readonly cluster: Cluster,
@@ -111,16 +113,22 @@ export class Admission {
     const kept = mode === 'enforce' ? undefined : await keep();
     if (kept) return kept.patch ? allow('would-keep', `in enforce mode, ${kept.reason}`) : kept;
 
-    const facts = await rule.gather(subject, cluster, deadline);
-    const checked = rule.check(subject, facts);
-    const acts = mode === 'enforce' && !review.dryRun;
-    const verdict =
-      acts && rule.carryOut ? await rule.carryOut(checked, facts, this.writer, deadline) : checked;
     // `deny` is the stricter setting, so it takes nothing away from --all-rules.
     const retries =
       mode === 'enforce' && (onErrorOf(policy) === 'retry' || (policy.allRules && policy.onError === 'deny'));
-    const target = retries && isSlow(verdict) && rule.atStake?.(subject, cluster.cached);
-    return target ? tryAgain(review, target, 'agones-guard could not confirm that in time') : verdict;
+    const putOff = (cause: string): Verdict | undefined => {
+      const target = retries && rule.atStake?.(subject, cluster.cached);
+      return target ? tryAgain(review, target, cause) : undefined;
+    };
+    // With no reads, which would only add to the load.
+    const shed = this.backlog.overloaded ? putOff('agones-guard is too busy to confirm that') : undefined;
+    if (shed) return shed;
+
+    const facts = await this.backlog.track(rule.gather(subject, cluster, deadline));
+    const verdict = rule.check(subject, facts);
+    if (isSlow(verdict)) return putOff('agones-guard could not confirm that in time') ?? verdict;
+    const acts = mode === 'enforce' && !review.dryRun;
+    return acts && rule.carryOut ? rule.carryOut(verdict, facts, this.writer, deadline) : verdict;
   }
 }
 

@@ -9,6 +9,26 @@ import type { Review } from './review.js';
 export const isSlow = ({ unread }: Verdict): boolean =>
   unread?.problem === 'timeout' || unread?.problem === 'throttled';
 
+/** One slow review is no overload, so it takes this many. */
+const CROWD = 8;
+const LONG_WAIT_MS = 1000;
+
+/** The reviews that are being judged, oldest first. */
+export class Backlog {
+  private readonly waiting = new Set<{ since: number }>();
+
+  get overloaded(): boolean {
+    const [oldest] = this.waiting;
+    return oldest !== undefined && this.waiting.size >= CROWD && performance.now() - oldest.since > LONG_WAIT_MS;
+  }
+
+  track<T>(work: Promise<T>): Promise<T> {
+    const entry = { since: performance.now() };
+    this.waiting.add(entry);
+    return work.finally(() => this.waiting.delete(entry));
+  }
+}
+
 export const tryAgain = ({ object }: Review, target: Target, cause: string): Verdict => ({
   decision: 'waiting',
   code: 'too-slow-to-check',

@@ -112,7 +112,10 @@ export interface Rule<Subject = unknown, Facts = unknown> {
     cluster: Cluster,
     deadline: Deadline,
   ): Promise<Verdict | undefined>;
-  /** For `--on-error retry`: the object to put the override on, if the request or a cache shows a match at stake. */
+  /**
+   * For `--on-error retry`: the object to put the override on, if the request or a cache shows a match at stake.
+   * It may be asked in place of `check`, so it gives none where the request alone shows that it passes.
+   */
   atStake?(subject: Subject, cached: CachedReader): Target | undefined;
   /** Whether `--on-error deny` applies. Without this, an unchecked request always passes. */
   mayFailClosed?(subject: Subject, ownNamespace: string): boolean;

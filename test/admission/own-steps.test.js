@@ -12,6 +12,9 @@ import {
   install,
   releasedBy,
   servers,
+  withMetadata,
+  withPods,
+  ownConfiguration,
 } from '../support/fake-cluster.js';
 import { property } from '../support/properties.js';
 import { creation, removal, write } from '../support/reviews.js';
@@ -27,6 +30,12 @@ const games = fc.record({
   scaled: fc.boolean(),
   loose: fc.nat(2),
 });
+/** With the marks of Agones's chart, by which an uninstall finds them. */
+function sdkAccess(namespace, helm) {
+  const { labels } = install('n').find(({ kind }) => kind === 'Deployment').metadata;
+  const annotations = helm ? releasedBy('agones', 'n') : undefined;
+  return make.sdkAccess(namespace, labels).map((object) => withMetadata(object, { annotations }));
+}
 const cluster = fc
   .record({
     available: fc.boolean(),
@@ -36,16 +45,18 @@ const cluster = fc
   .map(({ available, helm, all }) => [
     make.namespace('games'),
     ...install('n', { available, annotations: helm ? releasedBy('agones', 'n') : undefined }),
-    ...all.flatMap(({ namespace, states, scaled, loose }, index) => [
+    ownConfiguration(),
+    ...['n', 'games'].flatMap((namespace) => sdkAccess(namespace, helm)),
+    ...all.flatMap(({ namespace, states, scaled, loose }, index) => withPods([
       ...fleetWith(namespace, `f${index}`, states, {
         allocatedReplicas: states.filter((state) => state === 'Allocated').length,
       }),
       ...(scaled ? [activeAutoscaler(namespace, `f${index}`)] : []),
       ...(index === 0 ? servers(namespace, loose, 'Allocated') : []),
-    ]),
+    ])),
   ]);
 
-const JUDGED = ['Namespace', 'Fleet', 'GameServerSet', 'GameServer', 'CustomResourceDefinition'];
+const JUDGED = ['Namespace', 'Fleet', 'GameServerSet', 'GameServer', 'Pod', 'ServiceAccount', 'RoleBinding', 'CustomResourceDefinition'];
 
 class World {
   requests = 0;
@@ -61,13 +72,13 @@ class World {
       0,
       words.findIndex((word) => /^-|=/.test(word)),
     );
-    const plural = type === 'crd' ? 'customresourcedefinitions' : type.split('.')[0].replace(/s?$/, 's');
-    return select(this.objects, {
+    const plurals = type === 'crd' ? ['customresourcedefinitions'] : type.split(',').map((each) => each.split('.')[0].replace(/s?$/, 's'));
+    return plurals.flatMap((plural) => select(this.objects, {
       plural,
       namespace: words.includes('--namespace') && words[words.indexOf('--namespace') + 1],
       names: names.length > 0 && names,
       labelSelector: flag('--selector'),
-    });
+    }));
   }
 
   judge(review) {
@@ -134,7 +145,7 @@ class World {
 property(
   t,
   'with every rule enforcing',
-  [cluster, fc.constantFrom(...JUDGED.slice(0, 4), 'hook', 'scale'), fc.nat()],
+  [cluster, fc.constantFrom(...JUDGED.slice(0, -1), 'hook', 'scale'), fc.nat()],
   async (objects, mistake, pick) => {
     const world = new World(objects);
     const among = (kind) => world.objects.filter((object) => object.kind === kind);

@@ -13,16 +13,18 @@ import { select } from './select.js';
 
 /**
  * `failing` lists the plurals whose reads fail, or maps each to an HTTP status. `calls` records every call.
- * Without `selectable`, GameServers have the CRD of Agones before 1.58.
+ * Without `selectable`, GameServers have the CRD of Agones before 1.58. Each call waits for `before(call)`.
+ * `deleted` records the names that were deleted, whose objects then stay, with a deletionTimestamp.
  */
-export function fakeApi(objects, failing = [], { selectable = true } = {}) {
-  const calls = [];
+export function fakeApi(objects, failing = [], { selectable = true, before } = {}) {
+  const [calls, deleted] = [[], []];
   const faults = Array.isArray(failing)
     ? Object.fromEntries(failing.map((plural) => [plural, 500]))
     : failing;
   async function send(call) {
     const { verb, resource, namespace, name, query = {}, metadataOnly, asTable } = call;
     calls.push(callPath(call));
+    if (before) await before(call);
     if (faults[resource.plural]) throw ApiError.fromResponse(call, faults[resource.plural], 'injected fault');
     if (!selectable && resource.plural === 'gameservers' && query.fieldSelector?.includes('status.'))
       throw ApiError.fromResponse(call, 400, 'field label not supported');
@@ -32,6 +34,14 @@ export function fakeApi(objects, failing = [], { selectable = true } = {}) {
       names: name && [name],
       ...query,
     }).map((object) => (metadataOnly ? { metadata: object.metadata } : object));
+    if (verb === 'delete') {
+      if (found.length === 0) throw ApiError.fromResponse(call, 404, 'not found');
+      if (Object.entries(call.body.preconditions).some(([key, value]) => found[0].metadata[key] !== value))
+        throw ApiError.fromResponse(call, 409, 'precondition failed');
+      Object.assign(found[0].metadata, DELETING, { resourceVersion: 'deleted' });
+      deleted.push(name);
+      return { body: found[0] };
+    }
     if (verb === 'get') {
       if (found.length === 0) throw ApiError.fromResponse(call, 404, 'not found');
       return { body: found[0] };
@@ -43,39 +53,39 @@ export function fakeApi(objects, failing = [], { selectable = true } = {}) {
     const items = found.slice(start, end);
     return { body: { metadata, ...(asTable ? tableOf(items, query.includeObject) : { items }) } };
   }
-  return { send, calls };
+  return { send, calls, deleted };
 }
 
 const tableOf = (servers, includeObject) => ({
-  columnDefinitions: [{ name: 'Name' }, { name: 'State' }],
+  columnDefinitions: [{ name: 'Name' }, { name: 'State' }, { name: 'Node' }],
   rows: servers.map(({ metadata, status }) => ({
-    cells: [metadata.name, status?.state],
-    object: includeObject === 'None' ? null : { metadata },
+    cells: [metadata.name, status?.state, status?.nodeName],
+    object: includeObject === 'None' ? null : { metadata: { ...metadata } },
   })),
 });
 
-/** Sends a review through the whole admission layer. `cached` is what the caches last saw, if they are on. */
-export async function admit(
-  review,
+/** One replica's whole admission layer. `cached` is what the caches last saw, if they are on. */
+export async function fakeGuard(
   objects,
-  { failing, cached, selectable, timeMs = 500, route, hasGivenUp, ...policy } = {},
+  { failing, cached, selectable, before, timeMs = 500, route, hasGivenUp, ...policy } = {},
 ) {
-  const api = fakeApi(objects, failing, { selectable });
+  const api = fakeApi(objects, failing, { selectable, before });
   const caches = cached ? cachedKinds(RULES).map((kind) => new Cache(fakeApi(cached), kind)) : [];
   await Promise.all(caches.map((cache) => cache.list()));
   const settings = { mode: 'enforce', ownNamespace: 'agones-guard', ...policy };
-  let verdict;
-  const admission = new Admission(
-    RULES,
-    clusterOf(api, caches),
-    settings,
-    (_, given) => (verdict = given),
-    new ObjectWriter(api),
-  );
-  const { response } = await admission.admit(admission.parse(review), after(timeMs), route, hasGivenUp);
-  const { warnings = [], status } = response;
-  return { ...verdict, ...response, warnings, message: status?.message, calls: api.calls };
+  const verdicts = new Map();
+  const observe = (review, verdict) => verdicts.set(review, { ...verdict, dryRun: review.dryRun });
+  const admission = new Admission(RULES, clusterOf(api, caches), settings, observe, new ObjectWriter(api));
+  return async (body) => {
+    const review = admission.parse(body);
+    const { response } = await admission.admit(review, after(timeMs), route, hasGivenUp);
+    const { warnings = [], status } = response;
+    const { calls, deleted } = api;
+    return { ...verdicts.get(review), ...response, warnings, message: status?.message, calls, deleted };
+  };
 }
+
+export const admit = async (review, objects, options) => (await fakeGuard(objects, options))(review);
 
 export const withMetadata = (object, metadata) => ({
   ...object,
@@ -121,7 +131,7 @@ export const IN_FLEET = {
   ownerReferences: [{ kind: 'GameServerSet', name: 'arena-1' }],
 };
 
-export const ALL_ENFORCE = { matchMode: 'enforce', uninstallMode: 'enforce' };
+export const ALL_ENFORCE = { matchMode: 'enforce', uninstallMode: 'enforce', drainMode: 'enforce', podMode: 'enforce' };
 
 /** What `helm uninstall` creates first. */
 export const hookAccount = (namespace, labels = {}) =>
@@ -148,3 +158,25 @@ export function fleetWith(namespace, name, states, status = {}) {
     ...states.map((state, index) => make.gameServer(namespace, `${name}-1-${index}`, state, metadata)),
   ];
 }
+
+/** The objects as they are on `node`, where each GameServer has a pod. */
+export const withPods = (objects, { node = 'node-1', account = 'agones-sdk' } = {}) =>
+  objects.flatMap((object) => {
+    if (object.kind !== 'GameServer') return [object];
+    const { name, namespace } = object.metadata;
+    const server = withMetadata(object, { uid: `${namespace}/${name}`, resourceVersion: '1' });
+    const labels = { 'agones.dev/role': 'gameserver', 'agones.dev/safe-to-evict': 'false' };
+    const metadata = { name, namespace, uid: `pod-${name}`, labels, ownerReferences: make.ownedBy(server) };
+    return [
+      { ...server, status: { ...server.status, nodeName: node } },
+      { apiVersion: 'v1', kind: 'Pod', metadata, spec: { nodeName: node, serviceAccountName: account } },
+    ];
+  });
+
+/** The guard's own configuration, as far as the drain rule reads it. */
+export const ownConfiguration = (namespaceSelector = {}) =>
+  make.webhookConfiguration('Validating', 'agones-guard', {
+    name: 'drains.agones-guard.internal',
+    clientConfig: {},
+    namespaceSelector,
+  });

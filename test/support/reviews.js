@@ -39,6 +39,18 @@ export const removal = (object, fields) =>
 
 export const creation = (object, fields) => about(object, { operation: 'CREATE', object, ...fields });
 
+/** `changes` are to the Eviction itself. */
+export const eviction = (namespace, name, changes = {}, fields = {}) =>
+  review({
+    operation: 'CREATE',
+    resource: { group: '', version: 'v1', resource: 'pods' },
+    subResource: 'eviction',
+    name,
+    namespace,
+    object: { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace }, ...changes },
+    ...fields,
+  });
+
 export function write(namespace, name, from, to, { metadata, scale, ...fields } = {}) {
   const object = (replicas) =>
     scale

@@ -7,7 +7,7 @@ import { namespaces } from '../../kubernetes/namespaces.js';
 import { say } from '../../output/message.js';
 import type { Rule } from '../rule.js';
 import { check } from './check.js';
-import { parseDeletion, type GameDeletion } from './deletion.js';
+import { exemption, parseDeletion, type GameDeletion } from './deletion.js';
 import { gather, type MatchFacts } from './facts.js';
 
 export const matchRule: Rule<GameDeletion, MatchFacts> = {
@@ -29,6 +29,9 @@ export const matchRule: Rule<GameDeletion, MatchFacts> = {
     object?.kind === 'Fleet' && object.namespace
       ? say(`Run \`agones-guard teardown ${object.namespace} --fleet ${object.name}\` first.`)
       : say('Let its matches end first.'),
-  atStake: ({ kind, object, target }) =>
-    (kind === 'GameServer' ? object.inUse : object.matches > 0) ? target : undefined,
+  atStake(deletion, cached) {
+    const { kind, object, target, override, user } = deletion;
+    if (override.set || exemption(deletion) || cached.cache(controllers)?.lookup(user).length) return undefined;
+    return (kind === 'GameServer' ? object.inUse : object.matches > 0) ? target : undefined;
+  },
 };

@@ -133,7 +133,9 @@ async function callersOf(
 }
 
 /** Whether the caches show a match that deleting it would end or abandon. */
-export function seemsToHaveMatch({ name }: Namespace, cached: CachedReader): boolean {
+export function seemsToHaveMatch(own: Namespace, cached: CachedReader): boolean {
+  const { name, deleting } = own;
+  if (deleting || PERMANENT_NAMESPACES.includes(name) || overrideIn(own, ALLOW_DELETION).set) return false;
   const hosts = cached
     .cache(controllers)
     ?.all()

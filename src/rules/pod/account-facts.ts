@@ -128,6 +128,7 @@ async function readMatchesAs(
 }
 
 export function accountAtStake(deletion: AccountDeletion, cached: CachedReader): Target | undefined {
+  if (deletion.passes || deletion.object.override.set) return undefined;
   const installs = cached.cache(controllers)?.all() ?? [];
   if (!concernsSdk(deletion, installs) || installs.some(({ account }) => account === deletion.user))
     return undefined;

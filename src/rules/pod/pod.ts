@@ -114,7 +114,8 @@ const denialMessage = (pod: GamePod, server: GameServer, mistakes: string[]): Me
 });
 
 /** A pod has none of its Fleet's labels, but its name starts with the Fleet's. */
-export function podAtStake({ pod }: PodDeletion, cached: CachedReader): Target | undefined {
+export function podAtStake({ pod, passes }: PodDeletion, cached: CachedReader): Target | undefined {
+  if (passes) return undefined;
   const seemsPlayed = cached
     .cache(fleets)
     ?.all()

@@ -33,8 +33,8 @@ export const uninstallRule: Rule<Removal, UninstallFacts | Exemption> = {
   gather,
   check,
   fix: () => say('Remove the games first, with `agones-guard teardown`.'),
-  atStake: ({ of, object }, cached) =>
-    of === 'crd' &&
+  atStake: ({ of, object, override }, cached) =>
+    of === 'crd' && !object.deleting && !override.set &&
     cached
       .cache(fleets)
       ?.all()
