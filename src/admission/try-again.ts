@@ -19,7 +19,9 @@ export class Backlog {
 
   get overloaded(): boolean {
     const [oldest] = this.waiting;
-    return oldest !== undefined && this.waiting.size >= CROWD && performance.now() - oldest.since > LONG_WAIT_MS;
+    return (
+      oldest !== undefined && this.waiting.size >= CROWD && performance.now() - oldest.since > LONG_WAIT_MS
+    );
   }
 
   track<T>(work: Promise<T>): Promise<T> {

@@ -47,16 +47,27 @@ const cluster = fc
     ...install('n', { available, annotations: helm ? releasedBy('agones', 'n') : undefined }),
     ownConfiguration(),
     ...['n', 'games'].flatMap((namespace) => sdkAccess(namespace, helm)),
-    ...all.flatMap(({ namespace, states, scaled, loose }, index) => withPods([
-      ...fleetWith(namespace, `f${index}`, states, {
-        allocatedReplicas: states.filter((state) => state === 'Allocated').length,
-      }),
-      ...(scaled ? [activeAutoscaler(namespace, `f${index}`)] : []),
-      ...(index === 0 ? servers(namespace, loose, 'Allocated') : []),
-    ])),
+    ...all.flatMap(({ namespace, states, scaled, loose }, index) =>
+      withPods([
+        ...fleetWith(namespace, `f${index}`, states, {
+          allocatedReplicas: states.filter((state) => state === 'Allocated').length,
+        }),
+        ...(scaled ? [activeAutoscaler(namespace, `f${index}`)] : []),
+        ...(index === 0 ? servers(namespace, loose, 'Allocated') : []),
+      ]),
+    ),
   ]);
 
-const JUDGED = ['Namespace', 'Fleet', 'GameServerSet', 'GameServer', 'Pod', 'ServiceAccount', 'RoleBinding', 'CustomResourceDefinition'];
+const JUDGED = [
+  'Namespace',
+  'Fleet',
+  'GameServerSet',
+  'GameServer',
+  'Pod',
+  'ServiceAccount',
+  'RoleBinding',
+  'CustomResourceDefinition',
+];
 
 class World {
   requests = 0;
@@ -72,13 +83,18 @@ class World {
       0,
       words.findIndex((word) => /^-|=/.test(word)),
     );
-    const plurals = type === 'crd' ? ['customresourcedefinitions'] : type.split(',').map((each) => each.split('.')[0].replace(/s?$/, 's'));
-    return plurals.flatMap((plural) => select(this.objects, {
-      plural,
-      namespace: words.includes('--namespace') && words[words.indexOf('--namespace') + 1],
-      names: names.length > 0 && names,
-      labelSelector: flag('--selector'),
-    }));
+    const plurals =
+      type === 'crd'
+        ? ['customresourcedefinitions']
+        : type.split(',').map((each) => each.split('.')[0].replace(/s?$/, 's'));
+    return plurals.flatMap((plural) =>
+      select(this.objects, {
+        plural,
+        namespace: words.includes('--namespace') && words[words.indexOf('--namespace') + 1],
+        names: names.length > 0 && names,
+        labelSelector: flag('--selector'),
+      }),
+    );
   }
 
   judge(review) {

@@ -131,7 +131,12 @@ export const IN_FLEET = {
   ownerReferences: [{ kind: 'GameServerSet', name: 'arena-1' }],
 };
 
-export const ALL_ENFORCE = { matchMode: 'enforce', uninstallMode: 'enforce', drainMode: 'enforce', podMode: 'enforce' };
+export const ALL_ENFORCE = {
+  matchMode: 'enforce',
+  uninstallMode: 'enforce',
+  drainMode: 'enforce',
+  podMode: 'enforce',
+};
 
 /** What `helm uninstall` creates first. */
 export const hookAccount = (namespace, labels = {}) =>

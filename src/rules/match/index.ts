@@ -31,7 +31,8 @@ export const matchRule: Rule<GameDeletion, MatchFacts> = {
       : say('Let its matches end first.'),
   atStake(deletion, cached) {
     const { kind, object, target, override, user } = deletion;
-    if (override.set || exemption(deletion) || cached.cache(controllers)?.lookup(user).length) return undefined;
+    if (override.set || exemption(deletion) || cached.cache(controllers)?.lookup(user).length)
+      return undefined;
     return (kind === 'GameServer' ? object.inUse : object.matches > 0) ? target : undefined;
   },
 };

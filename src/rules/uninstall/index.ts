@@ -34,7 +34,9 @@ export const uninstallRule: Rule<Removal, UninstallFacts | Exemption> = {
   check,
   fix: () => say('Remove the games first, with `agones-guard teardown`.'),
   atStake: ({ of, object, override }, cached) =>
-    of === 'crd' && !object.deleting && !override.set &&
+    of === 'crd' &&
+    !object.deleting &&
+    !override.set &&
     cached
       .cache(fleets)
       ?.all()

@@ -4,7 +4,15 @@ import t from 'tap';
 import { ApiError } from '../../../dist/cluster/call.js';
 import { commandsIn } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
-import { admit, controller, DELETING, fakeGuard, fleetWith, ownConfiguration, withPods } from '../../support/fake-cluster.js';
+import {
+  admit,
+  controller,
+  DELETING,
+  fakeGuard,
+  fleetWith,
+  ownConfiguration,
+  withPods,
+} from '../../support/fake-cluster.js';
 import { property } from '../../support/properties.js';
 import { eviction } from '../../support/reviews.js';
 
@@ -28,40 +36,121 @@ function world(states = ready(8)) {
 const evict = (changes, fields) => eviction('n', 'arena-1-0', changes, fields);
 const mark = ({ metadata }, changes) => Object.assign(metadata, changes);
 const become = (state, ...servers) => servers.forEach(({ status }) => (status.state = state));
-const taint = (key) => ({ node }) => (node.spec = { taints: [{ key, effect: 'NoSchedule' }] });
+const taint =
+  (key) =>
+  ({ node }) =>
+    (node.spec = { taints: [{ key, effect: 'NoSchedule' }] });
 const uncordon = ({ node }) => (node.spec = {});
 
 // Each row: how the cluster differs, the decision and its code.
 const ROWS = [
   ['an idle server on a cordoned node', () => {}, 'moved', 'moved'],
   ['a pod that has gone', ({ pod }) => (pod.gone = true), 'allow', 'not-a-game'],
-  ["a pod that only shares a server's name", ({ pod }) => mark(pod, { ownerReferences: [] }), 'allow', 'not-a-game'],
-  ['the pod of an earlier server of that name', ({ server }) => mark(server, { uid: 'later' }), 'allow', 'not-a-game'],
+  [
+    "a pod that only shares a server's name",
+    ({ pod }) => mark(pod, { ownerReferences: [] }),
+    'allow',
+    'not-a-game',
+  ],
+  [
+    'the pod of an earlier server of that name',
+    ({ server }) => mark(server, { uid: 'later' }),
+    'allow',
+    'not-a-game',
+  ],
   ['a pod whose server has gone', ({ server }) => (server.gone = true), 'allow', 'not-a-game'],
   ['a pod that is being deleted', ({ pod }) => mark(pod, DELETING), 'allow', 'being-deleted'],
   ['a server that is being deleted', ({ server }) => mark(server, DELETING), 'allow', 'being-deleted'],
-  ['a match that is safe to evict', ({ server, pod }) => [become('Allocated', server), mark(pod, { labels: { 'agones.dev/safe-to-evict': 'true' } })], 'allow', 'safe-to-evict'],
+  [
+    'a match that is safe to evict',
+    ({ server, pod }) => [
+      become('Allocated', server),
+      mark(pod, { labels: { 'agones.dev/safe-to-evict': 'true' } }),
+    ],
+    'allow',
+    'safe-to-evict',
+  ],
   ['an Allocated server', ({ server }) => become('Allocated', server), 'waiting', 'match-in-progress'],
-  ['a Reserved server, on any node', (w) => [become('Reserved', w.server), uncordon(w)], 'waiting', 'match-in-progress'],
+  [
+    'a Reserved server, on any node',
+    (w) => [become('Reserved', w.server), uncordon(w)],
+    'waiting',
+    'match-in-progress',
+  ],
   ['a node that is not being drained', uncordon, 'allow', 'node-not-drained'],
   ['a node that has gone', ({ node }) => (node.gone = true), 'allow', 'node-not-drained'],
-  ['a node that is only a candidate', taint('DeletionCandidateOfClusterAutoscaler'), 'allow', 'node-not-drained'],
+  [
+    'a node that is only a candidate',
+    taint('DeletionCandidateOfClusterAutoscaler'),
+    'allow',
+    'node-not-drained',
+  ],
   ["Karpenter's taint", taint('karpenter.sh/disrupted'), 'moved', 'moved'],
   ["the cluster autoscaler's taint", taint('ToBeDeletedByClusterAutoscaler'), 'moved', 'moved'],
-  ['a server that no set owns', ({ server }) => mark(server, { ownerReferences: [] }), 'waiting', 'not-replaced'],
+  [
+    'a server that no set owns',
+    ({ server }) => mark(server, { ownerReferences: [] }),
+    'waiting',
+    'not-replaced',
+  ],
   ['a set that is being deleted', ({ set }) => mark(set, DELETING), 'waiting', 'not-replaced'],
-  ['a set without a Fleet', ({ set, fleet }) => [mark(set, { ownerReferences: [] }), (fleet.gone = true)], 'moved', 'moved'],
+  [
+    'a set without a Fleet',
+    ({ set, fleet }) => [mark(set, { ownerReferences: [] }), (fleet.gone = true)],
+    'moved',
+    'moved',
+  ],
   ['no available controller', ({ deployment }) => (deployment.status = {}), 'waiting', 'no-controller'],
-  ['a controller that was just scaled to 0', ({ deployment }) => (deployment.spec.replicas = 0), 'waiting', 'no-controller'],
+  [
+    'a controller that was just scaled to 0',
+    ({ deployment }) => (deployment.spec.replicas = 0),
+    'waiting',
+    'no-controller',
+  ],
   ['one of 8 missing', ({ servers }) => become('Scheduled', servers[1]), 'moved', 'moved'],
-  ['two of 8 missing', ({ servers }) => become('Scheduled', servers[1], servers[2]), 'waiting', 'too-few-ready'],
-  ['two of 8 being deleted, which still say Ready', ({ servers }) => servers.slice(1, 3).forEach((each) => mark(each, DELETING)), 'waiting', 'too-few-ready'],
-  ['matches, which are not missing', ({ servers }) => become('Allocated', ...servers.slice(1)), 'moved', 'moved'],
-  ['a server that is not Ready yet, however many are missing', ({ servers }) => become('Scheduled', ...servers), 'moved', 'moved'],
+  [
+    'two of 8 missing',
+    ({ servers }) => become('Scheduled', servers[1], servers[2]),
+    'waiting',
+    'too-few-ready',
+  ],
+  [
+    'two of 8 being deleted, which still say Ready',
+    ({ servers }) => servers.slice(1, 3).forEach((each) => mark(each, DELETING)),
+    'waiting',
+    'too-few-ready',
+  ],
+  [
+    'matches, which are not missing',
+    ({ servers }) => become('Allocated', ...servers.slice(1)),
+    'moved',
+    'moved',
+  ],
+  [
+    'a server that is not Ready yet, however many are missing',
+    ({ servers }) => become('Scheduled', ...servers),
+    'moved',
+    'moved',
+  ],
   ['the override on the server', ({ server }) => mark(server, OVERRIDE), 'override', 'override'],
-  ['the override on the namespace of a match', ({ server, namespace }) => [become('Allocated', server), mark(namespace, OVERRIDE)], 'override', 'override'],
-  ['a namespace that the selector leaves out', ({ configuration }) => (configuration.webhooks[0].namespaceSelector = { matchLabels: { a: 'b' } }), 'allow', 'not-selected'],
-  ['no configuration, so no true review', ({ configuration }) => (configuration.gone = true), 'allow', 'not-selected'],
+  [
+    'the override on the namespace of a match',
+    ({ server, namespace }) => [become('Allocated', server), mark(namespace, OVERRIDE)],
+    'override',
+    'override',
+  ],
+  [
+    'a namespace that the selector leaves out',
+    ({ configuration }) => (configuration.webhooks[0].namespaceSelector = { matchLabels: { a: 'b' } }),
+    'allow',
+    'not-selected',
+  ],
+  [
+    'no configuration, so no true review',
+    ({ configuration }) => (configuration.gone = true),
+    'allow',
+    'not-selected',
+  ],
 ];
 
 for (const [name, change, decision, code] of ROWS) {
@@ -83,26 +172,47 @@ for (const [name, change, decision, code] of ROWS) {
     }
     for (const drainMode of ['warn', 'dry-run']) {
       const mild = await judge(evict(), { drainMode });
-      t.same([mild.allowed, mild.deleted, mild.warnings.length], [true, [], status && drainMode === 'warn' ? 2 : 0], drainMode);
+      t.same(
+        [mild.allowed, mild.deleted, mild.warnings.length],
+        [true, [], status && drainMode === 'warn' ? 2 : 0],
+        drainMode,
+      );
     }
   });
 }
 
 t.test('what kubectl prints', async (t) => {
   const told = async (states, options) => admit(evict(), world(states).objects, { ...ENFORCE, ...options });
-  t.equal((await told(['Allocated'])).message, 'GameServer n/arena-1-0 has a match in progress. The drain goes on when it ends');
-  t.equal((await told(['Ready', 'Starting'])).message, 'Fleet n/arena has 1 server Ready, and wants 2. The drain waits for replacements before it moves more');
-  t.equal((await told(['Ready'])).message, 'GameServer n/arena-1-0 was idle, and is being moved off node node-1');
+  t.equal(
+    (await told(['Allocated'])).message,
+    'GameServer n/arena-1-0 has a match in progress. The drain goes on when it ends',
+  );
+  t.equal(
+    (await told(['Ready', 'Starting'])).message,
+    'Fleet n/arena has 1 server Ready, and wants 2. The drain waits for replacements before it moves more',
+  );
+  t.equal(
+    (await told(['Ready'])).message,
+    'GameServer n/arena-1-0 was idle, and is being moved off node node-1',
+  );
   t.same((await told(['Ready'], { drainMode: undefined })).warnings, [
     "Agones's disruption budget holds up the drain until this idle server has been played; agones-guard can move it",
     "to enforce this rule, set the guard's chart value drainMode=enforce, or its flag --drain-mode=enforce",
   ]);
-  t.match((await told(['Ready'], { drainMode: undefined, allRules: true, mode: 'warn' })).warnings[1], 'chart value mode=enforce');
-  t.match((await told(['Ready'], { drainMode: 'warn', allRules: true })).warnings[1], 'chart value drainMode=enforce');
+  t.match(
+    (await told(['Ready'], { drainMode: undefined, allRules: true, mode: 'warn' })).warnings[1],
+    'chart value mode=enforce',
+  );
+  t.match(
+    (await told(['Ready'], { drainMode: 'warn', allRules: true })).warnings[1],
+    'chart value drainMode=enforce',
+  );
 
   const { objects, server } = world();
   mark(server, { ownerReferences: [] });
-  t.match(commandsIn((await admit(evict(), objects, ENFORCE)).message), [/--field-selector=metadata.name=arena-1-0 .*resourceVersion/]);
+  t.match(commandsIn((await admit(evict(), objects, ENFORCE)).message), [
+    /--field-selector=metadata.name=arena-1-0 .*resourceVersion/,
+  ]);
 });
 
 t.test("another pod's eviction costs one read", async (t) => {
@@ -113,7 +223,8 @@ t.test("another pod's eviction costs one read", async (t) => {
 
 t.test('an allocation in the instant before the deletion wins', async (t) => {
   const { objects, server } = world();
-  const before = ({ verb }) => verb === 'delete' && [become('Allocated', server), mark(server, { resourceVersion: '2' })];
+  const before = ({ verb }) =>
+    verb === 'delete' && [become('Allocated', server), mark(server, { resourceVersion: '2' })];
   const { code, status, deleted } = await admit(evict(), objects, { ...ENFORCE, before });
   t.same([code, status.code, deleted], ['server-changed', 429, []]);
 });
@@ -124,27 +235,47 @@ t.test('bad input passes, deletes nothing, and says why', async (t) => {
     t.same([answer.allowed, answer.deleted], [true, []]);
     t.match(answer, { decision: 'unchecked', reason });
   };
-  for (const object of [undefined, null, 'text', {}, { metadata: { name: 'arena-1-1' } }, { metadata: { name: 'arena-1-0', namespace: 'm' } }])
+  for (const object of [
+    undefined,
+    null,
+    'text',
+    {},
+    { metadata: { name: 'arena-1-1' } },
+    { metadata: { name: 'arena-1-0', namespace: 'm' } },
+  ])
     await passes(evict({}, { object }), {}, /malformed/);
   await passes(evict({ deleteOptions: { dryRun: 'All' } }), {}, /malformed: deleteOptions.dryRun/);
   await passes(evict({}, { namespace: undefined }), {}, /malformed/);
   await passes(eviction('n', '../x'), {}, /is not a Kubernetes name/);
-  for (const plural of 'pods gameservers nodes namespaces validatingwebhookconfigurations gameserversets deployments fleets'.split(' '))
-    for (const status of [403, 504]) await passes(evict(), { failing: { [plural]: status } }, new RegExp(plural));
+  for (const plural of 'pods gameservers nodes namespaces validatingwebhookconfigurations gameserversets deployments fleets'.split(
+    ' ',
+  ))
+    for (const status of [403, 504])
+      await passes(evict(), { failing: { [plural]: status } }, new RegExp(plural));
   const before = (call) => {
-    if (call.verb === 'delete') throw ApiError.fromResponse(call, 403, 'it cannot delete resource "gameservers"');
+    if (call.verb === 'delete')
+      throw ApiError.fromResponse(call, 403, 'it cannot delete resource "gameservers"');
   };
   await passes(evict(), { before }, /could not be moved: missing permission to delete gameservers/);
-  t.same((await admit(evict({ deleteOptions: { preconditions: { uid: 'other' } } }), world().objects, ENFORCE)).deleted, []);
+  t.same(
+    (await admit(evict({ deleteOptions: { preconditions: { uid: 'other' } } }), world().objects, ENFORCE))
+      .deleted,
+    [],
+  );
 });
 
 t.test('a burst shares its count, and stops when a quarter is missing', async (t) => {
   const { objects, servers } = world([...ready(950), ...Array(250).fill('Starting')]);
   const send = await fakeGuard(objects, ENFORCE);
-  const answers = await Promise.all(servers.slice(0, 110).map(({ metadata }) => send(eviction('n', metadata.name))));
+  const answers = await Promise.all(
+    servers.slice(0, 110).map(({ metadata }) => send(eviction('n', metadata.name))),
+  );
   t.equal(answers[0].deleted.length, 50);
   t.equal(answers.filter(({ code }) => code === 'too-few-ready').length, 60);
-  t.ok(answers[0].calls.filter((path) => path.includes('includeObject')).length <= 4, 'two counts at most, of two pages each');
+  t.ok(
+    answers[0].calls.filter((path) => path.includes('includeObject')).length <= 4,
+    'two counts at most, of two pages each',
+  );
 });
 
 property(

@@ -12,7 +12,11 @@ const by = (username) => removal(node, { userInfo: { username } });
 const marked = (metadata) => removal(withMetadata(node, metadata));
 // The first of a name is the one that is read.
 const judge = (review, objects, options) =>
-  admit(review, [...objects, make.namespace('n'), ownConfiguration()], { allRules: true, exemptUser: ['manager'], ...options });
+  admit(review, [...objects, make.namespace('n'), ownConfiguration()], {
+    allRules: true,
+    exemptUser: ['manager'],
+    ...options,
+  });
 
 // Each row: the deletion, what the cluster holds, and the code.
 const ROWS = [
@@ -23,9 +27,19 @@ const ROWS = [
   ['a match that is being deleted', removal(node), on('node-1', 'Allocated', DELETING), 'no-match'],
   ['a match with the override', removal(node), on('node-1', 'Allocated', OVERRIDE), 'no-match'],
   ['a namespace with the override', removal(node), [...busy, make.namespace('n', OVERRIDE)], 'no-match'],
-  ['a namespace that is not selected', removal(node), [...busy, ownConfiguration({ matchLabels: { a: 'b' } })], 'no-match'],
+  [
+    'a namespace that is not selected',
+    removal(node),
+    [...busy, ownConfiguration({ matchLabels: { a: 'b' } })],
+    'no-match',
+  ],
   ['a Node with the override', marked(OVERRIDE), busy, 'override'],
-  ['a Node that is not Ready', removal({ ...node, status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } }), busy, 'node-not-ready'],
+  [
+    'a Node that is not Ready',
+    removal({ ...node, status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } }),
+    busy,
+    'node-not-ready',
+  ],
   ['a Node that is being deleted', marked(DELETING), busy, 'being-deleted'],
   ["Karpenter's finalizer", marked({ finalizers: ['karpenter.sh/termination'] }), busy, 'karpenter-drains'],
   ["k3s's finalizer", marked({ finalizers: ['wrangler.cattle.io/node'] }), busy, 'ends-match'],
@@ -48,12 +62,18 @@ for (const [name, review, objects, code] of ROWS) {
 
 t.test('a failed read lets it pass', async (t) => {
   for (const plural of ['gameservers', 'namespaces', 'validatingwebhookconfigurations'])
-    t.match(await judge(removal(node), busy, { failing: [plural] }), { allowed: true, decision: 'unchecked' });
+    t.match(await judge(removal(node), busy, { failing: [plural] }), {
+      allowed: true,
+      decision: 'unchecked',
+    });
 });
 
 t.test('the denial', async (t) => {
   const { message } = await judge(removal(node), busy);
-  t.match(message, /^Deleting Node node-1 now would end 1 match in progress: n\/s\.[^]*lose their scratch data/);
+  t.match(
+    message,
+    /^Deleting Node node-1 now would end 1 match in progress: n\/s\.[^]*lose their scratch data/,
+  );
   t.same(commandsIn(message), [
     'kubectl drain node-1 --ignore-daemonsets --delete-emptydir-data --timeout=30m',
     'kubectl delete node node-1 --ignore-not-found --timeout=5m',

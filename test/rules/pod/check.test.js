@@ -1,7 +1,15 @@
 import t from 'tap';
 import { stepsIn } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
-import { activeAutoscaler, admit, controller, DELETING, fleetWith, withMetadata, withPods } from '../../support/fake-cluster.js';
+import {
+  activeAutoscaler,
+  admit,
+  controller,
+  DELETING,
+  fleetWith,
+  withMetadata,
+  withPods,
+} from '../../support/fake-cluster.js';
 import { removal } from '../../support/reviews.js';
 
 const OVERRIDE = { annotations: { 'agones-guard/allow-deletion': 'true' } };
@@ -12,10 +20,16 @@ const as = (username) => ({ userInfo: { username } });
 const naming = (...subjects) => removal({ ...binding, subjects });
 const ofRole = (name) => removal({ ...binding, roleRef: { ...binding.roleRef, name } });
 const renamed = controller('m', { account: 'renamed' });
-renamed[1].spec.template.spec.containers = [{ name: 'c', env: [{ name: 'SDK_SERVICE_ACCOUNT', value: 'my-sdk' }] }];
+renamed[1].spec.template.spec.containers = [
+  { name: 'c', env: [{ name: 'SDK_SERVICE_ACCOUNT', value: 'my-sdk' }] },
+];
 // The first of a name is the one that is read.
 const judge = (review, objects, options) =>
-  admit(review, [...objects, make.namespace('n'), ...controller('agones-system')], { allRules: true, exemptUser: ['manager'], ...options });
+  admit(review, [...objects, make.namespace('n'), ...controller('agones-system')], {
+    allRules: true,
+    exemptUser: ['manager'],
+    ...options,
+  });
 
 // Each row: the deletion, what the cluster holds, and the code.
 const ROWS = [
@@ -24,8 +38,18 @@ const ROWS = [
   ["an idle server's pod", removal(idlePod), busy, 'no-match'],
   ['a pod whose server has gone', removal(pod), [], 'no-match'],
   ['a pod whose server is being deleted', removal(pod), [withMetadata(match, DELETING)], 'no-match'],
-  ['the pod of an earlier server of that name', removal(pod), [withMetadata(match, { uid: 'later' })], 'no-match'],
-  ["a pod that only shares a match's name", removal(withMetadata(pod, { ownerReferences: [] })), busy, 'no-rule'],
+  [
+    'the pod of an earlier server of that name',
+    removal(pod),
+    [withMetadata(match, { uid: 'later' })],
+    'no-match',
+  ],
+  [
+    "a pod that only shares a match's name",
+    removal(withMetadata(pod, { ownerReferences: [] })),
+    busy,
+    'no-rule',
+  ],
   ['a pod that is being deleted', removal(withMetadata(pod, DELETING)), busy, 'being-deleted'],
   ['a pod, by a backend', removal(pod, as('system:serviceaccount:n:backend')), busy, 'by-backend'],
   ['a pod, by the scheduler', removal(pod, as('system:kube-scheduler')), busy, 'by-kubernetes'],
@@ -35,21 +59,71 @@ const ROWS = [
   ['the override on its namespace', removal(pod), [...busy, make.namespace('n', OVERRIDE)], 'override'],
 
   ["a match's account", removal(account), busy, 'cuts-off-match'],
-  ['an account, by a pipeline', removal(account, as('system:serviceaccount:ci:deploy')), busy, 'cuts-off-match'],
-  ['an account, by the namespace controller', removal(account, as('system:serviceaccount:kube-system:namespace-controller')), busy, 'by-kubernetes'],
-  ["an account, by Agones's controller", removal(account, as('system:serviceaccount:m:renamed')), [...busy, ...renamed], 'by-controller'],
+  [
+    'an account, by a pipeline',
+    removal(account, as('system:serviceaccount:ci:deploy')),
+    busy,
+    'cuts-off-match',
+  ],
+  [
+    'an account, by the namespace controller',
+    removal(account, as('system:serviceaccount:kube-system:namespace-controller')),
+    busy,
+    'by-kubernetes',
+  ],
+  [
+    "an account, by Agones's controller",
+    removal(account, as('system:serviceaccount:m:renamed')),
+    [...busy, ...renamed],
+    'by-controller',
+  ],
   ['an account, by an exempt user', removal(account, as('manager')), busy, 'by-exempt-user'],
   ['another account', removal(make.serviceAccount('n', 'other')), busy, 'no-match'],
-  ['the same account in another namespace', removal(make.serviceAccount('m', 'agones-sdk')), busy, 'no-match'],
-  ['an account of idle servers only', removal(account), withPods(fleetWith('n', 'arena', ['Ready'])), 'no-match'],
-  ["a lone match's own account", removal(make.serviceAccount('n', 'own')), [...busy, ...withPods([make.gameServer('n', 'lone', 'Reserved')], { account: 'own' })], 'cuts-off-match'],
+  [
+    'the same account in another namespace',
+    removal(make.serviceAccount('m', 'agones-sdk')),
+    busy,
+    'no-match',
+  ],
+  [
+    'an account of idle servers only',
+    removal(account),
+    withPods(fleetWith('n', 'arena', ['Ready'])),
+    'no-match',
+  ],
+  [
+    "a lone match's own account",
+    removal(make.serviceAccount('n', 'own')),
+    [...busy, ...withPods([make.gameServer('n', 'lone', 'Reserved')], { account: 'own' })],
+    'cuts-off-match',
+  ],
   ['the override on the account', removal(withMetadata(account, OVERRIDE)), busy, 'override'],
-  ["the override on the account's namespace", removal(account), [...busy, make.namespace('n', OVERRIDE)], 'override'],
+  [
+    "the override on the account's namespace",
+    removal(account),
+    [...busy, make.namespace('n', OVERRIDE)],
+    'override',
+  ],
 
   ["Agones's binding, which names a user", removal(binding), busy, 'cuts-off-match'],
-  ['a binding that names the account', naming({ kind: 'ServiceAccount', name: 'agones-sdk' }), busy, 'cuts-off-match'],
-  ["a binding for the namespace's accounts", naming({ kind: 'Group', name: 'system:serviceaccounts:n' }), busy, 'cuts-off-match'],
-  ["a binding for another namespace's account", naming({ kind: 'ServiceAccount', name: 'agones-sdk', namespace: 'm' }), busy, 'no-match'],
+  [
+    'a binding that names the account',
+    naming({ kind: 'ServiceAccount', name: 'agones-sdk' }),
+    busy,
+    'cuts-off-match',
+  ],
+  [
+    "a binding for the namespace's accounts",
+    naming({ kind: 'Group', name: 'system:serviceaccounts:n' }),
+    busy,
+    'cuts-off-match',
+  ],
+  [
+    "a binding for another namespace's account",
+    naming({ kind: 'ServiceAccount', name: 'agones-sdk', namespace: 'm' }),
+    busy,
+    'no-match',
+  ],
   ['a binding of another role', ofRole('view'), busy, 'no-match'],
   ['a binding of a renamed SDK role', ofRole('my-sdk'), [...busy, ...renamed], 'cuts-off-match'],
 ];
@@ -61,7 +135,11 @@ for (const [name, review, objects, code] of ROWS) {
       const answer = await judge(review, objects, { selectable });
       t.same([answer.code, answer.status?.code], [code, denies ? 403 : undefined]);
     }
-    t.match(await judge(review, objects, { allRules: false }), { allowed: true, ...(denies && { decision: 'would-deny' }) }, 'it only warns by default');
+    t.match(
+      await judge(review, objects, { allRules: false }),
+      { allowed: true, ...(denies && { decision: 'would-deny' }) },
+      'it only warns by default',
+    );
   });
 }
 
@@ -70,14 +148,22 @@ t.test('a failed read lets it pass', async (t) => {
     [pod, 'gameservers', 'namespaces'],
     [account, 'gameservers', 'namespaces', 'pods'],
   ])
-    for (const plural of plurals) t.match(await judge(removal(object), busy, { failing: [plural] }), { allowed: true, decision: 'unchecked' });
+    for (const plural of plurals)
+      t.match(await judge(removal(object), busy, { failing: [plural] }), {
+        allowed: true,
+        decision: 'unchecked',
+      });
 });
 
 t.test('the steps drain every Fleet that uses the account, and no other', async (t) => {
   const own = make.fleet('n', 'own', 1);
   own.spec.template = { spec: { template: { spec: { serviceAccountName: 'own' } } } };
   const others = [own, make.fleet('n', 'quiet', 1), make.fleet('m', 'far', 1)];
-  const scalers = [activeAutoscaler('n', 'arena'), activeAutoscaler('n', 'own'), activeAutoscaler('m', 'arena', { name: 'far' })];
+  const scalers = [
+    activeAutoscaler('n', 'arena'),
+    activeAutoscaler('n', 'own'),
+    activeAutoscaler('m', 'arena', { name: 'far' }),
+  ];
   const objects = [...busy, ...others, ...scalers, ...withPods([make.gameServer('n', 'lone', 'Allocated')])];
   t.match(stepsIn((await judge(removal(account), objects)).message), [
     'delete fleetautoscalers.autoscaling.agones.dev arena-scaler --namespace n',
@@ -87,5 +173,8 @@ t.test('the steps drain every Fleet that uses the account, and no other', async 
     'wait gameservers.agones.dev lone --namespace n --for=delete',
     'delete serviceaccounts agones-sdk --namespace n --ignore-not-found',
   ]);
-  t.match((await judge(removal(account), objects, { failing: ['fleets'] })).message, /could not be read[^]*scale fleets.agones.dev arena --namespace/);
+  t.match(
+    (await judge(removal(account), objects, { failing: ['fleets'] })).message,
+    /could not be read[^]*scale fleets.agones.dev arena --namespace/,
+  );
 });
