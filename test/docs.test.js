@@ -77,7 +77,7 @@ t.test('the metrics, alerts, findings and limits', async (t) => {
     read('manifests/chart/files/alerts.yaml').match(/(?<=alert: )\w+/g),
   );
   t.same(
-    namesIn(section('docs/cli.md', 'doctor')),
+    namesIn(section('docs/doctor.md', 'Findings')),
     DIAGNOSES.map(({ id }) => id),
   );
   const { bodyBytes, arrivingBytes, depth, containers, connections, senderMs } = LIMITS;

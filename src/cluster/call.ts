@@ -87,13 +87,6 @@ export const isExpected = (error: unknown): boolean =>
 export const hasStatus = (error: unknown, status: number): boolean =>
   error instanceof ApiError && error.status === status;
 
-/** Undefined where the reader lacks the right. */
-export const unlessForbidden = <T>(read: Promise<T>): Promise<T | undefined> =>
-  read.catch((error: unknown) => {
-    if (error instanceof ApiError && error.problem === 'forbidden') return undefined;
-    throw error;
-  });
-
 /** The pause before a failed call is made again: the caller's own, or the server's if that is longer. */
 export const pauseAfter = (error: unknown, ownMs: number): number =>
   Math.max(ownMs, (error instanceof ApiError && error.retryAfterMs) || 0);

@@ -1,4 +1,4 @@
-import { unlessForbidden } from '../cluster/call.js';
+import { ifPermitted, isUnread } from '../cluster/unread.js';
 import { DoctorRun } from '../diagnoses/diagnosis.js';
 import { diagnose } from '../diagnoses/index.js';
 import { EXIT } from '../names.js';
@@ -13,7 +13,8 @@ export async function doctor(settings: DoctorSettings): Promise<number> {
   const scope = settings.namespace;
   const run = new DoctorRun(api, scope ?? namespace, scope);
   // A mistyped name must not read as healthy.
-  if (scope && (await unlessForbidden(run.namespaces()))?.length === 0)
+  const found = scope ? await ifPermitted(run.namespaces()) : [];
+  if (scope && !isUnread(found) && found.length === 0)
     throw new Error(`there is no namespace ${scope}${target.context ? ` in context ${target.context}` : ''}`);
   const report = await diagnose(run, (pending) =>
     showProgress(pending.length > 0 ? `Checking ${pending.join(', ')}` : ''),

@@ -11,7 +11,8 @@ export interface ReleaseRecord {
   status: string;
   hookEvents: string[];
   /** The objects of its manifest that have this kind. */
-  objects<T extends RawObject>(kind: string): T[];
+  objects(kind: string): RawObject[];
+  object<T extends RawObject>(kind: string, wanted: { name: string; namespace: string }): T | undefined;
 }
 
 interface Revision {
@@ -38,28 +39,45 @@ const MAX_RECORD_BYTES = 64 * 1024 * 1024;
 
 export const helmRecords: Kind<ReleaseRecord> = {
   resource: RESOURCES.secrets,
-  parse({ data }: RawObject & { data?: { release?: string } }) {
+  parse({ metadata, data }: RawObject & { data?: { release?: string } }) {
     // Helm encodes it, and so does the Secret.
     const packed = Buffer.from(Buffer.from(data?.release ?? '', 'base64').toString(), 'base64');
     const {
       info,
       manifest = '',
       hooks,
+      namespace,
     } = JSON.parse(gunzipSync(packed, { maxOutputLength: MAX_RECORD_BYTES }).toString()) as {
       info?: { status?: string };
       manifest?: string;
+      namespace?: string;
       hooks?: { events?: string[] }[] | null;
     };
     const documents = manifest.split(/^---.*$/m);
+    const parsed = new Map<string, Map<string, RawObject>>();
+    const ofKind = (kind: string): Map<string, RawObject> => {
+      const objects = parsed.get(kind) ?? parseKind(documents, kind, namespace ?? metadata.namespace ?? '');
+      parsed.set(kind, objects);
+      return objects;
+    };
     return {
       status: info?.status ?? '',
       hookEvents: hooks?.flatMap(({ events = [] }) => events) ?? [],
-      // Only those that may be of the kind are parsed, since Agones's CRDs run to megabytes.
-      objects: <T extends RawObject>(kind: string) =>
-        documents
-          .filter((text) => new RegExp(`(^|")kind"?: *["']?${kind}\\b`, 'm').test(text))
-          .map((text) => load(text, { json: true }) as T & { kind?: string })
-          .filter((object) => object.kind === kind),
+      objects: (kind) => [...ofKind(kind).values()],
+      object: <T>(kind: string, wanted: { name: string; namespace: string }) =>
+        ofKind(kind).get(`${wanted.namespace}/${wanted.name}`) as T | undefined,
     };
   },
 };
+
+/** By namespace and name. Only what may be of the kind is parsed, since Agones's CRDs run to megabytes. */
+function parseKind(documents: string[], kind: string, namespace: string): Map<string, RawObject> {
+  const mayBe = new RegExp(`(^|")kind"?: *["']?${kind}\\b`, 'm');
+  return new Map(
+    documents
+      .filter((text) => mayBe.test(text))
+      .map((text) => load(text, { json: true }) as RawObject & { kind?: string })
+      .filter((object) => object.kind === kind)
+      .map((object) => [`${object.metadata.namespace || namespace}/${object.metadata.name}`, object]),
+  );
+}

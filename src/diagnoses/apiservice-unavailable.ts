@@ -7,17 +7,14 @@ import type { Command } from '../output/command.js';
 import { say, type Step } from '../output/message.js';
 import { clip } from '../output/text.js';
 import { reapply } from '../plan/reinstall.js';
-import { backendOf, restart, restore, type Backend } from './backend.js';
-import { seeAbove, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
+import { backendOf, isMissing, restartStep, restore, type Backend } from './backend.js';
+import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
 import { installIncomplete } from './install-incomplete.js';
 import { renewCertificate } from './webhook-unreachable.js';
 
 export const apiServiceUnavailable: Diagnosis = {
   id: 'apiservice-unavailable',
-  async find(run) {
-    const all = await run.all(apiServices);
-    return (await Promise.all(all.map((api) => check(run, api)))).flat();
-  },
+  find: async (run) => flatEach(await run.all(apiServices), (api) => check(run, api)),
 };
 
 async function check(run: DoctorRun, api: ApiService): Promise<Found[]> {
@@ -27,12 +24,9 @@ async function check(run: DoctorRun, api: ApiService): Promise<Found[]> {
     : await run.probes.discover(api.group, api.version);
   if (failure === undefined) return [];
   const backend = await backendOf(run, api.service);
-  const state = backend.gone ? 'is gone' : `does not answer (${clip(failure, 300)})`;
+  const state = backend.state === 'gone' ? 'is gone' : `does not answer (${clip(failure, 300)})`;
   const ofAgones = isAgonesDomain(api.group);
-  const incomplete =
-    ofAgones &&
-    (backend.gone || backend.deployments.length === 0) &&
-    (await run.causes(installIncomplete)).length > 0;
+  const incomplete = ofAgones && isMissing(backend) && (await run.causes(installIncomplete)).length > 0;
   const renew = async (): Promise<Step[]> =>
     ofAgones
       ? api.release && !api.owner
@@ -54,16 +48,16 @@ async function check(run: DoctorRun, api: ApiService): Promise<Found[]> {
 }
 
 /** A release's manifest holds the certificate and the caBundle that belong together. */
-const trustAgain = (api: ApiService, { deployments }: Backend): Step[] => [
+const trustAgain = (api: ApiService, backend: Backend): Step[] => [
   reapply(api, 'To restore its caBundle,'),
-  { text: ['Then have the server load its certificate:'], commands: deployments.flatMap(restart) },
+  restartStep('Then have the server load its certificate', backend),
   say(
     'If this finding stays, upgrade the release with your own chart version and values, which issues a new one.',
   ),
 ];
 
 function repair(api: ApiService, backend: Backend): Step[] {
-  if (backend.gone)
+  if (backend.state === 'gone')
     return [
       { text: ['Delete it, since nothing serves it any more:'], commands: remove(one(apiServices, api)) },
     ];

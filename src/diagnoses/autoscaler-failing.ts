@@ -9,8 +9,7 @@ import { latestFirst, warnings, type Warning } from '../kubernetes/warnings.js';
 import { say } from '../output/message.js';
 import { clip } from '../output/text.js';
 import { backendOf, restore } from './backend.js';
-import type { Diagnosis, DoctorRun, Found } from './diagnosis.js';
-import { fleetHistories } from './fleets.js';
+import { flatEach, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
 
 const failures: Kind<Warning> = {
   ...warnings,
@@ -23,9 +22,9 @@ const CLOSED = 'inactive schedule';
 export const autoscalerFailing: Diagnosis = {
   id: 'autoscaler-failing',
   async find(run) {
-    const [all, known] = await Promise.all([run.inScope(autoscalers), run.inScope(fleetHistories)]);
+    const [all, known] = await Promise.all([run.inScope(autoscalers), run.fleets()]);
     const keys = new Set(known.map(({ namespace, name }) => fleetKey(namespace, name)));
-    const found = all.map(async (autoscaler) => {
+    return flatEach(all, async (autoscaler) => {
       const { name, namespace, fleet, active } = autoscaler;
       if (isPaused(fleet) && !keys.has(fleetKey(namespace, fleet))) {
         run.notes.add(`FleetAutoscaler ${namespace}/${name} is paused, so its Fleet does not follow demand.`);
@@ -34,7 +33,6 @@ export const autoscalerFailing: Diagnosis = {
       if (!keys.has(fleetKey(namespace, fleet))) return [noFleet(autoscaler)];
       return active ? [] : inactive(run, autoscaler);
     });
-    return (await Promise.all(found)).flat();
   },
 };
 
@@ -68,7 +66,7 @@ async function inactive(run: DoctorRun, autoscaler: Autoscaler): Promise<Found[]
   if (!latest || latest.message.includes(CLOSED)) return [];
 
   const backends = await Promise.all(calls.map((service) => backendOf(run, service)));
-  const down = backends.filter((backend) => backend.down || backend.gone).flatMap(restore);
+  const down = backends.filter(({ state }) => state === 'down' || state === 'gone').flatMap(restore);
   return [
     {
       severity: 'error',

@@ -1,36 +1,38 @@
 // What stands behind a Service, and how to bring it back.
+import { isUnread } from '../cluster/unread.js';
 import { scale } from '../kubectl/commands.js';
 import { one } from '../kubectl/target.js';
 import { deployments, type Deployment } from '../kubernetes/deployments.js';
+import { hasLabels } from '../kubernetes/pods.js';
 import { services, type ServiceRef } from '../kubernetes/services.js';
 import { inNamespace, kubectl, type Command } from '../output/command.js';
-import type { Step } from '../output/message.js';
+import { say, type Step } from '../output/message.js';
 import type { DoctorRun } from './diagnosis.js';
 
 export interface Backend {
   service: ServiceRef;
   /** As in "Service ns/name". */
   label: string;
-  gone: boolean;
+  /** `empty`: no Deployment stands behind it. `down`: some do, and none is available. */
+  state: 'gone' | 'empty' | 'down' | 'up' | 'unknown';
   deployments: Deployment[];
-  /** It has Deployments, and none is available. */
-  down: boolean;
 }
 
 /** Never throws: whoever asks has a finding already, and must not lose it for want of detail. */
 export async function backendOf(run: DoctorRun, service: ServiceRef): Promise<Backend> {
   const { name, namespace } = service;
-  const [found, candidates] = await Promise.all([
-    run.get(services, name, namespace).catch(() => ({ selector: {} })),
-    run.all(deployments, namespace).catch(() => []),
-  ]);
-  const wanted = Object.entries(found?.selector ?? {});
-  const behind = candidates.filter(
-    ({ podLabels }) => wanted.length > 0 && wanted.every(([key, value]) => podLabels[key] === value),
-  );
-  const down = behind.length > 0 && !behind.some(({ available }) => available);
-  return { service, label: `Service ${namespace}/${name}`, gone: !found, deployments: behind, down };
+  const label = `Service ${namespace}/${name}`;
+  const question = `what runs behind ${label}`;
+  const found = await run.detail(question, run.get(services, name, namespace));
+  if (!found) return { service, label, state: 'gone', deployments: [] };
+  const candidates = await run.detail(question, run.all(deployments, namespace));
+  if (isUnread(found) || isUnread(candidates)) return { service, label, state: 'unknown', deployments: [] };
+  const behind = candidates.filter(({ podLabels }) => hasLabels(podLabels, found.selector));
+  const state = behind.length === 0 ? 'empty' : behind.some(({ available }) => available) ? 'up' : 'down';
+  return { service, label, state, deployments: behind };
 }
+
+export const isMissing = ({ state }: Backend): boolean => state === 'gone' || state === 'empty';
 
 const about = ({ name, namespace }: Deployment): string[] => [
   `deployment/${name}`,
@@ -46,6 +48,11 @@ export const restart = (deployment: Deployment): Command[] => [
     : kubectl('rollout', 'restart', ...about(deployment)),
   awaitRollout(deployment),
 ];
+
+export const restartStep = (text: string, backend?: Backend): Step =>
+  backend?.deployments.length
+    ? { text: [`${text}:`], commands: backend.deployments.flatMap(restart) }
+    : say(`${text}.`);
 
 const lookAtPods = (namespace: string): Command =>
   kubectl('get', 'pods', ...inNamespace(namespace), '-o', 'wide');

@@ -1,7 +1,9 @@
 // With no controller, no server starts or shuts down, although every status still looks as it did.
+import { noController } from '../agones/controller.js';
+import { isUnread } from '../cluster/unread.js';
 import type { Deployment } from '../kubernetes/deployments.js';
 import { namespaces } from '../kubernetes/namespaces.js';
-import { pods } from '../kubernetes/pods.js';
+import { hasLabels, pods } from '../kubernetes/pods.js';
 import { latestFirst, warnings } from '../kubernetes/warnings.js';
 import type { Step } from '../output/message.js';
 import { clip } from '../output/text.js';
@@ -14,7 +16,7 @@ export const controllerDown: Diagnosis = {
   id: 'controller-down',
   async find(run) {
     const all = await run.controllers();
-    if (all.some(({ available }) => available)) return [];
+    if (!noController(all)) return [];
     const homes = await Promise.all(all.map(({ namespace }) => run.get(namespaces, namespace)));
     const down = all.filter((_, index) => homes[index]?.deleting === false);
     return Promise.all(down.map((controller) => describe(run, controller)));
@@ -34,7 +36,7 @@ async function describe(run: DoctorRun, controller: Deployment): Promise<Found> 
       return found(`has no available replica, because of ${cause.id}`, [seeAbove(cause)]);
   }
   const trouble = await run.partOf(controllerDown, troubleOf(run, controller));
-  return found(`has no available replica${trouble ? `: ${clip(trouble, 300)}` : ''}`, [
+  return found(`has no available replica${trouble && !isUnread(trouble) ? `: ${clip(trouble, 300)}` : ''}`, [
     restoreDeployment(controller),
   ]);
 }
@@ -45,9 +47,7 @@ async function troubleOf(
   { name, namespace, podLabels }: Deployment,
 ): Promise<string | undefined> {
   const [all, events] = await Promise.all([run.all(pods, namespace), run.all(warnings, namespace)]);
-  const own = all.filter(({ labels }) =>
-    Object.entries(podLabels).every(([key, value]) => labels[key] === value),
-  );
+  const own = all.filter(({ labels }) => hasLabels(labels, podLabels));
   const event = events.filter((each) => each.object.startsWith(`${name}-`)).sort(latestFirst)[0];
   return own.find(({ trouble }) => trouble)?.trouble ?? (event && `${event.reason}: ${event.message}`);
 }

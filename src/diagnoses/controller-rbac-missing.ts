@@ -1,12 +1,13 @@
 // Agones's controller and its webhook server share a ServiceAccount. Without its permissions neither starts.
 import { clusterRoles } from '../agones/parts.js';
 import type { Permission } from '../cluster/probes.js';
+import { seenIn } from '../cluster/unread.js';
 import type { Deployment } from '../kubernetes/deployments.js';
 import { kubectl, pipe } from '../output/command.js';
 import { say, type Step } from '../output/message.js';
 import { listed } from '../output/text.js';
 import { reapply } from '../plan/reinstall.js';
-import { groupBy, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
+import { flatEach, groupBy, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
 
 const needs = (group: string, resources: string[], verbs: string[]): Permission[] =>
   resources.flatMap((name) => {
@@ -30,9 +31,7 @@ const NEEDED = [
 
 export const controllerRbacMissing: Diagnosis = {
   id: 'controller-rbac-missing',
-  async find(run) {
-    return (await Promise.all((await run.controllers()).map((controller) => check(run, controller)))).flat();
-  },
+  find: async (run) => flatEach(await run.controllers(), (controller) => check(run, controller)),
 };
 
 async function check(run: DoctorRun, controller: Deployment): Promise<Found[]> {
@@ -50,7 +49,7 @@ async function check(run: DoctorRun, controller: Deployment): Promise<Found[]> {
     ([resource, permissions]) => `${permissions.map(({ verb }) => verb).join('/')} ${resource}`,
   );
   // With the role still there and nothing allowed, it is the binding that has gone.
-  const roles = await run.all(clusterRoles).catch(() => []);
+  const roles = seenIn(await run.detail(`whether ClusterRole ${account} exists`, run.all(clusterRoles)));
   const onlyUnbound = !allowed.includes(true) && roles.some(({ name }) => name === account);
   return [
     {

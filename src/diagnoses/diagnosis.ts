@@ -6,15 +6,16 @@ import type { Api } from '../cluster/client.js';
 import type { Kind, Page } from '../cluster/kind.js';
 import { Probes } from '../cluster/probes.js';
 import { LiveReader } from '../cluster/reader.js';
+import { attempt, isUnread, seenIn, type Read } from '../cluster/unread.js';
 import { after } from '../deadline.js';
 import { helmRecords, helmRevisions, latestOf, type ReleaseRecord } from '../deployers/helm.js';
 import type { HelmRelease } from '../deployers/ownership.js';
-import { messageOf } from '../errors.js';
 import type { Deployment } from '../kubernetes/deployments.js';
 import { namespaces, type Namespace } from '../kubernetes/namespaces.js';
 import { GUARD } from '../names.js';
 import type { Finding } from '../output/findings.js';
 import { say, type Step } from '../output/message.js';
+import { fleetDetails, type FleetDetail } from './fleets.js';
 
 const READ_TIMEOUT_MS = 60_000;
 
@@ -65,6 +66,10 @@ export class DoctorRun {
     return [await this.get(namespaces, this.scope)].filter((found) => found !== undefined);
   }
 
+  fleets(): Promise<FleetDetail[]> {
+    return this.inScope(fleetDetails);
+  }
+
   someServers(): Promise<Page<GameServer>> {
     return this.once(gameServers, 'page of', () => this.live.page(gameServers, this.deadline, this.scope));
   }
@@ -74,9 +79,8 @@ export class DoctorRun {
   }
 
   async agonesWebhooks(): Promise<WebhookConfiguration[]> {
-    return (await Promise.all(Object.values(webhookKinds).map((kind) => this.all(kind))))
-      .flat()
-      .filter(({ name }) => name !== GUARD);
+    const all = await flatEach(Object.values(webhookKinds), (kind) => this.all(kind));
+    return all.filter(({ name }) => name !== GUARD);
   }
 
   async record(release: HelmRelease): Promise<ReleaseRecord | undefined> {
@@ -90,14 +94,23 @@ export class DoctorRun {
     );
   }
 
-  /** For naming a root cause. A check that was skipped names none. */
-  causes(diagnosis: Diagnosis): Promise<Finding[]> {
-    return this.findings(diagnosis).catch(() => []);
+  /** For naming the root cause of a finding. */
+  async causes(diagnosis: Diagnosis): Promise<Finding[]> {
+    return seenIn(await this.detail(`whether ${diagnosis.id} is a cause`, this.findings(diagnosis)));
   }
 
   /** For a read that a check can go on without. If it fails, the check is listed as skipped all the same. */
-  partOf<T>({ id }: Diagnosis, read: Promise<T>): Promise<T | undefined> {
-    return read.catch((error: unknown) => void this.skipped.set(id, messageOf(error)));
+  async partOf<T>({ id }: Diagnosis, read: Promise<T>): Promise<Read<T>> {
+    const result = await attempt(read);
+    if (isUnread(result)) this.skipped.set(id, result.message);
+    return result;
+  }
+
+  /** For a read that only adds to a finding or a note. If it fails, a note says what that leaves open. */
+  async detail<T>(question: string, read: Promise<Read<T>> | Read<T>): Promise<Read<T>> {
+    const result = await attempt(Promise.resolve(read));
+    if (isUnread(result)) this.notes.add(`Could not tell ${question}: ${result.message}.`);
+    return result;
   }
 
   once<T>(owner: unknown, key: string, make: () => Promise<T>): Promise<T> {
@@ -110,6 +123,9 @@ export class DoctorRun {
 
 /** A step that points at the finding to repair first. */
 export const seeAbove = ({ id }: Pick<Diagnosis, 'id'>): Step => say(`Repair ${id}, above.`);
+
+export const flatEach = async <T, U>(items: T[], map: (item: T) => Promise<U[]>): Promise<U[]> =>
+  (await Promise.all(items.map(map))).flat();
 
 export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
   const groups = new Map<string, T[]>();

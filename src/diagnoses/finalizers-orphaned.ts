@@ -2,10 +2,12 @@
 // its pod: whatever releases the finalizer, the controller included, ends the match in it.
 import { webhooksInTheWay } from '../actions/abandon-games.js';
 import { awaitGameServerCrd } from '../actions/remove-games.js';
+import { noController } from '../agones/controller.js';
 import { gameServers, type GameServer } from '../agones/game-servers.js';
 import { crdMetadata, type WebhookConfiguration } from '../agones/parts.js';
 import { qualified } from '../cluster/call.js';
 import { namesOf } from '../cluster/metadata.js';
+import { seenIn } from '../cluster/unread.js';
 import { remove, removeFinalizers } from '../kubectl/commands.js';
 import type { Deployment } from '../kubernetes/deployments.js';
 import { say, type Step } from '../output/message.js';
@@ -17,7 +19,7 @@ export const finalizersOrphaned: Diagnosis = {
   id: 'finalizers-orphaned',
   async find(run) {
     const controllers = await run.controllers();
-    if (controllers.some(({ available }) => available)) return [];
+    if (!noController(controllers)) return [];
     // A controller that is merely down will see to the living ones when it is back.
     const [down] = controllers;
     const orphans = (await run.inScope(gameServers)).filter(
@@ -25,7 +27,7 @@ export const finalizersOrphaned: Diagnosis = {
     );
     if (orphans.length === 0) return [];
     const [webhooks, crd] = await Promise.all([
-      run.agonesWebhooks().catch(() => []),
+      run.detail("whether Agones's webhooks would refuse that repair", run.agonesWebhooks()).then(seenIn),
       run.get(crdMetadata, qualified(gameServers.resource)),
     ]);
 

@@ -1,4 +1,5 @@
 // The guard fails open, so nothing else shows that it has stopped protecting the cluster.
+import { seenIn } from '../cluster/unread.js';
 import { remove } from '../kubectl/commands.js';
 import { one } from '../kubectl/target.js';
 import { deploymentsNamed } from '../kubernetes/deployments.js';
@@ -7,10 +8,10 @@ import { GUARD, NAMESPACE_WEBHOOK } from '../names.js';
 import { inNamespace, kubectl } from '../output/command.js';
 import { say, type Step } from '../output/message.js';
 import { guardConfigurations, guardMutations, type GuardWebhook } from '../self/configuration.js';
-import { backendOf, restart, restore } from './backend.js';
+import { backendOf, isMissing, restartStep, restore } from './backend.js';
 import type { Diagnosis, DoctorRun, Found } from './diagnosis.js';
 import { answerOf, guardOf } from './guard.js';
-import { guardMisconfigured } from './guard-misconfigured.js';
+import { missingRights } from './guard-misconfigured.js';
 
 const REINSTALL = "Apply the guard's install.yaml, or upgrade its Helm release, again.";
 
@@ -34,9 +35,9 @@ export const guardInactive: Diagnosis = {
       ({ caBundle }) => !caBundle && (!answered || webhook.caBundle),
     );
     if (failedRead) {
-      const explained = (await run.causes(guardMisconfigured)).some(({ cause }) =>
-        cause.includes(failedRead.replace('missing ', '')),
-      );
+      // The guard tries its lists. One that it lacks the right to is for `guard-misconfigured`.
+      const lacking = await run.detail('which rights the guard lacks', missingRights(run, guard));
+      const explained = seenIn(lacking).some(({ verb, kind }) => verb === 'list' && !kind.optional);
       return explained ? [] : [await cannotRead(run, webhook, failedRead)];
     }
     if (answered && !untrusted) return [];
@@ -52,7 +53,7 @@ async function cannotRead(run: DoctorRun, webhook: GuardWebhook, failedRead: str
   const backend = webhook.service && (await backendOf(run, webhook.service));
   const steps = [
     say('The usual cause is a deleted ServiceAccount, ClusterRole or binding.', REINSTALL),
-    { text: ['Restart it, for a new token:'], commands: backend?.deployments.flatMap(restart) ?? [] },
+    restartStep('Restart it, for a new token', backend),
   ];
   return found(`The guard answers, but cannot read the cluster: ${failedRead}.`, steps, webhook.failsClosed);
 }
@@ -75,7 +76,7 @@ async function explain(
   untrusted: boolean,
 ): Promise<[string, Step[]]> {
   const backend = service && (await backendOf(run, service));
-  if (!backend || backend.gone || backend.deployments.length === 0) {
+  if (!backend || isMissing(backend)) {
     // Helm's record of a release goes with its namespace.
     const homeless = service && (await run.get(namespaces, service.namespace))?.deleting !== false;
     const keep = homeless
@@ -87,7 +88,8 @@ async function explain(
     );
     return ['The guard does not answer, and its Service or Deployment is gone.', [{ text, commands }]];
   }
-  if (backend.down) return ['The guard does not answer: it has no available replica.', restore(backend)];
+  if (backend.state === 'down')
+    return ['The guard does not answer: it has no available replica.', restore(backend)];
 
   const logs = kubectl(
     'logs',
@@ -98,13 +100,10 @@ async function explain(
   return [
     untrusted
       ? 'The guard is not trusted: its caBundle is empty.'
-      : 'The guard runs, but does not answer the API server: its certificate is not trusted, or the network is in the way.',
+      : 'The guard does not answer the API server: its certificate is not trusted, or the network is in the way.',
     [
       { text: ['Its log names a certificate or permission that is at fault:'], commands: [logs] },
-      {
-        text: ['Restart it. If it issues its own certificate, that also rewrites the caBundle:'],
-        commands: backend.deployments.flatMap(restart),
-      },
+      restartStep('Restart it. If it issues its own certificate, that also rewrites the caBundle', backend),
       say(
         'If this finding stays: with your own certificate, set the caBundle to its CA. Otherwise let the',
         "control plane reach the guard's port, or set the chart's hostNetwork (EKS with an overlay network).",

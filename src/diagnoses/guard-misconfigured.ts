@@ -1,6 +1,7 @@
 // The guard answers, but its chart does not fit its program, or this cluster's Agones.
-import { qualified } from '../cluster/call.js';
+import { qualified, type Verb } from '../cluster/call.js';
 import type { Kind } from '../cluster/kind.js';
+import { namesOf } from '../cluster/metadata.js';
 import { GUARD } from '../names.js';
 import { kubectl, type Command } from '../output/command.js';
 import { say } from '../output/message.js';
@@ -10,8 +11,9 @@ import { RULES } from '../rules/index.js';
 import type { Rule } from '../rules/rule.js';
 import { guardConfigurations, guardMutations, type GuardConfiguration } from '../self/configuration.js';
 import { backendOf } from './backend.js';
-import type { Diagnosis, DoctorRun, Found } from './diagnosis.js';
-import { answerOf, guardOf, type InstalledGuard } from './guard.js';
+import { flatEach, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
+import { guardOf, settingsOf, type InstalledGuard } from './guard.js';
+import { inCharge } from './install.js';
 
 export const guardMisconfigured: Diagnosis = {
   id: 'guard-misconfigured',
@@ -19,11 +21,7 @@ export const guardMisconfigured: Diagnosis = {
     const guard = await guardOf(run);
     if (!guard) return [];
     const mutating = await run.get(guardMutations, GUARD);
-    const [account, lacking] = await Promise.all([
-      wrongAccount(run, guard.configuration, mutating),
-      lackingParts(run, guard, mutating),
-    ]);
-    return [...account, ...lacking];
+    return flatEach([wrongAccount, lackingParts], (check) => check(run, guard, mutating));
   },
 };
 
@@ -31,7 +29,7 @@ const object = `ValidatingWebhookConfiguration/${GUARD}`;
 
 async function wrongAccount(
   run: DoctorRun,
-  validating: GuardConfiguration,
+  { configuration: validating }: InstalledGuard,
   mutating?: GuardConfiguration,
 ): Promise<Found[]> {
   const skipped = validating.webhooks
@@ -39,7 +37,7 @@ async function wrongAccount(
     .find(({ name }) => name === 'not-the-controller');
   const [, expected] = /'(system:serviceaccount:[^']+)'/.exec(skipped?.expression ?? '') ?? [];
   const installs = await run.controllers();
-  const actual = (installs.find(({ available }) => available) ?? installs[0])?.account;
+  const actual = inCharge(installs)?.account;
   if (!expected || !actual || installs.some(({ account }) => account === expected)) return [];
 
   const repoint = ({ resource }: Kind<unknown>, configuration?: GuardConfiguration): Command[] => {
@@ -80,15 +78,12 @@ async function lackingParts(
   guard: InstalledGuard,
   mutating?: GuardConfiguration,
 ): Promise<Found[]> {
-  const { configuration, webhook } = guard;
-  const { settings } = webhook ? await answerOf(run, guard) : { settings: { namespace: '' } };
-  const rules = RULES.filter(({ name }) => settings && name in settings);
-  const present = [...configuration.webhooks, ...(mutating?.webhooks ?? [])].map(({ name }) => name);
-  const webhooks = rules.flatMap((rule) => rule.webhooks);
-  const [deployment] = webhook?.service ? (await backendOf(run, webhook.service)).deployments : [];
+  const { configuration } = guard;
+  const present = namesOf([...configuration.webhooks, ...(mutating?.webhooks ?? [])]);
+  const webhooks = (await rulesOf(run, guard)).flatMap((rule) => rule.webhooks);
   const lacks = [
     ...webhooks.filter((name) => !present.includes(name)).map((name) => `the webhook ${name}`),
-    ...(deployment ? await missingPermissions(run, deployment.account, rules) : []),
+    ...(await missingRights(run, guard)).map(describeRight),
   ];
   if (lacks.length === 0) return [];
   const older =
@@ -104,31 +99,41 @@ async function lackingParts(
   ];
 }
 
-/** None where it may read nothing at all, which is for `guard-inactive`. */
-async function missingPermissions(run: DoctorRun, account: string, rules: Rule[]): Promise<string[]> {
-  const needed = new Map(
-    rules
-      .flatMap(({ reads }) => permissionsFor(reads))
-      .map(({ verb, kind: { resource, selectors } }) => {
-        const name = /^metadata\.name=(.*)/.exec(selectors?.fieldSelector ?? '')?.[1];
-        return [
-          `the permission to ${verb} ${qualified(resource)}`,
-          { verb, group: resource.group, resource: resource.plural, name },
-        ];
-      }),
-  );
-  const allowed = await Promise.all(
-    [...needed.values()].map((permission) => run.probes.mayAccount(account, permission)),
-  );
-  return allowed.includes(true) ? [...needed.keys()].filter((_, index) => !allowed[index]) : [];
+/** Those that the installed program has, which may be older than this one. */
+async function rulesOf(run: DoctorRun, guard: InstalledGuard): Promise<Rule[]> {
+  const settings = guard.webhook ? await settingsOf(run) : { namespace: '' };
+  return RULES.filter(({ name }) => settings && name in settings);
 }
 
-const permissionsFor = ({
-  cached,
-  listed,
-  fetched,
-}: Rule['reads']): { verb: string; kind: Kind<unknown> }[] => [
-  ...[...cached, ...listed].map((kind) => ({ verb: 'list', kind })),
-  ...cached.map((kind) => ({ verb: 'watch', kind })),
-  ...fetched.map((kind) => ({ verb: 'get', kind })),
+interface Right {
+  verb: Verb;
+  kind: Kind<unknown>;
+}
+
+const describeRight = ({ verb, kind }: Right): string =>
+  `the permission to ${verb} ${qualified(kind.resource)}`;
+
+/** None where it may read nothing at all, which is for `guard-inactive`. */
+export async function missingRights(run: DoctorRun, guard: InstalledGuard): Promise<Right[]> {
+  const service = guard.webhook?.service;
+  const [deployment] = service ? (await backendOf(run, service)).deployments : [];
+  if (!deployment) return [];
+  const settings = await settingsOf(run);
+  const all = (await rulesOf(run, guard)).flatMap((rule) => rightsFor(rule, settings?.[rule.name]));
+  const needed = [...new Map(all.map((right) => [describeRight(right), right])).values()];
+  const allowed = await Promise.all(
+    needed.map(({ verb, kind: { resource, selectors } }) => {
+      const name = /^metadata\.name=(.*)/.exec(selectors?.fieldSelector ?? '')?.[1];
+      const permission = { verb, group: resource.group, resource: resource.plural, name };
+      return run.probes.mayAccount(deployment.account, permission);
+    }),
+  );
+  return allowed.includes(true) ? needed.filter((_, index) => !allowed[index]) : [];
+}
+
+const rightsFor = ({ reads: { cached, listed, fetched }, deletes = [] }: Rule, mode?: string): Right[] => [
+  ...[...cached, ...listed].map((kind): Right => ({ verb: 'list', kind })),
+  ...cached.map((kind): Right => ({ verb: 'watch', kind })),
+  ...fetched.map((kind): Right => ({ verb: 'get', kind })),
+  ...(mode === 'enforce' ? deletes : []).map((kind): Right => ({ verb: 'delete', kind })),
 ];

@@ -53,21 +53,23 @@ export const answerOf = (run: DoctorRun, { covered }: InstalledGuard): Promise<G
       body,
     });
     // Each warning is a quoted string.
-    const said = (lead: string): string | undefined =>
-      new RegExp(`"${lead}((?:[^"\\\\]|\\\\.)*)"`).exec(warnings)?.[1];
-    const pairs = said(PROBE.settings)
-      ?.split(' ')
-      .map((pair) => pair.split('=') as [string, string]);
+    const said = (lead: string): string[] =>
+      [...warnings.matchAll(new RegExp(`"${lead}((?:[^"\\\\]|\\\\.)*)"`, 'g'))].map(([, text = '']) => text);
+    // A warning has a limit on its length, so the settings may take several.
+    const pairs = said(PROBE.settings).flatMap((text) => [...text.matchAll(/([a-z-]+)=([a-z-]+)(?= |$)/g)]);
     return {
       answered: warnings.includes(PROBE.answer),
-      failedRead: said(PROBE.failedRead),
-      settings: pairs && Object.fromEntries(pairs),
+      failedRead: said(PROBE.failedRead)[0],
+      settings:
+        pairs.length > 0
+          ? Object.fromEntries(pairs.map(([, name = '', value = '']) => [name, value]))
+          : undefined,
       failure,
     };
   });
 
-/** Undefined if there is no guard, or it cannot be asked. */
-export const settingsOf = (run: DoctorRun): Promise<GuardAnswer['settings']> =>
-  guardOf(run)
-    .then(async (guard) => guard && (await answerOf(run, guard)).settings)
-    .catch(() => undefined);
+/** Undefined if there is no guard, or it does not say. */
+export async function settingsOf(run: DoctorRun): Promise<GuardAnswer['settings']> {
+  const guard = await guardOf(run);
+  return guard?.webhook && (await answerOf(run, guard)).settings;
+}

@@ -1,3 +1,4 @@
+import { seenIn } from '../cluster/unread.js';
 import type { Report } from '../output/findings.js';
 import { apiServiceUnavailable } from './apiservice-unavailable.js';
 import { autoscalerFailing } from './autoscaler-failing.js';
@@ -40,7 +41,7 @@ export async function diagnose(run: DoctorRun, onProgress: (pending: string[]) =
     const findings = await run.partOf(diagnosis, run.findings(diagnosis));
     pending.delete(diagnosis.id);
     onProgress([...pending]);
-    return findings ?? [];
+    return seenIn(findings);
   });
   const [findings, notes, overview] = await Promise.all([Promise.all(checks), notesOn(run), overviewOf(run)]);
   const skipped = DIAGNOSES.flatMap(({ id }) => {

@@ -1,54 +1,44 @@
-// The install of Agones as `doctor` finds it, from whichever of its parts are left.
-import {
-  crdMetadata,
-  isAgonesDomain,
-  renderingOf,
-  type Crd,
-  type WebhookConfiguration,
-} from '../agones/parts.js';
+// The install of Agones that `doctor` looks at, found from whichever of its parts are left.
+import { installationIn, partsOf, type Installation } from '../agones/installation.js';
+import { crdMetadata, isAgonesDomain } from '../agones/parts.js';
 import type { ObjectInfo } from '../deployers/ownership.js';
 import type { Deployment } from '../kubernetes/deployments.js';
 import { namespaces } from '../kubernetes/namespaces.js';
-import { apiServices, type ApiService } from '../kubernetes/services.js';
+import { apiServices } from '../kubernetes/services.js';
 import type { DoctorRun } from './diagnosis.js';
 
-export interface FoundInstall extends Pick<ObjectInfo, 'release' | 'owner'> {
-  namespace?: string;
-  version?: string;
-  controller?: Deployment;
-  webhooks: WebhookConfiguration[];
-  allocation?: ApiService;
-  crds: Crd[];
-  /** Something other than its CRDs is there, in a namespace that is not going. */
-  alive: boolean;
+/** Of two installs, the one that runs. */
+export const inCharge = (controllers: Deployment[]): Deployment | undefined =>
+  controllers.find(({ available }) => available) ?? controllers[0];
+
+export async function installOf(run: DoctorRun): Promise<Installation> {
+  const [controllers, webhooks, aggregated, crds] = await Promise.all([
+    run.controllers(),
+    run.agonesWebhooks(),
+    run.all(apiServices),
+    run.all(crdMetadata),
+  ]);
+  const service = webhooks[0]?.services[0] ?? aggregated.find(({ group }) => isAgonesDomain(group))?.service;
+  const home = (inCharge(controllers) ?? service)?.namespace ?? '';
+  return installationIn(home, { controllers, webhooks, apiServices: aggregated, crds });
 }
 
-export const installOf = (run: DoctorRun): Promise<FoundInstall> =>
-  run.once(installOf, '', async () => {
-    const [installs, webhooks, aggregated, definitions] = await Promise.all([
-      run.controllers(),
-      run.agonesWebhooks(),
-      run.all(apiServices),
-      run.all(crdMetadata),
-    ]);
-    const controller = installs.find(({ available }) => available) ?? installs[0];
-    const allocation = aggregated.find(({ group }) => isAgonesDomain(group));
-    const parts = [controller, ...webhooks, allocation, ...definitions].filter((part) => part !== undefined);
-    const home =
-      controller?.namespace ?? webhooks[0]?.services[0]?.namespace ?? allocation?.service.namespace;
-    const release = parts.find((part) => part.release)?.release;
-    const rendering =
-      (controller && renderingOf(controller)) ??
-      [...webhooks, ...definitions].find((part) => part.rendering)?.rendering;
-    return {
-      namespace: home ?? release?.namespace,
-      release,
-      owner: parts.find((part) => part.owner)?.owner,
-      version: rendering?.version,
-      controller,
-      webhooks,
-      allocation,
-      crds: definitions,
-      alive: home !== undefined && (await run.get(namespaces, home))?.deleting === false,
-    };
-  });
+/** Undefined if only its CRDs are left. */
+export const homeOf = ({ controller, webhooks, apiServices }: Installation): string | undefined =>
+  (controller ?? webhooks[0]?.services[0] ?? apiServices[0]?.service)?.namespace;
+
+/** Something other than its CRDs is there, in a namespace that is not going. */
+export async function isAlive(run: DoctorRun, install: Installation): Promise<boolean> {
+  const home = homeOf(install);
+  return home !== undefined && (await run.get(namespaces, home))?.deleting === false;
+}
+
+export type Deployer = Pick<ObjectInfo, 'release' | 'owner'>;
+
+export function deployerOf(install: Installation): Deployer {
+  const parts = [...partsOf(install), ...install.all.crds];
+  return {
+    release: parts.find((part) => part.release)?.release,
+    owner: parts.find((part) => part.owner)?.owner,
+  };
+}

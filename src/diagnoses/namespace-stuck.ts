@@ -1,15 +1,16 @@
 // A Terminating namespace that is blocked. This never advises clearing the namespace's own finalizer: that
 // strands its contents in etcd, to reappear with the next of that name.
 import { AGONES_FINALIZERS } from '../agones/game-servers.js';
+import { seenIn } from '../cluster/unread.js';
 import { removeWith, waitUntil } from '../kubectl/commands.js';
 import { one } from '../kubectl/target.js';
 import { namespaces, type Namespace } from '../kubernetes/namespaces.js';
-import { pods, type Pod } from '../kubernetes/pods.js';
+import { isOverdue, pods, type Pod } from '../kubernetes/pods.js';
 import { inNamespace, kubectl } from '../output/command.js';
 import { say, type Step } from '../output/message.js';
 import { clip, counted, listed, unique } from '../output/text.js';
 import { apiServiceUnavailable } from './apiservice-unavailable.js';
-import type { Diagnosis, DoctorRun, Found } from './diagnosis.js';
+import { flatEach, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
 import { finalizersOrphaned } from './finalizers-orphaned.js';
 
 /** Pods and GameServers take a while to end. After this, waiting is no longer an explanation. */
@@ -29,7 +30,6 @@ interface Holdups {
   types: string[];
   /** Finalizers that are neither Agones's nor built in. */
   foreign: string[];
-  /** Their grace period is over, and only their node's word is missing. */
   overdue: Pod[];
 }
 
@@ -37,8 +37,7 @@ export const namespaceStuck: Diagnosis = {
   id: 'namespace-stuck',
   async find(run) {
     const terminating = (await run.namespaces()).filter(({ deleting }) => deleting);
-    const found = terminating.map(async (namespace) => check(namespace, await holdupsOf(run, namespace)));
-    return (await Promise.all(found)).flat();
+    return flatEach(terminating, async (namespace) => check(namespace, await holdupsOf(run, namespace)));
   },
 };
 
@@ -48,7 +47,7 @@ async function holdupsOf(run: DoctorRun, { name, conditions }: Namespace): Promi
   const named = (type: string, pattern: RegExp): string[] =>
     [...said(type).matchAll(pattern)].map(([, each = '']) => each);
   // From Kubernetes 1.33 pods go first, and the conditions do not count them.
-  const left = (await run.partOf(namespaceStuck, run.all(pods, name))) ?? [];
+  const left = seenIn(await run.partOf(namespaceStuck, run.all(pods, name)));
   const overdue = left.filter(isOverdue);
   const onlyOverdue = overdue.length > 0 && overdue.length === left.length;
   const types = [
@@ -74,9 +73,6 @@ async function holdupsOf(run: DoctorRun, { name, conditions }: Namespace): Promi
     overdue,
   };
 }
-
-const isOverdue = ({ node, finalizers, endsAt = '' }: Pod): boolean =>
-  node !== undefined && finalizers.length === 0 && Date.parse(endsAt) < Date.now();
 
 function check({ name, deletedAt = '' }: Namespace, holdups: Holdups): Found[] {
   const { reports, failed, causes, foreign } = holdups;

@@ -1,27 +1,24 @@
 // Gaps that may be deliberate, and so are no findings. But one that is forgotten protects nothing.
 import { autoscalers } from '../agones/autoscalers.js';
 import { namesOf, overrideIn } from '../cluster/metadata.js';
-import { messageOf } from '../errors.js';
+import { seenIn } from '../cluster/unread.js';
 import { PERMANENT_NAMESPACES } from '../kubernetes/namespaces.js';
-import { ALLOW_DELETION, ALLOW_REPLICA_WRITES } from '../names.js';
+import { ALLOW_DELETION, ALLOW_REPLICA_WRITES, DRAINED_FROM } from '../names.js';
 import { clip, unique } from '../output/text.js';
+import { replicaOwners } from '../rules/fleet/writer.js';
 import { isWhenIdle, WHEN_IDLE } from '../rules/namespace/when-idle.js';
 import type { DoctorRun } from './diagnosis.js';
-import { fleetHistories } from './fleets.js';
+import type { FleetDetail } from './fleets.js';
 import { guardOf } from './guard.js';
 
 export async function notesOn(run: DoctorRun): Promise<string[]> {
-  const unlisted = (error: unknown): string[] => [
-    `Overrides may be missing from this list: ${messageOf(error)}`,
-  ];
   const notes = await Promise.all([
-    onNamespaces(run).catch(unlisted),
-    onFleets(run).catch(unlisted),
-    // The diagnoses make the same reads, and are listed as skipped if those fail.
-    onAutoscalers(run).catch(() => []),
-    unguardedInstalls(run).catch(() => []),
+    run.detail('which namespaces have an override', onNamespaces(run)),
+    run.detail('which Fleets have an override', onFleets(run)),
+    run.detail('which autoscalers have changed bounds', onAutoscalers(run)),
+    run.detail("whether the guard covers Agones's namespace", unguardedInstalls(run)),
   ]);
-  return unique(notes.flat());
+  return unique(notes.flatMap((read) => seenIn(read)));
 }
 
 async function onNamespaces(run: DoctorRun): Promise<string[]> {
@@ -33,16 +30,23 @@ async function onNamespaces(run: DoctorRun): Promise<string[]> {
 }
 
 async function onFleets(run: DoctorRun): Promise<string[]> {
-  return (await run.inScope(fleetHistories)).flatMap(
-    ({ name, namespace, replicaOverride, mayBeDeleted, drainedFrom, replicas }) =>
-      [
-        ...(replicaOverride.set ? [`has the override ${ALLOW_REPLICA_WRITES}`] : []),
-        ...(mayBeDeleted ? [`has the override ${ALLOW_DELETION}`] : []),
-        ...(drainedFrom !== undefined && replicas === 0
-          ? [`was scaled down from ${drainedFrom} by a teardown that has not finished`]
-          : []),
-      ].map((note) => `Fleet ${namespace}/${name} ${note}.`),
+  return (await run.fleets()).flatMap((fleet) =>
+    [
+      ...(fleet.replicaOverride.set ? [`has the override ${ALLOW_REPLICA_WRITES}`] : []),
+      ...(fleet.mayBeDeleted ? [`has the override ${ALLOW_DELETION}`] : []),
+      ...(isDrained(fleet)
+        ? [`was scaled down from ${fleet.drainedFrom} by a teardown that has not finished`]
+        : []),
+    ].map((note) => `Fleet ${fleet.namespace}/${fleet.name} ${note}.`),
   );
+}
+
+/** The annotation outlives the drain. `teardown` writes it with the count, which a later writer takes over. */
+function isDrained({ drainedFrom, replicas, managedFields }: FleetDetail): boolean {
+  const writers = managedFields.filter(
+    ({ fieldsV1 }) => fieldsV1?.['f:metadata']?.['f:annotations']?.[`f:${DRAINED_FROM}`],
+  );
+  return drainedFrom !== undefined && replicas === 0 && replicaOwners(writers).length === writers.length;
 }
 
 async function onAutoscalers(run: DoctorRun): Promise<string[]> {

@@ -1,48 +1,50 @@
-// The few lines that `doctor` opens with. Whatever cannot be read is left out; the checks say why.
+// The few lines that `doctor` opens with.
 import { describeMatches } from '../agones/games.js';
+import { renderingIn } from '../agones/installation.js';
 import { readMatches } from '../agones/matches.js';
+import { attempt, isUnread } from '../cluster/unread.js';
 import { describeOwner } from '../deployers/ownership.js';
 import { counted } from '../output/text.js';
 import type { DoctorRun } from './diagnosis.js';
-import { fleetHistories } from './fleets.js';
 import { guardOf, settingsOf } from './guard.js';
-import { installOf } from './install.js';
+import { deployerOf, homeOf, installOf, isAlive } from './install.js';
 
 export async function overviewOf(run: DoctorRun): Promise<string[]> {
-  const lines = await Promise.all(
-    [describeInstall, describeGames, describeGuard].map((describe) => describe(run).catch(() => undefined)),
-  );
-  return lines.filter((line) => line !== undefined);
+  const line = async (subject: string, text: Promise<string>): Promise<string> => {
+    const read = await attempt(text);
+    return `${subject}: ${isUnread(read) ? `unknown (${read.message})` : read}.`;
+  };
+  return Promise.all([
+    line('Agones', describeInstall(run)),
+    line(run.scope ? `Games in ${run.scope}` : 'Games', describeGames(run)),
+    line('Guard', describeGuard(run)),
+  ]);
 }
 
 async function describeInstall(run: DoctorRun): Promise<string> {
-  const { version, namespace, release, owner, crds, alive } = await installOf(run);
-  if (!alive) return crds.length > 0 ? 'Agones: only its CRDs are left.' : 'Agones: not installed.';
+  const install = await installOf(run);
+  if (!(await isAlive(run, install)))
+    return install.all.crds.length > 0 ? 'only its CRDs are left' : 'not installed';
+  const { release, owner } = deployerOf(install);
   const how = owner
     ? `by ${describeOwner(owner)}`
     : release
       ? `as Helm release ${release.name}`
       : 'from YAML';
-  return `Agones: ${version ?? 'unknown version'}, in ${namespace ?? ''}, installed ${how}.`;
+  return `${renderingIn(install)?.version ?? 'unknown version'}, in ${homeOf(install) ?? ''}, installed ${how}`;
 }
 
 async function describeGames(run: DoctorRun): Promise<string> {
-  const [all, servers, found] = await Promise.all([
-    run.inScope(fleetHistories),
+  const [all, servers, matches] = await Promise.all([
+    run.fleets(),
     run.someServers(),
     readMatches(run.live, run.deadline, run.scope),
   ]);
-  const matches = describeMatches(found.length);
-  return `Games${run.scope ? ` in ${run.scope}` : ''}: ${counted(all.length, 'Fleet')}, ${counted(servers.total, 'GameServer')}, ${matches}.`;
+  return `${counted(all.length, 'Fleet')}, ${counted(servers.total, 'GameServer')}, ${describeMatches(matches.length)}`;
 }
 
-async function describeGuard(run: DoctorRun): Promise<string | undefined> {
-  if (!(await guardOf(run))) return 'Guard: not installed.';
-  const settings = await settingsOf(run);
-  return (
-    settings &&
-    `Guard: ${Object.entries(settings)
-      .map((pair) => pair.join(' '))
-      .join(', ')}.`
-  );
+async function describeGuard(run: DoctorRun): Promise<string> {
+  if (!(await guardOf(run))) return 'not installed';
+  const settings = Object.entries((await settingsOf(run)) ?? {});
+  return settings.map((pair) => pair.join(' ')).join(', ') || 'installed, but its modes are unknown';
 }

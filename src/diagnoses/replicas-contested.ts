@@ -1,12 +1,14 @@
 // An autoscaled Fleet whose `replicas` another writer keeps setting. A one-off create or scale leaves a field
 // manager too, but is no conflict. Nor is a writer that repeats the live count.
 import { activeFirst, autoscalers, type Autoscaler } from '../agones/autoscalers.js';
-import { fleetKey } from '../agones/fleets.js';
+import { fleetKey, type Fleet } from '../agones/fleets.js';
 import { isScheduled, windowsOf } from '../agones/policies.js';
 import type { RawObject } from '../cluster/kind.js';
 import { RESOURCES } from '../cluster/resources.js';
-import { seenIn } from '../cluster/unread.js';
+import { isUnread, seenIn } from '../cluster/unread.js';
+import { ignoredCounts } from '../deployers/argo-cd.js';
 import { readOwner } from '../deployers/gitops.js';
+import { describeOwner } from '../deployers/ownership.js';
 import { remove } from '../kubectl/commands.js';
 import { named } from '../kubectl/target.js';
 import { HANDOVER_MANAGER } from '../names.js';
@@ -23,8 +25,9 @@ import {
   type Writer,
 } from '../rules/fleet/writer.js';
 import { writerFix } from '../rules/fleet/writer-fixes.js';
-import { groupBy, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
-import { fleetHistories, writeEvents, type FleetHistory, type WriteEvent } from './fleets.js';
+import { writeEvents, type WriteEvent } from '../self/write-events.js';
+import { flatEach, groupBy, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
+import type { FleetDetail } from './fleets.js';
 import { settingsOf } from './guard.js';
 
 interface Clue extends Pick<Writer, 'kind' | 'name'> {
@@ -42,19 +45,20 @@ export const replicasContested: Diagnosis = {
     );
     if (inForce.length === 0) return [];
     const [all, events, settings] = await Promise.all([
-      run.inScope(fleetHistories),
+      run.fleets(),
       run.inScope(writeEvents),
-      settingsOf(run),
+      run.detail('whether the guard keeps every count', settingsOf(run)),
     ]);
+    const keepsAll = !isUnread(settings) && settings?.['keep-replicas'] === 'true';
     const owners = groupBy(inForce.sort(activeFirst), ({ namespace, fleet }) => fleetKey(namespace, fleet));
     const byFleet = groupBy(events, ({ fleetUid = '' }) => fleetUid);
 
-    const found = all.map(async (fleet) => {
+    return flatEach(all, async (fleet) => {
       const [autoscaler] = owners.get(fleetKey(fleet.namespace, fleet.name)) ?? [];
       if (!autoscaler || fleet.deleting) return [];
       const denied = eventClues(byFleet.get(fleet.uid ?? '') ?? []);
       // The count is never kept for a write through `scale`.
-      if (fleet.keepsCount ?? settings?.['keep-replicas'] === 'true')
+      if (fleet.keepsCount ?? keepsAll)
         return describe(
           fleet,
           autoscaler,
@@ -68,11 +72,10 @@ export const replicasContested: Diagnosis = {
         describe(fleet, autoscaler, same),
       );
     });
-    return (await Promise.all(found)).flat();
   },
 };
 
-function storedClues({ managedFields, lastApplied, replicas, owner }: FleetHistory): Clue[] {
+function storedClues({ managedFields, lastApplied, replicas, owner }: FleetDetail): Clue[] {
   const owners = replicaOwners(managedFields).filter(({ manager }) => manager !== HANDOVER_MANAGER);
   // To share the field, an applier must have sent the count that was already there.
   const [only] = owners.length === 1 ? owners : [];
@@ -102,16 +105,12 @@ function storedClues({ managedFields, lastApplied, replicas, owner }: FleetHisto
 }
 
 /** Once the autoscaler has changed the count, only the release's manifest still shows that Helm sets it. */
-async function helmClues(run: DoctorRun, fleet: FleetHistory, { active }: Autoscaler): Promise<Clue[]> {
-  const { release, name, namespace, managedFields } = fleet;
+async function helmClues(run: DoctorRun, fleet: FleetDetail, { active }: Autoscaler): Promise<Clue[]> {
+  const { release, managedFields } = fleet;
   const record = release && (await run.partOf(replicasContested, run.record(release)));
-  const own = record
-    ?.objects<RawObject & { spec?: { replicas?: unknown } }>('Fleet')
-    .find(
-      ({ metadata }) => metadata.name === name && (metadata.namespace ?? release?.namespace) === namespace,
-    );
-  const count = own?.spec?.replicas;
-  if (!release || typeof count !== 'number' || (active && count === fleet.replicas)) return [];
+  if (!record || isUnread(record)) return [];
+  const count = record.object<RawObject & { spec?: { replicas?: unknown } }>('Fleet', fleet)?.spec?.replicas;
+  if (typeof count !== 'number' || (active && count === fleet.replicas)) return [];
   const { manager = 'helm', operation } = managedFields.find((entry) => isHelm(entry.manager ?? '')) ?? {};
   return [
     {
@@ -122,39 +121,18 @@ async function helmClues(run: DoctorRun, fleet: FleetHistory, { active }: Autosc
   ];
 }
 
-interface RawApplication extends RawObject {
-  spec?: {
-    ignoreDifferences?: {
-      group?: string;
-      kind?: string;
-      name?: string;
-      jsonPointers?: string[];
-      jqPathExpressions?: string[];
-    }[];
-    syncPolicy?: { syncOptions?: string[] };
-  };
-}
-
-async function argoIgnoresCount(run: DoctorRun, { owner, name }: FleetHistory): Promise<boolean> {
+async function argoIgnoresCount(run: DoctorRun, { owner, name }: Fleet): Promise<boolean> {
   if (owner?.kind !== 'Argo CD Application') return false;
-  const [spec] = seenIn(
-    await run.once(argoIgnoresCount, owner.name, () =>
-      readOwner(owner, run.live, run.deadline, (raw: RawApplication) => raw.spec),
-    ),
+  const read = run.once(argoIgnoresCount, owner.name, () =>
+    readOwner(owner, run.live, run.deadline, ignoredCounts),
   );
-  const ignores = spec?.ignoreDifferences?.some(
-    ({ group = '', kind = '', name: only = name, jsonPointers = [], jqPathExpressions = [] }) =>
-      ['agones.dev', '*'].includes(group) &&
-      ['Fleet', '*'].includes(kind) &&
-      only === name &&
-      (jsonPointers.includes('/spec/replicas') || jqPathExpressions.includes('.spec.replicas')),
-  );
-  return Boolean(ignores && spec?.syncPolicy?.syncOptions?.includes('RespectIgnoreDifferences=true'));
+  const found = await run.detail(`whether ${describeOwner(owner)} ignores replicas`, read);
+  return seenIn(found).some((names) => names.includes(name) || names.includes('*'));
 }
 
 function noteUnseen(
   run: DoctorRun,
-  { managedFields, name, namespace, hasLastApplied }: FleetHistory,
+  { managedFields, name, namespace, hasLastApplied }: FleetDetail,
   clues: Clue[],
 ): void {
   const seen = (manager: string): boolean =>
@@ -175,14 +153,14 @@ function eventClues(all: WriteEvent[]): Clue[] {
   return [...groupBy(all, ({ writerName }) => writerName)].flatMap(([name, events]) => {
     const count = events.reduce((sum, event) => sum + event.count, 0);
     const kind = WRITER_KINDS.find((known) => known === events[0]?.writerKind) ?? 'operator';
-    const isPerson = kind === 'by-hand' && !events.some(({ byAccount }) => byAccount);
+    const isPerson = kind === 'by-hand' && !events.some(({ user = name }) => user.startsWith('system:'));
     return count > 1 && !isPerson
       ? [{ kind, name, events, evidence: `the guard's Events (${counted(count, 'write')})` }]
       : [];
   });
 }
 
-function describe(fleet: FleetHistory, autoscaler: Autoscaler, clues: Clue[]): Found[] {
+function describe(fleet: FleetDetail, autoscaler: Autoscaler, clues: Clue[]): Found[] {
   const [first] = clues;
   if (!first) return [];
   const writer = {

@@ -1,10 +1,12 @@
 // A game server's pod runs as the SDK's ServiceAccount, which Agones's chart makes only in the namespaces it lists.
+import { BUDGET, BUDGET_FLAGS, gameBudgets } from '../agones/budget.js';
 import { gameServers } from '../agones/game-servers.js';
 import { clusterRoles } from '../agones/parts.js';
-import { unlessForbidden } from '../cluster/call.js';
+import type { Resource } from '../cluster/call.js';
 import { accountName } from '../cluster/metadata.js';
 import { RESOURCES } from '../cluster/resources.js';
-import type { HelmRelease } from '../deployers/ownership.js';
+import { ifPermitted, isUnread, seenIn } from '../cluster/unread.js';
+import { marksOf, type HelmRelease } from '../deployers/ownership.js';
 import { patch } from '../kubectl/commands.js';
 import { named } from '../kubectl/target.js';
 import { serviceAccounts } from '../kubernetes/accounts.js';
@@ -12,55 +14,75 @@ import { inNamespace, kubectl, pipe, type Command } from '../output/command.js';
 import { say, type Step } from '../output/message.js';
 import { unique } from '../output/text.js';
 import { reapply } from '../plan/reinstall.js';
-import type { Diagnosis, DoctorRun, Found } from './diagnosis.js';
-import { fleetHistories } from './fleets.js';
-import { installOf, type FoundInstall } from './install.js';
+import { flatEach, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
+import { deployerOf, installOf, type Deployer } from './install.js';
 
 const SDK = 'agones-sdk';
+
+/** A ServiceAccount that games run as. `role` is the name of Agones's own, and of its ClusterRole. */
+interface SdkUse {
+  namespace: string;
+  account: string;
+  role: string;
+}
 
 export const sdkAccountMissing: Diagnosis = {
   id: 'sdk-account-missing',
   async find(run) {
     const [all, servers, install] = await Promise.all([
-      run.inScope(fleetHistories),
+      run.fleets(),
       run.someServers(),
-      unlessForbidden(installOf(run)),
+      run.detail(
+        `whether Agones's account for games is still named ${SDK}`,
+        await ifPermitted(installOf(run)),
+      ),
     ]);
-    const role = install?.controller?.env.SDK_SERVICE_ACCOUNT ?? SDK;
+    const known = isUnread(install) ? undefined : install;
+    const role = known?.controller?.env.SDK_SERVICE_ACCOUNT ?? SDK;
     const users = [...all, ...servers.items.filter(({ set }) => !set)].filter(({ deleting }) => !deleting);
     const accounts = unique(users.map(({ namespace, podAccount }) => `${namespace}/${podAccount ?? role}`));
-    const found = accounts.map((each) => {
+    return flatEach(accounts, (each) => {
       const [namespace = '', account = ''] = each.split('/');
-      return check(run, namespace, account, role, install);
+      return check(run, { namespace, account, role }, known && deployerOf(known));
     });
-    return (await Promise.all(found)).flat();
   },
 };
 
-async function check(
-  run: DoctorRun,
-  namespace: string,
-  account: string,
-  role: string,
-  install?: FoundInstall,
-): Promise<Found[]> {
-  const watch = {
-    verb: 'watch',
-    group: gameServers.resource.group,
-    resource: gameServers.resource.plural,
-    namespace,
-  };
-  const [exists, bound] = await Promise.all([
+async function check(run: DoctorRun, use: SdkUse, deployer?: Deployer): Promise<Found[]> {
+  const { namespace, account, role } = use;
+  const { group, plural } = gameServers.resource;
+  const user = accountName(namespace, account);
+  const [exists, bound, budgets] = await Promise.all([
     run.get(serviceAccounts, account, namespace),
-    run.partOf(sdkAccountMissing, run.probes.mayAccount(accountName(namespace, account), watch)),
+    run.partOf(
+      sdkAccountMissing,
+      run.probes.mayAccount(user, { verb: 'watch', group, resource: plural, namespace }),
+    ),
+    run.detail("which namespaces have Agones's disruption budget", run.inScope(gameBudgets)),
   ]);
-  if (exists && bound !== false) return [];
+  const hasBudget = seenIn(budgets).includes(namespace);
+  const forGood = `add ${namespace} to gameservers.namespaces in the values of Agones's chart`;
+  if (exists && bound !== false) {
+    if (!hasBudget && !isUnread(budgets))
+      run.notes.add(
+        `Namespace ${namespace} lacks PodDisruptionBudget ${BUDGET}, so a node drain ends its matches. To get it, ${forGood}.`,
+      );
+    return [];
+  }
 
-  const roles = await unlessForbidden(run.all(clusterRoles));
-  const restoreRole =
-    install && roles && !roles.some(({ name }) => name === role)
-      ? [reapply(install, `ClusterRole ${role} is missing too. To restore it,`)]
-      : [];
+  const roles = await run.detail(`whether ClusterRole ${role} exists`, run.all(clusterRoles));
+  const lostRole = deployer && !isUnread(roles) && !roles.some(({ name }) => name === role);
+  // Without its marks, Helm would refuse to take the objects over.
+  const create = creator(namespace, account === role ? deployer?.release : undefined);
+  const binding = [`--clusterrole=${role}`, `--user=${user}`];
+  const commands = [
+    ...(exists ? [] : create(RESOURCES.serviceAccounts, account)),
+    ...(bound === true ? [] : create(RESOURCES.roleBindings, `${account}-access`, ...binding)),
+  ];
+  const budget: Step = {
+    text: ["Restore Agones's disruption budget too, or the next node drain ends matches:"],
+    commands: creator(namespace, deployer?.release)(RESOURCES.disruptionBudgets, BUDGET, ...BUDGET_FLAGS),
+  };
   return [
     {
       severity: 'error',
@@ -68,67 +90,33 @@ async function check(
       cause: exists
         ? `It may not watch GameServers, so no server in ${namespace} can become Ready.`
         : `It does not exist, so every new GameServer in ${namespace} goes to Error.`,
-      steps: [...restoreRole, ...repair(namespace, account, role, { exists, bound }, install?.release)],
+      steps: [
+        ...(lostRole ? [reapply(deployer, `ClusterRole ${role} is missing too. To restore it,`)] : []),
+        { text: ['Fix it now. Agones replaces the failed servers of a Fleet within a minute:'], commands },
+        ...(hasBudget ? [] : [budget]),
+        ...(account === role ? [say(`To fix it for good, ${forGood}.`)] : []),
+      ],
     },
   ];
 }
 
-function repair(
-  namespace: string,
-  account: string,
-  role: string,
-  has: { exists?: boolean; bound?: boolean },
-  release?: HelmRelease,
-): Step[] {
-  const binding = `${account}-access`;
-  const create = (...args: string[]): Command =>
-    pipe(
-      kubectl('create', ...args, ...inNamespace(namespace), '--dry-run=client', '-o', 'json'),
-      kubectl('apply', '-f', '-'),
+const creator =
+  (namespace: string, release?: HelmRelease) =>
+  (resource: Resource, name: string, ...flags: string[]): Command[] => {
+    const type = resource.plural.slice(0, -1);
+    const made = kubectl(
+      'create',
+      type,
+      name,
+      ...flags,
+      ...inNamespace(namespace),
+      '--dry-run=client',
+      '-o',
+      'json',
     );
-  const made = [
-    ...(has.exists
-      ? []
-      : [
-          {
-            target: named(RESOURCES.serviceAccounts, [{ name: account }], namespace),
-            action: create('serviceaccount', account),
-          },
-        ]),
-    ...(has.bound
-      ? []
-      : [
-          {
-            target: named(RESOURCES.roleBindings, [{ name: binding }], namespace),
-            action: create(
-              'rolebinding',
-              binding,
-              `--clusterrole=${role}`,
-              `--user=${accountName(namespace, account)}`,
-            ),
-          },
-        ]),
-  ];
-  // Without these marks, Helm would refuse to take the objects over.
-  const marks = release &&
-    account === role && {
-      labels: { 'app.kubernetes.io/managed-by': 'Helm' },
-      annotations: {
-        'meta.helm.sh/release-name': release.name,
-        'meta.helm.sh/release-namespace': release.namespace,
-      },
-    };
-  const commands = made.flatMap(({ target, action }): Command[] =>
-    marks ? [action, patch(target, { metadata: marks })] : [action],
-  );
-  return [
-    { text: ['Fix it now. Agones replaces the failed servers of a Fleet within a minute:'], commands },
-    ...(account === role
-      ? [
-          say(
-            `To fix it for good, add ${namespace} to gameservers.namespaces in the values of Agones's chart.`,
-          ),
-        ]
-      : []),
-  ];
-}
+    const metadata = { labels: { 'app.kubernetes.io/managed-by': 'Helm' }, annotations: marksOf(release) };
+    return [
+      pipe(made, kubectl('apply', '-f', '-')),
+      ...(release ? [patch(named(resource, [{ name }], namespace), { metadata })] : []),
+    ];
+  };

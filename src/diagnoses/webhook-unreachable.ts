@@ -2,8 +2,10 @@
 import { webhookTargets } from '../actions/abandon-games.js';
 import { gameServers } from '../agones/game-servers.js';
 import { renderingOf, type WebhookConfiguration } from '../agones/parts.js';
-import { ApiError, unlessForbidden } from '../cluster/call.js';
+import { ApiError } from '../cluster/call.js';
 import type { WebhookFailure } from '../cluster/probes.js';
+import { attempt, ifPermitted, isUnread, seenIn } from '../cluster/unread.js';
+import { describeOwner } from '../deployers/ownership.js';
 import { patch, remove } from '../kubectl/commands.js';
 import { one } from '../kubectl/target.js';
 import { deployments } from '../kubernetes/deployments.js';
@@ -12,7 +14,7 @@ import type { Command } from '../output/command.js';
 import { say, type Step } from '../output/message.js';
 import { clip } from '../output/text.js';
 import { NO_HOOKS, renderCertificate } from '../plan/reinstall.js';
-import { awaitRollout, backendOf, restart, restore, type Backend } from './backend.js';
+import { awaitRollout, backendOf, isMissing, restartStep, restore, type Backend } from './backend.js';
 import { controllerRbacMissing } from './controller-rbac-missing.js';
 import { seeAbove, type Diagnosis, type DoctorRun } from './diagnosis.js';
 import { installIncomplete } from './install-incomplete.js';
@@ -23,11 +25,12 @@ export const webhookUnreachable: Diagnosis = {
   id: 'webhook-unreachable',
   async find(run) {
     // With rights in one namespace, the dry run alone still tells.
-    const readable = await (run.scope ? unlessForbidden(run.agonesWebhooks()) : run.agonesWebhooks());
-    if (readable?.length === 0) return [];
-    const configurations = readable ?? [];
-    const home = await run.get(namespaces, run.namespace).catch(() => ({ deleting: false }));
-    const failure = await createGameServer(run, home?.deleting === false ? run.namespace : 'default');
+    const readable = await (run.scope ? ifPermitted(run.agonesWebhooks()) : run.agonesWebhooks());
+    if (!isUnread(readable) && readable.length === 0) return [];
+    const configurations = seenIn(readable);
+    const home = await attempt(run.get(namespaces, run.namespace));
+    const usable = isUnread(home) || home?.deleting === false;
+    const failure = await createGameServer(run, usable ? run.namespace : 'default');
     if (!failure) return [];
     const { webhook, detail } = failure;
     if (webhook && !webhook.endsWith('.agones.dev'))
@@ -37,18 +40,12 @@ export const webhookUnreachable: Diagnosis = {
     const all = configurations.flatMap(({ services }) => services);
     const service =
       all.find(({ name, namespace }) => detail.includes(`//${name}.${namespace}.svc`)) ?? all[0];
+    const advice = isUnread(readable)
+      ? `Have someone with rights in the whole cluster run \`agones-guard doctor\` (${readable.message}).`
+      : "Restore what serves the URL in Agones's webhook configurations.";
     const [cause, steps] = service
       ? await read(run, detail, await backendOf(run, service), configurations)
-      : [
-          'It does not answer.',
-          [
-            say(
-              readable
-                ? "Restore what serves the URL in Agones's webhook configurations."
-                : 'Have someone with rights in the whole cluster run `agones-guard doctor`.',
-            ),
-          ],
-        ];
+      : ['It does not answer.', [say(advice)]];
     return [
       {
         severity: 'error',
@@ -87,10 +84,13 @@ async function read(
   backend: Backend,
   configurations: WebhookConfiguration[],
 ): Promise<Reading> {
-  const { label, service } = backend;
-  if ((backend.gone || backend.deployments.length === 0) && (await run.causes(installIncomplete)).length > 0)
-    return [`Its ${label} ${backend.gone ? 'is gone' : 'has no endpoints'}.`, [seeAbove(installIncomplete)]];
-  if (backend.gone) {
+  const { label, service, state } = backend;
+  if (isMissing(backend) && (await run.causes(installIncomplete)).length > 0)
+    return [
+      `Its ${label} ${state === 'gone' ? 'is gone' : 'has no endpoints'}.`,
+      [seeAbove(installIncomplete)],
+    ];
+  if (state === 'gone') {
     const stale = configurations.filter(({ services }) =>
       services.some(({ namespace }) => namespace === service.namespace),
     );
@@ -112,7 +112,7 @@ async function read(
   if (detail.includes('x509:'))
     return [certificateFault(detail, service.namespace), renewCertificate(backend, configurations)];
   // Every such error quotes a URL that ends in ?timeout=10s.
-  if (!backend.down && /timeout(?!=)|deadline exceeded/i.test(detail)) {
+  if (state !== 'down' && /timeout(?!=)|deadline exceeded/i.test(detail)) {
     return [
       'The call hits a timeout, as when a firewall stands between the control plane and the nodes.',
       [
@@ -129,7 +129,7 @@ async function read(
       [seeAbove(controllerRbacMissing)],
     ];
   }
-  const empty = backend.down || /no endpoints|connection refused/.test(detail);
+  const empty = state === 'down' || /no endpoints|connection refused/.test(detail);
   return [`Its ${label} ${empty ? 'has no endpoints' : 'does not answer properly'}.`, restore(backend)];
 }
 
@@ -140,24 +140,23 @@ function certificateFault(detail: string, namespace: string): string {
   return "Its certificate is not the one that the webhook's caBundle trusts.";
 }
 
-export function renewCertificate(
-  { service, deployments }: Backend,
-  configurations: WebhookConfiguration[],
-): Step[] {
-  const release = configurations.find((configuration) => configuration.release)?.release;
+export function renewCertificate(backend: Backend, configurations: WebhookConfiguration[]): Step[] {
+  const { release, owner } = configurations.find((each) => each.release ?? each.owner) ?? {};
+  const renderings = [
+    ...backend.deployments.map(renderingOf),
+    ...configurations.map(({ rendering }) => rendering),
+  ];
+  const upgrade = owner
+    ? `Have ${describeOwner(owner)} render Agones's chart again`
+    : release && `Upgrade the Helm release ${release.name} with your own chart version and values`;
   return [
-    release
+    upgrade
       ? say(
-          `Upgrade the Helm release ${release.name} with your own chart version and values, which issues a new`,
-          'certificate. If you supply that yourself, or through cert-manager, renew it there.',
+          `${upgrade}, which issues a new certificate.`,
+          'If you supply that yourself, or through cert-manager, renew it there.',
         )
-      : renderCertificate(
-          service.namespace,
-          [...deployments.map(renderingOf), ...configurations.map(({ rendering }) => rendering)].find(
-            Boolean,
-          ),
-        ),
-    { text: ['Then have the webhook server load it:'], commands: deployments.flatMap(restart) },
+      : renderCertificate(backend.service.namespace, renderings.find(Boolean)),
+    restartStep('Then have the webhook server load it', backend),
   ];
 }
 

@@ -30,3 +30,13 @@ function troubleIn(status?: V1PodStatus): string | undefined {
     waiting ?? status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
   return trouble?.reason && `${trouble.reason}: ${trouble.message ?? ''}`;
 }
+
+/** As a Service selects pods: an empty selector takes none. */
+export function hasLabels(labels: StringMap, selector: StringMap): boolean {
+  const wanted = Object.entries(selector);
+  return wanted.length > 0 && wanted.every(([key, value]) => labels[key] === value);
+}
+
+/** Its grace period is over, and only its node's word is missing. */
+export const isOverdue = ({ node, finalizers, endsAt = '' }: Pod): boolean =>
+  node !== undefined && finalizers.length === 0 && Date.parse(endsAt) < Date.now();

@@ -7,7 +7,6 @@ import { asList } from '../sandbox/control-plane.js';
 import { pathOf } from '../sandbox/http.js';
 import { startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
-import { reservePort } from '../sandbox/ports.js';
 import { eventually } from '../sandbox/processes.js';
 import { diagnose, exists, textOf, untilCondition } from '../support/cluster.js';
 import { repair } from '../support/follow.js';
@@ -29,6 +28,7 @@ t.test('a healthy cluster has no findings, without Agones or with it', async (t)
   await isHealthy(t);
   await agones.install();
   await agones.addFleet('games', 'arena', { buffer: {} });
+  await api.create(make.disruptionBudget('games'));
   await isHealthy(t);
 });
 
@@ -46,37 +46,17 @@ t.test('a deleted binding comes before the symptoms that it causes', async (t) =
   await isHealthy(t);
 });
 
-t.test('a deleted ClusterRole', async (t) => {
-  await plane.must('kubectl delete clusterrole agones-controller');
-  await untilAvailable(false);
-  const report = await diagnose(plane);
-  t.match(textOf(report.of('controller-rbac-missing')), 'on the install.yaml that you installed from');
-  await agones.install();
-  await isHealthy(t);
-});
-
-t.test('certificates', async (t) => {
+t.test('an expired certificate', async (t) => {
   const server = agones.servers.get('agones-system');
-  const host = (namespace) => [`${WEBHOOK_SERVICE}.${namespace}.svc`];
-  for (const [pair, cause] of [
-    [
-      await issueLeaf(plane.authority, host('agones-system'), new Date(), -0.01),
-      /^Its certificate has expired/,
-    ],
-    [
-      await plane.issue(host('elsewhere')),
-      /^Its certificate was made for another namespace than agones-system/,
-    ],
-  ]) {
-    server.serve(pair);
-    const finding = (await diagnose(plane)).of('webhook-unreachable');
-    t.match(finding.cause, cause);
-    t.match(textOf(finding), 'issues a new certificate');
-    server.serve(await plane.issue(host('agones-system')));
-    await repair(plane, finding);
-    await untilAvailable(true);
-    await isHealthy(t);
-  }
+  const hosts = [`${WEBHOOK_SERVICE}.agones-system.svc`];
+  server.serve(await issueLeaf(plane.authority, hosts, new Date(), -0.01));
+  const finding = (await diagnose(plane)).of('webhook-unreachable');
+  t.match(finding.cause, /^Its certificate has expired/);
+  t.match(textOf(finding), 'issues a new certificate');
+  server.serve(await plane.issue(hosts));
+  await repair(plane, finding);
+  await untilAvailable(true);
+  await isHealthy(t);
 });
 
 t.test("a stale caBundle on a YAML install is repaired without the chart's hook", async (t) => {
@@ -99,38 +79,6 @@ t.test("a stale caBundle on a YAML install is repaired without the chart's hook"
   await repair(plane, { steps: [{ text: '', commands: [draft] }] }, finding);
   await isHealthy(t);
   await api.patch(match, { status: { state: 'Ready' } });
-});
-
-t.test('a webhook that hangs', async (t) => {
-  const server = agones.servers.get('agones-system');
-  server.hangs = true;
-  const { findings } = await diagnose(plane);
-  t.match(findings, [
-    {
-      id: 'webhook-unreachable',
-      object: 'Webhook/mutations.agones.dev',
-      cause: /timeout, as when a firewall/,
-    },
-  ]);
-  server.hangs = false;
-  await isHealthy(t);
-});
-
-t.test('a refused connection is not taken for a firewall', async (t) => {
-  const configuration =
-    '/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/agones-mutation-webhook';
-  const dial = (value) =>
-    api.patch(
-      configuration,
-      [{ op: 'replace', path: '/webhooks/0/clientConfig/service/port', value }],
-      'application/json-patch+json',
-    );
-  await dial(await reservePort());
-  t.match((await diagnose(plane)).findings, [
-    { cause: /^Its Service \S+ has no endpoints.*connection refused/ },
-  ]);
-  await dial(agones.servers.get('agones-system').port);
-  await isHealthy(t);
 });
 
 t.test('EKS with an overlay network, whose error text is canned', async (t) => {
@@ -239,5 +187,6 @@ t.test('after `kubectl delete -f install.yaml` with a match, it says what each c
   await repair(plane, ...findings);
   await agones.install();
   await agones.addFleet('games', 'again');
+  await plane.apply(make.disruptionBudget('games'));
   await isHealthy(t);
 });

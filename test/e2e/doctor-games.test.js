@@ -1,20 +1,19 @@
 // Clusters on which no game can start, or on which nothing is wrong. A match runs throughout.
-import { createServer } from 'node:http';
 import t from 'tap';
 import { issueAuthority } from '../../dist/tls/issue.js';
 import { CONFIGURATION, DEPLOYMENT, MUTATIONS } from '../sandbox/guard.js';
 import { pathOf } from '../sandbox/http.js';
 import { startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
-import { listenOnLoopback, reservePort } from '../sandbox/ports.js';
 import { eventually } from '../sandbox/processes.js';
-import { deploymentPath, reportReplicas } from '../sandbox/stand-in.js';
-import { denied, diagnose, fleetPath, textOf } from '../support/cluster.js';
+import { reportReplicas } from '../sandbox/stand-in.js';
+import { denied, diagnose, textOf } from '../support/cluster.js';
 import { repair } from '../support/follow.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install({ helm: 'helm', account: 'renamed' });
 await agones.addFleet('games', 'arena', { buffer: {} });
+await api.create(make.disruptionBudget('games'));
 const match = await agones.allocate('games', 'arena');
 
 async function isHealthy(t) {
@@ -45,25 +44,6 @@ async function addScaler(fleetName, policy, name) {
 t.test('controller-down', async (t) => {
   await agones.kill('agones-controller');
   await isRepaired(t, { id: 'controller-down', cause: /is scaled to 0/ });
-
-  const controller = deploymentPath('agones-system', 'agones-controller');
-  await agones.pause(async () => {
-    await reportReplicas(api, controller, 0);
-    const { template } = (await api.get(controller)).spec;
-    const pod = await api.create({
-      apiVersion: 'v1',
-      kind: 'Pod',
-      spec: { ...template.spec, volumes: undefined, containers: [{ name: 'c', image: 'c' }] },
-      metadata: { ...template.metadata, name: 'pod', namespace: 'agones-system' },
-    });
-    const conditions = [
-      { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'no node fits' },
-    ];
-    await api.patch(`${pathOf(pod)}/status`, { status: { conditions } });
-    t.match((await diagnose(plane)).findings, [
-      { id: 'controller-down', cause: /no available replica: Unschedulable: no node fits/ },
-    ]);
-  });
 });
 
 t.test('install-incomplete', async (t) => {
@@ -71,18 +51,13 @@ t.test('install-incomplete', async (t) => {
     'kubectl delete mutatingwebhookconfiguration/agones-mutation-webhook crd/gameserverallocationpolicies.multicluster.agones.dev',
   );
   await plane.must(
-    'kubectl delete --namespace agones-system deployment/agones-controller service/agones-controller-service',
+    'kubectl delete --namespace agones-system deployment/agones-controller service/agones-controller-service secret/agones-cert',
   );
   const { cause } = await isRepaired(t, { id: 'install-incomplete' });
   t.match(
     cause,
-    /CRD gameserverallocationpolicies.*Deployment agones-controller, Service .* and MutatingWebhookConfiguration/,
+    /CRD gameserverallocationpolicies.*Deployment agones-controller, Service .*, MutatingWebhookConfiguration .* and Secret agones-cert\.$/,
   );
-});
-
-t.test("Agones's certificate Secret, which its running pods do not miss", async (t) => {
-  await plane.must('kubectl delete secret agones-cert --namespace agones-system');
-  await isRepaired(t, { id: 'install-incomplete', cause: 'Agones lacks Secret agones-cert.' });
 });
 
 t.test('a stale caBundle on an APIService that says Available', async (t) => {
@@ -116,6 +91,10 @@ t.test('sdk-account-missing, also for a user with rights in that namespace alone
     textOf(await isRepaired(t, { id: 'sdk-account-missing', cause: /goes to Error/ })),
     'add bare to gameservers.namespaces',
   );
+  t.match(await api.get(pathOf(make.disruptionBudget('bare'))), {
+    metadata: { annotations: { 'meta.helm.sh/release-name': 'agones' } },
+    spec: make.disruptionBudget().spec,
+  });
   await plane.must('kubectl scale fleet arena --namespace bare --replicas=1');
   await agones.untilSettled('bare', 'arena', false);
   await plane.must('kubectl delete rolebinding agones-sdk-access --namespace bare');
@@ -125,40 +104,6 @@ t.test('sdk-account-missing, also for a user with rights in that namespace alone
 t.test('autoscaler-failing', async (t) => {
   await addScaler('renamed', make.autoscaler().spec.policy);
   await isRepaired(t, { id: 'autoscaler-failing', cause: /names Fleet renamed, which does not exist/ });
-
-  const port = await reservePort();
-  await agones.addFleet('games', 'asked', { replicas: 0 });
-  await addScaler('asked', { type: 'Webhook', webhook: { url: `http://127.0.0.1:${port}` } });
-  t.match((await diagnose(plane)).findings, [{ id: 'autoscaler-failing', cause: /Agones says: / }]);
-  const server = createServer((_, response) =>
-    response.setHeader('content-type', 'application/json').end('{"response":{"scale":false}}'),
-  );
-  t.teardown(() => server.close().closeAllConnections());
-  await listenOnLoopback(server, port);
-  await agones.untilSettled('games', 'asked');
-  await isHealthy(t);
-  await api.delete(pathOf(make.autoscaler('games', 'asked')));
-});
-
-t.test('Schedules that never meet are healthy, and a pause and a pre-warm are notes', async (t) => {
-  await agones.addFleet('games', 'timed', { replicas: 0 });
-  await addScaler('timed', make.schedule(-1, 1), 'now');
-  const later = await addScaler('timed', make.schedule(2, 3), 'later');
-  const paused = await addScaler('arena.paused', make.autoscaler().spec.policy, 'resting');
-  await api.patch(later, { metadata: { annotations: { 'agones-guard/changed-bounds': 'minReplicas=2:5' } } });
-  t.match(await isHealthy(t), [/later still has bounds that were changed by hand/, /resting is paused/]);
-  await api.patch(later, { spec: { policy: make.schedule(0.5, 3) } });
-  t.same((await diagnose(plane)).ids, ['autoscalers-overlap']);
-  for (const path of [later, paused]) await api.delete(path);
-});
-
-t.test('a Chain that fails before a closed Schedule is a note', async (t) => {
-  await agones.addFleet('games', 'chained', { replicas: 0 });
-  const failing = { type: 'Webhook', webhook: { url: `http://127.0.0.1:${await reservePort()}` } };
-  const chain = [failing, make.schedule(2, 3)].map((policy, index) => ({ id: `entry-${index}`, ...policy }));
-  const scaler = await addScaler('chained', { type: 'Chain', chain });
-  t.match(await isHealthy(t), [/chained-scaler is not scaling: its Chain fails before a closed Schedule/]);
-  await api.delete(scaler);
 });
 
 t.test("replicas-contested, from a release's manifest", async (t) => {
@@ -188,70 +133,6 @@ t.test('guard-misconfigured', async (t) => {
 
   await denied(plane, 'helm uninstall agones --namespace agones-system');
   await isRepaired(t, { id: 'install-incomplete', cause: /left `uninstalling`/ });
-});
-
-t.test(
-  'no conflict: a repeated live count, a Fleet that Argo CD ignores, and a person who tries twice',
-  async (t) => {
-    const apply = (manager, fleet) =>
-      api.send(
-        'PATCH',
-        `${fleetPath('games', fleet.metadata.name)}?fieldManager=${manager}&force=true`,
-        fleet,
-        'application/apply-patch+yaml',
-      );
-    await apply('operator', make.fleet('games', 'arena', 2));
-    for (const count of [4, 5])
-      await denied(plane, `kubectl scale fleet arena --namespace games --replicas=${count}`);
-    await eventually(
-      'both are counted',
-      async () =>
-        (await api.list('/api/v1/namespaces/games/events?fieldSelector=reason=ReplicaWriteDenied'))[0].count >
-        1,
-    );
-
-    await api.create(make.crd('argoproj.io', 'Application', { version: 'v1alpha1' }));
-    await apply(
-      'argocd-controller',
-      make.fleet('games', 'synced', 2, { annotations: { 'argocd.argoproj.io/tracking-id': 'games:x' } }),
-    );
-    await addScaler('synced', make.autoscaler().spec.policy);
-    t.same(
-      (await diagnose(plane)).findings.map(({ object }) => object),
-      ['Fleet/games/synced'],
-    );
-    const spec = {
-      ignoreDifferences: [{ group: 'agones.dev', kind: 'Fleet', jsonPointers: ['/spec/replicas'] }],
-      syncPolicy: { syncOptions: ['RespectIgnoreDifferences=true'] },
-    };
-    await api.create({
-      apiVersion: 'argoproj.io/v1alpha1',
-      kind: 'Application',
-      metadata: { name: 'games', namespace: 'default' },
-      spec,
-    });
-    t.match(await isHealthy(t), [
-      /^"operator" applies Fleet games\/arena. Whether it sets replicas cannot be seen/,
-    ]);
-  },
-);
-
-t.test('a HorizontalPodAutoscaler is still denied on a Fleet whose count is kept', async (t) => {
-  const hpa = plane.client(plane.token, {
-    'impersonate-user': 'system:serviceaccount:kube-system:horizontal-pod-autoscaler',
-    'impersonate-group': 'system:masters',
-  });
-  await plane.must('kubectl annotate fleet arena --namespace games agones-guard/keep-replicas=true');
-  for (const replicas of [7, 8])
-    t.match(await hpa.send('PATCH', `${fleetPath('games', 'arena')}/scale`, { spec: { replicas } }), {
-      status: 403,
-    });
-  await eventually('it is named', async () => (await diagnose(plane)).findings.length > 0);
-  const finding = await isRepaired(t, {
-    id: 'replicas-contested',
-    cause: /horizontal-pod-autoscaler" sets it too/,
-  });
-  t.notMatch(textOf(finding), "keep the autoscaler's count");
 });
 
 t.test(

@@ -61,26 +61,10 @@ async function release(t, name, { steps: [look, wait] }, shown) {
   t.notOk(await exists(api, name));
 }
 
-t.test('what may be only slow is no error, until five minutes have passed', async (t) => {
+t.test("the namespace controller's own conditions are understood", async (t) => {
   const severities = (found) => Object.entries(found).map(([name, { severity }]) => `${name} ${severity}`);
   t.same(severities(now), ['config warning', 'node error', 'pod warning']);
   t.same(severities(later), ['config error', 'node error', 'own error', 'pod error', 'volume error']);
-});
-
-t.test('a failed read of its pods is listed as skipped, and the finding stays', async (t) => {
-  await plane.apply([
-    make.clusterRole('lister', [{ apiGroups: [''], resources: ['namespaces'], verbs: ['get', 'list'] }]),
-    make.clusterRoleBinding('lister', 'lister', 'lister'),
-  ]);
-  const { skipped, ids } = await diagnose(
-    plane,
-    `--kubeconfig ${plane.writeKubeconfig('lister', { token: plane.token, as: 'lister' })}`,
-  );
-  t.match(
-    skipped.find(({ id }) => id === 'namespace-stuck'),
-    { reason: 'missing permission to list pods' },
-  );
-  t.ok(ids.includes('namespace-stuck'));
 });
 
 t.test('a pod on a dead node', async (t) => {

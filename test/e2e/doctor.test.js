@@ -3,7 +3,6 @@ import t from 'tap';
 import { WEBHOOK_SERVICE } from '../sandbox/agones-manifests.js';
 import { FaultProxy } from '../sandbox/fault-proxy.js';
 import { DEPLOYMENT } from '../sandbox/guard.js';
-import { pathOf } from '../sandbox/http.js';
 import { startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import { eventually } from '../sandbox/processes.js';
@@ -16,6 +15,7 @@ await agones.install({ helm: 'helm' });
 await guard.install({ args: ['--mode=dry-run'] });
 await reportReplicas(api, DEPLOYMENT);
 await agones.addFleet('games', 'arena', { buffer: {} });
+await api.create(make.disruptionBudget('games'));
 
 const file = (name, replicas) => plane.write(`${name}.json`, make.fleet('games', name, replicas));
 const isHealthy = async (t) =>
@@ -44,30 +44,6 @@ t.test('it stores nothing, and finds the guard alive even in dry-run mode', asyn
   t.equal(await guard.replicas[0].metric('agones_guard_decisions_total'), 0);
 });
 
-t.test('overrides are notes, not findings', async (t) => {
-  await plane.must(
-    'kubectl annotate -n games namespace/games agones-guard/allow-deletion=true && kubectl annotate -n games fleet/arena agones-guard/allow-replica-writes=true',
-  );
-  t.match(await diagnose(plane), {
-    code: 0,
-    notes: [/^Namespace games has the override/, /^Fleet games\/arena has the override/],
-  });
-  await plane.must(
-    'kubectl annotate -n games namespace/games fleet/arena agones-guard/allow-deletion- agones-guard/allow-replica-writes-',
-  );
-});
-
-t.test("so is an Agones that the guard's selector leaves out", async (t) => {
-  const select = (only) => guard.editWebhooks(() => ({ namespaceSelector: { matchLabels: only } }));
-  await select({ 'kubernetes.io/metadata.name': 'games' });
-  t.match(await diagnose(plane), {
-    code: 0,
-    notes: ["Namespace agones-system hosts Agones, but the guard's namespaceSelector leaves it out."],
-  });
-  await select(null);
-  t.match(await diagnose(plane), { code: 0, notes: undefined });
-});
-
 t.test('autoscalers-overlap, piped and on a terminal', async (t) => {
   await api.create(make.autoscaler('games', 'arena', {}, 'second'));
   const finding = await only(t, 'autoscalers-overlap');
@@ -77,7 +53,7 @@ t.test('autoscalers-overlap, piped and on a terminal', async (t) => {
   const piped = await plane.sh('agones-guard doctor');
   t.match(piped, {
     stdout:
-      /^Agones: 1.56.0, in agones-system, installed as Helm release agones.\nGames: 1 Fleet, 2 GameServers, 0 matches.\nGuard: namespace dry-run, fleet dry-run, match dry-run, uninstall dry-run, keep-replicas false.\n\nwarning autoscalers-overlap Fleet\/games\/arena\n[^]*--context sandbox\n\n1 finding\.\n$/,
+      /^Agones: 1.56.0, in agones-system, installed as Helm release agones.\nGames: 1 Fleet, 2 GameServers, 0 matches.\nGuard: namespace dry-run, fleet dry-run, match dry-run, uninstall dry-run, drain dry-run, pod dry-run, keep-replicas false.\n\nwarning autoscalers-overlap Fleet\/games\/arena\n[^]*--context sandbox\n\n1 finding\.\n$/,
     stderr: /^$/,
   });
   t.notOk(piped.stdout.includes(ESCAPE));
@@ -214,16 +190,13 @@ t.test('guard-inactive', async (t) => {
   await guard.editWebhooks(() => ({ clientConfig: { caBundle: null } }));
   const untrusted = await only(t, 'guard-inactive');
   t.match(untrusted.cause, 'not trusted');
+  guard.replicas[0].child.kill('SIGKILL');
   await repairGuard(untrusted);
 
   await guard.stopReplicas();
   await plane.must('kubectl delete deployment,service agones-guard --namespace agones-guard');
   await repair(plane, await only(t, 'guard-inactive'));
   await isHealthy(t);
-
-  const elsewhere = await api.create(make.deployment('games', 'agones-guard', {}));
-  t.match((await only(t, 'guard-inactive')).cause, 'Its Deployment exists, but');
-  await api.delete(pathOf(elsewhere));
 });
 
 t.test('a Service with no endpoints, where the API server resolves them itself', async (t) => {

@@ -1,0 +1,135 @@
+// The findings about the guard itself, and the notes on what it is told to leave alone.
+import t from 'tap';
+import { PROBE } from '../../dist/names.js';
+import * as make from '../sandbox/objects.js';
+import { textOf } from '../support/cluster.js';
+import { agones, commandsOf, examine, guard, quietFleet, scaler, without } from './world.js';
+
+const SILENT = { guardSays: false };
+
+t.test('guard-inactive', async (t) => {
+  for (const [objects, options, cause, advice] of [
+    [
+      guard({ available: 0 }),
+      SILENT,
+      /no available replica.*fails open, so nothing is protected/,
+      'Restore Deployment',
+    ],
+    [guard({ caBundle: '' }), SILENT, 'not trusted: its caBundle is empty', 'Restart it'],
+    [
+      without(guard(), 'Deployment'),
+      SILENT,
+      'its Service or Deployment is gone',
+      'or upgrade its Helm release',
+    ],
+    [without(guard(), 'ValidatingWebhookConfiguration'), {}, 'Its Deployment exists, but', 'install.yaml'],
+    [
+      guard(),
+      { guardSays: [`${PROBE.failedRead}Unauthorized`] },
+      'cannot read the cluster: Unauthorized.',
+      'for a new token',
+    ],
+  ]) {
+    const { findings } = await examine([agones(), objects], options);
+    t.match(findings, { length: 1, 0: { id: 'guard-inactive', cause } });
+    t.match(textOf(findings[0]), advice);
+  }
+  const gone = (await examine([agones(), without(guard(), 'Namespace', 'Service')], SILENT)).of(
+    'guard-inactive',
+  );
+  t.match(textOf(gone), 'helm install --create-namespace');
+  t.notMatch(textOf(gone), 'upgrade');
+});
+
+t.test('a Service that cannot be read is not taken for one that has gone', async (t) => {
+  const finding = (await examine([agones(), guard()], { ...SILENT, failing: { services: 403 } })).of(
+    'guard-inactive',
+  );
+  t.notMatch(finding.cause, 'is gone');
+  t.notMatch(commandsOf(finding), 'delete');
+});
+
+t.test(
+  'a missing right explains a failed read only if the guard tries that right, in whatever words',
+  async (t) => {
+    const lacking = (right) => ({
+      guardSays: [`${PROBE.failedRead}some other words`],
+      refused: ({ verb, resource }, user) =>
+        user.endsWith(':agones-guard') && `${verb} ${resource}` === right,
+    });
+    t.same((await examine([agones(), guard()], lacking('list apiservices'))).ids, ['guard-misconfigured']);
+    t.same((await examine([agones(), guard()], lacking('watch apiservices'))).ids, [
+      'guard-inactive',
+      'guard-misconfigured',
+    ]);
+  },
+);
+
+t.test("a chart that lacks a rule's webhook", async (t) => {
+  const objects = guard();
+  objects.at(-1).webhooks = objects.at(-1).webhooks.filter(({ name }) => !name.startsWith('matches.'));
+  t.match((await examine([agones(), objects])).findings, {
+    length: 1,
+    0: { id: 'guard-misconfigured', cause: /^The guard lacks the webhook matches.agones-guard.internal, so/ },
+  });
+});
+
+t.test('overrides are notes, not findings', async (t) => {
+  const { ids, notes } = await examine([
+    without(agones(), 'Namespace/games'),
+    make.namespace('games', { annotations: { 'agones-guard/allow-deletion': 'true' } }),
+    quietFleet('arena', { annotations: { 'agones-guard/allow-replica-writes': 'true' } }),
+  ]);
+  t.same(ids, []);
+  t.match(notes, [/^Namespace games has the override/, /^Fleet games\/arena has the override/]);
+});
+
+t.test("so is an Agones that the guard's selector leaves out", async (t) => {
+  const tagged = make.namespace('tagged', { labels: { guarded: 'yes' } });
+  const some = await examine([
+    agones(),
+    tagged,
+    guard({ namespaceSelector: { matchLabels: { guarded: 'yes' } } }),
+  ]);
+  t.same(
+    [some.ids, some.notes],
+    [[], ["Namespace agones-system hosts Agones, but the guard's namespaceSelector leaves it out."]],
+  );
+  const all = await examine([agones(), guard()]);
+  t.same([all.ids, all.skipped, all.notes], [[], [], []]);
+});
+
+t.test('what a stopped teardown left is a note only while it still stands', async (t) => {
+  const annotations = { 'agones-guard/drained-from': '5' };
+  const mark = { 'f:metadata': { 'f:annotations': { 'f:agones-guard/drained-from': {} } } };
+  const count = { 'f:spec': { 'f:replicas': {} } };
+  const drained = (...owned) =>
+    quietFleet('arena', { annotations, managedFields: owned.map((fieldsV1) => ({ fieldsV1 })) });
+  const applied = scaler('arena');
+  applied.metadata.annotations = { 'agones-guard/paused-for': 'arena' };
+  for (const [objects, notes] of [
+    [
+      drained({ ...mark, ...count }),
+      ['Fleet games/arena was scaled down from 5 by a teardown that has not finished.'],
+    ],
+    [drained(mark, count), []],
+    [[quietFleet('arena'), applied], []],
+  ])
+    t.same((await examine([agones(), objects])).notes, notes);
+});
+
+t.test('the right to delete servers is needed only while the drain rule enforces', async (t) => {
+  const refused = ({ verb }, user) => user.endsWith(':agones-guard') && verb === 'delete';
+  t.same((await examine([agones(), guard()], { refused })).ids, []);
+  const { findings } = await examine([agones(), guard()], { refused, modes: { drain: 'enforce' } });
+  t.match(findings, [
+    { id: 'guard-misconfigured', cause: 'lacks the permission to delete gameservers.agones.dev,' },
+  ]);
+});
+
+t.test("the guard's settings may come in several warnings", async (t) => {
+  t.match(
+    (await examine([agones(), guard()])).text,
+    /^Guard: namespace warn, .*, pod warn, keep-replicas false\.$/m,
+  );
+});
