@@ -4,7 +4,6 @@ import { ifPermitted, isUnread, seenIn } from '../cluster/unread.js';
 import { inParallel } from '../cluster/writer.js';
 import { remove } from '../kubectl/commands.js';
 import { describeTarget, isEmpty, type Target } from '../kubectl/target.js';
-import { listed } from '../output/text.js';
 import { rightsTo, type Action } from './action.js';
 import { deleteOne, readTarget, untilGone, type Run } from './run.js';
 
@@ -13,7 +12,7 @@ export function deleteObjects(...all: Target[]): Action[] {
   const targets = all.filter((target) => !isEmpty(target));
   const action: Action = {
     commands: remove(...targets),
-    description: [`Delete ${listed(targets.map(describeTarget))}`],
+    description: targets.map((target) => `Delete ${describeTarget(target)}`),
     rights: targets.flatMap((target) => rightsTo(target, target.names ? 'get' : 'list', 'delete')),
     needsNoGames: true,
     async carryOut(run) {

@@ -1,6 +1,8 @@
 // A teardown goes one way: read, plan, check, ask, carry out, report.
 import { once, setMaxListeners } from 'node:events';
+import { closeSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isatty } from 'node:tty';
 import confirm from '@inquirer/confirm';
 import { Journal } from '../actions/journal.js';
 import { TimedOut } from '../actions/run.js';
@@ -57,13 +59,15 @@ async function tearDown(scope: Scope & TeardownSettings, connection: Connection)
   const { yes, output, endMatches = false, ignoreGitops = false } = scope;
   const { api, target } = connection;
   const [what, live] = [describeScope(scope, target), new LiveReader(api)];
+  const where = describeScope({ ...scope, keepNamespace: false }, target);
 
   const picture = await readPicture(scope, live, after(PLANNING_MS));
-  if (!picture) return { result: 'absent', reason: `There is no ${what}.` };
+  if (!picture) return { result: 'absent', reason: `There is no ${where}.` };
 
   const { games } = picture;
   const plan = planOf(picture, scope);
-  if (actionsOf(plan).length === 0) return { result: 'absent', reason: `There is no ${what}.` };
+  if (actionsOf(plan).length === 0)
+    return { result: 'absent', reason: `There are no games, and no Agones, in ${where}.` };
   if (games.noController && mayExist(games.servers) && !endMatches) {
     const reason = `No Agones controller is available, so nothing can drain. Restore it, or pass --end-matches, which ends ${describeLoss(games)}. Nothing was changed.`;
     return { result: 'stopped', reason };
@@ -129,5 +133,8 @@ function interruption(): AbortSignal {
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interrupt.abort());
   // After a hang-up, the terminal refuses what is written to it.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+  // Node would also abort at the exit, where it fails to reset such a terminal.
+  const terminals = [0, 1, 2].filter((fd) => isatty(fd));
+  process.once('exit', () => terminals.filter((fd) => !isatty(fd)).forEach((fd) => closeSync(fd)));
   return interrupt.signal;
 }

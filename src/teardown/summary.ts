@@ -22,7 +22,7 @@ export function describeScope(
 ): string {
   const what = fleet
     ? `Fleet ${namespace}/${fleet}`
-    : `${keepNamespace ? 'Agones or games in ' : ''}namespace ${namespace}`;
+    : `${keepNamespace ? 'the games, and any Agones, in ' : ''}namespace ${namespace}`;
   return context ? `${what} in context ${context}` : what;
 }
 

@@ -5,7 +5,7 @@ import { ENFORCE_ALL } from '../sandbox/guard.js';
 import { pathOf } from '../sandbox/http.js';
 import { startSandbox, stepsIn } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
-import { eventually } from '../sandbox/processes.js';
+import { eventually, start } from '../sandbox/processes.js';
 import { denied, exists, fleetPath, leftovers } from '../support/cluster.js';
 import { parseSteps, runSteps } from '../support/follow.js';
 import { launchTeardown, withPlayers } from '../support/teardown.js';
@@ -52,6 +52,25 @@ t.test('so does a hang-up, with the count from before a deploy', async (t) => {
   child.end('SIGHUP');
   await undoWorks(t, await child.finished);
 });
+
+t.test(
+  'a terminal that has gone still gives exit code 1, and the next run has the undo',
+  { skip: process.platform !== 'linux' },
+  async (t) => {
+    const shell =
+      'stty cols 200 rows 40; agones-guard teardown games --fleet arena --yes & p=$!; trap "kill -HUP $p" HUP; wait; wait $p; echo $? > code';
+    const terminal = start('script', ['-qc', `bash ${plane.write('hang-up.sh', shell)}`, '/dev/null'], {
+      env: { ...plane.env, TERM: 'xterm', SHELL: '/bin/bash' },
+      cwd: plane.folder,
+    });
+    let screen = '';
+    terminal.stdout.on('data', (text) => (screen += text));
+    await eventually('it waits', () => screen.includes('1 match left'));
+    await terminal.end();
+    t.equal(await eventually('it has ended', () => plane.must('cat code')), '1\n');
+    await undoWorks(t, await plane.sh('agones-guard teardown games --fleet arena --yes --timeout 0'));
+  },
+);
 
 t.test('and a timeout while the API server is frozen', async (t) => {
   const child = launch('games --fleet arena --yes --timeout 8s');
@@ -166,6 +185,6 @@ t.test('--keep-namespace removes the games and Agones, and nothing else, also in
   t.ok((await exists(api, 'games')) && (await api.get(pathOf(others[0]))));
   t.match(await plane.sh('agones-guard teardown agones-system --keep-namespace'), {
     code: 0,
-    stdout: /^There is no Agones or games/,
+    stdout: /^There are no games, and no Agones, in/,
   });
 });
