@@ -60,7 +60,9 @@ export class Admission {
       const failure = await failedRead(this.rules, this.cluster.live, deadline);
       return allowed(uid, [
         PROBE.answer,
-        PROBE.settings + this.describeSettings(),
+        // Apart, since a warning is cut at 120 characters.
+        PROBE.settings + this.rules.map((each) => `${each.name}=${modeOf(each, this.policy)}`).join(' '),
+        `${PROBE.settings}keep-replicas=${this.policy.keepReplicas ?? false}`,
         ...(failure ? [PROBE.failedRead + failure] : []),
       ]);
     }
@@ -90,11 +92,6 @@ export class Admission {
     return verdict.allowed
       ? allowed(uid, verdict.warnings, verdict.patch)
       : denied(uid, text ?? verdict.reason, verdict.status);
-  }
-
-  private describeSettings(): string {
-    const modes = this.rules.map((rule) => `${rule.name}=${modeOf(rule, this.policy)}`);
-    return [...modes, `keep-replicas=${this.policy.keepReplicas ?? false}`].join(' ');
   }
 
   private async judge(
