@@ -4,7 +4,7 @@ import { dump } from 'js-yaml';
 import { pathOf } from '../test/sandbox/http.js';
 import * as make from '../test/sandbox/objects.js';
 
-export const countsOf = (replicas, matches = 0) => ({
+const countsOf = (replicas, matches = 0) => ({
   replicas,
   readyReplicas: replicas - matches,
   allocatedReplicas: matches,

@@ -27,12 +27,17 @@ export class Results {
   }
 
   async measure(name, seconds, work) {
+    // Such as a broken pipe to a child that has died. The case then runs out of time, or fails by itself.
+    const survive = (error) => console.error(`during ${name}: ${error.message}`);
+    process.on('uncaughtException', survive);
     try {
       this.figures[name] = await this.within(seconds, work);
       const rounded = (_, value) => (typeof value === 'number' ? Number(value.toFixed(3)) : value);
       console.error(`${secondsSoFar()} ${name}: ${JSON.stringify(this.figures[name], rounded)}`);
     } catch (error) {
       this.fail(`\`${name}\``, error);
+    } finally {
+      process.off('uncaughtException', survive);
     }
   }
 

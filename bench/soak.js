@@ -15,11 +15,7 @@ import { median } from './statistics.js';
 import { whole } from './units.js';
 
 const MINUTES = scaled(10, 1.5);
-const QUICK_FAULTS = [
-  'reads hang',
-  'Agones is removed, and installed elsewhere',
-  'one replica is killed and the other frozen',
-];
+const QUICK_FAULTS = ['reads hang', 'one replica is killed and the other frozen', 'the API server restarts'];
 /** A broken watch is retried within 10 s, so after this every verdict must be right again. */
 const RECOVERY_MS = 11_000;
 
@@ -139,9 +135,10 @@ const sampling = (async () => {
   }
 })();
 
-const faults = Object.entries(faultsFor(sandbox, proxy, watched, moveAgones)).filter(
-  ([name]) => !options.quick || QUICK_FAULTS.includes(name),
-);
+const allFaults = faultsFor(sandbox, proxy, watched, moveAgones);
+const faults = options.quick
+  ? QUICK_FAULTS.map((name) => [name, allFaults[name]])
+  : Object.entries(allFaults);
 while (going()) {
   const [name, fault] = faults[tally.faults++ % faults.length];
   console.error(name);

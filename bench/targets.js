@@ -15,7 +15,7 @@ const target = (words, holds) => (title, value, limit, show) => ({
 const atMost = target('at most', (value, limit) => value <= limit);
 const atLeast = target('at least', (value, limit) => value >= limit);
 
-export const passedIn = (outcomes) => outcomes && outcomes.slipped + outcomes.unansweredPassed;
+const passedIn = (outcomes) => outcomes && outcomes.slipped + outcomes.unansweredPassed;
 
 /** Gives `{ heading: rows }`. */
 export function targetsFor(figures, size) {
