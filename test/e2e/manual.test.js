@@ -44,7 +44,7 @@ t.test('docs/install.md', async (t) => {
   link('manifests');
   const image = `mine/guard:${JSON.parse(read('package.json')).version}`;
   const container = async () => (await api.get(DEPLOYMENT)).spec.template.spec.containers[0];
-  const [build, withHelm, withKubectl, logs, warn, enforce, uninstall, deleteYaml, ...rest] =
+  const [build, withHelm, withKubectl, render, logs, warn, enforce, uninstall, deleteYaml, ...rest] =
     blocksIn('docs/install.md');
   t.same(rest, []);
   t.ok(blocksIn('README.md').includes(withHelm));
@@ -71,6 +71,8 @@ t.test('docs/install.md', async (t) => {
 
   await run(withKubectl);
   t.match(await container(), { image, args: ['serve', '--mode=dry-run'] });
+  await run(`${render}\nkubectl apply -f agones-guard.yaml`);
+  t.match((await container()).args.join(), '--mode=dry-run,--all-rules');
   await run(deleteYaml);
   t.notOk(await api.get(CONFIGURATION));
 });
