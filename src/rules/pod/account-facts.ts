@@ -6,6 +6,7 @@ import { gamePods, runs } from '../../agones/game-pods.js';
 import type { GameServer } from '../../agones/game-servers.js';
 import { readMatches } from '../../agones/matches.js';
 import { controllers } from '../../agones/parts.js';
+import { namesOf } from '../../cluster/metadata.js';
 import type { CachedReader, Cluster, LiveReader } from '../../cluster/reader.js';
 import { attempt, isUnread, seenIn, type Read } from '../../cluster/unread.js';
 import type { Deadline } from '../../deadline.js';
@@ -13,6 +14,7 @@ import type { ObjectInfo } from '../../deployers/ownership.js';
 import type { Target } from '../../kubectl/target.js';
 import type { Deployment } from '../../kubernetes/deployments.js';
 import { namespaces, type Namespace } from '../../kubernetes/namespaces.js';
+import { unique } from '../../output/text.js';
 import { withOverride, type WithOverride } from '../override.js';
 import type { Verdict } from '../rule.js';
 
@@ -31,7 +33,10 @@ export interface AccountDeletion {
 
 /** What has to be drained. This only shapes the steps. */
 export interface Users {
+  /** Those whose template names it now. A match of another Fleet is left over from an earlier template. */
   fleets: Read<Fleet[]>;
+  /** The matches' GameServerSets that no Fleet would scale down. */
+  loneSets: string[];
   autoscalers: Read<Autoscaler[]>;
   noController: boolean;
 }
@@ -43,7 +48,10 @@ export interface AccountFacts {
   users: Users;
 }
 
-const NONE: AccountFacts = { matches: [], users: { fleets: [], autoscalers: [], noController: false } };
+const NONE: AccountFacts = {
+  matches: [],
+  users: { fleets: [], loneSets: [], autoscalers: [], noController: false },
+};
 const DEFAULT_SDK = 'agones-sdk';
 
 /** Agones's chart gives the SDK's account and its role one name, and tells the controller. */
@@ -87,32 +95,33 @@ export async function gatherAccount(
     attempt(cached.all(fleets, deadline)),
     attempt(cached.all(autoscalers, deadline)),
   ]);
-  const played = new Set(matches.map(({ fleet, set }) => set && fleet));
-  const using = seenIn(allFleets).filter(
-    (fleet) =>
-      isUsedBy(deletion, fleet, seenIn(installs)) ||
-      (fleet.namespace === object.namespace && played.has(fleet.name)),
-  );
+  const using = seenIn(allFleets).filter((fleet) => isUsedBy(deletion, fleet, seenIn(installs)));
+  const here = new Set(namesOf(seenIn(allFleets).filter((fleet) => fleet.namespace === object.namespace)));
+  const inNoFleet = matches.filter(({ fleet }) => !fleet || !(isUnread(allFleets) || here.has(fleet)));
   const scaling = seenIn(scalers).filter(
     (each) => each.namespace === object.namespace && using.some(({ name }) => namesFleet(each, name)),
   );
   const users = {
     fleets: isUnread(allFleets) ? allFleets : using,
+    loneSets: unique(inNoFleet.flatMap(({ set }) => set ?? [])),
     autoscalers: isUnread(scalers) ? scalers : scaling,
     noController: noController(installs),
   };
   return { matches, namespace, byController, users };
 }
 
-/** The servers of a set come from one template, so one pod speaks for them all. */
+/** Past this many matches, one pod speaks for its whole set, whose servers come from one template. */
+const READ_EACH = 100;
+
 async function readMatchesAs(
   deletion: AccountDeletion,
   live: LiveReader,
   deadline: Deadline,
 ): Promise<GameServer[]> {
+  const matches = await readMatches(live, deadline, deletion.object.namespace);
   const groups = new Map<string, GameServer[]>();
-  for (const match of await readMatches(live, deadline, deletion.object.namespace)) {
-    const key = match.set ?? `/${match.name}`;
+  for (const match of matches) {
+    const key = match.set && matches.length > READ_EACH ? match.set : `/${match.name}`;
     const group = groups.get(key) ?? [];
     group.push(match);
     groups.set(key, group);

@@ -31,6 +31,9 @@ export function accountMessage(
       ...(release
         ? [`If Helm was deleting it for release ${release.name}, do the steps below, and run Helm again.`]
         : []),
+      ...(kind === 'RoleBinding'
+        ? ['If another binding already gives the account that role, the override below is safe.']
+        : []),
       ...overrideMistake(ALLOW_DELETION, override),
     ],
     lead: users.noController
@@ -65,7 +68,7 @@ function stopSteps(users: Users, namespace: string): Step[] {
     ...(unread
       ? [
           say(
-            `Remove the autoscalers of the Fleets that use it. They could not be read: ${clip(unread.message, 100)}.`,
+            `Remove the autoscalers of the Fleets that use it, and scale those to 0. They could not be read: ${clip(unread.message, 100)}.`,
           ),
         ]
       : []),
@@ -76,20 +79,21 @@ function stopSteps(users: Users, namespace: string): Step[] {
 }
 
 function drainStep(users: Users, matches: GameServer[], namespace: string): Step {
-  const inSets = matches.filter(({ set }) => set);
-  const names = isUnread(users.fleets)
-    ? unique(inSets.flatMap(({ fleet }) => fleet ?? [])).sort()
-    : namesOf(users.fleets);
-  const loneSets = unique(
-    inSets.filter(({ fleet = '' }) => !names.includes(fleet)).flatMap(({ set }) => set ?? []),
+  const names = namesOf(seenIn(users.fleets));
+  const { loneSets } = users;
+  const otherSets = unique(
+    matches.flatMap(({ set, fleet = '' }) => (set && !names.includes(fleet) ? set : [])),
   );
   const lone = matches.filter(({ set }) => !set);
   const among = (label: string, values: string[]): string => `${label} in (${values.join()})`;
   const ifAny = (some: unknown[], ...commands: Command[]): Command[] => (some.length > 0 ? commands : []);
   const theFleets = { resource: fleets.resource, namespace, names };
-  const what = names.length > 0 ? `the Fleets that use it: ${fitted(names, 60)}` : 'the servers that use it';
+  const what =
+    names.length > 0
+      ? `Drain the Fleets that use it: ${fitted(names, 60)}.`
+      : `${loneSets.length > 0 ? 'Drain' : 'Wait for'} the servers that use it.`;
   return {
-    text: [`Drain ${what}.`, 'Matches run to their end. If a command fails or times out, repeat this step:'],
+    text: [what, 'Matches run to their end. If a command fails or times out, repeat this step:'],
     commands: [
       ...ifAny(
         names,
@@ -98,11 +102,11 @@ function drainStep(users: Users, matches: GameServer[], namespace: string): Step
         scale({ resource: gameServerSets.resource, namespace, labelSelector: among(FLEET_LABEL, names) }, 0),
         waitUntil(theFleets, { replicas: 0 }, DRAIN_MINUTES),
       ),
+      ...ifAny(loneSets, scale({ resource: gameServerSets.resource, namespace, names: loneSets }, 0)),
       ...ifAny(
-        loneSets,
-        scale({ resource: gameServerSets.resource, namespace, names: loneSets }, 0),
+        otherSets,
         waitUntil(
-          { resource: gameServers.resource, namespace, labelSelector: among(SET_LABEL, loneSets) },
+          { resource: gameServers.resource, namespace, labelSelector: among(SET_LABEL, otherSets) },
           'deleted',
           DRAIN_MINUTES,
         ),

@@ -173,8 +173,32 @@ t.test('the steps drain every Fleet that uses the account, and no other', async 
     'wait gameservers.agones.dev lone --namespace n --for=delete',
     'delete serviceaccounts agones-sdk --namespace n --ignore-not-found',
   ]);
+  const unread = (await judge(removal(account), objects, { failing: ['fleets'] })).message;
+  t.match(unread, /scale those to 0. They could not be read/);
+  t.notMatch(unread, /kubectl scale/);
+});
+
+t.test('a Fleet that has moved on to another account is only waited for', async (t) => {
+  const objects = [
+    ...withPods(fleetWith('n', 'arena', ['Allocated']), { account: 'old' }),
+    activeAutoscaler('n', 'arena'),
+  ];
+  const steps = async (some) =>
+    stepsIn((await judge(removal(make.serviceAccount('n', 'old')), some)).message);
+  const wait = /^kubectl get gameservers.*gameserverset in \(arena-1\).*kubectl wait --for=delete/;
+  t.match(await steps(objects), [wait, 'delete serviceaccounts old']);
   t.match(
-    (await judge(removal(account), objects, { failing: ['fleets'] })).message,
-    /could not be read[^]*scale fleets.agones.dev arena --namespace/,
+    await steps(objects.slice(1)),
+    ['scale gameserversets.agones.dev arena-1', wait],
+    'but a set with no Fleet is drained',
   );
+});
+
+t.test('among many matches, it reads one pod for each set', async (t) => {
+  const { reason, calls } = await judge(
+    removal(account),
+    withPods(fleetWith('n', 'arena', Array(150).fill('Allocated'))),
+  );
+  t.match(reason, 'cuts 150 matches off');
+  t.equal(calls.filter((path) => path.includes('/pods/')).length, 1);
 });
