@@ -66,11 +66,11 @@ export class Scenario {
       namespace: NAMESPACE,
       fleet: 'busy',
       allocate: askAgones,
-      everyMs: 4000,
-      playMs: 12_000,
+      everyMs: 10_000,
+      playMs: 15_000,
     };
     this.#players = new Arrivals(api, stream);
-    return 'three Fleets are up, and a player arrives every 4 s';
+    return 'three Fleets are up, and a player arrives every 10 s';
   }
 
   async #deploy() {
