@@ -1,7 +1,7 @@
 // A real `kubectl drain`, against Agones's disruption budget and two replicas of the guard.
 import path from 'node:path';
 import t from 'tap';
-import { startSandbox } from '../sandbox/index.js';
+import { commandsIn, startSandbox } from '../sandbox/index.js';
 import { eventually, ROOT } from '../sandbox/processes.js';
 import { Arrivals, finishMatch, takeReadyServer } from '../support/arrivals.js';
 
@@ -85,6 +85,28 @@ t.test('a drain finishes with players arriving, ends no match and turns no one a
   t.ok(players.played >= 5);
   t.same(await api.list('/api/v1/pods?fieldSelector=spec.nodeName=node-1'), []);
 });
+
+t.test(
+  'a server that nothing would replace gets a command, which spares it once it has a match',
+  async (t) => {
+    const lone = '/apis/agones.dev/v1/namespaces/games/gameservers/lone';
+    await agones.addServer('games', 'lone');
+    await eventually('the Fleets are whole again', async () => (await standing()).length === 17);
+    const { stderr } = await drain('node-2', '--pod-selector=agones.dev/gameserver=lone --timeout=2s');
+    t.match(stderr, 'games/lone is idle, but no GameServerSet would replace it');
+    const [shutDown] = commandsIn(stderr);
+
+    await api.patch(lone, { status: { state: 'Allocated' } });
+    await plane.must(shutDown);
+    t.match(await api.get(lone), { status: { state: 'Allocated' } });
+
+    await api.patch(lone, { status: { state: 'Ready' } });
+    await plane.must(shutDown);
+    await eventually('it has gone', async () => !(await api.get(lone)));
+    t.equal((await placement()).length, 16);
+    await plane.must(shutDown);
+  },
+);
 
 t.test('the acceptance run refuses this cluster, which has games', async (t) => {
   const script = path.join(ROOT, 'test/acceptance/run.js');
