@@ -82,7 +82,7 @@ t.test('denials become one Event on their object, with a count', async (t) => {
       (await events()).find(({ reason }) => reason === 'DeletionDenied'),
     ),
     {
-      metadata: { namespace: 'default' },
+      metadata: { namespace: 'default', annotations: { 'agones-guard/user': 'admin' } },
       involvedObject: { kind: 'Namespace', name: 'three' },
       message: /agones-guard plan three/,
     },

@@ -2,7 +2,7 @@
 import { gameServers } from '../../agones/game-servers.js';
 import { attempt, isUnread, type Read } from '../../cluster/unread.js';
 import type { ObjectWriter } from '../../cluster/writer.js';
-import type { Deadline } from '../../deadline.js';
+import { after, type Deadline } from '../../deadline.js';
 import { unchecked, type Verdict } from '../rule.js';
 import { describe, LEAVING, tooFewReady, waiting, WOULD_MOVE } from './check.js';
 import type { EvictionFacts } from './facts.js';
@@ -10,6 +10,9 @@ import { canSpareOne, type Supply } from './supply.js';
 
 /** Longer than any review takes, so that no count from before the move is still in use. */
 const REMEMBER_MS = 30_000;
+
+/** A deletion that is cut short may land unreported, so it may use time that the reads must leave spare. */
+const DELETION_MS = 1000;
 
 interface Move {
   uid?: string;
@@ -41,15 +44,16 @@ export async function move(
   moves.add(own);
 
   // On the condition that it is as it was read, so that an allocation in that instant wins.
-  const written = await attempt(writer.delete(gameServers.resource, server, 'unchanged', deadline));
+  const until = Math.max(deadline, after(DELETION_MS));
+  const written = await attempt(writer.delete(gameServers.resource, server, 'unchanged', until));
   // A deletion that got no answer may still land.
   const mayLand = isUnread(written) && ['timeout', 'unreachable'].includes(written.problem);
   if (!mayLand) own.landedAt = performance.now();
   setTimeout(() => moves.delete(own), REMEMBER_MS).unref();
 
   if (isUnread(written)) {
-    const reason = `${describe(server)} could not be moved: ${written.message}`;
-    const warnings = [`agones-guard could not move this idle server: ${written.message}`];
+    const reason = `${describe(server)} ${mayLand ? 'may not have been' : 'could not be'} moved: ${written.message}`;
+    const warnings = [`agones-guard tried to move this idle server: ${written.message}`];
     return { ...unchecked('the eviction', written), code: 'move-failed', reason, warnings };
   }
   if (written === 'gone') return LEAVING;
