@@ -81,7 +81,7 @@ const serveOptions = [
   new Option(
     '--exempt-user <name>',
     'a user who may delete Nodes, game pods and their accounts (repeatable)',
-  ).argParser((name, earlier: string[] = []) => [...earlier, name]),
+  ).argParser((name, earlier: string[] | undefined) => [...(earlier ?? []), name]),
   new Option('--host <address>', 'address to listen on (default: all interfaces)'),
   new Option('--port <port>', 'HTTPS port for /validate and /mutate').argParser(upTo(65535)).default(10250),
   new Option('--ops-port <port>', 'HTTP port for /healthz, /readyz and /metrics')

@@ -3,7 +3,7 @@ import { overrideIn, type Override } from '../cluster/metadata.js';
 import { setOverride } from '../kubectl/commands.js';
 import type { Target } from '../kubectl/target.js';
 import { ALLOW_DELETION } from '../names.js';
-import type { Message, Step } from '../output/message.js';
+import type { Step } from '../output/message.js';
 import { clip } from '../output/text.js';
 import { overridden, type Verdict } from './rule.js';
 

@@ -39,8 +39,10 @@ export async function* readRows(
     const columns = table.columnDefinitions?.map(({ name }) => name) ?? [];
     const [state, node] = [columns.indexOf('State'), columns.indexOf('Node')];
     // A CRD that does not show them.
-    if (table.rows?.length && (state < 0 || node < 0))
-      return yield await live.all({ ...wholeServers, selectors }, deadline, namespace);
+    if (table.rows?.length && (state < 0 || node < 0)) {
+      yield await live.all({ ...wholeServers, selectors }, deadline, namespace);
+      return;
+    }
     yield (table.rows ?? []).map(({ cells, object }) => ({
       metadata: object?.metadata ?? { name: cells[0] as string },
       state: cells[state] as string,
