@@ -72,7 +72,7 @@ function starvation({ starved, starvedStrict }) {
   ];
   return [
     '## When the guard is short of CPU',
-    `${STARVED_NAMESPACES} namespaces, each with a match, were deleted at once while one replica was held to a tenth of a core. When the guard does not answer in time, the API server lets the request pass, unless [strict mode](install.md#strict-mode) is on.`,
+    `${STARVED_NAMESPACES} namespaces, each with a match, were deleted at once while one replica was held to a tenth of a core. When the guard does not answer in time, the API server lets the request pass, unless [strict mode](slow-or-down.md#strict) is on.`,
     table(
       ['What happened to the deletion', 'By default', 'With `strict`'],
       [
