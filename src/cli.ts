@@ -132,8 +132,9 @@ command('plan', 'print the verdict and the steps that deleting a namespace would
     process.exitCode = await plan(namespace, settings);
   });
 
-command('doctor', 'diagnose a cluster that is already in trouble', [
+command('doctor', 'find out why players get no server, or what is stuck', [
   new Option('-n, --namespace <name>', "look only at this namespace's games").argParser(namespaceName),
+  new Option('--fleet <name>', 'look only at this Fleet').argParser(fleetName),
   ...reportOptions(),
 ]).action(async (settings: DoctorSettings) => {
   const { doctor } = await import('./commands/doctor.js');

@@ -6,16 +6,19 @@ import { renderReport, reportAsJson } from '../output/findings.js';
 import { connect, type ReportSettings } from './connect.js';
 import { paint, print, printJson, showProgress } from './terminal.js';
 
-export type DoctorSettings = ReportSettings & { namespace?: string };
+export type DoctorSettings = ReportSettings & { namespace?: string; fleet?: string };
 
 export async function doctor(settings: DoctorSettings): Promise<number> {
   const { api, namespace, target } = await connect(settings);
-  const scope = settings.namespace;
-  const run = new DoctorRun(api, scope ?? namespace, scope);
+  const { namespace: scope, fleet } = settings;
+  const context = target.context ? ` in context ${target.context}` : '';
+  const run = new DoctorRun(api, scope ?? namespace, scope, fleet);
   // A mistyped name must not read as healthy.
   const found = scope ? await ifPermitted(run.namespaces()) : [];
   if (scope && !isUnread(found) && found.length === 0)
-    throw new Error(`there is no namespace ${scope}${target.context ? ` in context ${target.context}` : ''}`);
+    throw new Error(`there is no namespace ${scope}${context}`);
+  if (fleet && (await run.fleets()).length === 0)
+    throw new Error(`there is no Fleet ${scope ? `${scope}/` : ''}${fleet}${context}`);
   const report = await diagnose(run, (pending) =>
     showProgress(pending.length > 0 ? `Checking ${pending.join(', ')}` : ''),
   );

@@ -4,36 +4,38 @@ import { load } from 'js-yaml';
 import type { Kind, RawObject } from '../cluster/kind.js';
 import { stringAt } from '../cluster/metadata.js';
 import { RESOURCES } from '../cluster/resources.js';
-import type { HelmRelease } from './ownership.js';
 
 export interface ReleaseRecord {
   /** Such as `deployed`, `failed` or `uninstalling`. */
   status: string;
+  /** What Helm said of it, such as why it failed. */
+  description?: string;
   hookEvents: string[];
   /** The objects of its manifest that have this kind. */
   objects(kind: string): RawObject[];
-  object<T extends RawObject>(kind: string, wanted: { name: string; namespace: string }): T | undefined;
+  object(kind: string, wanted: { name: string; namespace: string }): RawObject | undefined;
 }
 
-interface Revision {
+export interface Revision {
   secret: string;
   release?: string;
   number: number;
+  status: string;
+  createdAt: number;
 }
 
 export const helmRevisions: Kind<Revision> = {
   resource: RESOURCES.secrets,
   metadataOnly: true,
   selectors: { labelSelector: 'owner=helm' },
-  parse: ({ metadata: { name, labels } }) => ({
+  parse: ({ metadata: { name, labels, creationTimestamp = '' } }) => ({
     secret: name,
     release: stringAt(labels, 'name'),
     number: Number(stringAt(labels, 'version')),
+    status: stringAt(labels, 'status') ?? '',
+    createdAt: Date.parse(creationTimestamp),
   }),
 };
-
-export const latestOf = ({ name }: HelmRelease, revisions: Revision[]): string | undefined =>
-  revisions.filter(({ release }) => release === name).sort((a, b) => b.number - a.number)[0]?.secret;
 
 const MAX_RECORD_BYTES = 64 * 1024 * 1024;
 
@@ -48,7 +50,7 @@ export const helmRecords: Kind<ReleaseRecord> = {
       hooks,
       namespace,
     } = JSON.parse(gunzipSync(packed, { maxOutputLength: MAX_RECORD_BYTES }).toString()) as {
-      info?: { status?: string };
+      info?: { status?: string; description?: string };
       manifest?: string;
       namespace?: string;
       hooks?: { events?: string[] }[] | null;
@@ -62,10 +64,10 @@ export const helmRecords: Kind<ReleaseRecord> = {
     };
     return {
       status: info?.status ?? '',
+      description: info?.description,
       hookEvents: hooks?.flatMap(({ events = [] }) => events) ?? [],
       objects: (kind) => [...ofKind(kind).values()],
-      object: <T>(kind: string, wanted: { name: string; namespace: string }) =>
-        ofKind(kind).get(`${wanted.namespace}/${wanted.name}`) as T | undefined,
+      object: (kind, wanted) => ofKind(kind).get(`${wanted.namespace}/${wanted.name}`),
     };
   },
 };

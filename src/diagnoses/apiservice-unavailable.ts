@@ -10,7 +10,7 @@ import { reapply } from '../plan/reinstall.js';
 import { backendOf, isMissing, restartStep, restore, type Backend } from './backend.js';
 import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
 import { installIncomplete } from './install-incomplete.js';
-import { renewCertificate } from './webhook-unreachable.js';
+import { renewCertificate, webhookUnreachable } from './webhook-unreachable.js';
 
 export const apiServiceUnavailable: Diagnosis = {
   id: 'apiservice-unavailable',
@@ -26,7 +26,9 @@ async function check(run: DoctorRun, api: ApiService): Promise<Found[]> {
   const backend = await backendOf(run, api.service);
   const state = backend.state === 'gone' ? 'is gone' : `does not answer (${clip(failure, 300)})`;
   const ofAgones = isAgonesDomain(api.group);
-  const incomplete = ofAgones && isMissing(backend) && (await run.causes(installIncomplete)).length > 0;
+  const [incomplete] = ofAgones && isMissing(backend) ? await run.causes(installIncomplete) : [];
+  // One server answers both.
+  const [webhook] = ofAgones && backend.state === 'down' ? await run.causes(webhookUnreachable) : [];
   const renew = async (): Promise<Step[]> =>
     ofAgones
       ? api.release && !api.owner
@@ -43,6 +45,7 @@ async function check(run: DoctorRun, api: ApiService): Promise<Found[]> {
         : failure.includes('x509:')
           ? await renew()
           : repair(api, backend),
+      causedBy: incomplete ?? webhook,
     },
   ];
 }

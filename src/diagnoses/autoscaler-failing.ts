@@ -10,6 +10,7 @@ import { say } from '../output/message.js';
 import { clip } from '../output/text.js';
 import { backendOf, restore } from './backend.js';
 import { flatEach, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
+import { objectOf } from './games.js';
 
 const failures: Kind<Warning> = {
   ...warnings,
@@ -22,12 +23,15 @@ const CLOSED = 'inactive schedule';
 export const autoscalerFailing: Diagnosis = {
   id: 'autoscaler-failing',
   async find(run) {
-    const [all, known] = await Promise.all([run.inScope(autoscalers), run.fleets()]);
+    const [all, known] = await Promise.all([run.autoscalers(), run.fleets()]);
     const keys = new Set(known.map(({ namespace, name }) => fleetKey(namespace, name)));
     return flatEach(all, async (autoscaler) => {
       const { name, namespace, fleet, active } = autoscaler;
       if (isPaused(fleet) && !keys.has(fleetKey(namespace, fleet))) {
-        run.notes.add(`FleetAutoscaler ${namespace}/${name} is paused, so its Fleet does not follow demand.`);
+        run.note(
+          `FleetAutoscaler ${namespace}/${name} is paused, so its Fleet does not follow demand.`,
+          'paused',
+        );
         return [];
       }
       if (!keys.has(fleetKey(namespace, fleet))) return [noFleet(autoscaler)];
@@ -36,11 +40,10 @@ export const autoscalerFailing: Diagnosis = {
   },
 };
 
-const objectOf = ({ namespace, name }: Autoscaler): string => `FleetAutoscaler/${namespace}/${name}`;
-
 const noFleet = (autoscaler: Autoscaler): Found => ({
   severity: 'warning',
-  object: objectOf(autoscaler),
+  alike: 'no-fleet',
+  object: objectOf('FleetAutoscaler', autoscaler),
   cause: `It names Fleet ${autoscaler.fleet}, which does not exist in its namespace.`,
   steps: [
     say('If the Fleet was renamed, put its new name in spec.fleetName, and stop here.'),
@@ -57,11 +60,15 @@ async function inactive(run: DoctorRun, autoscaler: Autoscaler): Promise<Found[]
     .filter((event) => event.namespace === namespace && event.object === name)
     .sort(latestFirst);
   if (!latest && !isScheduled(policy))
-    run.notes.add(`FleetAutoscaler ${namespace}/${name} is not scaling, and no Event says why yet.`);
+    run.note(
+      `FleetAutoscaler ${namespace}/${name} is not scaling, and no Event says why yet.`,
+      'not-scaling',
+    );
   // Of a Chain's errors, the Event has only the last.
   if (latest?.message.includes(CLOSED) && !isScheduled(policy))
-    run.notes.add(
+    run.note(
       `FleetAutoscaler ${namespace}/${name} is not scaling: its Chain fails before a closed Schedule.`,
+      'chain-fails',
     );
   if (!latest || latest.message.includes(CLOSED)) return [];
 
@@ -70,7 +77,8 @@ async function inactive(run: DoctorRun, autoscaler: Autoscaler): Promise<Found[]
   return [
     {
       severity: 'error',
-      object: objectOf(autoscaler),
+      alike: `calls ${backends.map(({ label }) => label).join()}`,
+      object: objectOf('FleetAutoscaler', autoscaler),
       cause: `Its policy fails, so Fleet ${autoscaler.fleet} does not follow demand. Agones says: ${clip(latest.message, 400)}`,
       steps: [
         ...(down.length > 0 ? down : [say('Fix what that message names.')]),

@@ -11,7 +11,7 @@ import { groupBy, type Diagnosis, type Found } from './diagnosis.js';
 export const autoscalersOverlap: Diagnosis = {
   id: 'autoscalers-overlap',
   async find(run) {
-    const all = (await run.inScope(autoscalers)).filter(({ fleet }) => !isPaused(fleet));
+    const all = (await run.autoscalers()).filter(({ fleet }) => !isPaused(fleet));
     return [...groupBy(all, ({ namespace, fleet }) => fleetKey(namespace, fleet))].flatMap(
       ([fleet, group]): Found[] => {
         const meeting = (how: Overlap): Autoscaler[] =>
@@ -19,13 +19,15 @@ export const autoscalersOverlap: Diagnosis = {
         const [keep, ...others] = meeting('yes').sort(activeFirst);
         const unsure = meeting('unknown');
         if (!keep && unsure.length > 0)
-          run.notes.add(
+          run.note(
             `FleetAutoscalers ${listed(namesOf(unsure))} name Fleet ${fleet}. Whether their cron periods ever meet is not checked.`,
+            'cron',
           );
         if (!keep) return [];
         return [
           {
             severity: 'warning',
+            alike: 'overlap',
             object: `Fleet/${fleet}`,
             cause: `FleetAutoscalers ${listed(namesOf([keep, ...others]))} name the same Fleet, so each undoes the other's count.`,
             steps: [

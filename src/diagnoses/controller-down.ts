@@ -1,15 +1,16 @@
 // With no controller, no server starts or shuts down, although every status still looks as it did.
 import { noController } from '../agones/controller.js';
-import { isUnread } from '../cluster/unread.js';
+import { seenIn } from '../cluster/unread.js';
 import type { Deployment } from '../kubernetes/deployments.js';
 import { namespaces } from '../kubernetes/namespaces.js';
-import { hasLabels, pods } from '../kubernetes/pods.js';
+import { hasLabels, pods, type Pod } from '../kubernetes/pods.js';
 import { latestFirst, warnings } from '../kubernetes/warnings.js';
-import type { Step } from '../output/message.js';
+import type { Finding } from '../output/findings.js';
 import { clip } from '../output/text.js';
 import { restoreDeployment } from './backend.js';
 import { controllerRbacMissing } from './controller-rbac-missing.js';
-import { seeAbove, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
+import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
+import { isOlderThan, SLOW_MS } from './games.js';
 import { installIncomplete } from './install-incomplete.js';
 
 export const controllerDown: Diagnosis = {
@@ -19,35 +20,43 @@ export const controllerDown: Diagnosis = {
     if (!noController(all)) return [];
     const homes = await Promise.all(all.map(({ namespace }) => run.get(namespaces, namespace)));
     const down = all.filter((_, index) => homes[index]?.deleting === false);
-    return Promise.all(down.map((controller) => describe(run, controller)));
+    return flatEach(down, (controller) => describe(run, controller));
   },
 };
 
-async function describe(run: DoctorRun, controller: Deployment): Promise<Found> {
-  const found = (why: string, steps: Step[]): Found => ({
-    severity: 'error',
-    object: `Deployment/${controller.namespace}/${controller.name}`,
-    cause: `Agones's controller ${why}. Matches go on, but no server starts or shuts down, and no Fleet scales.`,
-    steps,
-  });
-  if (controller.replicas === 0) return found('is scaled to 0', [restoreDeployment(controller)]);
-  for (const cause of [installIncomplete, controllerRbacMissing]) {
-    if ((await run.causes(cause)).length > 0)
-      return found(`has no available replica, because of ${cause.id}`, [seeAbove(cause)]);
+async function describe(run: DoctorRun, controller: Deployment): Promise<Found[]> {
+  const { name, namespace, podLabels, replicas } = controller;
+  const found = (why: string, causedBy?: Finding): Found[] => [
+    {
+      severity: 'error',
+      object: `Deployment/${namespace}/${name}`,
+      cause: `Agones's controller ${why}. Matches go on, but no server starts or shuts down, and no Fleet scales.`,
+      steps: [causedBy ? seeAbove(causedBy) : restoreDeployment(controller)],
+      causedBy,
+    },
+  ];
+  if (replicas === 0) return found('is scaled to 0');
+  for (const diagnosis of [installIncomplete, controllerRbacMissing]) {
+    const [cause] = await run.causes(diagnosis);
+    if (cause) return found(`has no available replica, because of ${cause.id}`, cause);
   }
-  const trouble = await run.partOf(controllerDown, troubleOf(run, controller));
-  return found(`has no available replica${trouble && !isUnread(trouble) ? `: ${clip(trouble, 300)}` : ''}`, [
-    restoreDeployment(controller),
-  ]);
+  const all = seenIn(await run.partOf(controllerDown, run.all(pods, namespace)));
+  const own = all.filter(({ labels, endsAt }) => !endsAt && hasLabels(labels, podLabels));
+  if (own.length > 0 && own.every(isStarting)) {
+    run.note(
+      `Agones's controller in ${namespace} is starting, as after a node drain. No server starts until it is up.`,
+    );
+    return [];
+  }
+  // Where no pod could be made or started, only an Event says why.
+  const events = seenIn(await run.partOf(controllerDown, run.all(warnings, namespace)));
+  const trouble =
+    own.find((pod) => pod.trouble)?.trouble ??
+    events.filter(({ object }) => object.startsWith(`${name}-`)).sort(latestFirst)[0];
+  return found(
+    `has no available replica${trouble ? `: ${clip(`${trouble.reason}: ${trouble.message}`, 300)}` : ''}`,
+  );
 }
 
-/** What its pods say or, where none could be made or started, the latest warning about them. */
-async function troubleOf(
-  run: DoctorRun,
-  { name, namespace, podLabels }: Deployment,
-): Promise<string | undefined> {
-  const [all, events] = await Promise.all([run.all(pods, namespace), run.all(warnings, namespace)]);
-  const own = all.filter(({ labels }) => hasLabels(labels, podLabels));
-  const event = events.filter((each) => each.object.startsWith(`${name}-`)).sort(latestFirst)[0];
-  return own.find(({ trouble }) => trouble)?.trouble ?? (event && `${event.reason}: ${event.message}`);
-}
+const isStarting = ({ trouble, restarted, createdAt }: Pod): boolean =>
+  !trouble && !restarted && !isOlderThan(SLOW_MS, createdAt);

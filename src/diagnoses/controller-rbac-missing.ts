@@ -4,10 +4,11 @@ import type { Permission } from '../cluster/probes.js';
 import { seenIn } from '../cluster/unread.js';
 import type { Deployment } from '../kubernetes/deployments.js';
 import { kubectl, pipe } from '../output/command.js';
-import { say, type Step } from '../output/message.js';
+import type { Step } from '../output/message.js';
 import { listed } from '../output/text.js';
 import { reapply } from '../plan/reinstall.js';
-import { flatEach, groupBy, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
+import { flatEach, groupBy, prefaced, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
+import { installIncomplete } from './install-incomplete.js';
 
 const needs = (group: string, resources: string[], verbs: string[]): Permission[] =>
   resources.flatMap((name) => {
@@ -60,10 +61,12 @@ async function check(run: DoctorRun, controller: Deployment): Promise<Found[]> {
         (controller.available
           ? "Pods that restart cannot become ready without that, and Agones's webhook then has no endpoints."
           : "Its pods cannot become ready without that, which is why Agones's webhook has no endpoints."),
-      steps: [
-        repair(controller, onlyUnbound ? account : undefined),
-        say('Its pods then start by themselves, within the 5 minutes of their crash back-off.'),
-      ],
+      steps: prefaced(
+        'Once this is done, its pods start by themselves, within the 5 minutes of their crash back-off.',
+        [repair(controller, onlyUnbound ? account : undefined)],
+      ),
+      // The same step restores both.
+      causedBy: onlyUnbound ? undefined : (await run.causes(installIncomplete))[0],
     },
   ];
 }

@@ -1,19 +1,21 @@
 // One run of `doctor`. Each list is read once, and each diagnosis made once, however many others need it.
+import { autoscalers, namesFleet, type Autoscaler } from '../agones/autoscalers.js';
 import { readControllers } from '../agones/controller.js';
 import { gameServers, type GameServer } from '../agones/game-servers.js';
 import { webhookKinds, type WebhookConfiguration } from '../agones/parts.js';
+import { listServers, type ListedServer } from '../agones/server-list.js';
 import type { Api } from '../cluster/client.js';
 import type { Kind, Page } from '../cluster/kind.js';
 import { Probes } from '../cluster/probes.js';
 import { LiveReader } from '../cluster/reader.js';
-import { attempt, isUnread, seenIn, type Read } from '../cluster/unread.js';
+import { attempt, ifPermitted, isUnread, seenIn, type Read } from '../cluster/unread.js';
 import { after } from '../deadline.js';
-import { helmRecords, helmRevisions, latestOf, type ReleaseRecord } from '../deployers/helm.js';
+import { helmRecords, helmRevisions, type ReleaseRecord, type Revision } from '../deployers/helm.js';
 import type { HelmRelease } from '../deployers/ownership.js';
 import type { Deployment } from '../kubernetes/deployments.js';
 import { namespaces, type Namespace } from '../kubernetes/namespaces.js';
 import { GUARD } from '../names.js';
-import type { Finding } from '../output/findings.js';
+import type { Finding, Note } from '../output/findings.js';
 import { say, type Step } from '../output/message.js';
 import { fleetDetails, type FleetDetail } from './fleets.js';
 
@@ -34,14 +36,15 @@ export class DoctorRun {
   /** Checks that could not run, or only in part. */
   readonly skipped = new Map<string, string>();
   /** What a check has seen that is no finding. */
-  readonly notes = new Set<string>();
+  readonly notes = new Map<string, Note>();
   private readonly known = new Map<unknown, Map<string, Promise<unknown>>>();
 
-  /** `namespace` is where the user is most likely to have rights. `scope` confines the games that are looked at. */
+  /** `namespace` is where the user is most likely to have rights. `scope` and `fleet` confine the games that are looked at. */
   constructor(
     api: Api,
     readonly namespace: string,
     readonly scope?: string,
+    readonly fleet?: string,
   ) {
     this.probes = new Probes(api);
     this.live = new LiveReader(api);
@@ -66,10 +69,24 @@ export class DoctorRun {
     return [await this.get(namespaces, this.scope)].filter((found) => found !== undefined);
   }
 
-  fleets(): Promise<FleetDetail[]> {
-    return this.inScope(fleetDetails);
+  async fleets(): Promise<FleetDetail[]> {
+    return (await this.inScope(fleetDetails)).filter(({ name }) => !this.fleet || name === this.fleet);
   }
 
+  async autoscalers(): Promise<Autoscaler[]> {
+    return (await this.inScope(autoscalers)).filter((each) => !this.fleet || namesFleet(each, this.fleet));
+  }
+
+  /** Whatever `fleet` is, for advice whose commands reach further than that Fleet. */
+  allServers(): Promise<ListedServer[]> {
+    return this.once(listServers, '', () => listServers(this.live, this.deadline, this.scope));
+  }
+
+  async servers(): Promise<ListedServer[]> {
+    return (await this.allServers()).filter(({ fleet }) => !this.fleet || fleet === this.fleet);
+  }
+
+  /** A few, with their specs. */
   someServers(): Promise<Page<GameServer>> {
     return this.once(gameServers, 'page of', () => this.live.page(gameServers, this.deadline, this.scope));
   }
@@ -83,9 +100,21 @@ export class DoctorRun {
     return all.filter(({ name }) => name !== GUARD);
   }
 
+  /** The latest first. */
+  async revisions({ name, namespace }: HelmRelease): Promise<Revision[]> {
+    const byRelease = await this.once(helmRevisions, `by release in ${namespace}`, async () => {
+      const all = await this.all(helmRevisions, namespace);
+      return groupBy(
+        all.toSorted((a, b) => b.number - a.number),
+        ({ release = '' }) => release,
+      );
+    });
+    return byRelease.get(name) ?? [];
+  }
+
   async record(release: HelmRelease): Promise<ReleaseRecord | undefined> {
-    const secret = latestOf(release, await this.all(helmRevisions, release.namespace));
-    return secret === undefined ? undefined : this.get(helmRecords, secret, release.namespace);
+    const [latest] = await this.revisions(release);
+    return latest && this.get(helmRecords, latest.secret, release.namespace);
   }
 
   findings(diagnosis: Diagnosis): Promise<Finding[]> {
@@ -109,8 +138,17 @@ export class DoctorRun {
   /** For a read that only adds to a finding or a note. If it fails, a note says what that leaves open. */
   async detail<T>(question: string, read: Promise<Read<T>> | Read<T>): Promise<Read<T>> {
     const result = await attempt(Promise.resolve(read));
-    if (isUnread(result)) this.notes.add(`Could not tell ${question}: ${result.message}.`);
+    if (isUnread(result)) this.note(`Could not tell ${question}: ${result.message}.`, result.message);
     return result;
+  }
+
+  /** The same, for a right that a healthy cluster does not call for. Any other failure skips the check. */
+  async ifAllowed<T>(question: string, read: Promise<T>): Promise<Read<T>> {
+    return this.detail(question, await ifPermitted(read));
+  }
+
+  note(text: string, alike?: string): void {
+    this.notes.set(text, { text, alike });
   }
 
   once<T>(owner: unknown, key: string, make: () => Promise<T>): Promise<T> {
@@ -123,6 +161,10 @@ export class DoctorRun {
 
 /** A step that points at the finding to repair first. */
 export const seeAbove = ({ id }: Pick<Diagnosis, 'id'>): Step => say(`Repair ${id}, above.`);
+
+/** Puts a line before the first step, where a step of its own would have nothing to do. */
+export const prefaced = (line: string, steps: Step[]): Step[] =>
+  steps.map((step, index) => (index === 0 ? { ...step, text: [line, ...step.text] } : step));
 
 export const flatEach = async <T, U>(items: T[], map: (item: T) => Promise<U[]>): Promise<U[]> =>
   (await Promise.all(items.map(map))).flat();

@@ -14,6 +14,8 @@ import { say, type Step } from '../output/message.js';
 import { counted, someOf } from '../output/text.js';
 import { NO_HOOKS } from '../plan/reinstall.js';
 import { groupBy, type Diagnosis } from './diagnosis.js';
+import { isOlderThan, SLOW_MS } from './games.js';
+import { installIncomplete } from './install-incomplete.js';
 
 export const finalizersOrphaned: Diagnosis = {
   id: 'finalizers-orphaned',
@@ -22,8 +24,10 @@ export const finalizersOrphaned: Diagnosis = {
     if (!noController(controllers)) return [];
     // A controller that is merely down will see to the living ones when it is back.
     const [down] = controllers;
-    const orphans = (await run.inScope(gameServers)).filter(
-      ({ hasFinalizer, deleting }) => hasFinalizer && (deleting || !down),
+    // One that has replicas may only be moving to another node.
+    const patience = down?.replicas ? SLOW_MS : -Infinity;
+    const orphans = (await run.allServers()).filter(
+      ({ hasFinalizer, deletedAt }) => hasFinalizer && (deletedAt ? isOlderThan(patience, deletedAt) : !down),
     );
     if (orphans.length === 0) return [];
     const [webhooks, crd] = await Promise.all([
@@ -31,6 +35,7 @@ export const finalizersOrphaned: Diagnosis = {
       run.get(crdMetadata, qualified(gameServers.resource)),
     ]);
 
+    const [incomplete] = down || crd?.deleting ? [] : await run.causes(installIncomplete);
     return [...groupBy(orphans, ({ namespace }) => namespace)].map(([namespace, servers], index) => ({
       severity: servers.some(({ deleting }) => deleting) ? 'error' : 'warning',
       object: `Namespace/${namespace}`,
@@ -40,8 +45,10 @@ export const finalizersOrphaned: Diagnosis = {
       steps: crd?.deleting
         ? index === 0
           ? finishUninstall(orphans, webhooks)
-          : [say('The steps above cover every namespace.')]
+          : [say('Follow the steps of the first such finding, which cover every namespace.')]
         : restoreOrRelease(namespace, servers, webhooks, down),
+      // With deleted servers, the reader must see what restoring the controller ends.
+      causedBy: servers.some(({ deleting }) => deleting) ? undefined : incomplete,
     }));
   },
 };

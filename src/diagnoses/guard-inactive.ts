@@ -52,7 +52,11 @@ export const guardInactive: Diagnosis = {
 async function cannotRead(run: DoctorRun, webhook: GuardWebhook, failedRead: string): Promise<Found> {
   const backend = webhook.service && (await backendOf(run, webhook.service));
   const steps = [
-    say('The usual cause is a deleted ServiceAccount, ClusterRole or binding.', REINSTALL),
+    say(
+      'If the API server did not answer in time, it or the guard is overloaded: look at that, and stop here.',
+      'Otherwise the usual cause is a deleted ServiceAccount, ClusterRole or binding.',
+      REINSTALL,
+    ),
     restartStep('Restart it, for a new token', backend),
   ];
   return found(`The guard answers, but cannot read the cluster: ${failedRead}.`, steps, webhook.failsClosed);

@@ -37,36 +37,42 @@ export async function guardOf(run: DoctorRun): Promise<InstalledGuard | undefine
   return { configuration, webhook, covered };
 }
 
-/** Deletes a namespace as a dry run, marked so that the guard says that it is there, in any mode. */
-export const answerOf = (run: DoctorRun, { covered }: InstalledGuard): Promise<GuardAnswer> =>
+/** One slow read is no fault, so a guard that has failed one is asked again. */
+export const answerOf = (run: DoctorRun, guard: InstalledGuard): Promise<GuardAnswer> =>
   run.once(answerOf, '', async () => {
-    const usable = covered.filter(({ name, deleting }) => !deleting && !PERMANENT_NAMESPACES.includes(name));
-    // It is a dry run. Even so, the first choice is the namespace that Kubernetes would recreate.
-    const name = (usable.find((each) => each.name === 'kube-node-lease') ?? usable[0])?.name;
-    if (!name) throw new Error("the guard's configuration covers no namespace that could be used to ask it");
-
-    const body = { dryRun: ['All'], gracePeriodSeconds: PROBE.gracePeriodSeconds };
-    const { warnings, failure } = await run.probes.dryRun({
-      verb: 'delete',
-      resource: namespaces.resource,
-      name,
-      body,
-    });
-    // Each warning is a quoted string.
-    const said = (lead: string): string[] =>
-      [...warnings.matchAll(new RegExp(`"${lead}((?:[^"\\\\]|\\\\.)*)"`, 'g'))].map(([, text = '']) => text);
-    // A warning has a limit on its length, so the settings may take several.
-    const pairs = said(PROBE.settings).flatMap((text) => [...text.matchAll(/([a-z-]+)=([a-z-]+)(?= |$)/g)]);
-    return {
-      answered: warnings.includes(PROBE.answer),
-      failedRead: said(PROBE.failedRead)[0],
-      settings:
-        pairs.length > 0
-          ? Object.fromEntries(pairs.map(([, name = '', value = '']) => [name, value]))
-          : undefined,
-      failure,
-    };
+    const first = await ask(run, guard);
+    return first.failedRead ? ask(run, guard) : first;
   });
+
+/** Deletes a namespace as a dry run, marked so that the guard says that it is there, in any mode. */
+async function ask(run: DoctorRun, { covered }: InstalledGuard): Promise<GuardAnswer> {
+  const usable = covered.filter(({ name, deleting }) => !deleting && !PERMANENT_NAMESPACES.includes(name));
+  // It is a dry run. Even so, the first choice is the namespace that Kubernetes would recreate.
+  const name = (usable.find((each) => each.name === 'kube-node-lease') ?? usable[0])?.name;
+  if (!name) throw new Error("the guard's configuration covers no namespace that could be used to ask it");
+
+  const body = { dryRun: ['All'], gracePeriodSeconds: PROBE.gracePeriodSeconds };
+  const { warnings, failure } = await run.probes.dryRun({
+    verb: 'delete',
+    resource: namespaces.resource,
+    name,
+    body,
+  });
+  // Each warning is a quoted string.
+  const said = (lead: string): string[] =>
+    [...warnings.matchAll(new RegExp(`"${lead}((?:[^"\\\\]|\\\\.)*)"`, 'g'))].map(([, text = '']) => text);
+  // A warning has a limit on its length, so the settings may take several.
+  const pairs = said(PROBE.settings).flatMap((text) => [...text.matchAll(/([a-z-]+)=([a-z-]+)(?= |$)/g)]);
+  return {
+    answered: warnings.includes(PROBE.answer),
+    failedRead: said(PROBE.failedRead)[0],
+    settings:
+      pairs.length > 0
+        ? Object.fromEntries(pairs.map(([, name = '', value = '']) => [name, value]))
+        : undefined,
+    failure,
+  };
+}
 
 /** Undefined if there is no guard, or it does not say. */
 export async function settingsOf(run: DoctorRun): Promise<GuardAnswer['settings']> {

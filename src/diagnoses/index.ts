@@ -6,15 +6,21 @@ import { autoscalersOverlap } from './autoscalers-overlap.js';
 import { controllerDown } from './controller-down.js';
 import { controllerRbacMissing } from './controller-rbac-missing.js';
 import type { DoctorRun } from './diagnosis.js';
+import { drainBlocked } from './drain-blocked.js';
 import { finalizersOrphaned } from './finalizers-orphaned.js';
+import { fleetFull } from './fleet-full.js';
 import { guardInactive } from './guard-inactive.js';
 import { guardMisconfigured } from './guard-misconfigured.js';
 import { installIncomplete } from './install-incomplete.js';
 import { namespaceStuck } from './namespace-stuck.js';
 import { notesOn } from './notes.js';
 import { overviewOf } from './overview.js';
+import { releaseStuck } from './release-stuck.js';
 import { replicasContested } from './replicas-contested.js';
+import { rolloutStalled } from './rollout-stalled.js';
 import { sdkAccountMissing } from './sdk-account-missing.js';
+import { sdkTokenStale } from './sdk-token-stale.js';
+import { serversNotReady } from './servers-not-ready.js';
 import { webhookUnreachable } from './webhook-unreachable.js';
 
 /** Root causes stand before their symptoms. */
@@ -24,7 +30,13 @@ export const DIAGNOSES = [
   controllerDown,
   webhookUnreachable,
   apiServiceUnavailable,
+  releaseStuck,
   sdkAccountMissing,
+  sdkTokenStale,
+  serversNotReady,
+  fleetFull,
+  rolloutStalled,
+  drainBlocked,
   finalizersOrphaned,
   namespaceStuck,
   guardInactive,
@@ -43,10 +55,12 @@ export async function diagnose(run: DoctorRun, onProgress: (pending: string[]) =
     onProgress([...pending]);
     return seenIn(findings);
   });
-  const [findings, notes, overview] = await Promise.all([Promise.all(checks), notesOn(run), overviewOf(run)]);
+  const [findings, notes] = await Promise.all([Promise.all(checks), notesOn(run)]);
+  const overview = await overviewOf(run, findings.flat());
   const skipped = DIAGNOSES.flatMap(({ id }) => {
     const reason = run.skipped.get(id);
     return reason ? [{ id, reason }] : [];
   });
-  return { overview, findings: findings.flat(), skipped, notes: [...notes, ...[...run.notes].sort()] };
+  const seen = [...run.notes.values()].sort((a, b) => a.text.localeCompare(b.text));
+  return { overview, findings: findings.flat(), skipped, notes: [...notes, ...seen] };
 }

@@ -44,8 +44,9 @@ export const installIncomplete: Diagnosis = {
       !record.hookEvents.includes('pre-delete') &&
       record.objects('Deployment').length > 0
     ) {
-      run.notes.add(
+      run.note(
         `Helm release ${release.name} has no pre-delete hook, so the guard cannot stop \`helm uninstall\`, only the deletion of its CRDs.`,
+        'no-hook',
       );
     }
     const going = install.all.crds.filter(({ deleting }) => deleting);

@@ -7,6 +7,7 @@ import { one } from '../kubectl/target.js';
 import { namespaces, type Namespace } from '../kubernetes/namespaces.js';
 import { isOverdue, pods, type Pod } from '../kubernetes/pods.js';
 import { inNamespace, kubectl } from '../output/command.js';
+import type { Finding } from '../output/findings.js';
 import { say, type Step } from '../output/message.js';
 import { clip, counted, listed, unique } from '../output/text.js';
 import { apiServiceUnavailable } from './apiservice-unavailable.js';
@@ -25,7 +26,7 @@ interface Holdups {
   reports: string[];
   failed: boolean;
   /** Other findings. */
-  causes: string[];
+  causes: Finding[];
   /** Resources that have objects left, other than overdue pods. */
   types: string[];
   /** Finalizers that are neither Agones's nor built in. */
@@ -65,7 +66,7 @@ async function holdupsOf(run: DoctorRun, { name, conditions }: Namespace): Promi
   return {
     reports: raised.map(({ message = '' }) => clip(message, 300)),
     failed: raised.some(({ type }) => type.endsWith('Failure')),
-    causes: causes.map(({ id, object }) => `${id} (${object})`),
+    causes,
     types: unique(types).filter((type) => type !== 'pods' || !onlyOverdue),
     foreign: unique(finalizers).filter(
       (finalizer) => !AGONES_FINALIZERS.includes(finalizer) && !BUILT_IN_FINALIZER.test(finalizer),
@@ -75,7 +76,8 @@ async function holdupsOf(run: DoctorRun, { name, conditions }: Namespace): Promi
 }
 
 function check({ name, deletedAt = '' }: Namespace, holdups: Holdups): Found[] {
-  const { reports, failed, causes, foreign } = holdups;
+  const { reports, failed, foreign } = holdups;
+  const causes = holdups.causes.map(({ id, object }) => `${id} (${object})`);
   const certain = causes.length > 0 || failed || Date.now() - Date.parse(deletedAt) > PATIENCE_MS;
   if (!certain && foreign.length === 0) return [];
 
@@ -92,6 +94,7 @@ function check({ name, deletedAt = '' }: Namespace, holdups: Holdups): Found[] {
     {
       severity: certain ? 'error' : 'warning',
       object: `Namespace/${name}`,
+      causedBy: repairs.length === 1 && causes.length === 1 ? holdups.causes[0] : undefined,
       cause: `It is stuck in Terminating${because}${doubt}. ${details}`,
       steps: [
         ...(repairs.length > 0 ? repairs : [lookAtNamespace(name)]),

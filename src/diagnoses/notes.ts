@@ -1,24 +1,24 @@
 // Gaps that may be deliberate, and so are no findings. But one that is forgotten protects nothing.
-import { autoscalers } from '../agones/autoscalers.js';
 import { namesOf, overrideIn } from '../cluster/metadata.js';
 import { seenIn } from '../cluster/unread.js';
 import { PERMANENT_NAMESPACES } from '../kubernetes/namespaces.js';
 import { ALLOW_DELETION, ALLOW_REPLICA_WRITES, DRAINED_FROM } from '../names.js';
-import { clip, unique } from '../output/text.js';
+import type { Note } from '../output/findings.js';
+import { clip } from '../output/text.js';
 import { replicaOwners } from '../rules/fleet/writer.js';
 import { isWhenIdle, WHEN_IDLE } from '../rules/namespace/when-idle.js';
 import type { DoctorRun } from './diagnosis.js';
 import type { FleetDetail } from './fleets.js';
 import { guardOf } from './guard.js';
 
-export async function notesOn(run: DoctorRun): Promise<string[]> {
+export async function notesOn(run: DoctorRun): Promise<Note[]> {
   const notes = await Promise.all([
     run.detail('which namespaces have an override', onNamespaces(run)),
     run.detail('which Fleets have an override', onFleets(run)),
     run.detail('which autoscalers have changed bounds', onAutoscalers(run)),
     run.detail("whether the guard covers Agones's namespace", unguardedInstalls(run)),
   ]);
-  return unique(notes.flatMap((read) => seenIn(read)));
+  return notes.flatMap((read, index) => seenIn(read).map((text) => ({ text, alike: `standing-${index}` })));
 }
 
 async function onNamespaces(run: DoctorRun): Promise<string[]> {
@@ -50,7 +50,7 @@ function isDrained({ drainedFrom, replicas, managedFields }: FleetDetail): boole
 }
 
 async function onAutoscalers(run: DoctorRun): Promise<string[]> {
-  return (await run.inScope(autoscalers))
+  return (await run.autoscalers())
     .filter(({ changedBounds }) => changedBounds)
     .map(
       ({ namespace, name, changedBounds }) =>

@@ -1,24 +1,30 @@
 // The few lines that `doctor` opens with.
+import { isMatch } from '../agones/game-servers.js';
 import { describeMatches } from '../agones/games.js';
 import { renderingIn } from '../agones/installation.js';
-import { readMatches } from '../agones/matches.js';
 import { attempt, isUnread } from '../cluster/unread.js';
 import { describeOwner } from '../deployers/ownership.js';
+import type { Finding } from '../output/findings.js';
 import { counted } from '../output/text.js';
 import type { DoctorRun } from './diagnosis.js';
+import { fleetTable } from './fleet-table.js';
+import { fleetServers } from './games.js';
 import { guardOf, settingsOf } from './guard.js';
 import { deployerOf, homeOf, installOf, isAlive } from './install.js';
 
-export async function overviewOf(run: DoctorRun): Promise<string[]> {
+export async function overviewOf(run: DoctorRun, findings: Finding[]): Promise<string[]> {
   const line = async (subject: string, text: Promise<string>): Promise<string> => {
     const read = await attempt(text);
     return `${subject}: ${isUnread(read) ? `unknown (${read.message})` : read}.`;
   };
-  return Promise.all([
+  const summary = await Promise.all([
     line('Agones', describeInstall(run)),
     line(run.scope ? `Games in ${run.scope}` : 'Games', describeGames(run)),
     line('Guard', describeGuard(run)),
   ]);
+  const all = await attempt(fleetServers(run));
+  if (isUnread(all)) return [`Fleets: unknown (${all.message}).`, ...summary];
+  return [...(all.length > 0 ? [...fleetTable(all, findings), ''] : []), ...summary];
 }
 
 async function describeInstall(run: DoctorRun): Promise<string> {
@@ -35,12 +41,9 @@ async function describeInstall(run: DoctorRun): Promise<string> {
 }
 
 async function describeGames(run: DoctorRun): Promise<string> {
-  const [all, servers, matches] = await Promise.all([
-    run.fleets(),
-    run.someServers(),
-    readMatches(run.live, run.deadline, run.scope),
-  ]);
-  return `${counted(all.length, 'Fleet')}, ${counted(servers.total, 'GameServer')}, ${describeMatches(matches.length)}`;
+  const [all, servers] = await Promise.all([run.fleets(), run.servers()]);
+  const matches = describeMatches(servers.filter(isMatch).length);
+  return `${counted(all.length, 'Fleet')}, ${counted(servers.length, 'GameServer')}, ${matches}`;
 }
 
 async function describeGuard(run: DoctorRun): Promise<string> {

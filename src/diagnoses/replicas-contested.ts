@@ -1,6 +1,6 @@
 // An autoscaled Fleet whose `replicas` another writer keeps setting. A one-off create or scale leaves a field
 // manager too, but is no conflict. Nor is a writer that repeats the live count.
-import { activeFirst, autoscalers, type Autoscaler } from '../agones/autoscalers.js';
+import { activeFirst, type Autoscaler } from '../agones/autoscalers.js';
 import { fleetKey, type Fleet } from '../agones/fleets.js';
 import { isScheduled, windowsOf } from '../agones/policies.js';
 import type { RawObject } from '../cluster/kind.js';
@@ -12,7 +12,6 @@ import { describeOwner } from '../deployers/ownership.js';
 import { remove } from '../kubectl/commands.js';
 import { named } from '../kubectl/target.js';
 import { HANDOVER_MANAGER } from '../names.js';
-import { say } from '../output/message.js';
 import { clip, counted, listed } from '../output/text.js';
 import { keepStep } from '../rules/fleet/keep.js';
 import {
@@ -26,7 +25,7 @@ import {
 } from '../rules/fleet/writer.js';
 import { writerFix } from '../rules/fleet/writer-fixes.js';
 import { writeEvents, type WriteEvent } from '../self/write-events.js';
-import { flatEach, groupBy, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
+import { flatEach, groupBy, prefaced, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
 import type { FleetDetail } from './fleets.js';
 import { settingsOf } from './guard.js';
 
@@ -39,7 +38,7 @@ export const replicasContested: Diagnosis = {
   id: 'replicas-contested',
   async find(run) {
     // One that is outside its Schedule denies the same deploy once that opens.
-    const inForce = (await run.inScope(autoscalers)).filter(
+    const inForce = (await run.autoscalers()).filter(
       ({ active, policy }) =>
         active || windowsOf(policy).some(({ end }) => isScheduled(policy) && end > Date.now()),
     );
@@ -109,7 +108,8 @@ async function helmClues(run: DoctorRun, fleet: FleetDetail, { active }: Autosca
   const { release, managedFields } = fleet;
   const record = release && (await run.partOf(replicasContested, run.record(release)));
   if (!record || isUnread(record)) return [];
-  const count = record.object<RawObject & { spec?: { replicas?: unknown } }>('Fleet', fleet)?.spec?.replicas;
+  const own: (RawObject & { spec?: { replicas?: unknown } }) | undefined = record.object('Fleet', fleet);
+  const count = own?.spec?.replicas;
   if (typeof count !== 'number' || (active && count === fleet.replicas)) return [];
   const { manager = 'helm', operation } = managedFields.find((entry) => isHelm(entry.manager ?? '')) ?? {};
   return [
@@ -142,8 +142,9 @@ function noteUnseen(
     clues.some((clue) => clue.name === manager);
   for (const { manager = '', operation, fieldsV1 } of managedFields) {
     if (operation !== 'Apply' || !fieldsV1?.['f:spec'] || seen(manager)) continue;
-    run.notes.add(
+    run.note(
       `"${clip(manager, 128)}" applies Fleet ${namespace}/${name}. Whether it sets replicas cannot be seen here; \`agones-guard report\` shows it.`,
+      'unseen-applier',
     );
   }
 }
@@ -175,20 +176,20 @@ function describe(fleet: FleetDetail, autoscaler: Autoscaler, clues: Clue[]): Fo
       fleet.namespace,
     ),
   );
-  const keep =
-    writer.kind === 'by-hand' || isPodAutoscaler(writer.name)
-      ? []
-      : [keepStep(fleet, writer.kind), say('That is enough. To fix the writer itself:')];
+  const fix = writerFix(writer, fleet, autoscaler);
+  const canKeep = writer.kind !== 'by-hand' && !isPodAutoscaler(writer.name);
   return [
     {
       severity: 'warning',
+      alike: `${writer.kind} ${writer.name}`,
       object: `Fleet/${fleet.namespace}/${fleet.name}`,
       cause:
         `FleetAutoscaler ${autoscaler.name} owns replicas, but "${writer.name}" sets it too, as seen in ` +
         `${listed(clues.map(({ evidence }) => evidence))}. In enforce mode, that writer is denied whenever the counts differ.`,
       steps: [
-        ...keep,
-        ...writerFix(writer, fleet, autoscaler),
+        ...(canKeep
+          ? [keepStep(fleet, writer.kind), ...prefaced('Or fix the writer itself, from here on.', fix)]
+          : fix),
         ...(clear.length > 0
           ? [
               {

@@ -5,17 +5,21 @@ import { clusterRoles } from '../agones/parts.js';
 import type { Resource } from '../cluster/call.js';
 import { accountName } from '../cluster/metadata.js';
 import { RESOURCES } from '../cluster/resources.js';
-import { ifPermitted, isUnread, seenIn } from '../cluster/unread.js';
+import { attempt, ifPermitted, isUnread, seenIn } from '../cluster/unread.js';
 import { marksOf, type HelmRelease } from '../deployers/ownership.js';
 import { patch } from '../kubectl/commands.js';
 import { named } from '../kubectl/target.js';
 import { serviceAccounts } from '../kubernetes/accounts.js';
 import { inNamespace, kubectl, pipe, type Command } from '../output/command.js';
+import type { Finding } from '../output/findings.js';
 import { say, type Step } from '../output/message.js';
 import { unique } from '../output/text.js';
 import { reapply } from '../plan/reinstall.js';
-import { flatEach, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
-import { deployerOf, installOf, type Deployer } from './install.js';
+import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
+import { objectOf } from './games.js';
+import { deployerOf, inCharge, installOf, type Deployer } from './install.js';
+import { installIncomplete } from './install-incomplete.js';
+import { releaseStuck } from './release-stuck.js';
 
 const SDK = 'agones-sdk';
 
@@ -26,30 +30,35 @@ interface SdkUse {
   role: string;
 }
 
+export async function sdkRole(run: DoctorRun): Promise<string> {
+  const found = await run.ifAllowed(
+    `whether Agones's account for games is still named ${SDK}`,
+    run.controllers(),
+  );
+  return inCharge(seenIn(found))?.env.SDK_SERVICE_ACCOUNT ?? SDK;
+}
+
 export const sdkAccountMissing: Diagnosis = {
   id: 'sdk-account-missing',
   async find(run) {
-    const [all, servers, install] = await Promise.all([
+    const [all, servers, role, install] = await Promise.all([
       run.fleets(),
       run.someServers(),
-      run.detail(
-        `whether Agones's account for games is still named ${SDK}`,
-        await ifPermitted(installOf(run)),
-      ),
+      sdkRole(run),
+      ifPermitted(installOf(run)),
     ]);
-    const known = isUnread(install) ? undefined : install;
-    const role = known?.controller?.env.SDK_SERVICE_ACCOUNT ?? SDK;
-    const users = [...all, ...servers.items.filter(({ set }) => !set)].filter(({ deleting }) => !deleting);
+    const lone = run.fleet ? [] : servers.items.filter(({ set }) => !set);
+    const users = [...all, ...lone].filter(({ deleting }) => !deleting);
     const accounts = unique(users.map(({ namespace, podAccount }) => `${namespace}/${podAccount ?? role}`));
     return flatEach(accounts, (each) => {
       const [namespace = '', account = ''] = each.split('/');
-      return check(run, { namespace, account, role }, known && deployerOf(known));
+      return check(run, { namespace, account, role }, isUnread(install) ? undefined : deployerOf(install));
     });
   },
 };
 
 async function check(run: DoctorRun, use: SdkUse, deployer?: Deployer): Promise<Found[]> {
-  const { namespace, account, role } = use;
+  const { namespace, account } = use;
   const { group, plural } = gameServers.resource;
   const user = accountName(namespace, account);
   const [exists, bound, budgets] = await Promise.all([
@@ -61,42 +70,92 @@ async function check(run: DoctorRun, use: SdkUse, deployer?: Deployer): Promise<
     run.detail("which namespaces have Agones's disruption budget", run.inScope(gameBudgets)),
   ]);
   const hasBudget = seenIn(budgets).includes(namespace);
-  const forGood = `add ${namespace} to gameservers.namespaces in the values of Agones's chart`;
   if (exists && bound !== false) {
     if (!hasBudget && !isUnread(budgets))
-      run.notes.add(
-        `Namespace ${namespace} lacks PodDisruptionBudget ${BUDGET}, so a node drain ends its matches. To get it, ${forGood}.`,
+      run.note(
+        `Namespace ${namespace} lacks PodDisruptionBudget ${BUDGET}, so a node drain ends its matches. To get it, ${forGood(namespace)}.`,
+        'no-budget',
       );
     return [];
   }
 
+  const causedBy = await halfRemoved(run, use, deployer);
+  return [
+    {
+      severity: 'error',
+      object: `ServiceAccount/${namespace}/${account}`,
+      cause: exists
+        ? `It may not watch GameServers, so no server in ${namespace} can become Ready, and no match there can end itself.`
+        : `It does not exist, so every new GameServer in ${namespace} goes to Error, and those that run cannot reach Agones.`,
+      steps: [
+        ...(causedBy
+          ? [seeAbove(causedBy)]
+          : await repair(run, use, { exists: Boolean(exists), bound: bound === true, hasBudget }, deployer)),
+        ...(exists
+          ? []
+          : [
+              say(
+                'Then run `agones-guard doctor` again. Servers that already run keep a token that no longer works.',
+              ),
+            ]),
+      ],
+      causedBy,
+      alike: exists ? 'unbound' : 'missing',
+    },
+  ];
+}
+
+const forGood = (namespace: string): string =>
+  `add ${namespace} to gameservers.namespaces in the values of Agones's chart`;
+
+/** The finding about a Helm release that has this account, and whose repair therefore restores it. */
+async function halfRemoved(
+  run: DoctorRun,
+  { namespace, account }: SdkUse,
+  agones?: Deployer,
+): Promise<Finding | undefined> {
+  const own = (await run.fleets()).find(
+    (fleet) => fleet.namespace === namespace && fleet.podAccount === account,
+  )?.release;
+  const release = own ?? agones?.release;
+  if (!release) return undefined;
+  const record = await run.detail(
+    `whether Helm release ${release.name} has that account`,
+    run.record(release),
+  );
+  if (isUnread(record) || !record?.object('ServiceAccount', { namespace, name: account })) return undefined;
+  if (!own) return (await run.causes(installIncomplete))[0];
+  return (await run.causes(releaseStuck)).find(({ object }) => object === objectOf('HelmRelease', own));
+}
+
+async function repair(
+  run: DoctorRun,
+  { namespace, account, role }: SdkUse,
+  { exists, bound, hasBudget }: { exists: boolean; bound: boolean; hasBudget: boolean },
+  deployer?: Deployer,
+): Promise<Step[]> {
   const roles = await run.detail(`whether ClusterRole ${role} exists`, run.all(clusterRoles));
   const lostRole = deployer && !isUnread(roles) && !roles.some(({ name }) => name === role);
+  const record = deployer?.release && (await attempt(run.record(deployer.release)));
+  const isListed = !isUnread(record) && record?.object('ServiceAccount', { namespace, name: account });
   // Without its marks, Helm would refuse to take the objects over.
   const create = creator(namespace, account === role ? deployer?.release : undefined);
-  const binding = [`--clusterrole=${role}`, `--user=${user}`];
+  const binding = [`--clusterrole=${role}`, `--user=${accountName(namespace, account)}`];
   const commands = [
     ...(exists ? [] : create(RESOURCES.serviceAccounts, account)),
-    ...(bound === true ? [] : create(RESOURCES.roleBindings, `${account}-access`, ...binding)),
+    ...(bound ? [] : create(RESOURCES.roleBindings, `${account}-access`, ...binding)),
   ];
   const budget: Step = {
     text: ["Restore Agones's disruption budget too, or the next node drain ends matches:"],
     commands: creator(namespace, deployer?.release)(RESOURCES.disruptionBudgets, BUDGET, ...BUDGET_FLAGS),
   };
   return [
-    {
-      severity: 'error',
-      object: `ServiceAccount/${namespace}/${account}`,
-      cause: exists
-        ? `It may not watch GameServers, so no server in ${namespace} can become Ready.`
-        : `It does not exist, so every new GameServer in ${namespace} goes to Error.`,
-      steps: [
-        ...(lostRole ? [reapply(deployer, `ClusterRole ${role} is missing too. To restore it,`)] : []),
-        { text: ['Fix it now. Agones replaces the failed servers of a Fleet within a minute:'], commands },
-        ...(hasBudget ? [] : [budget]),
-        ...(account === role ? [say(`To fix it for good, ${forGood}.`)] : []),
-      ],
-    },
+    ...(lostRole ? [reapply(deployer, `ClusterRole ${role} is missing too. To restore it,`)] : []),
+    { text: ['Fix it now. Agones replaces the failed servers of a Fleet within a minute:'], commands },
+    ...(hasBudget ? [] : [budget]),
+    ...(account === role && !isListed
+      ? [say(`To fix it for good, ${forGood(namespace)}, unless it is there.`)]
+      : []),
   ];
 }
 

@@ -11,6 +11,7 @@ import { one } from '../kubectl/target.js';
 import { deployments } from '../kubernetes/deployments.js';
 import { namespaces } from '../kubernetes/namespaces.js';
 import type { Command } from '../output/command.js';
+import type { Finding } from '../output/findings.js';
 import { say, type Step } from '../output/message.js';
 import { clip } from '../output/text.js';
 import { NO_HOOKS, renderCertificate } from '../plan/reinstall.js';
@@ -19,7 +20,7 @@ import { controllerRbacMissing } from './controller-rbac-missing.js';
 import { seeAbove, type Diagnosis, type DoctorRun } from './diagnosis.js';
 import { installIncomplete } from './install-incomplete.js';
 
-type Reading = [cause: string, steps: Step[]];
+type Reading = [cause: string, steps: Step[], causedBy?: Finding];
 
 export const webhookUnreachable: Diagnosis = {
   id: 'webhook-unreachable',
@@ -43,7 +44,7 @@ export const webhookUnreachable: Diagnosis = {
     const advice = isUnread(readable)
       ? `Have someone with rights in the whole cluster run \`agones-guard doctor\` (${readable.message}).`
       : "Restore what serves the URL in Agones's webhook configurations.";
-    const [cause, steps] = service
+    const [cause, steps, causedBy]: Reading = service
       ? await read(run, detail, await backendOf(run, service), configurations)
       : ['It does not answer.', [say(advice)]];
     return [
@@ -52,6 +53,7 @@ export const webhookUnreachable: Diagnosis = {
         object: `Webhook/${webhook ?? '*.agones.dev'}`,
         cause: `${cause} Until that is fixed, no GameServer or Fleet can be created. The API server says: ${clip(detail, 400)}`,
         steps,
+        causedBy,
       },
     ];
   },
@@ -85,10 +87,12 @@ async function read(
   configurations: WebhookConfiguration[],
 ): Promise<Reading> {
   const { label, service, state } = backend;
-  if (isMissing(backend) && (await run.causes(installIncomplete)).length > 0)
+  const [incomplete] = isMissing(backend) ? await run.causes(installIncomplete) : [];
+  if (incomplete)
     return [
       `Its ${label} ${state === 'gone' ? 'is gone' : 'has no endpoints'}.`,
-      [seeAbove(installIncomplete)],
+      [seeAbove(incomplete)],
+      incomplete,
     ];
   if (state === 'gone') {
     const stale = configurations.filter(({ services }) =>
@@ -123,12 +127,8 @@ async function read(
       ],
     ];
   }
-  if ((await run.causes(controllerRbacMissing)).length > 0) {
-    return [
-      `Its ${label} has no endpoints, because of ${controllerRbacMissing.id}.`,
-      [seeAbove(controllerRbacMissing)],
-    ];
-  }
+  const [rbac] = await run.causes(controllerRbacMissing);
+  if (rbac) return [`Its ${label} has no endpoints, because of ${rbac.id}.`, [seeAbove(rbac)], rbac];
   const empty = state === 'down' || /no endpoints|connection refused/.test(detail);
   return [`Its ${label} ${empty ? 'has no endpoints' : 'does not answer properly'}.`, restore(backend)];
 }

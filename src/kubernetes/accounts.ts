@@ -1,8 +1,8 @@
 import type { Kind } from '../cluster/kind.js';
 import { RESOURCES } from '../cluster/resources.js';
 
-export const serviceAccounts: Kind<true> = {
+export const serviceAccounts: Kind<{ created: string }> = {
   resource: RESOURCES.serviceAccounts,
   metadataOnly: true,
-  parse: () => true,
+  parse: ({ metadata }) => ({ created: metadata.creationTimestamp ?? '' }),
 };

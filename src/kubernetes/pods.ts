@@ -3,10 +3,21 @@ import type { Kind, RawObject } from '../cluster/kind.js';
 import type { StringMap } from '../cluster/metadata.js';
 import { RESOURCES } from '../cluster/resources.js';
 
+export interface PodTrouble {
+  by: 'scheduler' | 'kubelet';
+  reason: string;
+  message: string;
+}
+
 export interface Pod {
+  name: string;
   labels: StringMap;
+  account?: string;
+  createdAt: number;
+  running: boolean;
+  restarted: boolean;
   /** Why it does not run, if its status says. */
-  trouble?: string;
+  trouble?: PodTrouble;
   node?: string;
   finalizers: string[];
   /** The end of its grace period, once it is being deleted. */
@@ -16,7 +27,12 @@ export interface Pod {
 export const pods: Kind<Pod> = {
   resource: RESOURCES.pods,
   parse: ({ metadata, spec, status }: RawObject & { spec?: V1PodSpec; status?: V1PodStatus }) => ({
+    name: metadata.name,
     labels: metadata.labels ?? {},
+    account: spec?.serviceAccountName,
+    createdAt: Date.parse(metadata.creationTimestamp ?? ''),
+    running: status?.phase === 'Running',
+    restarted: status?.containerStatuses?.some(({ restartCount }) => restartCount > 0) ?? false,
     trouble: troubleIn(status),
     node: spec?.nodeName,
     finalizers: metadata.finalizers ?? [],
@@ -24,11 +40,14 @@ export const pods: Kind<Pod> = {
   }),
 };
 
-function troubleIn(status?: V1PodStatus): string | undefined {
-  const waiting = status?.containerStatuses?.find(({ state }) => state?.waiting?.message)?.state?.waiting;
+function troubleIn(status?: V1PodStatus): PodTrouble | undefined {
+  const containers = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+  // While all goes well, a container waits with a reason and no message.
+  const waiting = containers.find(({ state }) => state?.waiting?.message)?.state?.waiting;
   const trouble: { reason?: string; message?: string } | undefined =
     waiting ?? status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
-  return trouble?.reason && `${trouble.reason}: ${trouble.message ?? ''}`;
+  if (!trouble?.reason) return undefined;
+  return { by: waiting ? 'kubelet' : 'scheduler', reason: trouble.reason, message: trouble.message ?? '' };
 }
 
 /** As a Service selects pods: an empty selector takes none. */

@@ -133,3 +133,8 @@ t.test("the guard's settings may come in several warnings", async (t) => {
     /^Guard: namespace warn, .*, pod warn, keep-replicas false\.$/m,
   );
 });
+
+t.test('one slow read is no finding', async (t) => {
+  const guardSaysOnce = [`${PROBE.failedRead}the API server did not answer in time`];
+  t.same([(await examine([agones(), guard()], { guardSaysOnce })).ids, guardSaysOnce], [[], []]);
+});

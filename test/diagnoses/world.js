@@ -33,7 +33,12 @@ export async function examine(objects, options = {}) {
     const { verb, resource, body } = call;
     if (resource.plural.endsWith('subjectaccessreviews'))
       return { body: { status: { allowed: !refused(body.spec.resourceAttributes, body.spec.user) } } };
-    if (verb === 'delete') return { warnings: answer.map((text) => `299 - "${text}"`).join() };
+    if (verb === 'delete')
+      return {
+        warnings: [...answer, ...(options.guardSaysOnce?.splice(0) ?? [])]
+          .map((text) => `299 - "${text}"`)
+          .join(),
+      };
     if (verb === 'create' && options.webhookHangs) throw ApiError.late(call);
     if (verb === 'create' && webhookError)
       throw ApiError.fromResponse(
@@ -42,9 +47,11 @@ export async function examine(objects, options = {}) {
         `failed calling webhook "mutations.agones.dev": ${webhookError}`,
       );
     if (!resource.plural && discoveryError) throw ApiError.fromResponse(call, 503, discoveryError);
-    return verb === 'create' || !resource.plural ? { warnings: '' } : reader.send(call);
+    if (verb === 'create' || !resource.plural) return { warnings: '' };
+    const reply = await reader.send(call);
+    return call.asTable && !options.noNodeColumn ? withNodes(reply, objects.flat()) : reply;
   }
-  const report = await diagnose(new DoctorRun({ send }, scope ?? 'default', scope), () => {});
+  const report = await diagnose(new DoctorRun({ send }, scope ?? 'default', scope, options.fleet), () => {});
   const { findings, skipped = [], notes = [] } = reportAsJson(report, {});
   return {
     findings,
@@ -55,6 +62,12 @@ export async function examine(objects, options = {}) {
     text: renderReport(report, { target: {}, paint: (_, text) => text }),
     calls: reader.calls,
   };
+}
+
+function withNodes({ body }, objects) {
+  const nodes = new Map(objects.map(({ metadata, status }) => [metadata, status?.nodeName]));
+  const rows = body.rows.map((row) => ({ ...row, cells: [...row.cells, nodes.get(row.object.metadata)] }));
+  return { body: { ...body, rows, columnDefinitions: [...body.columnDefinitions, { name: 'Node' }] } };
 }
 
 export const commandsOf = ({ steps }) => steps.flatMap(({ commands }) => commands).join('\n');
@@ -135,3 +148,55 @@ export const event = (object, reason, message, age = 0) => ({
   ...withMetadata(make.warning(object, reason, message), { name: `${object.metadata.name}.${reason}` }),
   lastTimestamp: ago(age),
 });
+
+/**
+ * A Fleet in `games`, with a GameServerSet for each of `sets`, which maps an image to its servers. A server is a
+ * state, or `{ state, age, node, pod }`, where `pod` is its pod's status. `image` is the one in the Fleet's template.
+ */
+export function fleet(name, replicas, sets, { image = Object.keys(sets).at(-1), age = 3600, metadata } = {}) {
+  const created = (seconds) => ({ creationTimestamp: ago(seconds) });
+  const scalable = (kind, own, count, withImage, more) => ({
+    kind,
+    metadata: { name: own, namespace: 'games', ...more },
+    spec: { replicas: count, ...make.withImage(withImage).spec },
+  });
+  const parts = Object.entries(sets).flatMap(([own, states], index) => {
+    const set = `${name}-${own}`;
+    const labels = { 'agones.dev/fleet': name, 'agones.dev/gameserverset': set };
+    const owned = { labels, ownerReferences: [{ kind: 'GameServerSet', name: set }] };
+    const setMetadata = { ...created(age - index), ownerReferences: [{ kind: 'Fleet', name }] };
+    return [
+      scalable('GameServerSet', set, states.length, own, setMetadata),
+      ...states.flatMap((each, number) => server(`${set}-${number}`, each, owned)),
+    ];
+  });
+  return [scalable('Fleet', name, replicas, image, { ...created(age), ...metadata }), ...parts];
+}
+
+export function server(name, given, metadata) {
+  const {
+    state,
+    age = 3600,
+    node,
+    pod,
+    podLabels,
+    more,
+  } = typeof given === 'string' ? { state: given } : given;
+  const creationTimestamp = ago(age);
+  const own = make.gameServer('games', name, state, { uid: name, creationTimestamp, ...metadata, ...more });
+  return [
+    { ...own, status: { state, nodeName: node } },
+    {
+      kind: 'Pod',
+      metadata: {
+        name,
+        namespace: 'games',
+        creationTimestamp,
+        labels: podLabels,
+        ownerReferences: make.ownedBy(own),
+      },
+      spec: { nodeName: node, serviceAccountName: 'agones-sdk' },
+      status: pod,
+    },
+  ];
+}

@@ -4,13 +4,11 @@ import { pathOf } from '../sandbox/http.js';
 import { startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import { eventually } from '../sandbox/processes.js';
-import { diagnose, exists, untilCondition } from '../support/cluster.js';
+import { diagnose, exists, TEN_MINUTES_ON, untilCondition } from '../support/cluster.js';
 import { repair } from '../support/follow.js';
 
 const { plane, api } = await startSandbox(t);
 const HOLD = { finalizers: ['example.com/hold'] };
-const TEN_MINUTES_ON =
-  "NODE_OPTIONS='--import=data:text/javascript,const{now}=Date;Date.now=()=>now()+600000'";
 
 const configMap = (namespace, metadata) => ({
   apiVersion: 'v1',

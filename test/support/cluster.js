@@ -33,6 +33,10 @@ export const untilCondition = (api, namespace, type) =>
     ),
   );
 
+/** For `diagnose`'s `variables`. */
+export const TEN_MINUTES_ON =
+  "NODE_OPTIONS='--import=data:text/javascript,const{now}=Date;Date.now=()=>now()+600000'";
+
 /** `doctor`'s JSON, with its exit code and its findings' ids. */
 export async function diagnose(plane, flags = '', variables = '') {
   const { code, stdout, stderr } = await plane.sh(`${variables} agones-guard doctor --output json ${flags}`);

@@ -1,0 +1,110 @@
+// A Fleet, or a GameServer outside any, whose servers do not become Ready.
+import type { Fleet } from '../agones/fleets.js';
+import { isMatch, type GameServer } from '../agones/game-servers.js';
+import type { ListedServer } from '../agones/server-list.js';
+import { inNamespace, kubectl } from '../output/command.js';
+import { duration } from '../output/findings.js';
+import { counted } from '../output/text.js';
+import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
+import {
+  fleetServers,
+  isFrozen,
+  isOlderThan,
+  isReady,
+  isUnready,
+  objectOf,
+  rolloutOf,
+  SLOW_MS,
+  type FleetServers,
+} from './games.js';
+import { sdkAccountMissing, sdkRole } from './sdk-account-missing.js';
+import { startFailure, type StartFailure } from './start-failure.js';
+import { webhookUnreachable } from './webhook-unreachable.js';
+
+export const serversNotReady: Diagnosis = {
+  id: 'servers-not-ready',
+  async find(run) {
+    const [all, servers] = await Promise.all([fleetServers(run), run.servers()]);
+    if (await isFrozen(run)) return [];
+    const lone = servers.filter((server) => !server.set && isUnready(server));
+    return [
+      ...(await flatEach(all, (each) => checkFleet(run, each))),
+      ...(await flatEach(lone, (server) => checkServer(run, server))),
+    ];
+  },
+};
+
+/** Of the servers that have the Fleet's present template. */
+export const failureOf = (run: DoctorRun, each: FleetServers): Promise<StartFailure | undefined> =>
+  run.once(each, 'failure', async () => {
+    const { fleet, servers } = each;
+    const rollout = await rolloutOf(run, each);
+    const current = rollout?.newServers ?? servers;
+    return startFailure(run, {
+      label: `Fleet ${fleet.namespace}/${fleet.name}`,
+      servers: current,
+      wanted: (rollout?.current ?? fleet).replicas - current.filter(isMatch).length,
+    });
+  });
+
+async function checkFleet(run: DoctorRun, each: FleetServers): Promise<Found[]> {
+  const { fleet, servers } = each;
+  // While old servers still serve, it is the rollout that has stalled.
+  if ((await rolloutOf(run, each))?.oldServers.some(isReady)) return [];
+  const failure = (await failureOf(run, each)) ?? notCreated(each);
+  if (!failure) return [];
+  const [ready, matches] = [servers.filter(isReady).length, servers.filter(isMatch).length];
+  const counts = `It has ${ready} Ready of the ${Math.max(ready, fleet.replicas - matches)} that it wants`;
+  return [await found(run, fleet, objectOf('Fleet', fleet), ready === 0, counts, failure)];
+}
+
+async function checkServer(run: DoctorRun, server: ListedServer): Promise<Found[]> {
+  const { namespace, name } = server;
+  const label = `GameServer ${namespace}/${name}`;
+  const failure = await startFailure(run, { label, servers: [server], wanted: 1 });
+  return failure
+    ? [await found(run, server, objectOf('GameServer', server), true, 'It is not Ready', failure)]
+    : [];
+}
+
+/** Agones leaves no Event when a GameServer or its set is refused. */
+function notCreated({ fleet, servers }: FleetServers): StartFailure | undefined {
+  const count = Math.max(fleet.servers, servers.length);
+  if (count >= fleet.replicas || !isOlderThan(SLOW_MS, fleet.changedAt)) return undefined;
+  return {
+    code: 'not-created',
+    why: `only ${count} of its ${counted(fleet.replicas, 'GameServer')} have been created, and nothing has changed for ${duration(Date.now() - fleet.changedAt)}`,
+    steps: [
+      {
+        text: [
+          "A quota, or an admission webhook or policy, may refuse them. Only the log of Agones's controller says.",
+          "This shows the namespace's quotas:",
+        ],
+        commands: [kubectl('get', 'resourcequotas', ...inNamespace(fleet.namespace))],
+      },
+    ],
+  };
+}
+
+async function found(
+  run: DoctorRun,
+  { namespace, podAccount }: Fleet | GameServer,
+  object: string,
+  noneReady: boolean,
+  lead: string,
+  { code, why, steps }: StartFailure,
+): Promise<Found> {
+  const account = `ServiceAccount/${namespace}/${podAccount ?? (await sdkRole(run))}`;
+  const [causedBy] =
+    code === 'not-created'
+      ? await run.causes(webhookUnreachable)
+      : (await run.causes(sdkAccountMissing)).filter((finding) => finding.object === account);
+  return {
+    severity: noneReady ? 'error' : 'warning',
+    object,
+    cause: `${lead}, because ${why}`.replace(/\.?$/, '.'),
+    steps: causedBy ? [seeAbove(causedBy)] : steps,
+    causedBy,
+    alike: code,
+  };
+}
