@@ -192,7 +192,7 @@ spec:
           labelSelector:
             matchLabels:
               app.kubernetes.io/name: agones-guard
-      affinity: {"podAntiAffinity":{"preferredDuringSchedulingIgnoredDuringExecution":[{"podAffinityTerm":{"labelSelector":{"matchLabels":{"app.kubernetes.io/name":"agones-guard"}},"topologyKey":"kubernetes.io/hostname"},"weight":100},{"podAffinityTerm":{"labelSelector":{"matchLabels":{"app.kubernetes.io/name":"agones-guard"}},"topologyKey":"topology.kubernetes.io/zone"},"weight":50}]}}
+      affinity: {"podAntiAffinity":{"preferredDuringSchedulingIgnoredDuringExecution":[{"podAffinityTerm":{"labelSelector":{"matchLabels":{"app.kubernetes.io/name":"agones-guard"}},"matchLabelKeys":["pod-template-hash"],"topologyKey":"kubernetes.io/hostname"},"weight":100},{"podAffinityTerm":{"labelSelector":{"matchLabels":{"app.kubernetes.io/name":"agones-guard"}},"matchLabelKeys":["pod-template-hash"],"topologyKey":"topology.kubernetes.io/zone"},"weight":50}]}}
       containers:
         - name: agones-guard
           image: "agones-guard:0.2.0"

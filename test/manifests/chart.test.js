@@ -88,6 +88,8 @@ t.test('the replicas prefer different nodes and zones, and can share a node', as
   const { topologySpreadConstraints, affinity } = (await byKind()).pod;
   t.same(topologySpreadConstraints.map(({ topologyKey, whenUnsatisfiable }) => [topologyKey, whenUnsatisfiable]), [['kubernetes.io/hostname', 'ScheduleAnyway']]);
   const { preferredDuringSchedulingIgnoredDuringExecution: preferred, ...others } = affinity.podAntiAffinity;
+  for (const { matchLabelKeys } of [...topologySpreadConstraints, ...preferred.map(({ podAffinityTerm }) => podAffinityTerm)])
+    t.same(matchLabelKeys, ['pod-template-hash'], 'the pods that a rollout replaces do not count');
   t.same([preferred.map(({ podAffinityTerm }) => podAffinityTerm.topologyKey), others], [['kubernetes.io/hostname', 'topology.kubernetes.io/zone'], {}]);
 });
 

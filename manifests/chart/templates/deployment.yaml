@@ -57,9 +57,10 @@ spec:
           labelSelector:
             matchLabels:
               {{- include "guard.selector" . | nindent 14 }}
+      {{- /* Only from pods of the same version. Otherwise two old ones on one node would push both new ones to the other. */}}
       {{- $apart := list }}
       {{- range $key, $weight := dict "kubernetes.io/hostname" 100 "topology.kubernetes.io/zone" 50 }}
-      {{- $term := dict "topologyKey" $key "labelSelector" (dict "matchLabels" (include "guard.selector" $ | fromYaml)) }}
+      {{- $term := dict "topologyKey" $key "matchLabelKeys" (list "pod-template-hash") "labelSelector" (dict "matchLabels" (include "guard.selector" $ | fromYaml)) }}
       {{- $apart = append $apart (dict "weight" $weight "podAffinityTerm" $term) }}
       {{- end }}
       {{- $affinity := dict "podAntiAffinity" (dict "preferredDuringSchedulingIgnoredDuringExecution" $apart) }}
