@@ -63,6 +63,7 @@ rules:
   # What the match rule reads.
   - {"apiGroups":["agones.dev"],"resources":["gameservers"],"verbs":["get","list"]}
   - {"apiGroups":["agones.dev"],"resources":["gameserversets"],"verbs":["list"]}
+  - {"apiGroups":["agones.dev"],"resources":["fleets"],"verbs":["get"]}
   - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get"]}
   - {"apiGroups":["autoscaling.agones.dev"],"resources":["fleetautoscalers"],"verbs":["list","watch"]}
   - {"apiGroups":["apps"],"resourceNames":["agones-controller"],"resources":["deployments"],"verbs":["get","list","watch"]}

@@ -11,7 +11,7 @@ import { timeLeft } from '../deadline.js';
 import { remove, removeFinalizers, setOverride } from '../kubectl/commands.js';
 import { describeTarget, named, type Target } from '../kubectl/target.js';
 import { ALLOW_DELETION } from '../names.js';
-import { allOf, rightsTo, type Action } from './action.js';
+import { allOf, rightsTo, rightsToDelete, type Action } from './action.js';
 import { deleteObjects } from './delete-objects.js';
 import { endServer } from './drain-games.js';
 import { areGone, ownerTargets, removeServers } from './remove-games.js';
@@ -55,7 +55,7 @@ export function abandonGames(
     ],
     rights: [
       ...rightsTo(servers, 'list', ...(mayExist(games.servers) ? (['patch', 'delete'] as const) : [])),
-      ...owners.flatMap((target) => rightsTo(target, target.names ? 'get' : 'list', 'delete')),
+      ...owners.flatMap(rightsToDelete),
     ],
     async carryOut(run) {
       do {

@@ -37,6 +37,9 @@ export function rightsTo({ resource, namespace, names }: Target, ...verbs: Verb[
   );
 }
 
+export const rightsToDelete = (target: Target): Call[] =>
+  rightsTo(target, target.names ? 'get' : 'list', 'delete');
+
 /** All of a kind that belong to these games. */
 export function allOf({ resource }: { resource: Resource }, games: Games): Target {
   const { namespace, fleet } = games;

@@ -4,7 +4,7 @@ import { ifPermitted, isUnread, seenIn } from '../cluster/unread.js';
 import { inParallel } from '../cluster/writer.js';
 import { remove } from '../kubectl/commands.js';
 import { describeTarget, isEmpty, type Target } from '../kubectl/target.js';
-import { rightsTo, type Action } from './action.js';
+import { rightsToDelete, type Action } from './action.js';
 import { deleteOne, readTarget, untilGone, type Run } from './run.js';
 
 /** No action if there is nothing to delete. */
@@ -13,7 +13,7 @@ export function deleteObjects(...all: Target[]): Action[] {
   const action: Action = {
     commands: remove(...targets),
     description: targets.map((target) => `Delete ${describeTarget(target)}`),
-    rights: targets.flatMap((target) => rightsTo(target, target.names ? 'get' : 'list', 'delete')),
+    rights: targets.flatMap(rightsToDelete),
     needsNoGames: true,
     async carryOut(run) {
       for (const target of targets) await deleteAll(run, target);

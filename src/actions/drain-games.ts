@@ -13,7 +13,7 @@ import { describeTarget, one } from '../kubectl/target.js';
 import { ALLOW_DELETION, DRAINED_FROM } from '../names.js';
 import { counted, fitted } from '../output/text.js';
 import { allOf, rightsTo, type Action } from './action.js';
-import { deleteOne, nextPoll, TimedOut, writeEach, type Run } from './run.js';
+import { deleteOne, DELETION_MS, nextPoll, TimedOut, writeEach, type Run } from './run.js';
 import { pauseAutoscalers } from './stop-autoscalers.js';
 
 export const DRAIN_MINUTES = 30;
@@ -69,6 +69,7 @@ const describeWait = (games: Games): string =>
 
 export async function drain(run: Run, games: Games): Promise<void> {
   for (let recheck = 0; ; await nextPoll(run)) {
+    let all = run.servers.watched();
     if (timeLeft(recheck) === 0) {
       const owners = await run.readOwners();
       await pauseAutoscalers(run, owners, games.fleet);
@@ -76,12 +77,15 @@ export async function drain(run: Run, games: Games): Promise<void> {
       // A Fleet gives its own sets their counts back.
       await scaleToZero(run, gameServerSets, owners.sets, ({ fleet }) => !fleet);
       if (recheck === 0) run.progress.step(describeWait(games));
+      // No watch starts once the CRD has gone.
+      all = run.servers.watched() ?? (recheck === 0 ? undefined : await run.servers.read());
       recheck = after(RECHECK_MS);
     }
-    const living = run.servers.watched()?.filter(({ leaving }) => !leaving);
+    const living = all?.filter(({ leaving }) => !leaving);
     if (living?.length === 0) return;
     if (living) await seeOff(run, living);
-    if (timeLeft(run.deadline + GRACE_MS) === 0)
+    // Ending many matches takes longer than shutting idle servers down.
+    if (timeLeft(run.deadline + (living?.some(isMatch) ? DELETION_MS : GRACE_MS)) === 0)
       throw new TimedOut(
         living
           ? `${counted(living.length, 'GameServer')} did not shut down`

@@ -29,6 +29,7 @@ export class Journal {
   /** The count that each Fleet or set had when it was first seen, by UID. */
   readonly firstCounts = new Map<string | undefined, number>();
   private readonly undos = new Map<string | undefined, Undo & { resource: Resource }>();
+  private readonly inDoubt = new Set<string>();
   private readonly losses = new Map<string, string[]>();
 
   constructor(private readonly progress: ProgressListener) {}
@@ -53,6 +54,15 @@ export class Journal {
     this.lost(resource.plural, pathTo(object));
   }
 
+  /** A deletion that gets no answer may have landed all the same. */
+  async unanswered<T>({ plural }: Resource, object: ObjectId, deletion: Promise<T>): Promise<T> {
+    const what = `${plural} ${pathTo(object)}`;
+    this.inDoubt.add(what);
+    const answer = await deletion;
+    this.inDoubt.delete(what);
+    return answer;
+  }
+
   lost(kind: string, name: string): void {
     this.losses.set(kind, [...(this.losses.get(kind) ?? []), name]);
   }
@@ -65,6 +75,7 @@ export class Journal {
 
   undoSteps(): Step[] {
     const lost = [...this.losses].map(([kind, names]) => `  - ${kind}: ${fitted(names, 200)}`);
+    if (this.inDoubt.size > 0) lost.push(`  - perhaps: ${fitted([...this.inDoubt], 200)}`);
     // The counts come first: once an autoscaler has resumed, the guard denies them.
     const rank = ({ resource }: { resource: Resource }): number => Number(resource === autoscalers.resource);
     const undos = [...this.undos.values()].sort((a, b) => rank(a) - rank(b));

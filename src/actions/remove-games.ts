@@ -13,7 +13,7 @@ import { remove, waitUntil } from '../kubectl/commands.js';
 import { describeTarget, type Target } from '../kubectl/target.js';
 import type { Command } from '../output/command.js';
 import { counted } from '../output/text.js';
-import { allOf, rightsTo, type Action } from './action.js';
+import { allOf, rightsToDelete, type Action } from './action.js';
 import { drain } from './drain-games.js';
 import {
   deleteOne,
@@ -42,7 +42,7 @@ export function removeGames(games: Games, crds: Crd[]): Action {
     description: [
       `Delete ${describeTarget(allOf(fleets, games))}${games.fleet ? '' : ', and the GameServerSets'}`,
     ],
-    rights: owners.flatMap((target) => rightsTo(target, target.names ? 'get' : 'list', 'delete')),
+    rights: owners.flatMap(rightsToDelete),
     async carryOut(run) {
       if (!games.fleet) await untilFewServers(run);
       while (!(await removeIfDrained(run, games))) {

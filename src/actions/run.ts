@@ -51,11 +51,13 @@ export class TimedOut extends Error {}
 /** Deletions may take this long, even once the time for matches is up. */
 export const DELETION_MS = 5 * 60_000;
 
+const MOST_TRIES = 50;
+
 export const nextPoll = ({ signal }: Run): Promise<true> => sleep(200, true, { signal });
 
 /** One that has changed meanwhile is read and tried again, unless it has become another, or someone else's. */
 export function writeEach<T extends ObjectInfo & { operator?: string }>(
-  { live }: Run,
+  run: Run,
   kind: Kind<T>,
   objects: T[],
   write: (object: T) => Promise<Written | undefined>,
@@ -63,13 +65,11 @@ export function writeEach<T extends ObjectInfo & { operator?: string }>(
   const identity = (object?: T): string => JSON.stringify([object?.uid, object?.owner, object?.operator]);
   return inParallel(objects, async (first) => {
     let object: T | undefined = first;
-    while (
-      object &&
-      identity(object) === identity(first) &&
-      !object.deleting &&
-      (await write(object)) === 'changed'
-    )
-      object = await live.get(kind, noDeadline(), first.name, first.namespace || undefined);
+    for (let tries = 1; object && identity(object) === identity(first) && !object.deleting; tries++) {
+      if ((await write(object)) !== 'changed') return;
+      if (tries === MOST_TRIES) throw new Error(`${kind.resource.plural} ${first.name} keeps changing`);
+      object = await run.live.get(kind, noDeadline(), first.name, first.namespace || undefined);
+    }
   });
 }
 
@@ -80,8 +80,11 @@ export async function deleteOne(
   condition: WriteCondition,
   verb = 'deleted',
 ): Promise<Written> {
-  const written = await run.writer.delete(resource, object, condition);
-  if (landed(written)) run.journal.deleted(verb, resource, object);
+  const { journal, writer, signal } = run;
+  signal.throwIfAborted();
+  const written = await journal.unanswered(resource, object, writer.delete(resource, object, condition));
+  if (landed(written)) journal.deleted(verb, resource, object);
+  if (written === 'gone') journal.setUndo(resource, object);
   return written;
 }
 

@@ -6,7 +6,7 @@ import { namesOf } from '../cluster/metadata.js';
 import { atLeast, isUnread, mayExist, seenIn } from '../cluster/unread.js';
 import { landed } from '../cluster/writer.js';
 import { patch, remove } from '../kubectl/commands.js';
-import { endedEntries, nextEndNotes } from '../kubectl/schedules.js';
+import { dropEndedSteps, endedEntries, nextEndNotes } from '../kubectl/schedules.js';
 import { describeTarget, one } from '../kubectl/target.js';
 import { PAUSED_FOR } from '../names.js';
 import { rightsTo, type Action } from './action.js';
@@ -54,11 +54,13 @@ export function pauseAutoscalers(run: Run, owners: Owners, only?: string): Promi
       metadata: { annotations: { [PAUSED_FOR]: null } },
       spec: { fleetName: original },
     });
-    journal.setUndo(
-      resource,
-      autoscaler,
-      original ? { commands: [resume], notes: nextEndNotes(autoscaler) } : undefined,
-    );
+    // A Schedule may end while it is paused.
+    const drops = needsPause ? [] : dropEndedSteps(autoscaler);
+    const undo = {
+      commands: [...drops.flatMap(({ commands }) => commands), resume],
+      notes: [...drops.flatMap(({ text }) => text), ...nextEndNotes(autoscaler)],
+    };
+    journal.setUndo(resource, autoscaler, original && !hasEnded(policy) ? undo : undefined);
     if (!needsPause) return undefined;
 
     const ended = endedEntries(autoscaler);

@@ -5,7 +5,7 @@ import type { Table } from '../cluster/listing.js';
 import { namesOf } from '../cluster/metadata.js';
 import type { LiveReader } from '../cluster/reader.js';
 import { after, timeLeft, type Deadline } from '../deadline.js';
-import { gameServerSets, type Scalable } from './fleets.js';
+import { gameServerSets, type Fleet } from './fleets.js';
 import {
   FLEET_LABEL,
   gameServers,
@@ -84,36 +84,34 @@ function matchesIn({ columnDefinitions = [], rows }: Table): GameServer[] | unde
     .filter(isMatch);
 }
 
-/** An orphan keeps the label, but no deletion of the Fleet reaches it. */
+/** By their owner. An orphan keeps the label, but no deletion of the Fleet reaches it. */
 export async function readSetsOf(
-  fleet: string,
-  namespace: string,
+  { name, namespace }: Fleet,
   live: LiveReader,
   deadline: Deadline,
 ): Promise<string[]> {
-  const sets = await live.all(
-    metadataOf(labelled(gameServerSets, `${FLEET_LABEL}=${fleet}`)),
-    deadline,
-    namespace,
+  const reads = [`${FLEET_LABEL}=${name}`, `!${FLEET_LABEL}`].map((selector) =>
+    live.all(metadataOf(labelled(gameServerSets, selector)), deadline, namespace),
   );
-  return namesOf(sets.filter((set) => set.fleet === fleet));
+  return namesOf((await Promise.all(reads)).flat().filter(({ fleet }) => fleet === name));
 }
 
-/** Those that the garbage collector would take with a Fleet or a set. It goes by owners, whatever the labels say. */
+/** Those that the garbage collector would take with these sets. It goes by owners: labels only narrow the search. */
 export async function readMatchesOf(
-  owner: Scalable,
-  sets: string[],
+  { namespace, fleet, sets }: { namespace: string; fleet?: string; sets: string[] },
   live: LiveReader,
   deadline: Deadline,
 ): Promise<GameServer[]> {
   if (sets.length === 0) return [];
-  const owned = async (labelSelector?: string): Promise<GameServer[]> =>
-    (await readMatches(live, deadline, owner.namespace, labelSelector)).filter(({ set = '' }) =>
-      sets.includes(set),
-    );
-  // The labels only narrow the search. If the status counts a match that they do not find, it goes without them.
-  const found = (
-    await Promise.all([owned(`${SET_LABEL} in (${sets.join()})`), owned(`!${SET_LABEL}`)])
-  ).flat();
-  return found.length === 0 && owner.matches > 0 ? owned() : found;
+  // Between them, these leave out only servers whose two labels both name others.
+  const elsewhere = `${SET_LABEL} notin (${sets.join()})`;
+  const selectors = [
+    `${SET_LABEL} in (${sets.join()})`,
+    `${elsewhere},!${FLEET_LABEL}`,
+    ...(fleet ? [`${elsewhere},${FLEET_LABEL}=${fleet}`] : []),
+  ];
+  const found = await Promise.all(
+    selectors.map((selector) => readMatches(live, deadline, namespace, selector)),
+  );
+  return found.flat().filter(({ set = '' }) => sets.includes(set));
 }

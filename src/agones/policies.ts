@@ -66,7 +66,7 @@ export const isScheduled = ({ type, chain }: ScalingPolicy): boolean =>
   type === 'Schedule' || Boolean(chain?.length && chain.every(isScheduled));
 
 /** When a Schedule ends, or a Chain's last entry. From then on it never scales again. */
-export const endOf = (policy: ScalingPolicy): number => Math.max(...windowsOf(policy).map(({ end }) => end));
+const endOf = (policy: ScalingPolicy): number => Math.max(...windowsOf(policy).map(({ end }) => end));
 
 /** Agones refuses every update of an autoscaler that still has such a Schedule. */
 export const hasEnded = (policy: ScalingPolicy): boolean => endOf(policy) < Date.now();

@@ -7,7 +7,7 @@ import { gameServers, type GameServer } from './game-servers.js';
 import type { Games } from './games.js';
 
 export class ServerWatch {
-  /** For one Fleet's games, its sets. A server is theirs even if it has lost its labels. */
+  /** For one Fleet's games, its sets. A server is theirs by its owner, whatever its labels say. */
   sets: string[] = [];
   private readonly cache: Cache<GameServer>;
   private started = false;
@@ -32,11 +32,7 @@ export class ServerWatch {
     return this.own(await new LiveReader(this.api).all(gameServers, noDeadline(), this.games.namespace));
   }
 
-  /** A server that only carries the Fleet's label is not the Fleet's. */
   private own(servers: GameServer[]): GameServer[] {
-    const { fleet } = this.games;
-    return servers.filter(
-      (each) => !fleet || (each.set && (each.fleet === fleet || this.sets.includes(each.set))),
-    );
+    return servers.filter(({ set = '' }) => !this.games.fleet || this.sets.includes(set));
   }
 }

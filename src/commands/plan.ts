@@ -36,7 +36,7 @@ export async function planFor(name: string, api: Api): Promise<Planned | undefin
     allFleets.list().catch(() => undefined),
   ]);
   if (!namespace) return undefined;
-  const facts = await gather(namespace, cluster, after(TIMEOUT_MS));
+  const facts = await gather(namespace, cluster, after(TIMEOUT_MS), true);
   const verdict = check(namespace, facts, true);
   return { verdict, facts, notes: verdict.decision === 'deny' ? await unguarded(namespace, cluster) : [] };
 }

@@ -58,7 +58,7 @@ export async function teardown(namespace: string, settings: TeardownSettings): P
 async function tearDown(scope: Scope & TeardownSettings, connection: Connection): Promise<Summary> {
   const { yes, output, endMatches = false, ignoreGitops = false } = scope;
   const { api, target } = connection;
-  const [what, live] = [describeScope(scope, target), new LiveReader(api)];
+  const live = new LiveReader(api);
   const where = describeScope({ ...scope, keepNamespace: false }, target);
 
   const picture = await readPicture(scope, live, after(PLANNING_MS));
@@ -78,6 +78,7 @@ async function tearDown(scope: Scope & TeardownSettings, connection: Connection)
   await checkReconcilers(reconcilers, live, after(PLANNING_MS), stopped);
   await checkPlan(plan, picture, scope, api);
 
+  const what = describeScope(scope, target, games);
   const agreement = {
     scope,
     picture,

@@ -30,7 +30,7 @@ export function dropEndedSteps(autoscaler: Autoscaler): Step[] {
   ]);
   const text = [
     `Agones refuses any change to FleetAutoscaler ${name} while its Chain has a Schedule that has ended.`,
-    `This drops ${endedEntries(autoscaler)} from the Chain for good. Run it once:`,
+    `This drops ${endedEntries(autoscaler)} from the Chain for good, and can be run only once.`,
   ];
   return [{ text, commands: [patchPaths(one(autoscalers, autoscaler), operations)] }];
 }

@@ -39,7 +39,7 @@ export class Tally {
     if (!verdict) return;
     const { rule, decision, code = '', user, object, time, writer } = verdict;
     this.verdicts++;
-    if (decision === 'unchecked') this.unchecked++;
+    if (decision === 'unchecked' || code === 'too-slow-to-check') this.unchecked++;
     widen(this, time);
     if (!isDenial(verdict) && !(decision === 'allow' && PASSES_FOR_NOW.includes(code))) return;
 

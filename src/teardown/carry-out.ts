@@ -29,9 +29,6 @@ export interface Surroundings extends Pick<Run, 'journal' | 'progress' | 'signal
   api: Api;
 }
 
-/** Someone else has finished the job. */
-class AlreadyGone extends Error {}
-
 export async function carryOut(
   agreement: Agreement,
   { api: direct, ...surroundings }: Surroundings,
@@ -45,13 +42,22 @@ export async function carryOut(
   const [live, watching] = [new LiveReader(api), new AbortController()];
   const servers = new ServerWatch(picture.games, api, watching.signal);
   const readOwners = async (): Promise<Owners> => {
-    const { owners } = await checkAgain(agreement, live);
+    const { owners, games } = await checkAgain(agreement, live);
+    if (picture.games.noController && !games.noController)
+      throw new Error("Agones's controller is back, so the games can now be drained");
+    if (games.noController && !picture.games.noController)
+      progress.note('No Agones controller is available. Nothing drains until one is.');
     servers.sets = unique([...servers.sets, ...namesOf(owners.sets)]);
     surroundings.journal.rememberCounts([...owners.fleets, ...owners.sets], owners.autoscalers);
     return owners;
   };
+  // The picture names only some lone servers, so --ignore-gitops covers the owners of them all.
   const checkOwners = (objects: ObjectInfo[]): Promise<void> =>
-    checkReconcilers({ operators: [], tools: ownersOf(objects) }, live, noDeadline(), agreement.stopped);
+    checkReconcilers(
+      { operators: [], tools: agreement.stopped ? [] : ownersOf(objects) },
+      live,
+      noDeadline(),
+    );
   const run: Run = {
     ...surroundings,
     deadline,
@@ -69,16 +75,13 @@ export async function carryOut(
         throw new Error('new games have appeared since the plan was shown');
       await action.carryOut(run);
     }
-  } catch (error) {
-    if (!(error instanceof AlreadyGone)) throw error;
   } finally {
     watching.abort();
   }
 }
 
 async function checkAgain({ scope, picture, stopped }: Agreement, live: LiveReader): Promise<Picture> {
-  const now = await readPicture(scope, live, noDeadline());
-  if (!now) throw new AlreadyGone();
+  const now = (await readPicture(scope, live, noDeadline(), picture)) ?? picture;
   const change = changeSince(picture, now);
   if (change) throw new Error(`${change} since the plan was shown`);
   await checkReconcilers(reconcilersIn(now, scope), live, noDeadline(), stopped);

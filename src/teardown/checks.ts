@@ -49,11 +49,14 @@ export interface Reconcilers {
 }
 
 export const reconcilersIn = (
-  { subject, inventory, games }: Picture,
+  { subject, inventory, games, owners }: Picture,
   { keepNamespace }: Scope,
 ): Reconcilers => ({
   operators: operatorsOf(games),
-  tools: ownersOf(inventory ? ownedIn(keepNamespace ? undefined : subject, inventory) : ownedGames(games)),
+  tools: ownersOf([
+    ...(inventory ? ownedIn(keepNamespace ? undefined : subject, inventory) : ownedGames(games)),
+    ...owners.sets.filter(({ fleet }) => !fleet),
+  ]),
 });
 
 /** `stopped` are those that the user says are stopped. */

@@ -3,12 +3,11 @@ import type { Owners } from '../actions/run.js';
 import { autoscalers } from '../agones/autoscalers.js';
 import { noController, readControllers } from '../agones/controller.js';
 import { gapsIn, readDependents, readInventory, unreadIn, type Inventory } from '../agones/dependents.js';
-import { fleets, gameServerSets } from '../agones/fleets.js';
-import { FLEET_LABEL } from '../agones/game-servers.js';
+import { fleets, gameServerSets, type Fleet } from '../agones/fleets.js';
 import { gamesOf, type Games } from '../agones/games.js';
 import { readMatchesOf } from '../agones/matches.js';
 import { CONTROLLER_DEPLOYMENT, controllers } from '../agones/parts.js';
-import { labelled, wholePage } from '../cluster/kind.js';
+import { wholePage } from '../cluster/kind.js';
 import { namesOf } from '../cluster/metadata.js';
 import type { LiveReader, Reader } from '../cluster/reader.js';
 import { ifPermitted, isUnread, seenIn, type Unread } from '../cluster/unread.js';
@@ -36,48 +35,40 @@ export interface Picture {
   unseen: Unread[];
 }
 
-/** Undefined if it is not there. */
-export function readPicture(
+/** Undefined if it is not there. With an `earlier` picture, it shows what is left of that. */
+export async function readPicture(
   scope: Scope,
   live: LiveReader,
   deadline: Deadline,
+  earlier?: Picture,
 ): Promise<Picture | undefined> {
-  return scope.fleet
-    ? readFleet(scope.namespace, scope.fleet, live, deadline)
-    : readNamespace(scope.namespace, live, deadline);
+  const { namespace, fleet } = scope;
+  if (!fleet) {
+    const subject = (await live.get(namespaces, deadline, namespace)) ?? earlier?.subject;
+    return subject && readNamespace(subject, live, deadline);
+  }
+  const gone = earlier?.owners.fleets.map((each) => ({ ...each, deleting: true }));
+  const found = (await live.get(fleets, deadline, fleet, namespace)) ?? gone?.[0];
+  return found && readFleet(found, live, deadline);
 }
 
-async function readFleet(
-  namespace: string,
-  name: string,
-  live: LiveReader,
-  deadline: Deadline,
-): Promise<Picture | undefined> {
-  const fleet = await live.get(fleets, deadline, name, namespace);
-  if (!fleet) return undefined;
-  const [scalers, sets, installs] = await Promise.all([
+async function readFleet(fleet: Fleet, live: LiveReader, deadline: Deadline): Promise<Picture> {
+  const { name, namespace } = fleet;
+  const [scalers, allSets, installs] = await Promise.all([
     live.all(autoscalers, deadline, namespace),
-    live.all(labelled(gameServerSets, `${FLEET_LABEL}=${name}`), deadline, namespace),
+    live.all(gameServerSets, deadline, namespace),
     ifPermitted(readControllers(live, live, deadline)),
   ]);
-  const games = gamesOf(
-    fleet,
-    scalers,
-    await readMatchesOf(fleet, namesOf(sets), live, deadline),
-    noController(installs),
-  );
+  const sets = allSets.filter((set) => set.fleet === name);
+  const matches = await readMatchesOf({ namespace, fleet: name, sets: namesOf(sets) }, live, deadline);
+  const games = gamesOf(fleet, scalers, matches, noController(installs));
   // Every autoscaler of the namespace, so that the undo can leave out one that has moved on to another Fleet.
   const owners = { autoscalers: scalers, fleets: [fleet], sets };
   return { subject: fleet, games, owners, unseen: [installs].filter(isUnread) };
 }
 
-async function readNamespace(
-  name: string,
-  live: LiveReader,
-  deadline: Deadline,
-): Promise<Picture | undefined> {
-  const subject = await live.get(namespaces, deadline, name);
-  if (!subject) return undefined;
+async function readNamespace(subject: ObjectInfo, live: LiveReader, deadline: Deadline): Promise<Picture> {
+  const { name } = subject;
   const dependents = await readDependents(name, live, live, deadline);
   // Rights in the namespace are enough once it is seen to hold no controller.
   const isOnlyGames =

@@ -1,5 +1,5 @@
 // What `teardown` says before it asks, and once it has ended.
-import { describeLoss, describeMatches } from '../agones/games.js';
+import { describeLoss, describeMatches, type Games } from '../agones/games.js';
 import type { ClusterChoice } from '../output/command.js';
 import { renderStep, stepAsJson, type RenderOptions, type Step } from '../output/message.js';
 import { printable } from '../output/text.js';
@@ -19,10 +19,15 @@ export interface Summary {
 export function describeScope(
   { namespace, fleet, keepNamespace }: Scope,
   { context }: ClusterChoice,
+  games?: Games,
 ): string {
+  const contents =
+    games && !games.namespace
+      ? 'the games of every namespace, and Agones from '
+      : 'the games, and any Agones, in ';
   const what = fleet
     ? `Fleet ${namespace}/${fleet}`
-    : `${keepNamespace ? 'the games, and any Agones, in ' : ''}namespace ${namespace}`;
+    : `${keepNamespace ? contents : ''}namespace ${namespace}`;
   return context ? `${what} in context ${context}` : what;
 }
 

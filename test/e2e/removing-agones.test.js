@@ -91,6 +91,14 @@ t.test('teardown removes a release, once it has helm', async (t) => {
     const result = await plane.sh('HELM_DRIVER=configmap agones-guard teardown agones-system --yes');
     t.match(result, { code: 1, stdout: /helm reported success, but release agones is still there/ });
   });
+  await plane.must(
+    'kubectl get secrets -n agones-system -l owner=helm -o json > record && kubectl delete -f record',
+  );
+  t.match(await plane.sh('agones-guard teardown agones-system --yes'), {
+    code: 1,
+    stdout: /helm has no record of release agones/,
+  });
+  await plane.must('kubectl create -f record');
   await tearDown();
   t.same(await leftovers(plane), []);
 });

@@ -36,6 +36,7 @@ t.test('one more line in a day that is safe', async (t) => {
     ['deny', line({ decision: 'deny' }), 'denials'],
     ...HARMLESS.map((decision) => [decision, line({ decision }), 'safe']),
     ['unchecked', line({ decision: 'unchecked' }), 'incomplete'],
+    ['a deletion that was put off', line({ decision: 'waiting', code: 'too-slow-to-check' }), 'incomplete'],
     ['an answer that came too late', line({ decision: 'unchecked', code: 'answer-too-late' }), 'incomplete'],
     ['a decision of a later release', line({ decision: 'postponed' }), 'incomplete', 1],
     ['lines that the guard dropped', other({ level: 50, lines: 7 }), 'incomplete', 7],

@@ -153,3 +153,53 @@ t.test("an idle server of Flux's stays, even past the servers that the plan has 
   t.match(await cluster.tearDown(N), { stopped: /^Flux Kustomization games would put/ });
   t.same(cluster.writes, []);
 });
+
+t.test('a controller that has come back stops it from ending matches at once', async (t) => {
+  const cluster = new FakeCluster([make.namespace('n'), ...controller('m', { available: false }), lone()]);
+  const agreement = await cluster.agree(N, { endMatches: true });
+  cluster.change('agones-controller', { status: { availableReplicas: 1 } });
+  t.match(await cluster.carryOut(agreement), { stopped: /controller is back/ });
+  t.same(cluster.writes, []);
+});
+
+t.test("--fleet leaves alone an orphaned set that has the Fleet's label", async (t) => {
+  const cluster = clusterWith(fleet, withMetadata(set, { ownerReferences: [] }), match);
+  t.match(await cluster.tearDown({ ...N, fleet: 'arena' }, { endMatches: true }), {
+    stopped: undefined,
+    matchesEnded: 0,
+  });
+  t.same(cluster.writes, ['patch arena', 'delete arena']);
+});
+
+t.test('if someone else deletes the Fleet, its paused autoscaler still goes', async (t) => {
+  const cluster = clusterWith(make.fleet('n', 'arena', 2), activeAutoscaler('n', 'arena'));
+  once(cluster, 'patch arena', () => cluster.change('arena', { gone: true }));
+  t.match(await cluster.tearDown({ ...N, fleet: 'arena' }), { stopped: undefined });
+  t.same(cluster.writes, ['patch arena-scaler', 'delete arena-scaler']);
+});
+
+t.test('the undo drops a Schedule that has ended since the pause', async (t) => {
+  const paused = scaler('arena.paused', 'arena');
+  paused.spec.policy = {
+    type: 'Chain',
+    chain: [{ id: 'launch', ...make.schedule(-2, -1) }, paused.spec.policy],
+  };
+  const { undo } = await clusterWith(at(0), paused, set, match).tearDown(N);
+  t.match(undo, /drops "launch"[^]*"op":"remove"[^]*"fleetName":"arena"/);
+});
+
+t.test('a deletion that got no answer may have landed', async (t) => {
+  const cluster = clusterWith(...idle());
+  once(cluster, 'delete arena-scaler', () => {
+    throw new Error('lost');
+  });
+  t.match(await cluster.tearDown(N), {
+    undo: /gone for good.*\n +- perhaps: fleetautoscalers n\/arena-scaler/,
+  });
+});
+
+t.test('an object that never stops changing stops it', async (t) => {
+  const cluster = clusterWith(make.fleet('n', 'arena', 2));
+  cluster.beforeWrite = () => cluster.change('arena', {});
+  t.match(await cluster.tearDown(N), { stopped: 'fleets arena keeps changing' });
+});

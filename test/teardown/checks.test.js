@@ -41,6 +41,11 @@ const ROWS = [
     undefined,
   ],
   ['Flux', [...owned(flux('games')), kustomization('games', false)], /^Flux Kustomization games would put/],
+  [
+    "a lone set of Flux's",
+    [...base, { ...make.fleet('n', 'own', 1, flux('games')), kind: 'GameServerSet' }],
+    /^Flux/,
+  ],
   ['Flux, suspended', [...owned(flux('games')), kustomization('games', true)], undefined],
   [
     'under a parent that is not',

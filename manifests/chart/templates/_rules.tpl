@@ -107,6 +107,7 @@ mode flags and the notes are made from this list.
   reads:
     - { apiGroups: [agones.dev], resources: [gameservers], verbs: [get, list] }
     - { apiGroups: [agones.dev], resources: [gameserversets], verbs: [list] }
+    - { apiGroups: [agones.dev], resources: [fleets], verbs: [get] }
     - { apiGroups: [''], resources: [namespaces], verbs: [get] }
     - { apiGroups: [autoscaling.agones.dev], resources: [fleetautoscalers], verbs: [list, watch] }
     - { apiGroups: [apps], resources: [deployments], resourceNames: [agones-controller], verbs: [get, list, watch] }

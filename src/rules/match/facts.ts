@@ -1,7 +1,7 @@
 // Looks for matches among the GameServers themselves, since a status lags.
 import { autoscalers } from '../../agones/autoscalers.js';
 import { isCachedController, isController, noController } from '../../agones/controller.js';
-import { parseFleet } from '../../agones/fleets.js';
+import { fleets, parseFleet, type Fleet } from '../../agones/fleets.js';
 import type { GameServer } from '../../agones/game-servers.js';
 import { gamesOf, type Games } from '../../agones/games.js';
 import { readMatchesOf, readSetsOf } from '../../agones/matches.js';
@@ -9,7 +9,7 @@ import { controllers } from '../../agones/parts.js';
 import { overrideIn, type Override } from '../../cluster/metadata.js';
 import type { Cluster, LiveReader } from '../../cluster/reader.js';
 import { attempt, isUnread, seenIn, type Read, type Unread } from '../../cluster/unread.js';
-import type { Deadline } from '../../deadline.js';
+import { halfway, type Deadline } from '../../deadline.js';
 import { namespaces } from '../../kubernetes/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { exemption, fleetToRetire, type GameDeletion } from './deletion.js';
@@ -47,7 +47,7 @@ export async function gather(
   const fleet =
     deletion.kind === 'Fleet'
       ? deletion.object
-      : name && parseFleet({ metadata: { name, namespace: object.namespace } });
+      : name && (await fleetNamed(name, object.namespace, live, deadline));
   return {
     matches,
     byController: byController === true,
@@ -63,7 +63,21 @@ async function matchesOf(
   deadline: Deadline,
 ): Promise<GameServer[]> {
   if (kind === 'GameServer') return [object];
-  const sets =
-    kind === 'Fleet' ? await readSetsOf(object.name, object.namespace, live, deadline) : [object.name];
-  return readMatchesOf(object, sets, live, deadline);
+  const { name, namespace } = object;
+  const owners =
+    kind === 'Fleet'
+      ? { fleet: name, sets: await readSetsOf(object, live, deadline) }
+      : { fleet: object.fleet, sets: [name] };
+  return readMatchesOf({ namespace, ...owners }, live, deadline);
+}
+
+/** Only the steps need it, so its name will do if it cannot be read. */
+async function fleetNamed(
+  name: string,
+  namespace: string,
+  live: LiveReader,
+  deadline: Deadline,
+): Promise<Fleet> {
+  const found = await attempt(live.get(fleets, halfway(deadline), name, namespace));
+  return found && !isUnread(found) ? found : parseFleet({ metadata: { name, namespace } });
 }

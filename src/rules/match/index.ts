@@ -19,7 +19,7 @@ export const matchRule: Rule<GameDeletion, MatchFacts> = {
   reads: {
     cached: [autoscalers, controllers],
     listed: [gameServers, gameServerSets],
-    fetched: [gameServers, namespaces, controllers],
+    fetched: [gameServers, fleets, namespaces, controllers],
   },
   event: 'Deletion',
   parse: parseDeletion,

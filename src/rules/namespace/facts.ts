@@ -40,12 +40,13 @@ export async function gather(
   namespace: Namespace,
   cluster: Cluster,
   deadline: Deadline,
+  byUser = false,
 ): Promise<NamespaceFacts | undefined> {
   if (namespace.deleting || PERMANENT_NAMESPACES.includes(namespace.name)) return undefined;
   const hasOverride = overrideIn(namespace, ALLOW_DELETION).set;
   const [dependents, callers] = await Promise.all([
     confirmedDependents(namespace.name, hasOverride, cluster, deadline),
-    callersOf(namespace.name, cluster.cached, halfway(deadline)),
+    callersOf(namespace.name, cluster.cached, halfway(deadline), byUser),
   ]);
   if (hasOverride || blockersIn(dependents).length === 0) return { ...dependents, callers };
 
@@ -115,11 +116,12 @@ async function callersOf(
   namespace: string,
   reader: Reader,
   deadline: Deadline,
+  byUser: boolean,
 ): Promise<Read<BrokenCaller>[]> {
   const among = async (kind: BrokenCaller['kind'], type: Kind<Caller>): Promise<Read<BrokenCaller>[]> => {
     const all = await attempt(reader.all(type, deadline));
     // An older chart was never meant to grant an optional read.
-    if (isUnread(all)) return type.optional && all.problem === 'forbidden' ? [] : [all];
+    if (isUnread(all)) return type.optional && !byUser && all.problem === 'forbidden' ? [] : [all];
     return all.flatMap((caller) => {
       const calls = caller.calls.filter((service) => service.namespace === namespace);
       return calls.length > 0 && caller.namespace !== namespace ? [{ ...caller, kind, calls }] : [];

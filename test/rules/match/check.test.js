@@ -100,16 +100,23 @@ const ROWS = [
     'allow',
   ],
   ['a large Fleet, whose last server has a match', removal(fleet), many('Allocated'), 'deny'],
-  ...[{ 'agones.dev/gameserverset': 'arena-1' }, { 'agones.dev/fleet': 'arena' }, {}].map((labels) => [
+  ...[
+    { 'agones.dev/gameserverset': 'arena-1' },
+    { 'agones.dev/fleet': 'arena' },
+    {},
+    { 'agones.dev/gameserverset': 'debug' },
+    { 'agones.dev/gameserverset': 'debug', 'agones.dev/fleet': 'arena' },
+    { 'agones.dev/gameserverset': 'arena-1', 'agones.dev/fleet': 'green' },
+  ].map((labels) => [
     `a match that has only the labels ${JSON.stringify(labels)}`,
     removal(fleet),
     [fleet, set, withMetadata(match, { labels })],
     'deny',
   ]),
   [
-    "a match with another set's label, which only the status counts",
-    removal({ ...fleet, status: { allocatedReplicas: 1 } }),
-    [set, withMetadata(match, { labels: { 'agones.dev/gameserverset': 'other-1' } })],
+    "a match in a set that has lost the Fleet's label",
+    removal(fleet),
+    [withMetadata(set, { labels: {} }), match],
     'deny',
   ],
   ['a lone match that Flux deployed, by its account', removal(lone({ labels: FLUX }), DEPLOYER), [], 'deny'],

@@ -140,6 +140,7 @@ t.test('"when-idle" allows only what is proven idle', async (t) => {
     return `${decision} ${/does not apply: (.*)/.exec(message)?.[1] ?? ''}`;
   };
   t.equal(await verdict([...elsewhere, ...idle]), 'override ');
+  t.match((await admit(review, [...elsewhere, ...idle])).warnings[1], /next 5 s.*agones-guard teardown/);
   t.equal(
     await verdict([...elsewhere, ...idle, ...servers('n', 1, 'Reserved')]),
     'deny a match is in progress on reserved-0.',
