@@ -1,10 +1,8 @@
 // Finds matches exactly, at little cost however many servers are idle.
-import { hasStatus } from '../cluster/call.js';
 import { labelled, metadataOf } from '../cluster/kind.js';
-import type { Table } from '../cluster/listing.js';
-import { namesOf } from '../cluster/metadata.js';
+import { namesOf, type Metadata } from '../cluster/metadata.js';
 import type { LiveReader } from '../cluster/reader.js';
-import { after, timeLeft, type Deadline } from '../deadline.js';
+import type { Deadline } from '../deadline.js';
 import { gameServerSets, type Fleet } from './fleets.js';
 import {
   FLEET_LABEL,
@@ -15,6 +13,7 @@ import {
   SET_LABEL,
   type GameServer,
 } from './game-servers.js';
+import { ifSelectable, readRows, type RowQuery, type ServerRow } from './server-rows.js';
 
 /** A selector has no "or", so it leaves out the other states. */
 const NO_MATCH = 'Ready Shutdown Scheduled RequestReady Starting Creating PortAllocation Error Unhealthy';
@@ -23,10 +22,11 @@ const BY_STATE = NO_MATCH.split(' ')
   .join();
 /** Up to this many are quicker to read by name than among the metadata of all. */
 const FEW = 50;
-/** An upgrade of Agones may bring the selectors. */
-const ASK_AGAIN_MS = 60_000;
 
-const noSelectorsUntil = new WeakMap<LiveReader, Deadline>();
+const asMatch = (row: ServerRow): GameServer | undefined =>
+  MATCH_STATES.includes(row.status?.state ?? '') && !row.metadata.deletionTimestamp
+    ? parseGameServer(row)
+    : undefined;
 
 /** They may have only their metadata and their state. */
 export async function readMatches(
@@ -35,53 +35,31 @@ export async function readMatches(
   namespace?: string,
   labelSelector?: string,
 ): Promise<GameServer[]> {
-  const list = async (query: Record<string, string>): Promise<GameServer[] | undefined> => {
-    const found: GameServer[] = [];
-    let token: string | undefined;
-    do {
-      const all = { ...query, ...(labelSelector && { labelSelector }), ...(token && { continue: token }) };
-      const table = await live.table(gameServers.resource, deadline, namespace, all);
-      const inTable = matchesIn(table);
-      if (!inTable) return undefined;
-      found.push(...inTable);
-      token = table.metadata.continue;
-    } while (token);
-    return found;
-  };
-  const withMetadata = async (selector?: { fieldSelector: string }): Promise<GameServer[]> =>
-    (await list({ includeObject: 'Metadata', limit: '2000', ...selector })) ??
-    (await live.all(labelled(gameServers, labelSelector), deadline, namespace)).filter(isMatch);
-
-  if (timeLeft(noSelectorsUntil.get(live) ?? 0) === 0) {
-    try {
-      return await withMetadata({ fieldSelector: BY_STATE });
-    } catch (error) {
-      // The CRDs of Agones before 1.58 have no such selector.
-      if (!hasStatus(error, 400)) throw error;
-      noSelectorsUntil.set(live, after(ASK_AGAIN_MS));
-    }
-  }
+  const selectors = labelSelector ? { labelSelector } : undefined;
+  const list = (query?: RowQuery): Promise<GameServer[]> =>
+    readRows(live, deadline, { namespace, selectors, ...query }, asMatch);
+  const selected = await ifSelectable(live, () =>
+    list({ selectors: { ...selectors, fieldSelector: BY_STATE } }),
+  );
+  if (selected) return selected;
   // Bare rows can prove that there is none, but do not say whose a server is, or whether it is being deleted.
-  const rows = await list({ includeObject: 'None' });
-  if (rows?.length === 0) return [];
-  if (!rows || !namespace || rows.length > FEW) return withMetadata();
+  const rows = await list({ bare: true });
+  if (rows.length === 0) return [];
+  if (!namespace || rows.length > FEW) return list();
   const read = await Promise.all(rows.map(({ name }) => live.get(gameServers, deadline, name, namespace)));
   return read.filter((server) => server !== undefined).filter(isMatch);
 }
 
-/** Undefined if the CRD shows no state. */
-function matchesIn({ columnDefinitions = [], rows }: Table): GameServer[] | undefined {
-  const column = columnDefinitions.findIndex(({ name }) => name === 'State');
-  if (column < 0 && rows?.length) return undefined;
-  return (rows ?? [])
-    .filter(({ cells }) => MATCH_STATES.includes(cells[column] as string))
-    .map(({ cells, object }) =>
-      parseGameServer({
-        metadata: object?.metadata ?? { name: cells[0] as string },
-        status: { state: cells[column] as string },
-      }),
-    )
-    .filter(isMatch);
+export async function readMatchesOn(node: string, live: LiveReader, deadline: Deadline): Promise<Metadata[]> {
+  const list = (query: RowQuery): Promise<Metadata[]> =>
+    readRows(live, deadline, query, (row) =>
+      row.status?.nodeName === node && asMatch(row) ? row.metadata : undefined,
+    );
+  const selected = await ifSelectable(live, () =>
+    list({ selectors: { fieldSelector: `status.nodeName=${node}` } }),
+  );
+  // Bare rows give no namespace.
+  return selected ?? ((await list({ bare: true })).length === 0 ? [] : list({}));
 }
 
 /** By their owner. An orphan keeps the label, but no deletion of the Fleet reaches it. */

@@ -1,9 +1,8 @@
 // Deleting a Node takes its pods with it, and no disruption budget is asked.
 import { z } from 'zod';
 import { DRAIN_MINUTES } from '../../actions/drain-games.js';
-import { MATCH_STATES } from '../../agones/game-servers.js';
 import { describeMatches } from '../../agones/games.js';
-import { hasStatus } from '../../cluster/call.js';
+import { readMatchesOn } from '../../agones/matches.js';
 import { overrideIn, type Metadata } from '../../cluster/metadata.js';
 import type { Cluster, LiveReader } from '../../cluster/reader.js';
 import { attempt, isUnread, type Read } from '../../cluster/unread.js';
@@ -19,7 +18,6 @@ import { exemptWriter, isServiceAccount } from '../exempt.js';
 import { deleteAnyway, deletionOverridden, overrideMistake, type WithOverride } from '../override.js';
 import { listOf, metadata, namedObjectIn, userOf, type AdmissionRequest } from '../request.js';
 import { allow, deniedDeletion, unchecked, type Parsed, type RuleSettings, type Verdict } from '../rule.js';
-import { readRows, type Row } from './rows.js';
 import { readScope } from './scope.js';
 
 export interface NodeDeletion {
@@ -79,28 +77,6 @@ async function readGuarded(node: string, live: LiveReader, deadline: Deadline): 
     }),
   );
   return guarded.flat();
-}
-
-async function readMatchesOn(name: string, live: LiveReader, deadline: Deadline): Promise<Metadata[]> {
-  const isMatch = ({ metadata, state = '', node }: Row): boolean =>
-    node === name && MATCH_STATES.includes(state) && !metadata.deletionTimestamp;
-  const list = async (
-    includeObject: 'None' | 'Metadata',
-    selectors?: Record<string, string>,
-  ): Promise<Metadata[]> => {
-    const found: Row[] = [];
-    for await (const rows of readRows(live, deadline, includeObject, undefined, selectors))
-      found.push(...rows.filter(isMatch));
-    return found.map((row) => row.metadata);
-  };
-  try {
-    return await list('Metadata', { fieldSelector: `status.nodeName=${name}` });
-  } catch (error) {
-    // The CRDs of Agones before 1.58 have no such selector.
-    if (!hasStatus(error, 400)) throw error;
-  }
-  // Bare rows can prove that there is none, but give no namespace.
-  return (await list('None')).length === 0 ? [] : list('Metadata');
 }
 
 export function checkNode({ node, passes }: NodeDeletion, matches: Read<Metadata[]>): Verdict {

@@ -1,10 +1,10 @@
 // How many idle servers a Fleet has, and how many of them a drain may take away at once.
 import { fleets, type GameServerSet } from '../../agones/fleets.js';
 import { FLEET_LABEL, gameServers, MATCH_STATES, SET_LABEL } from '../../agones/game-servers.js';
+import { readRows } from '../../agones/server-rows.js';
 import { ApiError } from '../../cluster/call.js';
 import type { LiveReader } from '../../cluster/reader.js';
 import { within, type Deadline } from '../../deadline.js';
-import { readRows } from './rows.js';
 
 interface Count {
   /** By `performance.now()`. It may miss any move that had not landed by then. */
@@ -62,14 +62,20 @@ async function count(
   live: LiveReader,
   deadline: Deadline,
 ): Promise<Count> {
-  const found: Count = { startedAt: performance.now(), ready: new Set(), matches: 0 };
-  for await (const rows of readRows(live, deadline, 'Metadata', namespace, { labelSelector })) {
-    for (const { metadata, state = '' } of rows) {
+  const startedAt = performance.now();
+  const servers = await readRows(
+    live,
+    deadline,
+    { namespace, selectors: { labelSelector } },
+    ({ metadata, status }) =>
       // An orphan keeps the label.
-      if (metadata.deletionTimestamp || !metadata.ownerReferences?.length) continue;
-      if (state === 'Ready') found.ready.add(metadata.uid);
-      if (MATCH_STATES.includes(state)) found.matches++;
-    }
-  }
-  return found;
+      metadata.deletionTimestamp || !metadata.ownerReferences?.length
+        ? undefined
+        : { uid: metadata.uid, state: status?.state ?? '' },
+  );
+  return {
+    startedAt,
+    ready: new Set(servers.filter(({ state }) => state === 'Ready').map(({ uid }) => uid)),
+    matches: servers.filter(({ state }) => MATCH_STATES.includes(state)).length,
+  };
 }
