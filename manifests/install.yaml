@@ -6,7 +6,7 @@ metadata:
   name: "agones-guard"
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
     pod-security.kubernetes.io/enforce: restricted
 ---
 apiVersion: policy/v1
@@ -15,7 +15,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   namespace: "agones-guard"
 spec:
   maxUnavailable: 1
@@ -31,7 +31,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   namespace: "agones-guard"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -40,7 +40,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   # What the namespace rule reads.
   - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingwebhookconfigurations","mutatingwebhookconfigurations"],"verbs":["get","list","watch"]}
@@ -95,7 +95,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -111,7 +111,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   namespace: "agones-guard"
 rules:
   - apiGroups: ['']
@@ -125,7 +125,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   namespace: "agones-guard"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -142,7 +142,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   namespace: "agones-guard"
 spec:
   selector:
@@ -161,7 +161,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   namespace: "agones-guard"
 spec:
   replicas: 2
@@ -177,7 +177,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: agones-guard
-        app.kubernetes.io/version: 0.2.0
+        app.kubernetes.io/version: 0.3.0
     spec:
       serviceAccountName: agones-guard
       # Otherwise the kubelet puts tcp://... in AGONES_GUARD_PORT.
@@ -196,7 +196,7 @@ spec:
       affinity: {"podAntiAffinity":{"preferredDuringSchedulingIgnoredDuringExecution":[{"podAffinityTerm":{"labelSelector":{"matchLabels":{"app.kubernetes.io/name":"agones-guard"}},"matchLabelKeys":["pod-template-hash"],"topologyKey":"kubernetes.io/hostname"},"weight":100},{"podAffinityTerm":{"labelSelector":{"matchLabels":{"app.kubernetes.io/name":"agones-guard"}},"matchLabelKeys":["pod-template-hash"],"topologyKey":"topology.kubernetes.io/zone"},"weight":50}]}}
       containers:
         - name: agones-guard
-          image: "agones-guard:0.2.0"
+          image: "agones-guard:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -237,7 +237,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   priorityLevelConfiguration:
     name: workload-high
@@ -263,7 +263,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     # Otherwise AKS rewrites the selectors, and every later upgrade conflicts with that.
     admissions.enforcer/disabled: "true"
@@ -308,7 +308,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     # Otherwise AKS rewrites the selectors, and every later upgrade conflicts with that.
     admissions.enforcer/disabled: "true"
