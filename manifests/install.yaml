@@ -71,7 +71,7 @@ rules:
   - {"apiGroups":[""],"resources":["pods","nodes","namespaces"],"verbs":["get"]}
   - {"apiGroups":["agones.dev"],"resources":["gameservers"],"verbs":["get","list"]}
   - {"apiGroups":["agones.dev"],"resources":["gameserversets"],"verbs":["list"]}
-  - {"apiGroups":["agones.dev"],"resources":["fleets"],"verbs":["get"]}
+  - {"apiGroups":["agones.dev"],"resources":["fleets"],"verbs":["get","list","watch"]}
   - {"apiGroups":["apps"],"resourceNames":["agones-controller"],"resources":["deployments"],"verbs":["list"]}
   - {"apiGroups":["admissionregistration.k8s.io"],"resourceNames":["agones-guard"],"resources":["validatingwebhookconfigurations"],"verbs":["get"]}
   # What the pod rule reads.

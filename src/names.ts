@@ -4,6 +4,7 @@
 export const GUARD = 'agones-guard';
 export const NAMESPACE_WEBHOOK = 'namespaces.agones-guard.internal';
 export const DRAIN_WEBHOOK = 'drains.agones-guard.internal';
+export const STRICT_MATCHES_WEBHOOK = 'strict-matches.agones-guard.internal';
 export const CERTIFICATE_SECRET = 'agones-guard-tls';
 
 export const ALLOW_DELETION = 'agones-guard/allow-deletion';

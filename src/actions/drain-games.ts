@@ -8,7 +8,7 @@ import { namesOf } from '../cluster/metadata.js';
 import { mayExist } from '../cluster/unread.js';
 import { inParallel, landed, type Written } from '../cluster/writer.js';
 import { after, timeLeft } from '../deadline.js';
-import { annotate, scale, shutDownIdle, waitUntil } from '../kubectl/commands.js';
+import { annotate, IN_NO_SET, scale, shutDownIdle, waitUntil } from '../kubectl/commands.js';
 import { describeTarget, one } from '../kubectl/target.js';
 import { ALLOW_DELETION, DRAINED_FROM } from '../names.js';
 import { counted, fitted } from '../output/text.js';
@@ -47,7 +47,7 @@ export function drainGames(games: Games, crds: Crd[]): Action {
       ...(hasSets ? [scale(sets, 0)] : []),
       // Not for `allocatedReplicas`, which is 0 between two matches.
       ...(hasFleets ? [waitUntil(allFleets, { replicas: 0 }, DRAIN_MINUTES)] : []),
-      ...(standalone ? [shutDownIdle(servers)] : []),
+      ...(standalone ? [shutDownIdle(servers, IN_NO_SET)] : []),
       ...(coversServers(games, crds) ? [waitUntil(servers, 'deleted', DRAIN_MINUTES)] : []),
     ],
     description: [

@@ -4,6 +4,7 @@ import { Unread } from '../cluster/unread.js';
 import type { ObjectWriter } from '../cluster/writer.js';
 import type { Deadline } from '../deadline.js';
 import { messageOf } from '../errors.js';
+import type { Target } from '../kubectl/target.js';
 import { PROBE } from '../names.js';
 import { renderMessage } from '../output/message.js';
 import { allow, unchecked, type Rule, type RuleSettings, type Verdict } from '../rules/rule.js';
@@ -113,8 +114,8 @@ export class Admission {
     // `deny` is the stricter setting, so it takes nothing away from --all-rules.
     const retries =
       mode === 'enforce' && (onErrorOf(policy) === 'retry' || (policy.allRules && policy.onError === 'deny'));
-    const putOff = (cause: string): Verdict | undefined => {
-      const target = retries && rule.atStake?.(subject, cluster.cached);
+    const putOff = (cause: string, seen?: Target): Verdict | undefined => {
+      const target = retries && (seen ?? rule.atStake?.(subject, cluster.cached));
       return target ? tryAgain(review, target, cause) : undefined;
     };
     // With no reads, which would only add to the load.
@@ -123,7 +124,8 @@ export class Admission {
 
     const facts = await this.backlog.track(rule.gather(subject, cluster, deadline));
     const verdict = rule.check(subject, facts);
-    if (isSlow(verdict)) return putOff('agones-guard could not confirm that in time') ?? verdict;
+    if (isSlow(verdict))
+      return putOff('agones-guard could not confirm that in time', verdict.atStake) ?? verdict;
     const acts = mode === 'enforce' && !review.dryRun;
     return acts && rule.carryOut ? rule.carryOut(verdict, facts, this.writer, deadline) : verdict;
   }

@@ -46,6 +46,7 @@ export function applyMode(
     denial: denies || !allowed ? denial : undefined,
     status,
     unread,
+    atStake: verdict.atStake,
     patch,
     fields,
     event,

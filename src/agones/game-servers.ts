@@ -16,6 +16,8 @@ export const MATCH_STATES = ['Allocated', 'Reserved'];
 
 export interface GameServer extends ObjectInfo {
   state: string;
+  /** In milliseconds. */
+  createdAt: number;
   /** It is Allocated or Reserved. Even while it is being deleted, its pod runs until the finalizer goes. */
   inUse: boolean;
   /** The GameServerSet that owns it. Without one, no scaling removes it. */
@@ -40,6 +42,7 @@ export const parseGameServer = ({
 }: RawObject & { spec?: RawServerSpec | null; status?: { state?: string } | null }): GameServer =>
   Object.assign(infoOf(metadata), {
     state: status?.state ?? '',
+    createdAt: Date.parse(metadata.creationTimestamp ?? ''),
     inUse: MATCH_STATES.includes(status?.state ?? ''),
     set: metadata.ownerReferences?.find(({ kind }) => kind === 'GameServerSet')?.name,
     leaving: Boolean(metadata.deletionTimestamp) || status?.state === 'Shutdown',

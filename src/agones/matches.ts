@@ -81,12 +81,13 @@ export async function readMatchesOf(
   deadline: Deadline,
 ): Promise<GameServer[]> {
   if (sets.length === 0) return [];
-  // Between them, these leave out only servers whose two labels both name others.
+  // Between them, these leave out only servers that name another Fleet, and not their set.
   const elsewhere = `${SET_LABEL} notin (${sets.join()})`;
   const selectors = [
     `${SET_LABEL} in (${sets.join()})`,
     `${elsewhere},!${FLEET_LABEL}`,
-    ...(fleet ? [`${elsewhere},${FLEET_LABEL}=${fleet}`] : []),
+    // Without a Fleet, Agones sets that label empty.
+    `${elsewhere},${FLEET_LABEL}=${fleet ?? ''}`,
   ];
   const found = await Promise.all(
     selectors.map((selector) => readMatches(live, deadline, namespace, selector)),

@@ -1,26 +1,27 @@
 // Every GameServer, without the specs, which are most of their size.
-import { stringAt } from '../cluster/metadata.js';
+import { overrideIn, stringAt } from '../cluster/metadata.js';
 import type { LiveReader } from '../cluster/reader.js';
 import type { Deadline } from '../deadline.js';
+import { ALLOW_DELETION } from '../names.js';
 import { parseGameServer, type GameServer } from './game-servers.js';
 import { readRows, type ServerRow } from './server-rows.js';
 
 /** Times are in milliseconds. */
 export interface ListedServer extends GameServer {
   node?: string;
-  createdAt: number;
   /** When it was last allocated, or else created. */
   matchSince: number;
   deletedAt?: number;
+  mayBeDeleted: boolean;
 }
 
 function parse(raw: ServerRow): ListedServer {
-  const { creationTimestamp = '', deletionTimestamp, annotations } = raw.metadata;
-  const createdAt = Date.parse(creationTimestamp);
-  return Object.assign(parseGameServer(raw), {
+  const { deletionTimestamp, annotations } = raw.metadata;
+  const server = parseGameServer(raw);
+  return Object.assign(server, {
     node: raw.status?.nodeName || undefined,
-    createdAt,
-    matchSince: Date.parse(stringAt(annotations, 'agones.dev/last-allocated') ?? '') || createdAt,
+    matchSince: Date.parse(stringAt(annotations, 'agones.dev/last-allocated') ?? '') || server.createdAt,
+    mayBeDeleted: overrideIn(raw.metadata, ALLOW_DELETION).set,
     deletedAt: deletionTimestamp ? Date.parse(deletionTimestamp) : undefined,
   });
 }

@@ -72,13 +72,16 @@ export const helmRecords: Kind<ReleaseRecord> = {
   },
 };
 
+type Manifest = RawObject & { kind?: string; items?: Manifest[] | null };
+
 /** By namespace and name. Only what may be of the kind is parsed, since Agones's CRDs run to megabytes. */
 function parseKind(documents: string[], kind: string, namespace: string): Map<string, RawObject> {
-  const mayBe = new RegExp(`(^|")kind"?: *["']?${kind}\\b`, 'm');
+  const mayBe = new RegExp(`(^|")kind"?: *["']?(${kind}|List)\\b`, 'm');
   return new Map(
     documents
       .filter((text) => mayBe.test(text))
-      .map((text) => load(text, { json: true }) as RawObject & { kind?: string })
+      .map((text) => load(text, { json: true }) as Manifest)
+      .flatMap((object) => (object.kind === 'List' ? (object.items ?? []) : object))
       .filter((object) => object.kind === kind)
       .map((object) => [`${object.metadata.namespace || namespace}/${object.metadata.name}`, object]),
   );

@@ -21,16 +21,17 @@ export const fleetFull: Diagnosis = {
 function check(run: DoctorRun, { fleet, servers, autoscalers: [autoscaler] }: FleetServers): Found[] {
   const matches = servers.filter(isMatch).length;
   if (fleet.replicas === 0 || matches < fleet.replicas || servers.some(isIdle)) return [];
-  if (!autoscaler?.active) {
-    const name = `${fleet.namespace}/${fleet.name}`;
+  const ceiling = autoscaler?.active ? ceilingOf(autoscaler) : undefined;
+  if (!autoscaler || !ceiling) {
+    const why = autoscaler?.active
+      ? `FleetAutoscaler ${autoscaler.name} has not raised that`
+      : 'no autoscaler raises that';
     run.note(
-      `Fleet ${name} has no Ready server: matches fill its count, and no autoscaler raises that.`,
+      `Fleet ${fleet.namespace}/${fleet.name} has no Ready server: matches fill its count, and ${why}.`,
       'filled',
     );
     return [];
   }
-  const ceiling = ceilingOf(autoscaler);
-  if (!ceiling) return [];
   const { value, capacity } = ceiling;
   const total = capacity && fleet.inAll[capacity.of]?.[capacity.key];
   const perServer = (capacity && fleet.perServer[capacity.of]?.[capacity.key]?.capacity) ?? 1;

@@ -67,13 +67,14 @@ export const fleetDetails: Kind<FleetDetail> = {
   },
 };
 
-export type SetDetail = GameServerSet & Detail & { createdAt: number };
+export type SetDetail = GameServerSet & Detail & { createdAt: number; podAccount?: string };
 
 export const setDetails: Kind<SetDetail> = {
   resource: gameServerSets.resource,
   parse: (raw: RawScalable) =>
     Object.assign(parseSet(raw), detailOf(raw), {
       createdAt: Date.parse(raw.metadata.creationTimestamp ?? ''),
+      podAccount: raw.spec?.template?.spec?.template?.spec?.serviceAccountName || undefined,
     }),
 };
 

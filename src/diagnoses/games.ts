@@ -6,6 +6,7 @@ import { isMatch, type GameServer } from '../agones/game-servers.js';
 import type { ListedServer } from '../agones/server-list.js';
 import { ifPermitted, seenIn } from '../cluster/unread.js';
 import { duration } from '../output/findings.js';
+import type { Step } from '../output/message.js';
 import { groupBy, type DoctorRun } from './diagnosis.js';
 import { setDetails, type FleetDetail, type SetDetail } from './fleets.js';
 
@@ -19,6 +20,22 @@ export interface FleetServers {
   /** Those that are leaving too. */
   servers: ListedServer[];
   autoscalers: Autoscaler[];
+}
+
+export interface StartFailure {
+  /** The same for Fleets that have the same trouble. */
+  code: string;
+  /** Follows "because". */
+  why: string;
+  steps: Step[];
+}
+
+/** A lone GameServer, or the servers of one template. */
+export interface ServerGroup {
+  label: string;
+  servers: ListedServer[];
+  /** How many should be Ready. */
+  wanted: number;
 }
 
 export const objectOf = (kind: string, { namespace, name }: { namespace: string; name: string }): string =>

@@ -4,7 +4,7 @@ import { remove } from '../kubectl/commands.js';
 import { one } from '../kubectl/target.js';
 import { deploymentsNamed } from '../kubernetes/deployments.js';
 import { namespaces } from '../kubernetes/namespaces.js';
-import { GUARD, NAMESPACE_WEBHOOK } from '../names.js';
+import { GUARD, NAMESPACE_WEBHOOK, STRICT_MATCHES_WEBHOOK } from '../names.js';
 import { inNamespace, kubectl } from '../output/command.js';
 import { say, type Step } from '../output/message.js';
 import { guardConfigurations, guardMutations, type GuardWebhook } from '../self/configuration.js';
@@ -42,9 +42,15 @@ export const guardInactive: Diagnosis = {
     }
     if (answered && !untrusted) return [];
 
+    const hasStrictMatches = configuration.webhooks.some(({ name }) => name === STRICT_MATCHES_WEBHOOK);
     const [cause, steps] = await explain(run, webhook, untrusted);
     return [
-      found(failure ? `${cause} The API server says: ${failure.detail}.` : cause, steps, webhook.failsClosed),
+      found(
+        failure ? `${cause} The API server says: ${failure.detail}.` : cause,
+        steps,
+        webhook.failsClosed,
+        hasStrictMatches,
+      ),
     ];
   },
 };
@@ -62,10 +68,15 @@ async function cannotRead(run: DoctorRun, webhook: GuardWebhook, failedRead: str
   return found(`The guard answers, but cannot read the cluster: ${failedRead}.`, steps, webhook.failsClosed);
 }
 
-function found(cause: string, steps: Step[], strict = false): Found {
-  const effect = strict
-    ? 'In strict mode, that blocks every guarded namespace deletion until it is fixed or this configuration is deleted. For Fleets it fails open, so they are not protected.'
-    : 'The guard fails open, so nothing is protected.';
+function found(cause: string, steps: Step[], strict = false, strictMatches = false): Found {
+  const blocked = [
+    ...(strict ? ['every guarded namespace deletion'] : []),
+    ...(strictMatches ? ['deleting a Fleet, GameServerSet or GameServer that shows a match'] : []),
+  ];
+  const effect =
+    blocked.length > 0
+      ? `In strict mode, that blocks ${blocked.join(', and ')} until it is fixed or this configuration is deleted. For the rest it fails open, so that is not protected.`
+      : 'The guard fails open, so nothing is protected.';
   return {
     severity: 'error',
     object: `ValidatingWebhookConfiguration/${GUARD}`,

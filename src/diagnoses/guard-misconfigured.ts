@@ -2,7 +2,7 @@
 import { qualified, type Verb } from '../cluster/call.js';
 import type { Kind } from '../cluster/kind.js';
 import { namesOf } from '../cluster/metadata.js';
-import { GUARD } from '../names.js';
+import { GUARD, STRICT_MATCHES_WEBHOOK } from '../names.js';
 import { kubectl, type Command } from '../output/command.js';
 import { say } from '../output/message.js';
 import { fitted } from '../output/text.js';
@@ -81,6 +81,9 @@ async function lackingParts(
   const { configuration } = guard;
   const present = namesOf([...configuration.webhooks, ...(mutating?.webhooks ?? [])]);
   const webhooks = (await rulesOf(run, guard)).flatMap((rule) => rule.webhooks);
+  // With strictMatches, the usual webhook leaves every deletion that shows a match to the strict one.
+  if (configuration.webhooks.some(({ conditions }) => namesOf(conditions).includes('shows-no-match')))
+    webhooks.push(STRICT_MATCHES_WEBHOOK);
   const lacks = [
     ...webhooks.filter((name) => !present.includes(name)).map((name) => `the webhook ${name}`),
     ...(await missingRights(run, guard)).map(describeRight),

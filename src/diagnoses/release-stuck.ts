@@ -87,7 +87,7 @@ async function check(run: DoctorRun, games: Game[]): Promise<Found[]> {
       cause: `It is left \`${latest.status}\`. ${effect}${said}`,
       steps: owner
         ? throughFlux(owner, release, uninstalling)
-        : [await goBack(run, release, games, revisions), ...onward],
+        : [await goBack(run, release, games, revisions, known), ...onward],
       alike: latest.status,
     },
   ];
@@ -97,7 +97,7 @@ function noteForgotten(run: DoctorRun, release: HelmRelease, games: Game[], reco
   const known = record?.status === 'uninstalled' ? undefined : record;
   for (const { namespace, name } of games.filter((game) => isFleet(game) && !known?.object('Fleet', game)))
     run.note(
-      `Fleet ${namespace}/${name} still runs, but Helm release ${release.name} no longer has it. Put it back in the chart, or retire it with \`agones-guard teardown ${namespace} --fleet ${name}\`.`,
+      `Fleet ${namespace}/${name} still runs, but Helm release ${release.name} no longer has it${record ? '' : ', unless Helm keeps its records outside Secrets'}. Put it back in the chart, or retire it with \`agones-guard teardown ${namespace} --fleet ${name}\`.`,
       'forgotten',
     );
 }
@@ -108,6 +108,7 @@ async function goBack(
   release: HelmRelease,
   games: Game[],
   revisions: Revision[],
+  latest?: ReleaseRecord,
 ): Promise<Step> {
   const { secret } = revisions.find(({ status }) => status === 'deployed') ?? revisions[0] ?? {};
   const good = await run.detail(
@@ -115,9 +116,20 @@ async function goBack(
     run.get(helmRecords, secret ?? '', release.namespace),
   );
   const added = games.filter((game) => isUnread(good) || !good?.object(kindOf(game), game));
+  const accounts = ['ServiceAccount', 'RoleBinding'].flatMap((kind) =>
+    (latest?.objects(kind) ?? [])
+      .map(({ metadata: { name, namespace } }) => ({ name, namespace: namespace || release.namespace }))
+      .filter((each) => isUnread(good) || !good?.object(kind, each))
+      .map(({ name }) => `${kind} ${name}`),
+  );
   return {
     text: [
       'To go back, check that no helm command is still running on it, and apply its last deployed revision again.',
+      ...(accounts.length > 0
+        ? [
+            `That deletes ${fitted(accounts, 80)}. If a match depends on that, let it end first, or it could never tell Agones.`,
+          ]
+        : []),
       added.length > 0
         ? `This ends any match on ${fitted(namesOf(added), 80)}, which that revision may not have:`
         : 'No match ends:',

@@ -12,7 +12,8 @@ import { duration } from '../output/findings.js';
 import { say, type Step } from '../output/message.js';
 import { clip, counted, listed, unique } from '../output/text.js';
 import { changeCount } from '../rules/fleet/autoscaler-steps.js';
-import { flatEach, type Diagnosis, type DoctorRun } from './diagnosis.js';
+import { flatEach, seeAbove, type Diagnosis, type DoctorRun } from './diagnosis.js';
+import { fleetFull } from './fleet-full.js';
 import type { FleetDetail, SetDetail } from './fleets.js';
 import {
   fleetServers,
@@ -26,9 +27,9 @@ import {
   SLOW_MS,
   type FleetServers,
   type Rollout,
+  type StartFailure,
 } from './games.js';
-import { failureOf } from './servers-not-ready.js';
-import type { StartFailure } from './start-failure.js';
+import { failureOf, lookForRefusal } from './servers-not-ready.js';
 
 export const rolloutStalled: Diagnosis = {
   id: 'rollout-stalled',
@@ -39,12 +40,16 @@ export const rolloutStalled: Diagnosis = {
       const rollout = await rolloutOf(run, each);
       const stall = rollout && (await stallOf(run, each, rollout));
       if (!rollout || !stall) return [];
+      const object = objectOf('Fleet', each.fleet);
+      const full = stall.code === 'no-room' ? await run.causes(fleetFull) : [];
+      const causedBy = full.find((finding) => finding.object === object);
       return [
         {
           severity: 'warning',
-          object: objectOf('Fleet', each.fleet),
+          object,
+          causedBy,
           cause: `${stall.why.replace(/\.?$/, '.')} ${whatPlayersGet(each.fleet, rollout)}`,
-          steps: stall.steps,
+          steps: causedBy ? [seeAbove(causedBy)] : stall.steps,
           alike: stall.code,
         },
       ];
@@ -61,14 +66,9 @@ async function stallOf(
   const { current, old, newServers, oldServers } = rollout;
   const [idle, matches] = [oldServers.filter(isReady), oldServers.filter(isMatch).length];
   const failure = idle.length > 0 ? await failureOf(run, each) : undefined;
+  const serving = old.find(({ name }) => name === idle[0]?.set);
   if (failure) {
-    const steps = [
-      ...failure.steps,
-      goBack(
-        fleet,
-        old.find(({ name }) => name === idle[0]?.set),
-      ),
-    ];
+    const steps = [...failure.steps, goBack(fleet, serving)];
     return { ...failure, why: `Its new servers do not become Ready, because ${failure.why}`, steps };
   }
 
@@ -80,8 +80,14 @@ async function stallOf(
     const why = `Its new template gets no servers: ${describeMatches(matches)} on the old one fill its count of ${fleet.replicas}`;
     return { code: 'no-room', why, steps: makeRoom(each, matches) };
   }
+  const since = `nothing has been scaled for ${duration(Date.now() - Math.max(...changes))}`;
+  // The old servers are then all that players have.
+  if (stays && !newServers.some(isReady)) {
+    const why = `Its new template has no Ready server, and ${since}`;
+    return { code: 'not-created', why, steps: [lookForRefusal(fleet), goBack(fleet, serving)] };
+  }
   if (stays) {
-    const why = `${counted(idle.length, 'idle server')} of an old template did not make way, and nothing has been scaled for ${duration(Date.now() - Math.max(...changes))}`;
+    const why = `${counted(idle.length, 'idle server')} of an old template did not make way, and ${since}`;
     const text = [
       'Scale the old GameServerSets to 0. Their idle servers go, and their matches run to their end:',
     ];

@@ -4,7 +4,7 @@ import { gameServers, isMatch, type GameServer } from '../agones/game-servers.js
 import { describeMatches } from '../agones/games.js';
 import type { ListedServer } from '../agones/server-list.js';
 import { namesOf } from '../cluster/metadata.js';
-import { isUnread, seenIn } from '../cluster/unread.js';
+import { ifPermitted, isUnread, seenIn } from '../cluster/unread.js';
 import { patch } from '../kubectl/commands.js';
 import { one } from '../kubectl/target.js';
 import { serviceAccounts } from '../kubernetes/accounts.js';
@@ -13,6 +13,7 @@ import { duration } from '../output/findings.js';
 import type { Step } from '../output/message.js';
 import { counted, fitted } from '../output/text.js';
 import { flatEach, groupBy, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
+import { setDetails } from './fleets.js';
 import { isIdle, isOlderThan, objectOf } from './games.js';
 import { replaceIdle } from './idle-servers.js';
 import { sdkRole } from './sdk-account-missing.js';
@@ -23,13 +24,23 @@ const [USUAL_MS, LONGEST_MS] = [3_600_000, 24 * 3_600_000];
 export const sdkTokenStale: Diagnosis = {
   id: 'sdk-token-stale',
   async find(run) {
-    const [all, servers, role] = await Promise.all([run.fleets(), run.servers(), sdkRole(run)]);
+    const [all, sets, servers, role] = await Promise.all([
+      run.fleets(),
+      ifPermitted(run.inScope(setDetails)),
+      run.servers(),
+      sdkRole(run),
+    ]);
+    // A set has the template that its servers were made from. The Fleet's may have changed since.
     const accounts = new Map(
-      all.map(({ namespace, name, podAccount }) => [fleetKey(namespace, name), podAccount]),
+      (isUnread(sets) ? all : sets).map(({ namespace, name, podAccount }) => [
+        fleetKey(namespace, name),
+        podAccount,
+      ]),
     );
     const groups = groupBy(
       servers.filter(({ leaving, state }) => !leaving && !['Error', 'Unhealthy'].includes(state)),
-      ({ namespace, fleet = '' }) => `${namespace}/${accounts.get(fleetKey(namespace, fleet)) ?? role}`,
+      ({ namespace, fleet, set }) =>
+        `${namespace}/${accounts.get(fleetKey(namespace, (isUnread(sets) ? fleet : set) ?? '')) ?? role}`,
     );
     return flatEach([...groups], ([key, users]) => check(run, key, users));
   },

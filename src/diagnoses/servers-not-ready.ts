@@ -4,11 +4,13 @@ import { isMatch, type GameServer } from '../agones/game-servers.js';
 import type { ListedServer } from '../agones/server-list.js';
 import { inNamespace, kubectl } from '../output/command.js';
 import { duration } from '../output/findings.js';
+import type { Step } from '../output/message.js';
 import { counted } from '../output/text.js';
-import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
+import { flatEach, groupBy, seeAbove, type Diagnosis, type DoctorRun, type Found } from './diagnosis.js';
 import {
   fleetServers,
   isFrozen,
+  isIdle,
   isOlderThan,
   isReady,
   isUnready,
@@ -16,9 +18,10 @@ import {
   rolloutOf,
   SLOW_MS,
   type FleetServers,
+  type StartFailure,
 } from './games.js';
 import { sdkAccountMissing, sdkRole } from './sdk-account-missing.js';
-import { startFailure, type StartFailure } from './start-failure.js';
+import { startFailure } from './start-failure.js';
 import { webhookUnreachable } from './webhook-unreachable.js';
 
 export const serversNotReady: Diagnosis = {
@@ -27,8 +30,13 @@ export const serversNotReady: Diagnosis = {
     const [all, servers] = await Promise.all([fleetServers(run), run.servers()]);
     if (await isFrozen(run)) return [];
     const lone = servers.filter((server) => !server.set && isUnready(server));
+    const inNoFleet = groupBy(
+      servers.filter(({ set, fleet }) => set && !fleet),
+      ({ namespace, set }) => `${namespace}/${set}`,
+    );
     return [
       ...(await flatEach(all, (each) => checkFleet(run, each))),
+      ...(await flatEach([...inNoFleet], ([path, own]) => checkSet(run, path, own))),
       ...(await flatEach(lone, (server) => checkServer(run, server))),
     ];
   },
@@ -58,6 +66,19 @@ async function checkFleet(run: DoctorRun, each: FleetServers): Promise<Found[]> 
   return [await found(run, fleet, objectOf('Fleet', fleet), ready === 0, counts, failure)];
 }
 
+async function checkSet(run: DoctorRun, path: string, servers: ListedServer[]): Promise<Found[]> {
+  const [unready, ready] = [servers.find(isUnready), servers.filter(isReady).length];
+  if (!unready) return [];
+  const failure = await startFailure(run, {
+    label: `GameServerSet ${path}`,
+    servers,
+    wanted: servers.filter(isIdle).length,
+  });
+  return failure
+    ? [await found(run, unready, `GameServerSet/${path}`, ready === 0, `It has ${ready} Ready`, failure)]
+    : [];
+}
+
 async function checkServer(run: DoctorRun, server: ListedServer): Promise<Found[]> {
   const { namespace, name } = server;
   const label = `GameServer ${namespace}/${name}`;
@@ -67,24 +88,31 @@ async function checkServer(run: DoctorRun, server: ListedServer): Promise<Found[
     : [];
 }
 
-/** Agones leaves no Event when a GameServer or its set is refused. */
+/** Agones replaces a server within this time of its going. */
+const REPLACED_MS = 10_000;
+
 function notCreated({ fleet, servers }: FleetServers): StartFailure | undefined {
   const count = Math.max(fleet.servers, servers.length);
-  if (count >= fleet.replicas || !isOlderThan(SLOW_MS, fleet.changedAt)) return undefined;
+  // Each match that ends changes the Fleet, so one that has nothing but old matches gets less time.
+  const onlyMatches =
+    servers.length > 0 && servers.every((each) => isMatch(each) && isOlderThan(SLOW_MS, each.createdAt));
+  if (count >= fleet.replicas || !isOlderThan(onlyMatches ? REPLACED_MS : SLOW_MS, fleet.changedAt))
+    return undefined;
   return {
     code: 'not-created',
     why: `only ${count} of its ${counted(fleet.replicas, 'GameServer')} have been created, and nothing has changed for ${duration(Date.now() - fleet.changedAt)}`,
-    steps: [
-      {
-        text: [
-          "A quota, or an admission webhook or policy, may refuse them. Only the log of Agones's controller says.",
-          "This shows the namespace's quotas:",
-        ],
-        commands: [kubectl('get', 'resourcequotas', ...inNamespace(fleet.namespace))],
-      },
-    ],
+    steps: [lookForRefusal(fleet)],
   };
 }
+
+/** Agones leaves no Event when a GameServer or its set is refused. */
+export const lookForRefusal = ({ namespace }: Fleet): Step => ({
+  text: [
+    "A quota, or an admission webhook or policy, may refuse them. Only the log of Agones's controller says.",
+    "This shows the namespace's quotas:",
+  ],
+  commands: [kubectl('get', 'resourcequotas', ...inNamespace(namespace))],
+});
 
 async function found(
   run: DoctorRun,

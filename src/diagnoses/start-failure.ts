@@ -1,37 +1,19 @@
 // Why some servers do not become Ready, in the words of whoever refused them.
-import { gameServers, SET_LABEL, type GameServer } from '../agones/game-servers.js';
+import { gameServers, type GameServer } from '../agones/game-servers.js';
 import type { ListedServer } from '../agones/server-list.js';
 import { qualified } from '../cluster/call.js';
-import type { Kind } from '../cluster/kind.js';
-import { ifPermitted, isUnread, seenIn, type Read, type Unread } from '../cluster/unread.js';
+import { ifPermitted, isUnread, seenIn, type Unread } from '../cluster/unread.js';
 import { pods, type PodTrouble } from '../kubernetes/pods.js';
-import { latestFirst, warnings, type Warning } from '../kubernetes/warnings.js';
-import { inNamespace, kubectl, pipe } from '../output/command.js';
+import { inNamespace, kubectl } from '../output/command.js';
 import { duration } from '../output/findings.js';
 import { say, type Step } from '../output/message.js';
-import { clip, counted, unique } from '../output/text.js';
+import { clip } from '../output/text.js';
+import { crashLoop, readLog } from './crash-loop.js';
 import { flatEach, groupBy, type DoctorRun } from './diagnosis.js';
-import { isOlderThan, isReady, isUnready, SLOW_MS } from './games.js';
+import { eventsNear, podWarnings, SCALE_UPS, serverWarnings } from './events.js';
+import { isOlderThan, isUnready, SLOW_MS, type ServerGroup, type StartFailure } from './games.js';
 
-export interface StartFailure {
-  /** The same for Fleets that have the same trouble. */
-  code: string;
-  /** Follows "because". */
-  why: string;
-  steps: Step[];
-}
-
-/** A lone GameServer, or the servers of one template. */
-interface Group {
-  label: string;
-  servers: ListedServer[];
-  /** How many should be Ready. */
-  wanted: number;
-}
-
-const CRASH_WINDOW_MS = 10 * 60_000;
-
-export async function startFailure(run: DoctorRun, group: Group): Promise<StartFailure | undefined> {
+export async function startFailure(run: DoctorRun, group: ServerGroup): Promise<StartFailure | undefined> {
   const unready = group.servers.filter(isUnready).sort((a, b) => a.createdAt - b.createdAt);
   // A set replaces an Unhealthy server at once, and a match that is handed back passes through RequestReady.
   const failed = unready.find(({ state, set }) => state === 'Error' || (state === 'Unhealthy' && !set));
@@ -43,39 +25,6 @@ export async function startFailure(run: DoctorRun, group: Group): Promise<StartF
     if (failure) return failure;
   }
   return crashLoop(run, group);
-}
-
-const about = (kind: string): Kind<Warning> => ({
-  ...warnings,
-  selectors: { fieldSelector: `type=Warning,involvedObject.kind=${kind}` },
-});
-const [serverWarnings, podWarnings] = [about('GameServer'), about('Pod')];
-
-/** What the cluster autoscaler and Karpenter say of a pod for which a node is on its way. */
-const SCALE_UPS = ['TriggeredScaleUp', 'Nominated'].map((reason): Kind<Warning> => ({
-  ...warnings,
-  selectors: { fieldSelector: `reason=${reason}` },
-}));
-
-/** Kubernetes cuts a generated name's start to 58 characters, and adds 5. */
-const stemOf = (name: string): string => name.slice(0, name.length < 63 ? name.lastIndexOf('-') + 1 : 58);
-
-/** About this object and the others of its set, latest first. */
-async function eventsNear(
-  run: DoctorRun,
-  kind: Kind<Warning>,
-  { namespace, name }: GameServer,
-): Promise<Read<Warning[]>> {
-  const index = await run.once(kind, 'by stem', () =>
-    ifPermitted(
-      run
-        .inScope(kind)
-        .then((all) =>
-          groupBy(all.toSorted(latestFirst), (each) => `${each.namespace}/${stemOf(each.object)}`),
-        ),
-    ),
-  );
-  return isUnread(index) ? index : (index.get(`${namespace}/${stemOf(name)}`) ?? []);
 }
 
 const quote = ({ reason, message }: { reason: string; message: string }): string =>
@@ -104,7 +53,7 @@ async function failedServer(run: DoctorRun, server: ListedServer): Promise<Start
     };
   const limits = kubectl('get', 'resourcequotas,limitranges', ...inNamespace(namespace));
   return {
-    code: 'pod-refused',
+    code: `pod-refused ${said.replaceAll(event?.object ?? name, '')}`,
     why: `the API server refuses the pod: ${said}`,
     steps: [
       {
@@ -120,7 +69,7 @@ async function failedServer(run: DoctorRun, server: ListedServer): Promise<Start
 
 async function stuckServer(
   run: DoctorRun,
-  group: Group,
+  group: ServerGroup,
   server: ListedServer,
 ): Promise<StartFailure | undefined> {
   const { name, namespace, state, createdAt } = server;
@@ -179,49 +128,8 @@ function podFailure(server: ListedServer, trouble: PodTrouble): StartFailure {
   const why = `the ${by} says of pod ${server.name}: ${quote(trouble)}`;
   if (reason === 'CrashLoopBackOff') return { code: reason, why, steps: [readLog(server)] };
   // The kubelet takes turns between these two for one fault.
-  return { code: reason.replace('ImagePullBackOff', 'ErrImagePull'), why, steps: [say(FIXES[by])] };
-}
-
-/** Servers that Agones has already replaced. One lost node is no such loop: its servers' replacements stay up. */
-async function crashLoop(run: DoctorRun, { servers, wanted }: Group): Promise<StartFailure | undefined> {
-  const sample = servers.findLast(({ set }) => set);
-  const ready = servers.filter(isReady);
-  if (!sample || wanted <= 0 || ready.some(({ createdAt }) => isOlderThan(SLOW_MS, createdAt)))
-    return undefined;
-  const events = await run.detail(
-    'whether games crash after they start',
-    eventsNear(run, serverWarnings, sample),
-  );
-  const recent = seenIn(events).filter(
-    ({ reason, at }) => reason === 'Unhealthy' && !isOlderThan(CRASH_WINDOW_MS, Date.parse(at)),
-  );
-  const [last, first] = [recent[0], recent.at(-1)];
-  if (!last || !first || isOlderThan(SLOW_MS, Date.parse(last.at))) return undefined;
-  const count = unique(recent.map(({ object }) => object)).length;
-  const span = Date.parse(last.at) - Date.parse(first.at);
-  const repeats = count > wanted && span >= 10_000;
-  if (count < 3 || (ready.length > 0 && !repeats)) return undefined;
-  return {
-    code: 'unhealthy',
-    why:
-      `its game crashes, or misses its health pings: ${counted(count, 'server')} went Unhealthy in the last ` +
-      `${duration(Date.now() - Date.parse(first.at))}. The last Event says: ${clip(last.message, 400)}`,
-    steps: [readLog(sample)],
-  };
-}
-
-/** In a set, whichever server has taken its place by the time that this is pasted. */
-function readLog({ name, namespace, set }: GameServer): Step {
-  const text = ["Read the game's log, and fix what keeps it from calling Ready() and Health():"];
-  const flags = [...inNamespace(namespace), '--all-containers', '--prefix', '--ignore-errors', '--tail=30'];
-  if (!set) return { text, commands: [kubectl('logs', name, ...flags)] };
-  const first =
-    '{{range .items}}{{if eq .status.state "Scheduled" "Ready"}}{{.metadata.name}}{{break}}{{end}}{{end}}';
-  const oldest = kubectl(
-    ...['get', qualified(gameServers.resource), ...inNamespace(namespace), `--selector=${SET_LABEL}=${set}`],
-    ...['--sort-by=.metadata.creationTimestamp', `-o=go-template=${first}`],
-  );
-  return { text, commands: [pipe(oldest, [['xargs', '-r', 'kubectl', 'logs', ...flags]])] };
+  const code = by === 'scheduler' ? trouble.message : reason.replace('ImagePullBackOff', 'ErrImagePull');
+  return { code, why, steps: [say(FIXES[by])] };
 }
 
 const describePod = ({ name, namespace }: GameServer, hasPod: boolean): Step => ({

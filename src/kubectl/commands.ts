@@ -72,17 +72,24 @@ export function waitUntil(
   return kubectl('wait', ...objects(target), `--for=${condition}`, limit);
 }
 
-/** With its resourceVersion, the patch fails on a server that has been allocated since it was read. */
-export function shutDownIdle(target: Target): Command {
+/** Conditions for `shutDownIdle`. Only a server in a GameServerSet is replaced. */
+export const IN_SET =
+  '(and .metadata.ownerReferences (eq (index .metadata.ownerReferences 0).kind "GameServerSet"))';
+export const IN_NO_SET = `(not ${IN_SET})`;
+
+/**
+ * Each condition is part of a Go template. With its resourceVersion, the patch fails on a server that has been
+ * allocated since it was read.
+ */
+export function shutDownIdle(target: Target, ...conditions: string[]): Command {
   const spared = [...MATCH_STATES, 'Shutdown'].map((state) => `"${state}"`).join(' ');
   const patch = JSON.stringify({
     metadata: { resourceVersion: '{{.resourceVersion}}' },
     status: { state: 'Shutdown' },
   });
   const words = `-n={{.namespace}} {{.name}} -p=${patch.replaceAll('"', '\\"')}`;
-  const inSet =
-    '(and .metadata.ownerReferences (eq (index .metadata.ownerReferences 0).kind "GameServerSet"))';
-  const template = `{{range .items}}{{if not (or (eq .status.state ${spared}) ${inSet})}}{{with .metadata}}${words} {{end}}{{end}}{{end}}`;
+  const wanted = ['.status', ...conditions, `(not (eq .status.state ${spared}))`].join(' ');
+  const template = `{{range .items}}{{if and ${wanted}}}{{with .metadata}}${words} {{end}}{{end}}{{end}}`;
   return pipe(
     get(target, `-o=go-template=${template}`),
     xargs(3, kubectl('patch', typeOf(target), '--type=merge')),

@@ -36,6 +36,8 @@ export interface Verdict {
   status?: 429;
   /** For `unchecked`, the read that failed. */
   unread?: Unread;
+  /** For `unchecked`, where a read that did succeed showed a match: the object to put the override on. */
+  atStake?: Target;
   /** A JSON patch, from a mutation. */
   patch?: object[];
   /** Further fields for the log line. */
@@ -144,10 +146,11 @@ export const deniedDeletion = (code: string, reason: string, denial: Message, ad
   event: { advice },
 });
 
-export const unchecked = (what: string, unread: Unread): Verdict => ({
+export const unchecked = (what: string, unread: Unread, atStake?: Target): Verdict => ({
   decision: 'unchecked',
   code: `read-${unread.problem}`,
   reason: `${what} could not be checked: ${unread.message}`,
   warnings: [`agones-guard could not check this: ${unread.message}`],
   unread,
+  atStake,
 });

@@ -29,6 +29,7 @@ const objects = [
   ...quiet,
   activeAutoscaler('n', 'arena'),
 ];
+const node = make.node('node-1');
 const crd = make.crd('agones.dev', 'Fleet');
 const failingWith = (status) =>
   Object.fromEntries(
@@ -37,7 +38,7 @@ const failingWith = (status) =>
 const judge = (review, options) =>
   admit(review, objects, { allRules: true, cached: objects, failing: failingWith(504), ...options });
 
-const AT_STAKE = [make.namespace('n'), make.namespace('m'), fleet, match, crd, pod, account, binding];
+const AT_STAKE = [make.namespace('n'), make.namespace('m'), fleet, match, crd, pod, account, binding, node];
 const reviewOf = (object) =>
   object.kind === 'Namespace' ? deletion(object.metadata.name, object.metadata) : removal(object);
 
@@ -78,6 +79,17 @@ for (const object of AT_STAKE) {
     );
   });
 }
+
+t.test('a match that was just read counts, although no cache shows it', async (t) => {
+  const lagging = withPods(fleetWith('n', 'arena', ['Allocated']));
+  const cluster = [make.namespace('n'), ...lagging];
+  for (const object of [lagging[0], pod, account, node])
+    t.match(
+      await admit(removal(object), cluster, { allRules: true, failing: { namespaces: 504 } }),
+      { allowed: false, code: 'too-slow-to-check' },
+      object.kind,
+    );
+});
 
 t.test('where nothing shows a match, and for what is no deletion, it passes', async (t) => {
   for (const review of [

@@ -74,6 +74,22 @@ t.test("a chart that lacks a rule's webhook", async (t) => {
   });
 });
 
+t.test('strictMatches', async (t) => {
+  const objects = guard({ available: 0 });
+  const { webhooks } = objects.at(-1);
+  const usual = webhooks.find(({ name }) => name.startsWith('matches.'));
+  usual.matchConditions = [{ name: 'shows-no-match', expression: 'true' }];
+  t.match(
+    (await examine([agones(), objects])).of('guard-misconfigured').cause,
+    'the webhook strict-matches.',
+  );
+  webhooks.push({ ...usual, name: `strict-${usual.name}`, failurePolicy: 'Fail' });
+  t.match((await examine([agones(), objects], SILENT)).findings, {
+    length: 1,
+    0: { cause: 'that blocks deleting a Fleet, GameServerSet or GameServer that shows a match' },
+  });
+});
+
 t.test('overrides are notes, not findings', async (t) => {
   const { ids, notes } = await examine([
     without(agones(), 'Namespace/games'),

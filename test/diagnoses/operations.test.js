@@ -52,7 +52,32 @@ t.test('drain-blocked', async (t) => {
     t.same([report.ids, report.skipped, report.notes.length], [[], [], notes.length]);
     t.match(report.notes, notes);
   }
-  const lone = await see([cordoned, server('solo', on('node-1', 'Ready')), guard()], enforcing);
+  const override = { more: { annotations: { 'agones-guard/allow-deletion': 'true' } } };
+  for (const objects of [
+    [arena([on('node-1', 'Ready', override)]), guard()],
+    [
+      mixed,
+      make.namespace('tagged', { labels: { a: 'b' } }),
+      guard({ namespaceSelector: { matchLabels: { a: 'b' } } }),
+    ],
+  ])
+    t.same((await see([cordoned, ...objects], enforcing)).ids, ['drain-blocked'], 'the rule is off for it');
+
+  t.notMatch(textOf(findings[0]), 'First');
+  t.match(textOf((await see([cordoned, mixed])).of('drain-blocked')), /^First add or uncordon a node/);
+  const failing = arena([on('node-1', 'Ready'), 'Error']);
+  t.match(
+    textOf((await see([cordoned, make.node('node-2'), failing])).of('drain-blocked')),
+    /^First repair servers-not-ready/,
+  );
+  t.match((await see([{ ...make.node('node-2'), status: {} }, mixed])).notes, [
+    /^Node node-2 is not Ready.* 1 Ready server/,
+  ]);
+
+  const lone = await see(
+    [cordoned, make.node('node-2'), server('solo', on('node-1', 'Ready')), guard()],
+    enforcing,
+  );
   t.match(textOf(lone.of('drain-blocked')), /^No Fleet replaces solo/);
 });
 
@@ -96,6 +121,15 @@ t.test('release-stuck gives the way back, and the way on', async (t) => {
     'This ends any match on arena',
   );
 
+  const withAccount = record({ status: 'failed', revision: 2 }, [
+    ...CHART,
+    make.serviceAccount(undefined, 'game'),
+  ]);
+  t.match(
+    textOf((await see([released(), record(), withAccount])).findings[0]),
+    'That deletes ServiceAccount game.',
+  );
+
   const pending = async (age) => (await see([released(), record({ status: 'pending-upgrade', age })])).ids;
   t.same([await pending(500), await pending(700)], [[], ['release-stuck']]);
 });
@@ -112,7 +146,8 @@ t.test('it gives no rollback under Argo CD, nor one that Flux would undo', async
 });
 
 t.test('a Fleet that Helm has forgotten is a note', async (t) => {
-  t.same((await see([released(), record()])).notes, []);
+  for (const objects of [CHART, [{ kind: 'List', items: CHART }]])
+    t.same((await see([released(), record({}, objects)])).notes, []);
   for (const records of [[record({}, [make.fleet(undefined, 'renamed', 2)])], []])
     t.match(await see([released(), records]), {
       ids: { length: 0 },
@@ -156,6 +191,10 @@ t.test('sdk-token-stale', async (t) => {
     'a pod that is yet to be made gets a new token',
   );
   t.same((await remade(60, aged(90), { failing: { pods: 403 } })).ids, ['sdk-token-stale']);
+  const moved = aged(90);
+  const set = moved.find(({ kind }) => kind === 'GameServerSet');
+  set.spec.template.spec.template.spec.serviceAccountName = 'earlier';
+  t.same((await remade(60, moved, { failing: { pods: 403 } })).ids, [], 'their set names another account');
   t.match(await remade(4000, aged(5000)), {
     ids: { length: 0 },
     notes: [/should have renewed their tokens/],

@@ -24,6 +24,11 @@ const unhealthy = (...ages) =>
   ages.map((age, index) =>
     event(about('GameServer', `arena-v1-gone${index}`), 'Unhealthy', 'Health check failure', age),
   );
+const normal = (reason, ...ages) =>
+  ages.map((age, index) => ({
+    ...event(about('GameServer', `arena-v1-gone${index}`), reason, 'Pod is in Succeeded state', age),
+    type: 'Normal',
+  }));
 const arena = (...servers) => fleet('arena', servers.length, { v1: servers });
 const see = (objects, options) => examine([agones(), ...objects], options);
 
@@ -65,6 +70,16 @@ t.test('servers-not-ready quotes whoever refused', async (t) => {
       /3 servers went Unhealthy .* Health check failure/,
       'kubectl logs',
     ],
+    [
+      [...arena(STARTING), ...normal('Shutdown', 5, 20, 40)],
+      /exits before it is Ready: 3 servers .* Succeeded/,
+      'kubectl logs',
+    ],
+    [
+      fleet('arena', 3, { v1: ['Allocated'] }, { age: 20 }),
+      'only 1 of its 3 GameServers',
+      'get resourcequotas',
+    ],
     [fleet('arena', 2, { v1: [] }), 'only 0 of its 2 GameServers have been created', 'get resourcequotas'],
   ]) {
     const { findings } = await see(objects);
@@ -97,6 +112,36 @@ t.test('a GameServer outside any Fleet', async (t) => {
   t.match(commandsOf(findings[1]), /^kubectl logs dead --namespace games/);
 });
 
+t.test('a GameServerSet outside any Fleet', async (t) => {
+  const metadata = {
+    labels: { 'agones.dev/fleet': '' },
+    ownerReferences: [{ kind: 'GameServerSet', name: 'own' }],
+  };
+  t.match((await see([server('own-0', NO_IMAGE, metadata)])).findings, {
+    length: 1,
+    0: { object: 'GameServerSet/games/own', cause: 'ImagePullBackOff' },
+  });
+});
+
+t.test('refusals are folded only if they say the same', async (t) => {
+  const refused = (...reasons) =>
+    see(
+      reasons.flatMap((reason, index) => [
+        fleet(`f${index}`, 1, { v1: ['Error'] }),
+        event(
+          about('GameServer', `f${index}-v1-0`),
+          'Error',
+          `pods "f${index}-v1-0" is forbidden: ${reason}`,
+        ),
+      ]),
+    );
+  t.match(
+    (await refused('quota', 'PodSecurity', 'PriorityClass')).text,
+    /quota[^]*PodSecurity[^]*PriorityClass/,
+  );
+  t.match((await refused('quota', 'quota', 'quota')).text, 'The same goes for 2 more');
+});
+
 t.test('no false alarms', async (t) => {
   const nodeOnItsWay = {
     ...event(about('Pod', 'arena-v1-0'), 'TriggeredScaleUp', 'pod triggered scale-up'),
@@ -114,6 +159,10 @@ t.test('no false alarms', async (t) => {
     'held by a scheduling gate': arena({ ...NO_NODE, pod: unscheduled('SchedulingGated', 'gated') }),
     'one old server has died, and one was handed back': arena('Unhealthy', 'RequestReady', 'Ready'),
     'a lost node': [...arena(YOUNG, YOUNG), ...unhealthy(30, 30, 31, 31)],
+    'a lost node that had them all': [...arena(STARTING, STARTING, STARTING), ...unhealthy(30, 30, 31)],
+    'short matches': [...arena(STARTING), ...normal('Shutdown', 5, 20, 40), ...normal('Ready', 15)],
+    'all shut down by hand': [...arena(STARTING, STARTING, STARTING), ...normal('Shutdown', 5, 20, 40)],
+    'a match that has just ended': fleet('arena', 2, { v1: ['Allocated'] }, { age: 3 }),
     'some crash, while others stay up': [...arena('Ready', YOUNG), ...unhealthy(5, 20, 40)],
     'crashes that have stopped': [...arena(YOUNG), ...unhealthy(130, 150, 170)],
     'at its ceiling, with a server starting': [...arena('Allocated', STARTING), scaler('arena', buffer(2))],
@@ -161,6 +210,10 @@ t.test('without the right to pods or Events, it names the Fleet and the right', 
     young.notes.join(),
     /Fleet games\/arena that are not Ready are only starting: missing permission to get pods/,
   );
+  t.match((await see(arena(STARTING), { failing: { events: 403 } })).notes, [
+    /Fleet games\/arena, which has no Ready server.*list events/,
+  ]);
+  t.match((await see(arena(STARTING), { failing: { events: 500 } })).skipped, [{ id: 'servers-not-ready' }]);
   t.match((await see(arena(NO_IMAGE), { failing: { pods: 500 } })).skipped, [{ id: 'servers-not-ready' }]);
 });
 
@@ -215,6 +268,14 @@ t.test('fleet-full', async (t) => {
   t.match((await counted(17, 25)).findings, [{ severity: 'warning', cause: /Only 3 places/ }]);
   t.same((await counted(20, 30)).ids, []);
   t.match(await see(full), { ids: { length: 0 }, notes: [/has no Ready server: matches fill its count/] });
+  t.match((await see([...full, scaler('arena', { type: 'Webhook' })])).notes, [
+    /arena-scaler has not raised that/,
+  ]);
+  const crowded = fleet('arena', 2, { v1: Array(3).fill('Allocated') }, { image: 'v2' });
+  t.match(
+    (await see([crowded, scaler('arena', buffer(2))])).text,
+    /It causes rollout-stalled[^]*1 finding, with 1 symptom/,
+  );
 });
 
 t.test('rollout-stalled says which build players get', async (t) => {
@@ -229,6 +290,11 @@ t.test('rollout-stalled says which build players get', async (t) => {
       fleet('arena', 2, { v1: [...matches, 'Ready'] }, { image: 'v2', age: 1 }),
       /4 matches on the old one fill its count of 2. Players still get the old/,
       '--replicas=6',
+    ],
+    [
+      fleet('arena', 2, { v1: ['Ready', 'Ready'], v2: [] }),
+      'has no Ready server',
+      /^kubectl get resourcequotas.*\n.*patch fleets.*$/,
     ],
     [fleet('arena', 2, { v1: matches, v2: [] }), 'Players get no server until', '--replicas=6'],
     [

@@ -77,7 +77,15 @@ t.test('rollout-stalled: old idle servers that stay are scaled away', async (t) 
     const fleet = await api.patch(fleetPath('games', 'stuck'), make.withImage('game-2'));
     const { labels, ownerReferences } = old.metadata;
     const metadata = { name: 'stuck-new', namespace: 'games', labels, ownerReferences };
-    await api.create({ ...old, metadata, spec: { replicas: 0, template: fleet.spec.template } });
+    const set = await api.create({ ...old, metadata, spec: { replicas: 1, template: fleet.spec.template } });
+    const [look] = (await named('rollout-stalled', 'stuck', TEN_MINUTES_ON)).steps;
+    t.match(look.commands, [/get resourcequotas/], 'the old ones stay while no new one is Ready');
+    await run(look);
+    const own = {
+      labels: { ...labels, 'agones.dev/gameserverset': 'stuck-new' },
+      ownerReferences: make.ownedBy(set),
+    };
+    await api.create(make.gameServer('games', 'stuck-new-0', 'Ready', own));
     await run((await named('rollout-stalled', 'stuck', TEN_MINUTES_ON)).steps[0]);
     t.equal((await api.get(pathOf(old))).spec.replicas, 0);
   });

@@ -151,7 +151,7 @@ mode flags and the notes are made from this list.
     - { apiGroups: [''], resources: [pods, nodes, namespaces], verbs: [get] }
     - { apiGroups: [agones.dev], resources: [gameservers], verbs: [get, list] }
     - { apiGroups: [agones.dev], resources: [gameserversets], verbs: [list] }
-    - { apiGroups: [agones.dev], resources: [fleets], verbs: [get] }
+    - { apiGroups: [agones.dev], resources: [fleets], verbs: [get, list, watch] }
     - { apiGroups: [apps], resources: [deployments], resourceNames: [agones-controller], verbs: [list] }
     - { apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], resourceNames: [agones-guard], verbs: [get] }
 

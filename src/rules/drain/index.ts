@@ -15,7 +15,7 @@ import { checkEviction } from './check.js';
 import { parseEviction } from './eviction.js';
 import { gatherEviction } from './facts.js';
 import { move } from './move.js';
-import { checkNode, DRAIN_FIRST, gatherNode, parseNodeDeletion } from './node.js';
+import { checkNode, DRAIN_FIRST, gatherNode, nodeAtStake, parseNodeDeletion } from './node.js';
 
 export const drainRule: Rule = {
   name: 'drain',
@@ -23,7 +23,7 @@ export const drainRule: Rule = {
   webhooks: [DRAIN_WEBHOOK],
   optIn: true,
   reads: {
-    cached: [],
+    cached: [fleets],
     listed: [gameServers, gameServerSets, controllers],
     fetched: [gamePods, nodes, gameServers, fleets, namespaces, guardConfigurations],
   },
@@ -43,6 +43,7 @@ export const drainRule: Rule = {
       parse: parseNodeDeletion,
       gather: gatherNode,
       check: checkNode,
+      atStake: nodeAtStake,
     },
   ),
 };

@@ -1,14 +1,15 @@
 // Deleting a Node takes its pods with it, and no disruption budget is asked.
 import { z } from 'zod';
 import { DRAIN_MINUTES } from '../../actions/drain-games.js';
+import { fleets } from '../../agones/fleets.js';
 import { describeMatches } from '../../agones/games.js';
 import { readMatchesOn } from '../../agones/matches.js';
 import { overrideIn, type Metadata } from '../../cluster/metadata.js';
-import type { Cluster, LiveReader } from '../../cluster/reader.js';
-import { attempt, isUnread, type Read } from '../../cluster/unread.js';
+import type { CachedReader, Cluster } from '../../cluster/reader.js';
+import { attempt, isUnread, seenIn, type Read, type Unread } from '../../cluster/unread.js';
 import type { Deadline } from '../../deadline.js';
 import { remove } from '../../kubectl/commands.js';
-import { one } from '../../kubectl/target.js';
+import { one, type Target } from '../../kubectl/target.js';
 import { nodes, parseNode, type Node } from '../../kubernetes/nodes.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { kubectl } from '../../output/command.js';
@@ -59,30 +60,46 @@ function exemption(node: WithOverride<Node>, { finalizers }: Metadata, user: str
   return node.override.set ? deletionOverridden('Node', 'any match in progress') : undefined;
 }
 
-/** The matches on it that the rule is on for. */
-export const gatherNode = async (
+interface NodeFacts {
+  /** Those on it that the rule is on for. */
+  matches: Read<Metadata[]>;
+  /** It also runs matches in a namespace whose settings could not be read. */
+  unread?: Unread;
+}
+
+export async function gatherNode(
   { node, passes }: NodeDeletion,
   { live }: Cluster,
   deadline: Deadline,
-): Promise<Read<Metadata[]>> => (passes ? [] : attempt(readGuarded(node.name, live, deadline)));
-
-async function readGuarded(node: string, live: LiveReader, deadline: Deadline): Promise<Metadata[]> {
-  const matches = (await readMatchesOn(node, live, deadline)).filter(
-    (match) => !overrideIn(match, ALLOW_DELETION).set,
-  );
-  const guarded = await Promise.all(
-    unique(matches.map(({ namespace = '' }) => namespace)).map(async (namespace) => {
-      const { selected, hasOverride } = await readScope(namespace, live, deadline);
-      return selected && !hasOverride ? matches.filter((match) => match.namespace === namespace) : [];
-    }),
-  );
-  return guarded.flat();
+): Promise<NodeFacts> {
+  const all = passes ? [] : await attempt(readMatchesOn(node.name, live, deadline));
+  if (isUnread(all)) return { matches: all };
+  const matches = all.filter((match) => !overrideIn(match, ALLOW_DELETION).set);
+  const guardedIn = async (namespace: string): Promise<Metadata[]> => {
+    const { selected, hasOverride } = await readScope(namespace, live, deadline);
+    return selected && !hasOverride ? matches.filter((match) => match.namespace === namespace) : [];
+  };
+  const names = unique(matches.map(({ namespace = '' }) => namespace));
+  const guarded = await Promise.all(names.map((name) => attempt(guardedIn(name))));
+  return { matches: guarded.flatMap((each) => seenIn(each)), unread: guarded.find(isUnread) };
 }
 
-export function checkNode({ node, passes }: NodeDeletion, matches: Read<Metadata[]>): Verdict {
+/** A Fleet's status does not say where its matches run, so it may be any Node. */
+export function nodeAtStake({ node, passes }: NodeDeletion, cached: CachedReader): Target | undefined {
+  const seemsPlayed = cached
+    .cache(fleets)
+    ?.all()
+    .some(({ matches }) => matches > 0);
+  return seemsPlayed && !passes ? one(nodes, node) : undefined;
+}
+
+export function checkNode({ node, passes }: NodeDeletion, { matches, unread }: NodeFacts): Verdict {
   if (passes) return passes;
   if (isUnread(matches)) return unchecked('the deletion', matches);
-  if (matches.length === 0) return allow('no-match', 'the Node runs no match that is guarded');
+  if (matches.length === 0)
+    return unread
+      ? unchecked('the deletion', unread, one(nodes, node))
+      : allow('no-match', 'the Node runs no match that is guarded');
   const loss = describeMatches(matches.length);
   return deniedDeletion(
     'ends-match',

@@ -1,10 +1,12 @@
 // How many idle servers a Fleet has, and how many of them a drain may take away at once.
 import { fleets, type GameServerSet } from '../../agones/fleets.js';
-import { FLEET_LABEL, gameServers, MATCH_STATES, SET_LABEL } from '../../agones/game-servers.js';
+import { gameServers, MATCH_STATES, SET_LABEL } from '../../agones/game-servers.js';
+import { readSetsOf } from '../../agones/matches.js';
 import { readRows } from '../../agones/server-rows.js';
 import { ApiError } from '../../cluster/call.js';
 import type { LiveReader } from '../../cluster/reader.js';
 import { within, type Deadline } from '../../deadline.js';
+import { unique } from '../../output/text.js';
 
 interface Count {
   /** By `performance.now()`. It may miss any move that had not landed by then. */
@@ -29,7 +31,9 @@ export async function readSupply(set: GameServerSet, live: LiveReader, deadline:
   const { namespace } = set;
   const fleet = set.fleet ? await live.get(fleets, deadline, set.fleet, namespace) : undefined;
   const { name, replicas } = fleet ?? set;
-  const count = await sharedCount(namespace, `${fleet ? FLEET_LABEL : SET_LABEL}=${name}`, live, deadline);
+  // Not by the Fleet's label, which the servers of an orphaned set keep.
+  const sets = unique([set.name, ...(fleet ? await readSetsOf(fleet, live, deadline) : [])]).sort();
+  const count = await sharedCount(namespace, `${SET_LABEL} in (${sets.join()})`, live, deadline);
   return {
     ...count,
     owner: `${fleet ? 'Fleet' : 'GameServerSet'} ${namespace}/${name}`,

@@ -18,8 +18,8 @@ export function check(deletion: GameDeletion, facts: MatchFacts): Verdict {
   const loss = isUnread(matches) ? 'any match in progress' : describeMatches(matches.length);
   if (override.set || namespaceOverride?.set)
     return deletionOverridden(override.set ? kind : 'namespace', loss);
-  const failure = [matches, unread].find(isUnread);
-  if (failure) return unchecked('the deletion', failure);
+  if (isUnread(matches)) return unchecked('the deletion', matches);
+  if (unread) return unchecked('the deletion', unread, deletion.target);
 
   return deniedDeletion(
     'ends-match',

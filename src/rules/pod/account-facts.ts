@@ -58,11 +58,15 @@ const DEFAULT_SDK = 'agones-sdk';
 const sdkNames = (installs: Deployment[]): string[] =>
   installs.length > 0 ? installs.map(({ env }) => env.SDK_SERVICE_ACCOUNT ?? DEFAULT_SDK) : [DEFAULT_SDK];
 
-const concernsSdk = ({ role }: AccountDeletion, installs: Deployment[]): boolean =>
-  role === undefined || [DEFAULT_SDK, ...sdkNames(installs)].includes(role);
-
 const covers = ({ accounts }: AccountDeletion, account: string): boolean =>
   accounts === 'all' || accounts.includes(account);
+
+/** With no controller to tell, a role that is named after an account of the binding is taken for the SDK's. */
+const concernsSdk = ({ role, accounts }: AccountDeletion, installs: Deployment[]): boolean =>
+  role === undefined ||
+  [DEFAULT_SDK, ...(installs.length > 0 || accounts === 'all' ? sdkNames(installs) : accounts)].includes(
+    role,
+  );
 
 const isUsedBy = (
   deletion: AccountDeletion,
@@ -110,7 +114,7 @@ export async function gatherAccount(
   return { matches, namespace, byController, users };
 }
 
-/** Past this many matches, one pod speaks for its whole set, whose servers come from one template. */
+/** Past this many matches, a set's oldest and newest pods speak for it. They differ only if the SDK's account was renamed. */
 const READ_EACH = 100;
 
 async function readMatchesAs(
@@ -126,12 +130,18 @@ async function readMatchesAs(
     group.push(match);
     groups.set(key, group);
   }
-  const ifCovered = async (group: GameServer[]): Promise<GameServer[]> => {
+  const isFirstCovered = async (group: GameServer[]): Promise<boolean> => {
     for (const match of group) {
       const pod = await live.get(gamePods, deadline, match.name, match.namespace);
-      if (pod && runs(pod, match)) return covers(deletion, pod.account) ? group : [];
+      if (pod && runs(pod, match)) return covers(deletion, pod.account);
     }
-    return [];
+    return false;
+  };
+  const ifCovered = async (group: GameServer[]): Promise<GameServer[]> => {
+    group.sort((a, b) => a.createdAt - b.createdAt);
+    const covered =
+      (await isFirstCovered(group)) || (group.length > 1 && (await isFirstCovered(group.toReversed())));
+    return covered ? group : [];
   };
   return (await Promise.all([...groups.values()].map(ifCovered))).flat();
 }

@@ -93,7 +93,15 @@ function drainStep(users: Users, matches: GameServer[], namespace: string): Step
       ? `Drain the Fleets that use it: ${fitted(names, 60)}.`
       : `${loneSets.length > 0 ? 'Drain' : 'Wait for'} the servers that use it.`;
   return {
-    text: [what, 'Matches run to their end. If a command fails or times out, repeat this step:'],
+    text: [
+      what,
+      ...(otherSets.length > loneSets.length
+        ? [
+            "If a Fleet's idle servers still run as it, change that Fleet's template first, which replaces them.",
+          ]
+        : []),
+      'Matches run to their end. If a command fails or times out, repeat this step:',
+    ],
     commands: [
       ...ifAny(
         names,

@@ -62,7 +62,7 @@ function accountsAmong(subjects: z.infer<typeof subject>[], own: string): Accoun
 }
 
 export function checkAccount(deletion: AccountDeletion, facts: AccountFacts): Verdict {
-  const { kind, object, passes } = deletion;
+  const { kind, object, target, passes } = deletion;
   const { matches, namespace, byController, users } = facts;
   if (passes) return passes;
   if (!isUnread(matches) && matches.length === 0) return allow('no-match', 'no match depends on it');
@@ -72,8 +72,8 @@ export function checkAccount(deletion: AccountDeletion, facts: AccountFacts): Ve
   if (object.override.set) return deletionOverridden(kind, loss);
   if (!isUnread(namespace) && namespace?.override.set) return deletionOverridden('namespace', loss);
   if (isUnread(matches)) return unchecked('the deletion', matches);
-  if (isUnread(namespace)) return unchecked('the deletion', namespace);
-  if (isUnread(byController)) return unchecked('the deletion', byController);
+  if (isUnread(namespace)) return unchecked('the deletion', namespace, target);
+  if (isUnread(byController)) return unchecked('the deletion', byController, target);
 
   const override = object.override.mistake ? object.override : namespace?.override;
   const message = accountMessage(deletion, matches, users, override);

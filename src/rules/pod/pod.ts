@@ -82,7 +82,7 @@ export function checkPod({ pod, passes }: PodDeletion, { server, namespace }: Po
   if (!isUnread(namespace) && namespace?.override.set)
     return deletionOverridden('namespace', 'any match in progress');
   if (isUnread(server)) return unchecked('the deletion', server);
-  if (isUnread(namespace)) return unchecked('the deletion', namespace);
+  if (isUnread(namespace)) return unchecked('the deletion', namespace, one(gamePods, pod));
 
   const mistakes = [pod, server, namespace].flatMap((each) =>
     each ? overrideMistake(ALLOW_DELETION, each.override) : [],
@@ -106,7 +106,12 @@ const denialMessage = (pod: GamePod, server: GameServer, mistakes: string[]): Me
   lead: 'Do this instead.',
   steps: [
     {
-      text: ['Wait for the match to end. Agones deletes the pod when the server shuts down:'],
+      text: [
+        ...(server.state === 'Reserved'
+          ? ['If the reservation ends unused, the server goes back to Ready: then just delete the pod again.']
+          : []),
+        'Wait for the match to end. Agones deletes the pod when the server shuts down:',
+      ],
       commands: [waitUntil(one(gameServers, server), 'deleted', DRAIN_MINUTES)],
     },
   ],

@@ -11,6 +11,7 @@ import {
   fakeGuard,
   fleetWith,
   ownConfiguration,
+  withMetadata,
   withPods,
 } from '../../support/fake-cluster.js';
 import { property } from '../../support/properties.js';
@@ -127,6 +128,30 @@ const ROWS = [
     'moved',
   ],
   [
+    "a match that has lost the Fleet's label, and is not missing",
+    ({ servers }) =>
+      servers
+        .slice(1)
+        .forEach((each) => [
+          become('Allocated', each),
+          mark(each, { labels: { 'agones.dev/gameserverset': 'arena-1' } }),
+        ]),
+    'moved',
+    'moved',
+  ],
+  [
+    "two of 8 missing, beside the matches of an orphaned set with the Fleet's label",
+    ({ objects, servers }) => {
+      become('Scheduled', servers[1], servers[2]);
+      for (const each of fleetWith('n', 'old', Array(8).fill('Allocated')).slice(2))
+        objects.push(
+          withMetadata(each, { labels: { ...each.metadata.labels, 'agones.dev/fleet': 'arena' } }),
+        );
+    },
+    'waiting',
+    'too-few-ready',
+  ],
+  [
     'a server that is not Ready yet, however many are missing',
     ({ servers }) => become('Scheduled', ...servers),
     'moved',
@@ -213,6 +238,12 @@ t.test('what kubectl prints', async (t) => {
   t.match(commandsIn((await admit(evict(), objects, ENFORCE)).message), [
     /--field-selector=metadata.name=arena-1-0 .*resourceVersion/,
   ]);
+});
+
+t.test('the command for a server whose set is being deleted does not skip it', async (t) => {
+  const { objects, set } = world();
+  mark(set, DELETING);
+  t.notMatch(commandsIn((await admit(evict(), objects, ENFORCE)).message)[0], 'GameServerSet');
 });
 
 t.test("another pod's eviction costs one read", async (t) => {

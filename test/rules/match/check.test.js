@@ -114,6 +114,12 @@ const ROWS = [
     'deny',
   ]),
   [
+    'a match that has lost the label of its set, which has no Fleet',
+    removal(withMetadata(set, { labels: {}, ownerReferences: [] })),
+    [withMetadata(match, { labels: { 'agones.dev/fleet': '' } })],
+    'deny',
+  ],
+  [
     "a match in a set that has lost the Fleet's label",
     removal(fleet),
     [withMetadata(set, { labels: {} }), match],

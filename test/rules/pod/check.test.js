@@ -202,3 +202,31 @@ t.test('among many matches, it reads one pod for each set', async (t) => {
   t.match(reason, 'cuts 150 matches off');
   t.equal(calls.filter((path) => path.includes('/pods/')).length, 1);
 });
+
+t.test("a set whose oldest or newest pod runs as the account, after the SDK's was renamed", async (t) => {
+  for (const others of [(pods) => pods.slice(1), (pods) => pods.slice(0, -1)]) {
+    const objects = withPods(fleetWith('n', 'arena', Array(101).fill('Allocated')));
+    for (const { spec } of others(objects.filter(({ kind }) => kind === 'Pod')))
+      spec.serviceAccountName = 'my-sdk';
+    t.equal((await judge(removal(account), objects)).code, 'cuts-off-match');
+  }
+});
+
+t.test("a renamed SDK's binding is known without a controller", async (t) => {
+  const own = {
+    ...binding,
+    roleRef: { name: 'my-sdk' },
+    subjects: [{ kind: 'ServiceAccount', name: 'my-sdk' }],
+  };
+  const objects = [
+    make.namespace('n'),
+    ...withPods(fleetWith('n', 'arena', ['Allocated']), { account: 'my-sdk' }),
+  ];
+  t.equal((await admit(removal(own), objects, { allRules: true })).code, 'cuts-off-match');
+  t.equal((await judge(removal(own), objects)).code, 'no-match', 'a controller that names another SDK');
+});
+
+t.test("a reservation may end without the pod's deletion, and the denial says so", async (t) => {
+  const reserved = withPods(fleetWith('n', 'arena', ['Reserved']));
+  t.match((await judge(removal(reserved.at(-1)), reserved)).message, 'goes back to Ready');
+});
