@@ -58,14 +58,15 @@ export async function crashLoop(
 
 /** In a set, whichever server has taken its place by the time that this is pasted. */
 export function readLog({ name, namespace, set }: GameServer): Step {
-  const text = ["Read the game's log, and fix what keeps it from calling Ready() and Health():"];
+  const lead = "Read the game's log, and fix what keeps it from calling Ready() and Health()";
   const flags = [...inNamespace(namespace), '--all-containers', '--prefix', '--ignore-errors', '--tail=30'];
-  if (!set) return { text, commands: [kubectl('logs', name, ...flags)] };
+  if (!set) return { text: [`${lead}:`], commands: [kubectl('logs', name, ...flags)] };
   const first =
     '{{range .items}}{{if eq .status.state "Scheduled" "Ready"}}{{.metadata.name}}{{break}}{{end}}{{end}}';
   const oldest = kubectl(
     ...['get', qualified(gameServers.resource), ...inNamespace(namespace), `--selector=${SET_LABEL}=${set}`],
     ...['--sort-by=.metadata.creationTimestamp', `-o=go-template=${first}`],
   );
+  const text = [`${lead}.`, 'If this prints nothing, the server has just been replaced, so repeat it:'];
   return { text, commands: [pipe(oldest, [['xargs', '-r', 'kubectl', 'logs', ...flags]])] };
 }
