@@ -58,10 +58,10 @@ t.test('a body that is no AdmissionReview gets a 4xx that names the cause', asyn
 });
 
 t.test('what an API server can send is judged', async (t) => {
-  const pod = deletion('n', {}, { resource: { group: '', resource: 'pods' }, oldObject: 'anything' });
+  const other = deletion('n', {}, { resource: { group: '', resource: 'secrets' }, oldObject: 'anything' });
   for (const body of [
-    pod,
-    `\ufeff${JSON.stringify(pod, null, 2).replaceAll('\n', '\r\n')}`,
+    other,
+    `\ufeff${JSON.stringify(other, null, 2).replaceAll('\n', '\r\n')}`,
     holding('{"__proto__":{"allowed":false},"constructor":{"prototype":1}}'),
     deletion('n', { annotations: { 'argocd.argoproj.io/tracking-id': 7 } }),
     holding('['.repeat(10_000) + ']'.repeat(10_000)),
