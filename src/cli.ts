@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 // Parses arguments. A command's code loads only when it runs, which keeps --help quick.
 import { createRequire } from 'node:module';
+import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { MODES, ON_ERROR } from './admission/modes.js';
 import type { ReportSettings } from './commands/connect.js';
@@ -11,6 +12,9 @@ import { messageOf } from './errors.js';
 import { EXIT, GUARD } from './names.js';
 import { printable } from './output/text.js';
 import { RULES } from './rules/index.js';
+
+// Where no memory limit holds it back, V8 would let over 100 MiB of garbage pile up before it collects any.
+setFlagsFromString('--semi-space-growth-factor=1 --heap-growing-percent=30');
 
 const { version } = createRequire(import.meta.url)('../package.json') as { version: string };
 

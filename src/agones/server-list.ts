@@ -31,4 +31,4 @@ export const listServers = (
   live: LiveReader,
   deadline: Deadline,
   namespace?: string,
-): Promise<ListedServer[]> => readRows(live, deadline, { namespace }, parse);
+): Promise<ListedServer[]> => readRows(live, deadline, { namespace, pageSize: 250 }, parse);

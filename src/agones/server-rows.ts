@@ -14,20 +14,19 @@ export interface RowQuery {
   /** Each row's metadata then has only the name. */
   bare?: boolean;
   selectors?: Record<string, string>;
+  /** Rows with metadata take a few kilobytes each, and only one page is held at a time. */
+  pageSize?: number;
 }
-
-/** Rows with metadata take a few kilobytes each, and only one page is held at a time. */
-const PAGE = '1000';
 
 /** `parse` gives undefined for a row of no interest. */
 export async function readRows<T>(
   live: LiveReader,
   deadline: Deadline,
-  { namespace, bare, selectors }: RowQuery,
+  { namespace, bare, selectors, pageSize = 1000 }: RowQuery,
   parse: (row: ServerRow) => T | undefined,
 ): Promise<T[]> {
   const { resource } = gameServers;
-  const form = bare ? { includeObject: 'None' } : { includeObject: 'Metadata', limit: PAGE };
+  const form = bare ? { includeObject: 'None' } : { includeObject: 'Metadata', limit: String(pageSize) };
   const found: T[] = [];
   let token: string | undefined;
   do {
