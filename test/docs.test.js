@@ -173,3 +173,8 @@ t.test('the README links to every page', async (t) => {
     [],
   );
 });
+
+t.test('each step of the roll-out waits until its mode is in force', async (t) => {
+  const upgrades = read('docs/install.md').match(/^ *helm upgrade .*--set mode=.*$/gm);
+  t.match(upgrades, [/mode=warn --wait$/, /mode=enforce --wait$/]);
+});

@@ -5,7 +5,7 @@ import { text as textOf } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Credentials, type Session } from '../connect/credentials.js';
 import type { ClusterConfig } from '../connect/kubeconfig.js';
-import { timeLeft, within, type Deadline } from '../deadline.js';
+import { after, timeLeft, within, type Deadline } from '../deadline.js';
 import { messageOf } from '../errors.js';
 import { GUARD } from '../names.js';
 import {
@@ -33,6 +33,9 @@ const METHODS: Record<Verb, string> = {
 const RETRY_DELAYS_MS = [0, 100, 400];
 /** So that one wild answer cannot stop a watch for good. */
 const MAX_RETRY_AFTER_MS = 120_000;
+
+/** The API server sends a watch's headers at once. Until one is given up, its cache passes for current. */
+const WATCH_START_MS = 5000;
 
 export interface Reply {
   body: unknown;
@@ -121,7 +124,7 @@ export class ApiClient implements Api {
       const pending = this.credentials.session();
       const session = await pending;
       if (timeLeft(deadline) === 0) throw ApiError.late(call);
-      const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      const answer = new Promise<IncomingMessage>((resolve, reject) => {
         request = (url.startsWith('https:') ? https : http).request(
           url,
           { ...optionsFor(call, session), signal },
@@ -129,6 +132,9 @@ export class ApiClient implements Api {
         );
         request.on('error', reject).end(call.body && JSON.stringify(call.body));
       });
+      const response = await (call.verb === 'watch'
+        ? within(after(WATCH_START_MS), answer, () => ApiError.late(call))
+        : answer);
       const status = response.statusCode ?? 0;
       if (status === 401) this.credentials.expire(pending);
       if (status >= 300) throw await refusalIn(response, call, status);

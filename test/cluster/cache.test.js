@@ -19,6 +19,7 @@ async function cached(t, timing = {}) {
   const server = createServer((request, response) => {
     const query = new URL(request.url, 'http://localhost').searchParams;
     if (state.status) return response.writeHead(state.status).end('refused');
+    if (query.has('watch') && state.hangs-- > 0) return undefined;
     if (query.has('watch'))
       return (
         state.watches.push(Object.assign(response, { from: query.get('resourceVersion') })) &&
@@ -95,6 +96,16 @@ for (const [name, breakIt, cause, timing] of [
     t.match(state.breaks.join(), cause);
   });
 }
+
+t.test('a watch that never starts is given up long before its time', async (t) => {
+  const { state, watch } = await cached(t, { watchMs: 3_000_000 });
+  const stream = await watch(1);
+  state.hangs = 1;
+  stream.write(status(410));
+  await watch(2);
+  t.same([state.lists, state.hangs], [3, -1]);
+  t.match(state.breaks.join(), /did not answer in time/);
+});
 
 t.test('a watch that has run its time goes on from its bookmark', async (t) => {
   const { state, watch } = await cached(t, { watchMs: 9000 });
