@@ -17,6 +17,8 @@ export interface Scalable extends ObjectInfo {
   matches: number;
   /** The count from which `teardown` scaled it down. It stays on one that was scaled up by other means. */
   drainedFrom?: number;
+  /** The ServiceAccount that it names in place of the SDK's. */
+  podAccount?: string;
 }
 
 function parseScalable({ metadata, spec, status }: RawScalable): Scalable {
@@ -27,6 +29,7 @@ function parseScalable({ metadata, spec, status }: RawScalable): Scalable {
     servers: status?.replicas ?? 0,
     matches: (status?.allocatedReplicas ?? 0) + (status?.reservedReplicas ?? 0),
     drainedFrom: /^\d{1,9}$/.test(drainedFrom) ? Number(drainedFrom) : undefined,
+    podAccount: spec?.template?.spec?.template?.spec?.serviceAccountName || undefined,
   });
 }
 
@@ -37,19 +40,16 @@ export interface Fleet extends Scalable {
   /** Whether it has opted in to keeping the count, or out. */
   keepsCount?: boolean;
   mayBeDeleted: boolean;
-  /** The ServiceAccount that it names in place of the SDK's. */
-  podAccount?: string;
 }
 
 export function parseFleet(raw: RawScalable): Fleet {
-  const { metadata, spec } = raw;
+  const { metadata } = raw;
   return Object.assign(parseScalable(raw), {
     operator: operatorOf(metadata),
     replicaOverride: overrideIn(metadata, ALLOW_REPLICA_WRITES),
     hasLastApplied: stringAt(metadata.annotations, LAST_APPLIED) !== undefined,
     keepsCount: keepChoiceIn(metadata.annotations),
     mayBeDeleted: overrideIn(metadata, ALLOW_DELETION).set,
-    podAccount: spec?.template?.spec?.template?.spec?.serviceAccountName || undefined,
   });
 }
 

@@ -67,14 +67,13 @@ export const fleetDetails: Kind<FleetDetail> = {
   },
 };
 
-export type SetDetail = GameServerSet & Detail & { createdAt: number; podAccount?: string };
+export type SetDetail = GameServerSet & Detail & { createdAt: number };
 
 export const setDetails: Kind<SetDetail> = {
   resource: gameServerSets.resource,
   parse: (raw: RawScalable) =>
     Object.assign(parseSet(raw), detailOf(raw), {
       createdAt: Date.parse(raw.metadata.creationTimestamp ?? ''),
-      podAccount: raw.spec?.template?.spec?.template?.spec?.serviceAccountName || undefined,
     }),
 };
 
