@@ -8,12 +8,12 @@ import type { Deployment } from '../kubernetes/deployments.js';
 import { apiServices, type ApiService } from '../kubernetes/services.js';
 import { GUARD } from '../names.js';
 import { noController, readControllers } from './controller.js';
+import { readCrds } from './crds.js';
 import {
   clusterRoleBindings,
   clusterRoles,
   controllers,
   crdMetadata,
-  crds,
   isAgonesDomain,
   priorityClasses,
   renderingOf,
@@ -123,21 +123,6 @@ export async function readInstallation(
   const webhooks = [...seenIn(validating), ...seenIn(mutating)].filter(({ name }) => name !== GUARD);
   const all = { webhooks, apiServices: seenIn(aggregated), crds: seenIn(definitions), controllers: found };
   return installationIn(namespace, all, reads.filter(isUnread));
-}
-
-const wholeCrds = new WeakMap<LiveReader, Crd[]>();
-
-/** A conversion webhook shows only in the whole CRD, which is read once for each resourceVersion. */
-async function readCrds(reader: Reader, live: LiveReader, deadline: Deadline): Promise<Crd[]> {
-  const known = wholeCrds.get(live) ?? [];
-  const reads = (await reader.all(crdMetadata, deadline)).map(
-    async ({ name, resourceVersion }) =>
-      known.find((crd) => crd.name === name && crd.resourceVersion === resourceVersion) ??
-      live.get(crds, deadline, name),
-  );
-  const whole = (await Promise.all(reads)).filter((crd) => crd !== undefined);
-  wholeCrds.set(live, whole);
-  return whole;
 }
 
 /** The rest of an install that is cluster-wide. It blocks nothing, but must go with it. */

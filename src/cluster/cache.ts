@@ -23,6 +23,8 @@ type WatchEvent =
 export class Cache<T> {
   /** False from any break in the watch until a new list is in. */
   current = false;
+  /** Hears of each object that is listed, added or changed. */
+  onStored?(item: T): void;
   private readonly items = new Map<string, T>();
   private readonly index = new Map<string, T[]>();
   private version = '';
@@ -106,6 +108,7 @@ export class Cache<T> {
     } else {
       this.items.set(id, item);
       this.reindex(item, (peers) => [...peers, item]);
+      this.onStored?.(item);
     }
   }
 

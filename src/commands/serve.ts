@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Admission, onErrorOf, type Policy } from '../admission/admit.js';
 import { modeOf } from '../admission/modes.js';
 import { cachedKinds } from '../admission/reads.js';
+import { readCrdsAhead } from '../agones/crds.js';
 import { Cache } from '../cluster/cache.js';
 import { ApiClient } from '../cluster/client.js';
 import { clusterOf } from '../cluster/reader.js';
@@ -51,17 +52,13 @@ export async function serve(settings: ServeSettings, clock?: () => Date): Promis
   const { log, flush } = createLog(settings.logLevel, () => metrics.droppedLogLines.inc());
   const warning = (message: string) => (error: unknown) => log.warn({ cause: messageOf(error) }, message);
   const caches = cachedKinds(RULES).map((kind) => new Cache(api, kind));
+  const cluster = clusterOf(api, caches);
+  readCrdsAhead(caches, cluster.live);
   const events = new EventRecorder(api, warning('could not write an Event'));
   let stopping = false;
 
   const webhook = webhookApp({
-    admission: new Admission(
-      RULES,
-      clusterOf(api, caches),
-      settings,
-      reporter(log, metrics, events),
-      new ObjectWriter(api),
-    ),
+    admission: new Admission(RULES, cluster, settings, reporter(log, metrics, events), new ObjectWriter(api)),
     requireClientCertificate: settings.clientCaFile !== undefined,
     isStopping: () => stopping,
     onRejection(code, cause) {

@@ -75,6 +75,18 @@ t.test('no request reads all GameServers or all Fleets', async (t) => {
   t.equal(lists.length, 2);
 });
 
+t.test("a denial's steps wait for no whole CRD, even after one has changed", async (t) => {
+  const path = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions/fleets.agones.dev';
+  proxy.requests = [];
+  await api.patch(path, { metadata: { annotations: { changed: 'yes' } } });
+  await eventually('it reads the CRD unasked', () => proxy.requests.includes(`GET ${path}`));
+  await eventually('it has the answer', () => proxy.inFlight === 0);
+  proxy.inject('hang', /customresourcedefinitions\//);
+  t.teardown(() => proxy.inject(undefined));
+  const { status } = await ask(deletion('second'), '30s');
+  t.match(status.message, /kubectl delete .*fleets\.agones\.dev/);
+});
+
 t.test('a stalled watch denies nothing that is gone', async (t) => {
   const hook = make.webhookConfiguration('Mutating', 'extra', {
     name: 'x.agones.dev',

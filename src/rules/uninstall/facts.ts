@@ -72,7 +72,7 @@ export async function gather(
     unread: [servers, installs, ...homes].find(isUnread),
   };
   if (!namespace || atLeast(servers) === 0 || (allLeaving(servers) && !isDown)) return facts;
-  const dependents = await readDependents(namespace, cached, live, halfway(deadline));
+  const dependents = await readDependents(namespace, cached, live, deadline);
   return { ...facts, inventory: await readInventory(namespace, dependents, cached, live, halfway(deadline)) };
 }
 

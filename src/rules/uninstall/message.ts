@@ -1,4 +1,4 @@
-import { gapsIn } from '../../agones/dependents.js';
+import { gapsIn, unreadIn } from '../../agones/dependents.js';
 import { describeMatches, hasMatches, type Games } from '../../agones/games.js';
 import { crds } from '../../agones/parts.js';
 import { overrideIn } from '../../cluster/metadata.js';
@@ -60,7 +60,7 @@ export function hookMessage(
     : release && { text: [putBack], commands: [rollBack(release)] };
   const options = { namesWidth: NAMES_WIDTH, keepNamespace: true };
   const plan = inventory && namespacePlan(host ?? infoOf({ name: namespace }), inventory, options);
-  const [gap] = inventory ? gapsIn(inventory) : [];
+  const [gap] = inventory ? [...unreadIn(inventory), ...gapsIn(inventory)] : [];
   return {
     problem: [
       inventory

@@ -102,3 +102,8 @@ t.test("a CRD's denial is short, and says how to restore the controller", async 
     t.match(message, restore);
   }
 });
+
+t.test('a denial that has no steps names the read that failed', async (t) => {
+  const { message } = await judge(creation(hookAccount('n')), busy, { failing: ['apiservices'] });
+  t.match(message, /may be incomplete: cannot list apiservices[^]*No steps are safe/);
+});
