@@ -1,6 +1,7 @@
 // The stages of the acceptance run. Players arrive for the Fleet `busy` throughout, no one plays `quiet`, and `long`
 // has one match that lasts until the drain has waited for it.
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { pathOf } from '../sandbox/http.js';
 import * as make from '../sandbox/objects.js';
 import { eventually } from '../sandbox/processes.js';
@@ -66,7 +67,7 @@ export class Scenario {
       namespace: NAMESPACE,
       fleet: 'busy',
       allocate: askAgones,
-      everyMs: 10_000,
+      gap: () => sleep(10_000),
       playMs: 15_000,
     };
     this.#players = new Arrivals(api, stream);

@@ -1,5 +1,6 @@
 // A real `kubectl drain`, against Agones's disruption budget and two replicas of the guard.
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { commandsIn, startSandbox } from '../sandbox/index.js';
 import { eventually, ROOT } from '../sandbox/processes.js';
@@ -61,7 +62,8 @@ t.test('a drain finishes with players arriving, ends no match and turns no one a
     namespace: 'games',
     fleet: 'busy',
     allocate: takeReadyServer,
-    everyMs: 1500,
+    // A new server takes about eight passes. By the clock alone, players would empty the Fleet on a slow machine.
+    gap: () => Promise.all([sleep(1500), agones.catchUp(4)]),
     playMs: 1500,
   };
   const players = new Arrivals(api, stream);

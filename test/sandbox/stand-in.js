@@ -234,10 +234,10 @@ export class AgonesStandIn {
     return this.plane.api.patch(path, { status: { state: 'Shutdown' } });
   }
 
-  /** Waits until it has acted on all that was there when this was called. */
-  async catchUp() {
+  /** Waits for whole passes. After one, it has acted on all that was there when this was called. */
+  async catchUp(passes = 1) {
     const start = this.#passes;
-    await eventually('the stand-in has made a whole pass', () => this.#passes > start + 1);
+    await eventually('the stand-in has caught up', () => this.#passes > start + passes);
   }
 
   /** It writes nothing during `work`, not even its Deployments' status. */

@@ -53,8 +53,8 @@ export class Arrivals {
   #players = [];
   #arriving;
 
-  /** Players arrive from now on. `allocate` is `askAgones` or `takeReadyServer`. */
-  constructor(api, { namespace, fleet, allocate, everyMs, playMs }) {
+  /** Players arrive from now on. `allocate` is `askAgones` or `takeReadyServer`, and `gap` waits between two. */
+  constructor(api, { namespace, fleet, allocate, gap, playMs }) {
     const play = async (name) => {
       await sleep(playMs);
       await finishMatch(api, namespace, name).then(
@@ -63,7 +63,7 @@ export class Arrivals {
       );
     };
     this.#arriving = (async () => {
-      for (; this.#open; await sleep(everyMs))
+      for (; this.#open; await gap())
         this.#players.push(
           allocate(api, namespace, fleet).then(play, ({ message }) => this.refused.push(message)),
         );
