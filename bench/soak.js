@@ -18,6 +18,8 @@ const MINUTES = scaled(10, 1.5);
 const QUICK_FAULTS = ['reads hang', 'one replica is killed and the other frozen', 'the API server restarts'];
 /** A broken watch is retried within 10 s, so after this every verdict must be right again. */
 const RECOVERY_MS = 11_000;
+/** Long enough for every idle connection to be closed. */
+const IDLE_MS = 150_000;
 
 const sandbox = await startSandbox();
 const { plane, api, agones, guard } = sandbox;
@@ -42,6 +44,9 @@ guard.kubeconfig = plane.writeKubeconfig('proxied', { tokenFile: guard.tokenFile
 await guard.editWebhooks(() => ({ matchConditions: null }));
 const [watched] = [await guard.addReplica(), await guard.addReplica()].map((replica) => replica.ignoreLog());
 await guard.untilAnswering();
+await watched.untilCached();
+const descriptors = () => watched.metric('process_open_fds');
+const openBefore = await descriptors();
 
 const tally = {
   verdicts: 0,
@@ -124,14 +129,8 @@ async function moveAgones() {
 const samples = [];
 const sampling = (async () => {
   for (; going(); await sleep(2000)) {
-    const [resident, descriptors] = await Promise.all(
-      ['process_resident_memory_bytes', 'process_open_fds'].map((name) => watched.metric(name)),
-    );
-    samples.push({
-      minute: MINUTES - (end - performance.now()) / 60_000,
-      resident: resident / 2 ** 20,
-      descriptors,
-    });
+    const resident = (await watched.metric('process_resident_memory_bytes')) / 2 ** 20;
+    samples.push({ minute: MINUTES - (end - performance.now()) / 60_000, resident });
   }
 })();
 
@@ -152,14 +151,16 @@ while (going()) {
 }
 await Promise.all([...writing, sampling]);
 
-const between = (from, to, key) =>
-  Math.round(
-    median(samples.filter(({ minute }) => minute >= from && minute < to).map((sample) => sample[key])),
-  );
-const [memory, descriptors] = ['resident', 'descriptors'].map((key) => [
-  between(0.2 * MINUTES, 0.5 * MINUTES, key),
-  between(0.7 * MINUTES, MINUTES, key),
-]);
+// Under load, two pools of connections rise and fall by dozens. At rest, only a leak stays.
+const idleUntil = performance.now() + IDLE_MS;
+let openAfter;
+while ((openAfter = await descriptors()) > openBefore && performance.now() < idleUntil) await sleep(2000);
+
+const between = (from, to) => {
+  const some = samples.filter(({ minute }) => minute >= from * MINUTES && minute < to * MINUTES);
+  return Math.round(median(some.map(({ resident }) => resident)));
+};
+const memory = [between(0.2, 0.5), between(0.7, 1)];
 const heldUp = agones.deniedWrites();
 const rows = [
   [
@@ -185,7 +186,11 @@ const rows = [
   ['Harmless deletions that were told to try again during those faults', whole(tally.heldInFault), true],
   ...(tally.brokenFaults > 0 ? [['Faults that could not be made or undone', tally.brokenFaults, false]] : []),
   ['Memory in MiB, early and late in the run', memory.join(' and '), memory[1] <= memory[0] * 1.1],
-  ['Open file descriptors, early and late', descriptors.join(' and '), descriptors[1] <= descriptors[0] + 8],
+  [
+    'Open file descriptors at rest, before and after the run',
+    `${openBefore} and ${openAfter}`,
+    openAfter <= openBefore,
+  ],
 ];
 const cells = rows.map(([title, value, good]) => [title, `${value}${good ? '' : ' **failed**'}`]);
 await publish('reliability.md', 'soak', `${setting}\n\n${table(['Figure', 'Measured'], cells)}`);
