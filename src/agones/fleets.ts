@@ -1,5 +1,6 @@
 import type { Kind, RawObject } from '../cluster/kind.js';
 import { LAST_APPLIED, overrideIn, stringAt, type Override, type StringMap } from '../cluster/metadata.js';
+import type { CachedReader } from '../cluster/reader.js';
 import { infoOf, operatorOf, type ObjectInfo } from '../deployers/ownership.js';
 import { ALLOW_DELETION, ALLOW_REPLICA_WRITES, DRAINED_FROM, KEEP_REPLICAS } from '../names.js';
 import { agonesResource, type RawServerSpec } from './game-servers.js';
@@ -69,6 +70,13 @@ export const gameServerSets: Kind<GameServerSet> = {
 };
 
 export const fleets: Kind<Fleet> = { resource: agonesResource('fleets'), parse: parseFleet };
+
+/** Those whose status shows a match, as the cache has them. Undefined while it is not current. */
+export const playedFleets = (cached: CachedReader): Fleet[] | undefined =>
+  cached
+    .cache(fleets)
+    ?.all()
+    .filter(({ matches }) => matches > 0);
 
 export const fleetKey = (namespace: string, fleet: string): string => `${namespace}/${fleet}`;
 

@@ -2,7 +2,7 @@
 import { labelled, metadataOf } from '../cluster/kind.js';
 import { namesOf, type Metadata } from '../cluster/metadata.js';
 import type { LiveReader } from '../cluster/reader.js';
-import type { Deadline } from '../deadline.js';
+import { after, timeLeft, type Deadline } from '../deadline.js';
 import { gameServerSets, type Fleet } from './fleets.js';
 import {
   FLEET_LABEL,
@@ -28,20 +28,28 @@ const asMatch = (row: ServerRow): GameServer | undefined =>
     ? parseGameServer(row)
     : undefined;
 
+/** Undefined where the API server cannot select servers by their state. */
+export const selectMatches = (
+  live: LiveReader,
+  deadline: Deadline,
+  namespace?: string,
+  selectors?: RowQuery['selectors'],
+): Promise<GameServer[] | undefined> =>
+  ifSelectable(live, () =>
+    readRows(live, deadline, { namespace, selectors: { ...selectors, fieldSelector: BY_STATE } }, asMatch),
+  );
+
 /** They may have only their metadata and their state. */
 export async function readMatches(
   live: LiveReader,
   deadline: Deadline,
   namespace?: string,
-  labelSelector?: string,
+  selectors?: RowQuery['selectors'],
 ): Promise<GameServer[]> {
-  const selectors = labelSelector ? { labelSelector } : undefined;
+  const selected = await selectMatches(live, deadline, namespace, selectors);
+  if (selected) return selected;
   const list = (query?: RowQuery): Promise<GameServer[]> =>
     readRows(live, deadline, { namespace, selectors, ...query }, asMatch);
-  const selected = await ifSelectable(live, () =>
-    list({ selectors: { ...selectors, fieldSelector: BY_STATE } }),
-  );
-  if (selected) return selected;
   // Bare rows can prove that there is none, but do not say whose a server is, or whether it is being deleted.
   const rows = await list({ bare: true });
   if (rows.length === 0) return [];
@@ -74,23 +82,31 @@ export async function readSetsOf(
   return namesOf((await Promise.all(reads)).flat().filter(({ fleet }) => fleet === name));
 }
 
-/** Those that the garbage collector would take with these sets. It goes by owners: labels only narrow the search. */
+/** Those that the garbage collector would take with these sets. It goes by owners. */
+export const ownedBy = (sets: string[], servers: GameServer[]): GameServer[] =>
+  servers.filter(({ set = '' }) => sets.includes(set));
+
+/** The matches that these sets own. Labels only narrow the search. */
 export async function readMatchesOf(
   { namespace, fleet, sets }: { namespace: string; fleet?: string; sets: string[] },
   live: LiveReader,
   deadline: Deadline,
 ): Promise<GameServer[]> {
   if (sets.length === 0) return [];
-  // Between them, these leave out only servers that name another Fleet, and not their set.
-  const elsewhere = `${SET_LABEL} notin (${sets.join()})`;
-  const selectors = [
-    `${SET_LABEL} in (${sets.join()})`,
-    `${elsewhere},!${FLEET_LABEL}`,
-    // Without a Fleet, Agones sets that label empty.
-    `${elsewhere},${FLEET_LABEL}=${fleet ?? ''}`,
-  ];
-  const found = await Promise.all(
-    selectors.map((selector) => readMatches(live, deadline, namespace, selector)),
-  );
-  return found.flat().filter(({ set = '' }) => sets.includes(set));
+  const search = async (selectors: RowQuery['selectors']): Promise<GameServer[]> =>
+    ownedBy(sets, await readMatches(live, deadline, namespace, selectors));
+  const quickUntil = after(timeLeft(deadline) / 5);
+  const found = await search({ labelSelector: `${SET_LABEL} in (${sets.join()})` });
+
+  // Before etcd 3.5.13, a live list reads the whole namespace from etcd, and two more would not fit in the time.
+  // The API server's own cache then says whether they are needed. It has had the first list's time to catch up.
+  const isSlow = timeLeft(quickUntil) === 0;
+  const relabelled = async (rest: string): Promise<GameServer[]> => {
+    const labelSelector = `${SET_LABEL} notin (${sets.join()}),${rest}`;
+    if (isSlow && (await search({ labelSelector, resourceVersion: '0' })).length === 0) return [];
+    return search({ labelSelector });
+  };
+  // These leave out only servers that name another Fleet. Without a Fleet, Agones sets that label empty.
+  const more = await Promise.all([`!${FLEET_LABEL}`, `${FLEET_LABEL}=${fleet ?? ''}`].map(relabelled));
+  return [...found, ...more.flat()];
 }

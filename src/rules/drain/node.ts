@@ -1,7 +1,7 @@
 // Deleting a Node takes its pods with it, and no disruption budget is asked.
 import { z } from 'zod';
 import { DRAIN_MINUTES } from '../../actions/drain-games.js';
-import { fleets } from '../../agones/fleets.js';
+import { playedFleets } from '../../agones/fleets.js';
 import { describeMatches } from '../../agones/games.js';
 import { readMatchesOn } from '../../agones/matches.js';
 import { overrideIn, type Metadata } from '../../cluster/metadata.js';
@@ -86,11 +86,7 @@ export async function gatherNode(
 
 /** A Fleet's status does not say where its matches run, so it may be any Node. */
 export function nodeAtStake({ node, passes }: NodeDeletion, cached: CachedReader): Target | undefined {
-  const seemsPlayed = cached
-    .cache(fleets)
-    ?.all()
-    .some(({ matches }) => matches > 0);
-  return seemsPlayed && !passes ? one(nodes, node) : undefined;
+  return !passes && playedFleets(cached)?.length ? one(nodes, node) : undefined;
 }
 
 export function checkNode({ node, passes }: NodeDeletion, { matches, unread }: NodeFacts): Verdict {

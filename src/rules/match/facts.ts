@@ -1,10 +1,10 @@
 // Looks for matches among the GameServers themselves, since a status lags.
 import { autoscalers } from '../../agones/autoscalers.js';
 import { isCachedController, isController, noController } from '../../agones/controller.js';
-import { fleets, parseFleet, type Fleet } from '../../agones/fleets.js';
+import { fleets, parseFleet, playedFleets, type Fleet } from '../../agones/fleets.js';
 import type { GameServer } from '../../agones/game-servers.js';
 import { gamesOf, type Games } from '../../agones/games.js';
-import { readMatchesOf, readSetsOf } from '../../agones/matches.js';
+import { ownedBy, readMatchesOf, readSetsOf, selectMatches } from '../../agones/matches.js';
 import { controllers } from '../../agones/parts.js';
 import { overrideIn, type Override } from '../../cluster/metadata.js';
 import type { Cluster, LiveReader } from '../../cluster/reader.js';
@@ -36,7 +36,7 @@ export async function gather(
   if (isCachedController(user, cluster)) return { matches: [], byController: true };
 
   const [matches, namespace, byController, scalers, installs] = await Promise.all([
-    attempt(matchesOf(deletion, live, deadline)),
+    attempt(matchesOf(deletion, cluster, deadline)),
     attempt(live.get(namespaces, deadline, object.namespace)),
     attempt(isController(user, cluster, deadline)),
     // These two only shape the steps.
@@ -57,18 +57,25 @@ export async function gather(
   };
 }
 
+/** Up to this many matches of other Fleets cost less to read than to leave out by their labels. */
+const FEW_OTHERS = 200;
+
 async function matchesOf(
   { kind, object }: GameDeletion,
-  live: LiveReader,
+  { cached, live }: Cluster,
   deadline: Deadline,
 ): Promise<GameServer[]> {
   if (kind === 'GameServer') return [object];
   const { name, namespace } = object;
-  const owners =
-    kind === 'Fleet'
-      ? { fleet: name, sets: await readSetsOf(object, live, deadline) }
-      : { fleet: object.fleet, sets: [name] };
-  return readMatchesOf({ namespace, ...owners }, live, deadline);
+  const fleet = kind === 'Fleet' ? name : object.fleet;
+  const others = playedFleets(cached)
+    ?.filter((each) => each.namespace === namespace && each.name !== fleet)
+    .reduce((sum, { matches }) => sum + matches, 0);
+  const [sets, all] = await Promise.all([
+    kind === 'Fleet' ? readSetsOf(object, live, deadline) : [name],
+    others !== undefined && others <= FEW_OTHERS ? selectMatches(live, deadline, namespace) : undefined,
+  ]);
+  return all ? ownedBy(sets, all) : readMatchesOf({ namespace, fleet, sets }, live, deadline);
 }
 
 /** Only the steps need it, so its name will do if it cannot be read. */

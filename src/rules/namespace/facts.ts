@@ -2,7 +2,7 @@
 import { autoscalers } from '../../agones/autoscalers.js';
 import { allocationPolicies, type Caller } from '../../agones/callers.js';
 import { readDependents, readInventory, type Dependents, type Inventory } from '../../agones/dependents.js';
-import { fleets } from '../../agones/fleets.js';
+import { playedFleets } from '../../agones/fleets.js';
 import { gameServers } from '../../agones/game-servers.js';
 import {
   apiServiceCalls,
@@ -142,10 +142,5 @@ export function seemsToHaveMatch(own: Namespace, cached: CachedReader): boolean 
     .cache(controllers)
     ?.all()
     .some(({ namespace }) => namespace === name);
-  return (
-    cached
-      .cache(fleets)
-      ?.all()
-      .some(({ namespace, matches }) => matches > 0 && (hosts || namespace === name)) ?? false
-  );
+  return playedFleets(cached)?.some(({ namespace }) => hosts || namespace === name) ?? false;
 }

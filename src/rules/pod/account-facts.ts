@@ -1,7 +1,7 @@
 // Finds the matches whose pods run as an account, and the Fleets that would start more.
 import { autoscalers, namesFleet, type Autoscaler } from '../../agones/autoscalers.js';
 import { isController, noController } from '../../agones/controller.js';
-import { fleets, type Fleet } from '../../agones/fleets.js';
+import { fleets, playedFleets, type Fleet } from '../../agones/fleets.js';
 import { gamePods, runs } from '../../agones/game-pods.js';
 import type { GameServer } from '../../agones/game-servers.js';
 import { readMatches } from '../../agones/matches.js';
@@ -151,9 +151,6 @@ export function accountAtStake(deletion: AccountDeletion, cached: CachedReader):
   const installs = cached.cache(controllers)?.all() ?? [];
   if (!concernsSdk(deletion, installs) || installs.some(({ account }) => account === deletion.user))
     return undefined;
-  const seemsPlayed = cached
-    .cache(fleets)
-    ?.all()
-    .some((fleet) => fleet.matches > 0 && isUsedBy(deletion, fleet, installs));
+  const seemsPlayed = playedFleets(cached)?.some((fleet) => isUsedBy(deletion, fleet, installs));
   return seemsPlayed ? deletion.target : undefined;
 }

@@ -1,7 +1,7 @@
 // Deleting a game pod ends its match, and no disruption budget is asked.
 import { z } from 'zod';
 import { DRAIN_MINUTES } from '../../actions/drain-games.js';
-import { fleets } from '../../agones/fleets.js';
+import { playedFleets } from '../../agones/fleets.js';
 import { gamePods, parseGamePod, runs, type GamePod } from '../../agones/game-pods.js';
 import { gameServers, isMatch, type GameServer } from '../../agones/game-servers.js';
 import { overrideIn } from '../../cluster/metadata.js';
@@ -121,12 +121,8 @@ const denialMessage = (pod: GamePod, server: GameServer, mistakes: string[]): Me
 /** A pod has none of its Fleet's labels, but its name starts with the Fleet's. */
 export function podAtStake({ pod, passes }: PodDeletion, cached: CachedReader): Target | undefined {
   if (passes) return undefined;
-  const seemsPlayed = cached
-    .cache(fleets)
-    ?.all()
-    .some(
-      ({ namespace, name, matches }) =>
-        matches > 0 && namespace === pod.namespace && pod.name.startsWith(`${name}-`),
-    );
+  const seemsPlayed = playedFleets(cached)?.some(
+    ({ namespace, name }) => namespace === pod.namespace && pod.name.startsWith(`${name}-`),
+  );
   return seemsPlayed ? one(gamePods, pod) : undefined;
 }

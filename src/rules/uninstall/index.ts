@@ -1,7 +1,7 @@
 // Agones's CRDs may not be deleted, nor `helm uninstall` begin, while any GameServer exists. The rest of an
 // install comes back with a re-apply, and upgrades delete parts of it for good reasons, so that is never judged.
 import { autoscalers } from '../../agones/autoscalers.js';
-import { fleets, gameServerSets } from '../../agones/fleets.js';
+import { fleets, gameServerSets, playedFleets } from '../../agones/fleets.js';
 import { gameServers } from '../../agones/game-servers.js';
 import { INSTALLATION_KINDS, ROLE_AND_PRIORITY_KINDS } from '../../agones/installation.js';
 import { crds } from '../../agones/parts.js';
@@ -34,13 +34,7 @@ export const uninstallRule: Rule<Removal, UninstallFacts | Exemption> = {
   check,
   fix: () => say('Remove the games first, with `agones-guard teardown`.'),
   atStake: ({ of, object, override }, cached) =>
-    of === 'crd' &&
-    !object.deleting &&
-    !override.set &&
-    cached
-      .cache(fleets)
-      ?.all()
-      .some(({ matches }) => matches > 0)
+    of === 'crd' && !object.deleting && !override.set && playedFleets(cached)?.length
       ? one(crds, object)
       : undefined,
 };

@@ -165,6 +165,52 @@ t.test('an idle Fleet is proven idle without reading one whole server', async (t
   }
 });
 
+t.test("it reads all of the namespace's matches in one list, unless other Fleets have many", async (t) => {
+  for (const [allocatedReplicas, byLabel] of [
+    [200, [false]],
+    [201, [true, true, true]],
+  ]) {
+    const other = fleetWith('n', 'other', ['Allocated'], { allocatedReplicas });
+    const objects = [...busy, ...other];
+    const { calls, reason } = await judge(removal(fleet), objects, { cached: [...base, ...objects] });
+    const lists = calls.filter((call) => /gameservers\?/.test(call));
+    t.same(
+      [reason, lists.map((call) => call.includes('labelSelector'))],
+      ['deleting the Fleet ends 1 match', byLabel],
+    );
+  }
+});
+
+t.test('where a live list is slow, it sends one unless a match has been relabelled', async (t) => {
+  const isLive = (call) => /gameservers\?/.test(call) && !call.includes('resourceVersion=0');
+  const before = ({ asTable, query }) => {
+    // The clock, and not the test, waits for two seconds.
+    if (asTable && query.labelSelector.includes(' in (')) late += 2000;
+  };
+  let late = 0;
+  const now = performance.now.bind(performance);
+  t.capture(performance, 'now', () => now() + late);
+  const other = make.gameServer('n', 'lone', 'Allocated');
+  for (const [servers, decision, lists] of [
+    [[ready, other], 'allow', 1],
+    [[match], 'deny', 1],
+    [[withMetadata(match, { labels: {} })], 'deny', 2],
+    [[withMetadata(match, { labels: { 'agones.dev/fleet': 'arena' } })], 'deny', 2],
+  ]) {
+    const verdict = await judge(removal(fleet), [fleet, set, ...servers], { before, timeMs: 7000 });
+    t.same([verdict.decision, verdict.calls.filter(isLive).length], [decision, lists]);
+  }
+});
+
+t.test('where it is quick, every list is live', async (t) => {
+  const { calls } = await judge(removal(fleet), [fleet, set, ready], { timeMs: 60_000 });
+  const lists = calls.filter((call) => /gameservers\?/.test(call));
+  t.same(
+    lists.map((call) => call.includes('resourceVersion')),
+    [false, false, false],
+  );
+});
+
 t.test('it gives the true number of matches', async (t) => {
   for (const count of [3, 120, 2500])
     for (const selectable of [true, false]) {
