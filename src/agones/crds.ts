@@ -1,26 +1,33 @@
 // A conversion webhook shows only in the whole CRD, which is large. So each is read once for each resourceVersion.
 import type { Cache } from '../cluster/cache.js';
+import { ApiError } from '../cluster/call.js';
 import type { LiveReader, Reader } from '../cluster/reader.js';
 import { attempt } from '../cluster/unread.js';
-import { after, type Deadline } from '../deadline.js';
+import { after, within, type Deadline } from '../deadline.js';
 import { crdMetadata, crds, type Crd } from './parts.js';
 
-const READ_AHEAD_MS = 30_000;
+const READ_AHEAD_MS = 10_000;
 
-const remembered = new WeakMap<LiveReader, Map<string, Crd | undefined>>();
+interface LastRead {
+  version?: string;
+  /** It may still be under way, or have failed. */
+  crd: Promise<Crd | undefined>;
+}
 
-async function readWhole(
+const reads = new WeakMap<LiveReader, Map<string, LastRead>>();
+
+function readWhole(
   { name, resourceVersion }: Crd,
   live: LiveReader,
   deadline: Deadline,
 ): Promise<Crd | undefined> {
-  const known = remembered.get(live) ?? new Map<string, Crd | undefined>();
-  remembered.set(live, known);
+  const known = reads.get(live) ?? new Map<string, LastRead>();
+  reads.set(live, known);
+  const readNow = (): Promise<Crd | undefined> => live.get(crds, deadline, name);
   const last = known.get(name);
-  if (last && last.resourceVersion === resourceVersion) return last;
-  const crd = await live.get(crds, deadline, name);
-  known.set(name, crd);
-  return crd;
+  const crd = last && last.version === resourceVersion ? last.crd.catch(readNow) : readNow();
+  known.set(name, { version: resourceVersion, crd });
+  return within(deadline, crd, () => ApiError.late({ verb: 'get', resource: crds.resource, name }));
 }
 
 export async function readCrds(reader: Reader, live: LiveReader, deadline: Deadline): Promise<Crd[]> {

@@ -2,6 +2,7 @@
 import { labelled, metadataOf } from '../cluster/kind.js';
 import { namesOf, type Metadata } from '../cluster/metadata.js';
 import type { LiveReader } from '../cluster/reader.js';
+import { attempt, seenIn } from '../cluster/unread.js';
 import { after, timeLeft, type Deadline } from '../deadline.js';
 import { gameServerSets, type Fleet } from './fleets.js';
 import {
@@ -86,11 +87,15 @@ export async function readSetsOf(
 export const ownedBy = (sets: string[], servers: GameServer[]): GameServer[] =>
   servers.filter(({ set = '' }) => sets.includes(set));
 
-/** The matches that these sets own. Labels only narrow the search. */
+/**
+ * The matches that these sets own. Labels only narrow the search. With `anyWillDo`, those that it has found are
+ * given even if the search for relabelled ones then fails.
+ */
 export async function readMatchesOf(
   { namespace, fleet, sets }: { namespace: string; fleet?: string; sets: string[] },
   live: LiveReader,
   deadline: Deadline,
+  { anyWillDo = false } = {},
 ): Promise<GameServer[]> {
   if (sets.length === 0) return [];
   const search = async (selectors: RowQuery['selectors']): Promise<GameServer[]> =>
@@ -99,7 +104,7 @@ export async function readMatchesOf(
   const found = await search({ labelSelector: `${SET_LABEL} in (${sets.join()})` });
 
   // Before etcd 3.5.13, a live list reads the whole namespace from etcd, and two more would not fit in the time.
-  // The API server's own cache then says whether they are needed. It has had the first list's time to catch up.
+  // The API server's own cache then says whether they are needed. That can lag, and it answers in one page.
   const isSlow = timeLeft(quickUntil) === 0;
   const relabelled = async (rest: string): Promise<GameServer[]> => {
     const labelSelector = `${SET_LABEL} notin (${sets.join()}),${rest}`;
@@ -107,6 +112,8 @@ export async function readMatchesOf(
     return search({ labelSelector });
   };
   // These leave out only servers that name another Fleet. Without a Fleet, Agones sets that label empty.
-  const more = await Promise.all([`!${FLEET_LABEL}`, `${FLEET_LABEL}=${fleet ?? ''}`].map(relabelled));
-  return [...found, ...more.flat()];
+  const searches = [`!${FLEET_LABEL}`, `${FLEET_LABEL}=${fleet ?? ''}`].map(relabelled);
+  const more =
+    anyWillDo && found.length > 0 ? searches.map(async (each) => seenIn(await attempt(each))) : searches;
+  return [...found, ...(await Promise.all(more)).flat()];
 }

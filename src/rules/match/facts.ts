@@ -75,7 +75,9 @@ async function matchesOf(
     kind === 'Fleet' ? readSetsOf(object, live, deadline) : [name],
     others !== undefined && others <= FEW_OTHERS ? selectMatches(live, deadline, namespace) : undefined,
   ]);
-  return all ? ownedBy(sets, all) : readMatchesOf({ namespace, fleet, sets }, live, deadline);
+  return all
+    ? ownedBy(sets, all)
+    : readMatchesOf({ namespace, fleet, sets }, live, deadline, { anyWillDo: true });
 }
 
 /** Only the steps need it, so its name will do if it cannot be read. */

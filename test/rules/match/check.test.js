@@ -219,19 +219,32 @@ t.test('it gives the true number of matches', async (t) => {
         ...Array(count).fill('Allocated'),
       ]);
       objects.at(-1).metadata = { ...objects.at(-1).metadata, ...DELETING };
-      const { reason } = await judge(removal(fleet), objects, { selectable, timeMs: 60_000 });
-      t.equal(reason, `deleting the Fleet ends ${(count - 1).toLocaleString('en-US')} matches`);
+      for (const cached of [undefined, base]) {
+        const { reason } = await judge(removal(fleet), objects, { cached, selectable, timeMs: 60_000 });
+        t.equal(reason, `deleting the Fleet ends ${(count - 1).toLocaleString('en-US')} matches`);
+      }
     }
 });
 
 t.test('a failed read allows, even with --on-error deny', async (t) => {
   for (const plural of ['gameservers', 'gameserversets', 'namespaces']) {
-    t.match(await judge(removal(fleet), busy, { failing: [plural], onError: 'deny' }), {
-      allowed: true,
-      decision: 'unchecked',
-    });
+    for (const cached of [undefined, base])
+      t.match(await judge(removal(fleet), busy, { cached, failing: [plural], onError: 'deny' }), {
+        allowed: true,
+        decision: 'unchecked',
+      });
   }
 });
+
+t.test(
+  'where the search for relabelled servers fails, a match still counts, and "none" does not',
+  async (t) => {
+    const before = ({ query }) =>
+      query?.labelSelector?.includes('notin') && Promise.reject(new Error('refused'));
+    t.match(await judge(removal(fleet), busy, { before }), { decision: 'deny' });
+    t.match(await judge(removal(fleet), [fleet, set, ready], { before }), { decision: 'unchecked' });
+  },
+);
 
 t.test('it only warns until it is turned on, and says how', async (t) => {
   const objects = [...busy, ...base];
