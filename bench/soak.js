@@ -18,8 +18,8 @@ const MINUTES = scaled(10, 1.5);
 const QUICK_FAULTS = ['reads hang', 'one replica is killed and the other frozen', 'the API server restarts'];
 /** A broken watch is retried within 10 s, so after this every verdict must be right again. */
 const RECOVERY_MS = 11_000;
-/** Long enough for every idle connection to be closed. */
-const IDLE_MS = 150_000;
+/** The API server closes an idle connection after 90 s. */
+const IDLE_MS = 110_000;
 
 const sandbox = await startSandbox();
 const { plane, api, agones, guard } = sandbox;
@@ -44,9 +44,17 @@ guard.kubeconfig = plane.writeKubeconfig('proxied', { tokenFile: guard.tokenFile
 await guard.editWebhooks(() => ({ matchConditions: null }));
 const [watched] = [await guard.addReplica(), await guard.addReplica()].map((replica) => replica.ignoreLog());
 await guard.untilAnswering();
+
+/** Under load, two pools of connections rise and fall by dozens. At rest, only a leak stays. */
+async function descriptorsAtRest() {
+  let fewest = Infinity;
+  for (const until = performance.now() + IDLE_MS; performance.now() < until; await sleep(2000))
+    fewest = Math.min(fewest, await watched.metric('process_open_fds'));
+  return fewest;
+}
+
 await watched.untilCached();
-const descriptors = () => watched.metric('process_open_fds');
-const openBefore = await descriptors();
+const openBefore = await descriptorsAtRest();
 
 const tally = {
   verdicts: 0,
@@ -151,10 +159,7 @@ while (going()) {
 }
 await Promise.all([...writing, sampling]);
 
-// Under load, two pools of connections rise and fall by dozens. At rest, only a leak stays.
-const idleUntil = performance.now() + IDLE_MS;
-let openAfter;
-while ((openAfter = await descriptors()) > openBefore && performance.now() < idleUntil) await sleep(2000);
+const openAfter = await descriptorsAtRest();
 
 const between = (from, to) => {
   const some = samples.filter(({ minute }) => minute >= from * MINUTES && minute < to * MINUTES);
@@ -189,7 +194,7 @@ const rows = [
   [
     'Open file descriptors at rest, before and after the run',
     `${openBefore} and ${openAfter}`,
-    openAfter <= openBefore,
+    openAfter > 0 && openAfter <= openBefore,
   ],
 ];
 const cells = rows.map(([title, value, good]) => [title, `${value}${good ? '' : ' **failed**'}`]);
