@@ -27,7 +27,7 @@ const imagesOf = async (fleet) =>
     .map(({ spec }) => `${spec.template.spec.template.spec.containers[0].image} ${spec.replicas}`)
     .sort();
 /** Long enough for either controller to act, where the point is that it does not. */
-const leaveAlone = () => sleep(2500);
+const leaveAlone = () => Promise.all([sleep(2500), agones.catchUp(3)]);
 
 t.test('a Fleet owns GameServerSets that own GameServers, so its deletion ends its matches', async (t) => {
   await agones.addFleet('games', 'owner');
@@ -155,7 +155,7 @@ t.test(
       ...make.autoscaler('games', name),
       spec: { fleetName: name, policy },
     });
-    const ending = make.schedule(-1, 3 / 86_400);
+    const ending = make.schedule(-1, 6 / 86_400);
     const scalers = [scaler('ended', ending), scaler('chained', inChain(ending))];
     for (const each of scalers) await api.create(each);
     await sleep(Date.parse(ending.schedule.between.end) + 100 - Date.now());

@@ -35,6 +35,7 @@ t.test('a healthy cluster has no findings, without Agones or with it', async (t)
 t.test('a deleted binding comes before the symptoms that it causes', async (t) => {
   await plane.must('kubectl delete clusterrolebinding agones-controller-access');
   await untilAvailable(false);
+  await agones.catchUp();
   const report = await diagnose(plane);
   t.same(
     [report.code, report.ids],
@@ -172,11 +173,13 @@ t.test('after `kubectl delete -f install.yaml` with a match, it says what each c
   await agones.install();
   await agones.addFleet('games', 'arena');
   await agones.addFleet('default', 'lobby', { replicas: 1 });
-  const match = await agones.allocate('games', 'arena');
+  await agones.allocate('games', 'arena');
   await agones.kill();
   const input = asList(await agones.manifests('agones-system'));
   await plane.must('kubectl delete --wait=false --ignore-not-found -f -', { input });
-  await eventually('the match is held', async () => (await api.get(match)).metadata.deletionTimestamp);
+  await eventually('every server is held', async () =>
+    (await api.list('/apis/agones.dev/v1/gameservers')).every(({ metadata }) => metadata.deletionTimestamp),
+  );
 
   const { findings } = await diagnose(plane);
   t.match(findings, [{ object: 'Namespace/default' }, { object: 'Namespace/games' }]);
@@ -185,6 +188,7 @@ t.test('after `kubectl delete -f install.yaml` with a match, it says what each c
     /Installing Agones now would end their matches too.*This ends 1 match on deleted.*install it only now/,
   );
   await repair(plane, ...findings);
+  await agones.untilCrdsHaveGone();
   await agones.install();
   await agones.addFleet('games', 'again');
   await plane.apply(make.disruptionBudget('games'));

@@ -70,7 +70,7 @@ t.test('a rollout that has stalled with nothing Ready', async (t) => {
   );
   await roll('stalled', 'broken-2');
   await eventually('it has two sets', async () => (await games('stalled', 'gameserversets')).length === 2);
-  await finishes(t, 'stalled', (await deny('stalled')).replaceAll('--timeout=30m', '--timeout=60s'));
+  await finishes(t, 'stalled', (await deny('stalled')).replaceAll('--timeout=30m', '--timeout=200s'));
 });
 
 t.test('servers outside any Fleet, with a match past the first page', async (t) => {

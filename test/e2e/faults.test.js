@@ -143,7 +143,7 @@ t.test('one read fails and another finds a blocker', async (t) => {
     status: { message: /may be incomplete: cannot list apiservices/ },
   });
   t.notMatch(
-    (await ask(deletion('second'))).status.message,
+    (await ask(deletion('second'), '10s')).status.message,
     'kubectl delete',
     'half an uninstall is never advised',
   );

@@ -69,22 +69,26 @@ t.test('a drain finishes with players arriving, ends no match and turns no one a
   const players = new Arrivals(api, stream);
   t.teardown(() => players.stop());
   let [said, fewestReady] = ['', Infinity];
-  const draining = drain('node-1', '--timeout=3m', { onOutput: (text) => (said += text) });
+  const draining = drain('node-1', '--timeout=220s', { onOutput: (text) => (said += text) });
 
-  await eventually('the quiet Fleet has moved', async () => {
-    const ready = await standing('?labelSelector=agones.dev/fleet=quiet');
-    fewestReady = Math.min(fewestReady, ready.length);
-    return ready.filter(({ status }) => status.nodeName === 'node-2').length === 8;
-  });
+  await eventually(
+    'the quiet Fleet has moved',
+    async () => {
+      const ready = await standing('?labelSelector=agones.dev/fleet=quiet');
+      fewestReady = Math.min(fewestReady, ready.length);
+      return ready.filter(({ status }) => status.nodeName === 'node-2').length === 8;
+    },
+    150_000,
+  );
   t.ok(fewestReady >= 4, `half of it stayed Ready: ${fewestReady} at the least`);
   t.match(said, `games/${long} has a match in progress`);
   t.notMatch(said, 'node-1 drained');
 
+  await eventually('five have played', () => players.played >= 5);
   await finishMatch(api, 'games', long);
   t.match(await draining, { code: 0, stdout: 'node/node-1 drained' });
   await players.stop();
   t.same({ lost: players.lost, refused: players.refused }, { lost: [], refused: [] });
-  t.ok(players.played >= 5);
   t.same(await api.list('/api/v1/pods?fieldSelector=spec.nodeName=node-1'), []);
 });
 

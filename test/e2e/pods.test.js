@@ -76,6 +76,10 @@ t.test('a Node under a match is denied, and the printed drain waits for the matc
   await endMatch(match);
   t.match(await running, [{ code: 0, stderr: `games/${match} has a match in progress` }, { code: 0 }]);
   await plane.must(deletion);
+  await eventually('two servers are Ready again', async () => {
+    const servers = await api.list(SERVERS);
+    return servers.length === 2 && servers.every(({ status }) => status.state === 'Ready');
+  });
   t.same(
     (await api.list(SERVERS)).map(({ status }) => status.nodeName),
     ['node-2', 'node-2'],

@@ -77,6 +77,7 @@ for (const helm of ['helm', 'helm3']) {
       plane,
       helm === 'helm' ? steps : [...steps.slice(0, -1), { text: '', commands: [run('uninstall')] }],
     );
+    await agones.untilCrdsHaveGone();
     t.same(await leftovers(plane), []);
   });
 }

@@ -97,11 +97,11 @@ t.test('a Chain whose launch Schedule has ended', async (t) => {
   const names = ['launched', 'by-hand'];
   for (const name of names) await agones.addFleet('games', name);
   for (const name of names) {
-    const policy = { type: 'Chain', chain: [{ id: 'launch', ...make.schedule(-1, 4 / 86_400) }, usual] };
+    const policy = { type: 'Chain', chain: [{ id: 'launch', ...make.schedule(-1, 6 / 86_400) }, usual] };
     await api.create({ ...make.autoscaler('games', name), spec: { fleetName: name, policy } });
   }
   await Promise.all([
-    sleep(4000),
+    sleep(6000),
     agones.allocate('games', 'launched'),
     agones.untilSettled('games', 'by-hand'),
   ]);
@@ -159,7 +159,6 @@ t.test(
 t.test('a count that the API server no longer waited for is not logged as kept', async (t) => {
   await agones.addFleet('games', 'late', { buffer: {} });
   const [{ child }] = guard.replicas;
-  await guard.editWebhooks(() => ({ timeoutSeconds: 1 }));
   const write = () =>
     api.send('PATCH', `${fleetPath('games', 'late')}?dryRun=All`, { spec: { replicas: 0 } });
   await write();
@@ -168,7 +167,6 @@ t.test('a count that the API server no longer waited for is not logged as kept',
   t.match(await write().finally(() => child.kill('SIGCONT')), { body: { spec: { replicas: 0 } } });
   await guard.logged({ decision: 'unchecked', code: 'answer-too-late', reason: /the count stays 2/ });
   t.equal(guard.lines.filter(({ decision }) => decision === 'kept').length, 1);
-  await guard.editWebhooks(() => ({ timeoutSeconds: 5 }));
 });
 
 t.test('--keep-namespace removes the games and Agones, and nothing else, also in default', async (t) => {

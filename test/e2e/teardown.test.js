@@ -87,7 +87,7 @@ t.test('after a timeout, and after Ctrl-C, its commands restore service', async 
 });
 
 t.test('on a terminal it asks, and shows the matches that are left', async (t) => {
-  const command = 'agones-guard teardown games --fleet lobby --timeout 2s';
+  const command = 'agones-guard teardown games --fleet lobby';
   const line =
     process.platform === 'linux'
       ? `script -qc 'stty cols 120 rows 40; ${command}' /dev/null`
@@ -99,6 +99,8 @@ t.test('on a terminal it asks, and shows the matches that are left', async (t) =
   await eventually('it asks', () => screen.includes('Go on?'));
   t.match(screen, 'This removes Fleet games/lobby in context sandbox. It ends no match.');
   child.stdin.write('y\r');
+  await eventually('it waits', () => screen.includes('1 match left'));
+  child.stdin.write('\x03');
   await child.exited;
   t.match(screen, /0:0\d {2}Wait until fleets lobby[^]*games\/lobby: 1 match left/);
 

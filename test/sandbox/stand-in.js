@@ -94,6 +94,16 @@ export class AgonesStandIn {
     await this.plane.restartControllers();
   }
 
+  /** Those that are being deleted. Helm does not wait for them. */
+  async untilCrdsHaveGone() {
+    const accept = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
+    const client = this.plane.client(this.plane.token, { accept });
+    await eventually('no CRD is being deleted', async () => {
+      const crds = await client.list('/apis/apiextensions.k8s.io/v1/customresourcedefinitions');
+      return !crds.some(({ metadata }) => metadata.deletionTimestamp);
+    });
+  }
+
   /** Changes the kind of the installed GameServer CRD, as an upgrade or a downgrade of Agones would. */
   async setSelectable(selectable) {
     const { api } = this.plane;
