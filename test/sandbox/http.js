@@ -83,7 +83,8 @@ function clientOver(agent, server, headers) {
   return {
     send,
     get: (path) => checked(send('GET', path), () => undefined),
-    list: async (path) => (await checked(send('GET', path), () => ({ items: [] }))).items,
+    // An empty list of metadata has null for its items.
+    list: async (path) => (await checked(send('GET', path), () => ({ items: [] }))).items ?? [],
     create: (object) => checked(send('POST', collectionOf(object), object)),
     put: (path, object) => checked(send('PUT', path, object)),
     patch: (path, patch, type) => checked(send('PATCH', path, patch, type)),
