@@ -34,7 +34,7 @@ export function crdMessage(
       `CRD ${object.name} stays, since ${describeGames(games)} would go with Agones's CRDs.`,
       ...overrideMistake(ALLOW_DELETION, override),
     ],
-    lead: "The same command may have removed Agones's controller and the games' account. Matches go on, but cannot report their end, and no new one starts.",
+    lead: "The same command may have removed Agones's controller and the games' account. If so, no new match starts, and those that go on cannot report their end.",
     steps: [
       owner ? callOff(owner, object.release, 'To restore it,') : reapply(object, 'To restore it,'),
       say(advice),
