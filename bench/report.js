@@ -96,7 +96,7 @@ function targets(figures, size) {
   });
   return [
     '## Targets',
-    'Where a row covers several requests, it gives the worst of them.',
+    'Where a row covers several requests, it gives the worst of them. A figure is judged before it is rounded.',
     table(['Case', 'Target', 'Measured', 'Result'], rows),
   ];
 }
