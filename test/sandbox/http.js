@@ -83,8 +83,8 @@ function clientOver(agent, server, headers) {
   return {
     send,
     get: (path) => checked(send('GET', path), () => undefined),
-    // An empty list of metadata has null for its items.
-    list: async (path) => (await checked(send('GET', path), () => ({ items: [] }))).items ?? [],
+    // A resource that is not served has no items, and an empty list of metadata has null.
+    list: async (path) => (await checked(send('GET', path), () => ({}))).items ?? [],
     create: (object) => checked(send('POST', collectionOf(object), object)),
     put: (path, object) => checked(send('PUT', path, object)),
     patch: (path, patch, type) => checked(send('PATCH', path, patch, type)),
