@@ -1,13 +1,13 @@
 // Puts every contender into one cluster. A label on an object says whose it is.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { CATALOGUE } from '../test/sandbox/catalogue.js';
+import { CATALOGUE } from '../test/sandbox/programs/catalogue.js';
 import { LOCAL_SERVICE } from '../test/sandbox/control-plane.js';
 import { CONFIGURATION, MUTATIONS } from '../test/sandbox/guard.js';
 import * as make from '../test/sandbox/objects.js';
 import { reservePort } from '../test/sandbox/ports.js';
 import { start } from '../test/sandbox/processes.js';
-import { provide } from '../test/sandbox/programs.js';
+import { provide } from '../test/sandbox/programs/programs.js';
 
 export const CONTENDERS = {
   none: 'No guard',

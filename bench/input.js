@@ -1,6 +1,6 @@
 // `npm run bench:input`, on Linux. docs/reliability.md describes the method.
-import { COSTLY_BODIES } from '../test/support/costly-bodies.js';
-import { offlineGuard, POD_SIZED } from '../test/support/offline-guard.js';
+import { COSTLY_BODIES } from '../test/support/offline/costly-bodies.js';
+import { offlineGuard, POD_SIZED } from '../test/support/offline/offline-guard.js';
 import { post } from '../test/support/reviews.js';
 import { describeMachine, publish, table } from './docs.js';
 import { timed } from './statistics.js';

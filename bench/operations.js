@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CONFIGURATION, DEPLOYMENT, SECRET } from '../test/sandbox/guard.js';
 import { eventually, start } from '../test/sandbox/processes.js';
-import { reportReplicas } from '../test/sandbox/stand-in.js';
+import { reportReplicas } from '../test/sandbox/agones/stand-in.js';
 import { scaled } from './options.js';
 import { median, timed } from './statistics.js';
 import { whole } from './units.js';

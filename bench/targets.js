@@ -1,5 +1,5 @@
 // Each target, beside what a run measured for it.
-import { MAX_CONNECTIONS } from '../dist/connect/credentials.js';
+import { MAX_CONNECTIONS } from '../dist/kubernetes/kubeconfig/credentials.js';
 import { PODS_ON_A_NODE } from './evictions.js';
 import { OTHER_MATCHES } from './idle-fleet.js';
 import { CASES } from './latency.js';

@@ -1,6 +1,6 @@
 // Makes a CA and a leaf for running the guard on this machine. Further arguments are further host names.
 import { writeFileSync } from 'node:fs';
-import { issueAuthority, issueLeaf } from '../dist/tls/issue.js';
+import { issueAuthority, issueLeaf } from '../dist/webhook/tls/issue.js';
 
 const hosts = ['localhost', '127.0.0.1', 'agones-guard.agones-guard.svc', ...process.argv.slice(2)];
 const authority = await issueAuthority(new Date(), 90);

@@ -2,9 +2,9 @@
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { load } from 'js-yaml';
-import { CATALOGUE } from '../test/sandbox/catalogue.js';
+import { CATALOGUE } from '../test/sandbox/programs/catalogue.js';
 import { must, ROOT, scratchFolder } from '../test/sandbox/processes.js';
-import { provide } from '../test/sandbox/programs.js';
+import { provide } from '../test/sandbox/programs/programs.js';
 
 const read = (file) => readFileSync(path.join(ROOT, file), 'utf8');
 const manifest = JSON.parse(read('package.json'));

@@ -2,9 +2,9 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { CATALOGUE } from '../test/sandbox/catalogue.js';
+import { CATALOGUE } from '../test/sandbox/programs/catalogue.js';
 import { ROOT } from '../test/sandbox/processes.js';
-import { provide } from '../test/sandbox/programs.js';
+import { provide } from '../test/sandbox/programs/programs.js';
 
 // `npm ci` builds too, through the prepare script.
 const step = existsSync(path.join(ROOT, 'node_modules', 'tap'))

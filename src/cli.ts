@@ -3,7 +3,7 @@
 import { createRequire } from 'node:module';
 import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
-import { MODES, ON_ERROR } from './admission/modes.js';
+import { MODES, ON_ERROR } from './webhook/admission/modes.js';
 import type { ReportSettings } from './commands/connect.js';
 import type { DoctorSettings } from './commands/doctor.js';
 import type { ServeSettings } from './commands/serve.js';

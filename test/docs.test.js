@@ -3,9 +3,9 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { load } from 'js-yaml';
 import t from 'tap';
-import { DIAGNOSES } from '../dist/diagnoses/index.js';
+import { DIAGNOSES } from '../dist/doctor/index.js';
 import { RULES } from '../dist/rules/index.js';
-import { LIMITS } from '../dist/server/limits.js';
+import { LIMITS } from '../dist/webhook/http/limits.js';
 import { describeAgreement, describeScope, summaryAsJson } from '../dist/teardown/summary.js';
 import * as make from './sandbox/objects.js';
 import { must, ROOT } from './sandbox/processes.js';
@@ -17,9 +17,9 @@ import {
   controller,
   fleetWith,
   IN_FLEET,
-} from './support/fake-cluster.js';
-import { FakeCluster } from './support/fake-teardown.js';
-import { offlineGuard } from './support/offline-guard.js';
+} from './support/offline/fake-cluster.js';
+import { FakeCluster } from './support/offline/fake-teardown.js';
+import { offlineGuard } from './support/offline/offline-guard.js';
 import { deletion, removal } from './support/reviews.js';
 
 const read = (file) => readFileSync(path.join(ROOT, file), 'utf8');

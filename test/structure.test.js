@@ -49,10 +49,10 @@ t.test('there is no import cycle', async (t) => {
   t.same([...left], []);
 });
 
-t.test("admission/ and server/ import no rule's folder, nor the list", async (t) => {
+t.test("webhook/ imports no rule's folder, nor the list", async (t) => {
   const aRule = new RegExp(`^rules/(index|${RULES.map(({ name }) => `${name}/`).join('|')})`);
   t.same(
-    imports.filter(([file, target]) => /^(admission|server)\//.test(file) && aRule.test(target)),
+    imports.filter(([file, target]) => file.startsWith('webhook/') && aRule.test(target)),
     [],
   );
 });

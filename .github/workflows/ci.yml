@@ -38,4 +38,4 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: '24'
-      - run: sudo --set-home env "PATH=$PATH" npm test -- --fail-skip test/e2e/image.test.js
+      - run: sudo --set-home env "PATH=$PATH" npm test -- --fail-skip test/e2e/install/image.test.js

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import type { Kind, RawObject } from '../cluster/kind.js';
-import { stringAt } from '../cluster/metadata.js';
-import { infoOf, isApplied, operatorOf, type ObjectInfo } from '../deployers/ownership.js';
+import type { Kind, RawObject } from '../kubernetes/client/kind.js';
+import { stringAt } from '../kubernetes/client/metadata.js';
+import { infoOf, isApplied, operatorOf, type ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
 import { CHANGED_BOUNDS, PAUSED_FOR } from '../names.js';
 import { servicesCalledBy, type Caller } from './callers.js';
 import { fleetKey } from './fleets.js';

@@ -1,6 +1,6 @@
 // Agones's objects that call a Service, which may lie in another namespace.
-import type { Kind, RawObject } from '../cluster/kind.js';
-import type { ServiceRef } from '../kubernetes/services.js';
+import type { Kind, RawObject } from '../kubernetes/client/kind.js';
+import type { ServiceRef } from '../kubernetes/kinds/services.js';
 import type { ScalingPolicy } from './policies.js';
 
 export interface Caller {

@@ -1,9 +1,15 @@
-import type { Kind, RawObject } from '../cluster/kind.js';
-import { LAST_APPLIED, overrideIn, stringAt, type Override, type StringMap } from '../cluster/metadata.js';
-import type { CachedReader } from '../cluster/reader.js';
-import { infoOf, operatorOf, type ObjectInfo } from '../deployers/ownership.js';
+import type { Kind, RawObject } from '../kubernetes/client/kind.js';
+import {
+  LAST_APPLIED,
+  overrideIn,
+  stringAt,
+  type Override,
+  type StringMap,
+} from '../kubernetes/client/metadata.js';
+import type { CachedReader } from '../kubernetes/client/reader.js';
+import { infoOf, operatorOf, type ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
 import { ALLOW_DELETION, ALLOW_REPLICA_WRITES, DRAINED_FROM, KEEP_REPLICAS } from '../names.js';
-import { agonesResource, type RawServerSpec } from './game-servers.js';
+import { agonesResource, type RawServerSpec } from './servers/game-servers.js';
 
 interface RawScalable extends RawObject {
   spec?: { replicas?: number | null; template?: { spec?: RawServerSpec } } | null;

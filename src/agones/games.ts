@@ -1,13 +1,13 @@
 // The games of one Fleet, of a namespace, or of the whole cluster.
-import { metadataOf, wholePage, type Page } from '../cluster/kind.js';
-import type { LiveReader, Reader } from '../cluster/reader.js';
-import { attempt, isUnread, mayExist, seenIn, type Read } from '../cluster/unread.js';
+import { metadataOf, wholePage, type Page } from '../kubernetes/client/kind.js';
+import type { LiveReader, Reader } from '../kubernetes/client/reader.js';
+import { attempt, isUnread, mayExist, seenIn, type Read } from '../kubernetes/client/unread.js';
 import type { Deadline } from '../deadline.js';
 import { counted } from '../output/text.js';
 import { autoscalers, namesFleet, type Autoscaler } from './autoscalers.js';
 import { fleets, gameServerSets, type Fleet } from './fleets.js';
-import { isMatch, type GameServer } from './game-servers.js';
-import { readMatches } from './matches.js';
+import { isMatch, type GameServer } from './servers/game-servers.js';
+import { readMatches } from './servers/matches.js';
 
 export interface Games {
   /** Undefined for every namespace. */

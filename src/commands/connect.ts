@@ -1,10 +1,10 @@
 // What `plan` and `doctor` share: the user's own connection to the cluster.
-import { ApiError } from '../cluster/call.js';
-import { ApiClient } from '../cluster/client.js';
-import { isHeard } from '../connect/exec-plugin.js';
-import { findCluster } from '../connect/kubeconfig.js';
+import { ApiError } from '../kubernetes/client/call.js';
+import { ApiClient } from '../kubernetes/client/client.js';
+import { isHeard } from '../kubernetes/kubeconfig/exec-plugin.js';
+import { findCluster } from '../kubernetes/kubeconfig/kubeconfig.js';
 import { after } from '../deadline.js';
-import { namespaces } from '../kubernetes/namespaces.js';
+import { namespaces } from '../kubernetes/kinds/namespaces.js';
 import type { ClusterChoice } from '../output/command.js';
 import { printable } from '../output/text.js';
 

@@ -1,8 +1,8 @@
-import { ifPermitted, isUnread } from '../cluster/unread.js';
-import { DoctorRun } from '../diagnoses/diagnosis.js';
-import { diagnose } from '../diagnoses/index.js';
+import { ifPermitted, isUnread } from '../kubernetes/client/unread.js';
+import { DoctorRun } from '../doctor/run.js';
+import { diagnose } from '../doctor/index.js';
 import { EXIT } from '../names.js';
-import { renderReport, reportAsJson } from '../output/findings.js';
+import { renderReport, reportAsJson } from '../doctor/rendering/findings.js';
 import { connect, type ReportSettings } from './connect.js';
 import { paint, print, printJson, showProgress } from './terminal.js';
 

@@ -1,11 +1,11 @@
-import { gapsIn, unreadIn } from '../agones/dependents.js';
+import { gapsIn, unreadIn } from '../agones/install/dependents.js';
 import { fleets } from '../agones/fleets.js';
-import { Cache } from '../cluster/cache.js';
-import type { Api } from '../cluster/client.js';
-import { clusterOf, type Cluster } from '../cluster/reader.js';
-import { attempt, isUnread } from '../cluster/unread.js';
+import { Cache } from '../kubernetes/client/cache.js';
+import type { Api } from '../kubernetes/client/client.js';
+import { clusterOf, type Cluster } from '../kubernetes/client/reader.js';
+import { attempt, isUnread } from '../kubernetes/client/unread.js';
 import { after } from '../deadline.js';
-import { namespaces, type Namespace } from '../kubernetes/namespaces.js';
+import { namespaces, type Namespace } from '../kubernetes/kinds/namespaces.js';
 import { EXIT, GUARD, NAMESPACE_WEBHOOK } from '../names.js';
 import { kubectl, renderCommand } from '../output/command.js';
 import { renderMessage, stepAsJson } from '../output/message.js';
@@ -15,7 +15,7 @@ import { check } from '../rules/namespace/check.js';
 import { gather, type NamespaceFacts } from '../rules/namespace/facts.js';
 import { describeCallers } from '../rules/namespace/message.js';
 import type { Verdict } from '../rules/rule.js';
-import { guardConfigurations, selects } from '../self/configuration.js';
+import { guardConfigurations, selects } from '../kubernetes/guard/configuration.js';
 import { connect, type ReportSettings } from './connect.js';
 import { paint, print, printJson } from './terminal.js';
 

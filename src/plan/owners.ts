@@ -1,7 +1,7 @@
 // Flux, Argo CD and operators put back what is removed, so they are stopped first.
 import type { Games } from '../agones/games.js';
-import { seenIn } from '../cluster/unread.js';
-import { describeOwner, type GitOpsOwner, type ObjectInfo } from '../deployers/ownership.js';
+import { seenIn } from '../kubernetes/client/unread.js';
+import { describeOwner, type GitOpsOwner, type ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
 import { say, type Step } from '../output/message.js';
 import { fitted, unique } from '../output/text.js';
 

@@ -1,5 +1,5 @@
 // A plan is what to do, in order. Denials and `plan` print it, and `teardown` carries it out.
-import type { Action } from '../actions/action.js';
+import type { Action } from './actions/action.js';
 import type { Games } from '../agones/games.js';
 import type { Command } from '../output/command.js';
 import type { Step } from '../output/message.js';

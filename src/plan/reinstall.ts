@@ -1,11 +1,11 @@
 // Putting an install of Agones back.
-import type { Rendering } from '../agones/parts.js';
+import type { Rendering } from '../agones/install/parts.js';
 import {
   describeOwner,
   type GitOpsOwner,
   type HelmRelease,
   type ObjectInfo,
-} from '../deployers/ownership.js';
+} from '../kubernetes/deploy-tools/ownership.js';
 import { helm, inNamespace, kubectl, pipe, type Command } from '../output/command.js';
 import { say, type Step } from '../output/message.js';
 

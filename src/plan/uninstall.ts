@@ -1,24 +1,24 @@
 // The order in which an install of Agones goes, or passes its shared parts to another.
-import { webhookTargets } from '../actions/abandon-games.js';
-import type { Action } from '../actions/action.js';
-import { deleteObjects } from '../actions/delete-objects.js';
-import { handOverCrds } from '../actions/hand-over-crds.js';
-import { uninstallRelease } from '../actions/uninstall-release.js';
+import { webhookTargets } from './actions/abandon-games.js';
+import type { Action } from './actions/action.js';
+import { deleteObjects } from './actions/delete-objects.js';
+import { handOverCrds } from './actions/hand-over-crds.js';
+import { uninstallRelease } from './actions/uninstall-release.js';
 import {
   crdReleasedFrom,
   partsOf,
   renderingIn,
   type Installation,
   type RolesAndPriorities,
-} from '../agones/installation.js';
-import { CONTROLLER_DEPLOYMENT, type Rendering } from '../agones/parts.js';
-import { accountName, namesOf } from '../cluster/metadata.js';
-import { RESOURCES } from '../cluster/resources.js';
-import { seenIn, type Read } from '../cluster/unread.js';
-import type { ObjectInfo } from '../deployers/ownership.js';
-import { remove, removeNamedAnywhere } from '../kubectl/commands.js';
-import { isEmpty, named } from '../kubectl/target.js';
-import type { Deployment } from '../kubernetes/deployments.js';
+} from '../agones/install/installation.js';
+import { CONTROLLER_DEPLOYMENT, type Rendering } from '../agones/install/parts.js';
+import { accountName, namesOf } from '../kubernetes/client/metadata.js';
+import { RESOURCES } from '../kubernetes/client/resources.js';
+import { seenIn, type Read } from '../kubernetes/client/unread.js';
+import type { ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
+import { remove, removeNamedAnywhere } from './kubectl/commands.js';
+import { isEmpty, named } from './kubectl/target.js';
+import type { Deployment } from '../kubernetes/kinds/deployments.js';
 import { counted, fitted, unique } from '../output/text.js';
 import type { Plan } from './plan.js';
 import { NO_HOOKS } from './reinstall.js';

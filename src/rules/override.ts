@@ -1,7 +1,7 @@
-import type { Kind } from '../cluster/kind.js';
-import { overrideIn, type Override } from '../cluster/metadata.js';
-import { setOverride } from '../kubectl/commands.js';
-import type { Target } from '../kubectl/target.js';
+import type { Kind } from '../kubernetes/client/kind.js';
+import { overrideIn, type Override } from '../kubernetes/client/metadata.js';
+import { setOverride } from '../plan/kubectl/commands.js';
+import type { Target } from '../plan/kubectl/target.js';
 import { ALLOW_DELETION } from '../names.js';
 import type { Step } from '../output/message.js';
 import { clip } from '../output/text.js';

@@ -1,6 +1,6 @@
 // The request in an AdmissionReview, and the checked reading of the objects in it.
 import { z } from 'zod';
-import type { ManagedFields, Metadata, StringMap } from '../cluster/metadata.js';
+import type { ManagedFields, Metadata, StringMap } from '../kubernetes/client/metadata.js';
 import { HttpError } from '../errors.js';
 import { clip } from '../output/text.js';
 

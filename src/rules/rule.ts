@@ -1,11 +1,11 @@
 // What a rule is. Its mode flag, metric labels, Event reasons, caches and permission check all follow from this.
-import type { Resource } from '../cluster/call.js';
-import type { Kind } from '../cluster/kind.js';
-import type { CachedReader, Cluster } from '../cluster/reader.js';
-import type { Unread } from '../cluster/unread.js';
-import type { ObjectWriter } from '../cluster/writer.js';
+import type { Resource } from '../kubernetes/client/call.js';
+import type { Kind } from '../kubernetes/client/kind.js';
+import type { CachedReader, Cluster } from '../kubernetes/client/reader.js';
+import type { Unread } from '../kubernetes/client/unread.js';
+import type { ObjectWriter } from '../kubernetes/client/writer.js';
 import type { Deadline } from '../deadline.js';
-import type { Target } from '../kubectl/target.js';
+import type { Target } from '../plan/kubectl/target.js';
 import type { Message, Step } from '../output/message.js';
 import type { AdmissionRequest } from './request.js';
 

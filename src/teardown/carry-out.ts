@@ -1,14 +1,14 @@
 // Carries out the actions that were agreed to, in order, and no others.
-import type { Owners, Run } from '../actions/run.js';
+import type { Owners, Run } from '../plan/actions/run.js';
 import { hasGames } from '../agones/games.js';
-import { ServerWatch } from '../agones/server-watch.js';
-import type { Api } from '../cluster/client.js';
-import { namesOf } from '../cluster/metadata.js';
-import { LiveReader } from '../cluster/reader.js';
-import { retrying } from '../cluster/retrying.js';
-import { ObjectWriter } from '../cluster/writer.js';
+import { ServerWatch } from '../agones/servers/server-watch.js';
+import type { Api } from '../kubernetes/client/client.js';
+import { namesOf } from '../kubernetes/client/metadata.js';
+import { LiveReader } from '../kubernetes/client/reader.js';
+import { retrying } from '../kubernetes/client/retrying.js';
+import { ObjectWriter } from '../kubernetes/client/writer.js';
 import { after, noDeadline } from '../deadline.js';
-import type { ObjectInfo } from '../deployers/ownership.js';
+import type { ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
 import { unique } from '../output/text.js';
 import { ownersOf } from '../plan/owners.js';
 import { actionsOf, type Plan } from '../plan/plan.js';

@@ -1,15 +1,15 @@
 // What is checked before anything changes, and again while it runs. Each throws one line that says why not.
-import { allOf, rightsTo } from '../actions/action.js';
-import { gameServers } from '../agones/game-servers.js';
+import { allOf, rightsTo } from '../plan/actions/action.js';
+import { gameServers } from '../agones/servers/game-servers.js';
 import { hasGames } from '../agones/games.js';
-import { partsOf } from '../agones/installation.js';
-import { qualified } from '../cluster/call.js';
-import type { Api } from '../cluster/client.js';
-import { Probes } from '../cluster/probes.js';
-import type { LiveReader } from '../cluster/reader.js';
+import { partsOf } from '../agones/install/installation.js';
+import { qualified } from '../kubernetes/client/call.js';
+import type { Api } from '../kubernetes/client/client.js';
+import { Probes } from '../kubernetes/client/probes.js';
+import type { LiveReader } from '../kubernetes/client/reader.js';
 import type { Deadline } from '../deadline.js';
-import { whyActive } from '../deployers/gitops.js';
-import { describeOwner, type GitOpsOwner } from '../deployers/ownership.js';
+import { whyActive } from '../kubernetes/deploy-tools/gitops.js';
+import { describeOwner, type GitOpsOwner } from '../kubernetes/deploy-tools/ownership.js';
 import { listed, unique } from '../output/text.js';
 import { ownedIn } from '../plan/namespace.js';
 import { operatorsOf, ownedGames, ownersOf, STOP_OPERATOR } from '../plan/owners.js';

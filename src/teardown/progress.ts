@@ -1,8 +1,8 @@
 // Live progress on a terminal, a line for each change in a pipe, and nothing beside JSON.
 import logUpdate from 'log-update';
-import type { ProgressListener } from '../actions/journal.js';
+import type { ProgressListener } from '../plan/actions/journal.js';
 import { fleetKey } from '../agones/fleets.js';
-import type { GameServer } from '../agones/game-servers.js';
+import type { GameServer } from '../agones/servers/game-servers.js';
 import { describeMatches } from '../agones/games.js';
 import { counted, printable } from '../output/text.js';
 

@@ -1,20 +1,26 @@
 // Reads all that a teardown is about into one picture. It throws if a read that it needs has failed.
-import type { Owners } from '../actions/run.js';
+import type { Owners } from '../plan/actions/run.js';
 import { autoscalers } from '../agones/autoscalers.js';
-import { noController, readControllers } from '../agones/controller.js';
-import { gapsIn, readDependents, readInventory, unreadIn, type Inventory } from '../agones/dependents.js';
+import { noController, readControllers } from '../agones/install/controller.js';
+import {
+  gapsIn,
+  readDependents,
+  readInventory,
+  unreadIn,
+  type Inventory,
+} from '../agones/install/dependents.js';
 import { fleets, gameServerSets, type Fleet } from '../agones/fleets.js';
 import { gamesOf, type Games } from '../agones/games.js';
-import { readMatchesOf } from '../agones/matches.js';
-import { CONTROLLER_DEPLOYMENT, controllers } from '../agones/parts.js';
-import { wholePage } from '../cluster/kind.js';
-import { namesOf } from '../cluster/metadata.js';
-import type { LiveReader, Reader } from '../cluster/reader.js';
-import { ifPermitted, isUnread, seenIn, type Unread } from '../cluster/unread.js';
+import { readMatchesOf } from '../agones/servers/matches.js';
+import { CONTROLLER_DEPLOYMENT, controllers } from '../agones/install/parts.js';
+import { wholePage } from '../kubernetes/client/kind.js';
+import { namesOf } from '../kubernetes/client/metadata.js';
+import type { LiveReader, Reader } from '../kubernetes/client/reader.js';
+import { ifPermitted, isUnread, seenIn, type Unread } from '../kubernetes/client/unread.js';
 import type { Deadline } from '../deadline.js';
-import type { ObjectInfo } from '../deployers/ownership.js';
-import { namespaces } from '../kubernetes/namespaces.js';
-import { fleetPlan } from '../plan/games.js';
+import type { ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
+import { namespaces } from '../kubernetes/kinds/namespaces.js';
+import { fleetPlan } from '../plan/drain.js';
 import { hasOnlyNamespaceRights, namespacePlan } from '../plan/namespace.js';
 import type { Plan } from '../plan/plan.js';
 

@@ -3,7 +3,7 @@ import { Agent } from 'node:https';
 import t from 'tap';
 import { eventually, must, run } from '../sandbox/processes.js';
 import { CLI } from '../sandbox/replica.js';
-import { offlineGuard } from '../support/offline-guard.js';
+import { offlineGuard } from '../support/offline/offline-guard.js';
 import { deletion, post, write } from '../support/reviews.js';
 
 const { args, file, issue, cluster, start } = await offlineGuard(t);

@@ -2,7 +2,7 @@
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
-import { GAME_SERVER_CRD } from '../sandbox/agones-manifests.js';
+import { GAME_SERVER_CRD } from '../sandbox/agones/agones-manifests.js';
 import { pathOf } from '../sandbox/http.js';
 import { startSandbox } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';

@@ -3,10 +3,10 @@ import path from 'node:path';
 import { dump } from 'js-yaml';
 import t from 'tap';
 import { RULES } from '../../dist/rules/index.js';
-import { CATALOGUE } from '../sandbox/catalogue.js';
+import { CATALOGUE } from '../sandbox/programs/catalogue.js';
 import { INSTALL_YAML } from '../sandbox/guard.js';
 import { ROOT, run, scratchFolder } from '../sandbox/processes.js';
-import { provide } from '../sandbox/programs.js';
+import { provide } from '../sandbox/programs/programs.js';
 import { rendered, renderInstallYaml, template } from '../support/chart.js';
 
 async function byKind(values) {

@@ -2,12 +2,12 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import t from 'tap';
-import { Metrics } from '../../dist/telemetry/metrics.js';
-import { CATALOGUE } from '../sandbox/catalogue.js';
+import { Metrics } from '../../dist/webhook/telemetry/metrics.js';
+import { CATALOGUE } from '../sandbox/programs/catalogue.js';
 import { CHART } from '../sandbox/guard.js';
 import { run } from '../sandbox/processes.js';
-import { provide } from '../sandbox/programs.js';
-import { offlineGuard } from '../support/offline-guard.js';
+import { provide } from '../sandbox/programs/programs.js';
+import { offlineGuard } from '../support/offline/offline-guard.js';
 import { deletion, post } from '../support/reviews.js';
 
 const { panels, templating } = JSON.parse(readFileSync(path.join(CHART, 'files/dashboard.json'), 'utf8'));

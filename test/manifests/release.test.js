@@ -2,9 +2,9 @@ import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { load, loadAll } from 'js-yaml';
 import t from 'tap';
-import { CATALOGUE } from '../sandbox/catalogue.js';
+import { CATALOGUE } from '../sandbox/programs/catalogue.js';
 import { cleanEnv, must, ROOT, run, scratchFolder } from '../sandbox/processes.js';
-import { provide } from '../sandbox/programs.js';
+import { provide } from '../sandbox/programs/programs.js';
 
 const read = (...parts) => readFileSync(path.join(...parts), 'utf8');
 const { version } = JSON.parse(read(ROOT, 'package.json'));

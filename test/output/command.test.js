@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
-import { denied } from '../../dist/admission/response.js';
+import { denied } from '../../dist/webhook/admission/response.js';
 import { kubectl, renderCommand } from '../../dist/output/command.js';
 import { escapeJson } from '../../dist/output/text.js';
 import { must } from '../sandbox/processes.js';

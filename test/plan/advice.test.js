@@ -13,7 +13,7 @@ import {
   releasedBy,
   servers,
   withMetadata,
-} from '../support/fake-cluster.js';
+} from '../support/offline/fake-cluster.js';
 import { creation, deletion, removal, write } from '../support/reviews.js';
 
 const denial = async (review, objects, options) =>

@@ -2,12 +2,12 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, openSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { issueAuthority, issueLeaf } from '../../dist/tls/issue.js';
-import { CATALOGUE } from './catalogue.js';
+import { issueAuthority, issueLeaf } from '../../dist/webhook/tls/issue.js';
+import { CATALOGUE } from './programs/catalogue.js';
 import { apiClient, request } from './http.js';
 import { reservePort } from './ports.js';
 import { cleanEnv, eventually, must, ROOT, run, scratchFolder, start } from './processes.js';
-import { provide } from './programs.js';
+import { provide } from './programs/programs.js';
 
 export class ControlPlane {
   folder = scratchFolder();

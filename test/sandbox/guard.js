@@ -8,7 +8,7 @@ import { LOCAL_SERVICE } from './control-plane.js';
 import { listenOnLoopback } from './ports.js';
 import { eventually, ROOT } from './processes.js';
 import { Replica } from './replica.js';
-import { deploymentPath } from './stand-in.js';
+import { deploymentPath } from './agones/stand-in.js';
 
 export const CHART = path.join(ROOT, 'manifests', 'chart');
 export const INSTALL_YAML = path.join(ROOT, 'manifests', 'install.yaml');

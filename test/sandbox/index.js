@@ -1,6 +1,6 @@
 import { ControlPlane } from './control-plane.js';
 import { Guard } from './guard.js';
-import { AgonesStandIn } from './stand-in.js';
+import { AgonesStandIn } from './agones/stand-in.js';
 
 /** A control plane, with the Agones stand-in and the guard ready to be installed. It ends with `t`, if given. */
 export async function startSandbox(t, options) {

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { serve } from '../../dist/commands/serve.js';
-import { DAY_MS } from '../../dist/tls/issue.js';
+import { DAY_MS } from '../../dist/webhook/tls/issue.js';
 
 const { values } = parseArgs({ strict: false });
 const settings = { ...values, ownNamespace: values['own-namespace'], port: 0, opsPort: 0, shutdownDelay: 2 };

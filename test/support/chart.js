@@ -1,8 +1,8 @@
 import { loadAll } from 'js-yaml';
-import { CATALOGUE } from '../sandbox/catalogue.js';
+import { CATALOGUE } from '../sandbox/programs/catalogue.js';
 import { CHART } from '../sandbox/guard.js';
 import { must } from '../sandbox/processes.js';
-import { provide } from '../sandbox/programs.js';
+import { provide } from '../sandbox/programs/programs.js';
 
 export async function template(values = {}, helm = 'helm4') {
   const args = [

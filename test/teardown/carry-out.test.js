@@ -1,8 +1,14 @@
 // What a teardown does when the cluster changes between two of its calls.
 import t from 'tap';
 import * as make from '../sandbox/objects.js';
-import { activeAutoscaler, controller, fleetWith, install, withMetadata } from '../support/fake-cluster.js';
-import { FakeCluster } from '../support/fake-teardown.js';
+import {
+  activeAutoscaler,
+  controller,
+  fleetWith,
+  install,
+  withMetadata,
+} from '../support/offline/fake-cluster.js';
+import { FakeCluster } from '../support/offline/fake-teardown.js';
 
 const N = { namespace: 'n' };
 const clusterWith = (...objects) => new FakeCluster([make.namespace('n'), ...controller('m'), ...objects]);

@@ -2,8 +2,14 @@
 import t from 'tap';
 import { describeAgreement } from '../../dist/teardown/summary.js';
 import * as make from '../sandbox/objects.js';
-import { activeAutoscaler, controller, fleetWith, install, withMetadata } from '../support/fake-cluster.js';
-import { FakeCluster } from '../support/fake-teardown.js';
+import {
+  activeAutoscaler,
+  controller,
+  fleetWith,
+  install,
+  withMetadata,
+} from '../support/offline/fake-cluster.js';
+import { FakeCluster } from '../support/offline/fake-teardown.js';
 
 const base = [make.namespace('n'), ...controller('m')];
 const owned = (metadata) => [...base, make.fleet('n', 'arena', 1, metadata)];

@@ -1,7 +1,7 @@
 // The first case that fits decides. Whatever is allowed here is still up to Agones's disruption budget.
-import { gameServers, type GameServer } from '../../agones/game-servers.js';
-import { isUnread, Unread, type Read } from '../../cluster/unread.js';
-import { shutDownIdle } from '../../kubectl/commands.js';
+import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
+import { isUnread, Unread, type Read } from '../../kubernetes/client/unread.js';
+import { shutDownIdle } from '../../plan/kubectl/commands.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { counted } from '../../output/text.js';
 import { allow, overridden, unchecked, type Verdict } from '../rule.js';

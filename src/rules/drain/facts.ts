@@ -1,12 +1,12 @@
 // Reads, live, all that an eviction's verdict rests on. It stops as soon as the verdict is certain.
-import { readControllers } from '../../agones/controller.js';
+import { readControllers } from '../../agones/install/controller.js';
 import { gameServerSets } from '../../agones/fleets.js';
-import { gamePods, runs, type GamePod } from '../../agones/game-pods.js';
-import { gameServers, type GameServer } from '../../agones/game-servers.js';
-import type { Cluster, LiveReader } from '../../cluster/reader.js';
-import { attempt, type Read } from '../../cluster/unread.js';
+import { gamePods, runs, type GamePod } from '../../agones/servers/game-pods.js';
+import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
+import type { Cluster, LiveReader } from '../../kubernetes/client/reader.js';
+import { attempt, type Read } from '../../kubernetes/client/unread.js';
 import type { Deadline } from '../../deadline.js';
-import { nodes, type Node } from '../../kubernetes/nodes.js';
+import { nodes, type Node } from '../../kubernetes/kinds/nodes.js';
 import { withOverride, type WithOverride } from '../override.js';
 import type { Eviction } from './eviction.js';
 import { readScope, type Scope } from './scope.js';

@@ -1,14 +1,14 @@
 // A drain moves idle servers off its node, a few at a time, and waits for matches. A Node may not be deleted
 // while it runs a match.
 import { fleets, gameServerSets } from '../../agones/fleets.js';
-import { gamePods } from '../../agones/game-pods.js';
-import { gameServers } from '../../agones/game-servers.js';
-import { controllers } from '../../agones/parts.js';
-import { namespaces } from '../../kubernetes/namespaces.js';
-import { nodes } from '../../kubernetes/nodes.js';
+import { gamePods } from '../../agones/servers/game-pods.js';
+import { gameServers } from '../../agones/servers/game-servers.js';
+import { controllers } from '../../agones/install/parts.js';
+import { namespaces } from '../../kubernetes/kinds/namespaces.js';
+import { nodes } from '../../kubernetes/kinds/nodes.js';
 import { DRAIN_WEBHOOK } from '../../names.js';
 import { say } from '../../output/message.js';
-import { guardConfigurations } from '../../self/configuration.js';
+import { guardConfigurations } from '../../kubernetes/guard/configuration.js';
 import { byCase } from '../cases.js';
 import type { Rule } from '../rule.js';
 import { checkEviction } from './check.js';

@@ -1,7 +1,7 @@
 // Deletes an idle GameServer, which its set then makes anew on a node that is not being drained.
-import { gameServers } from '../../agones/game-servers.js';
-import { attempt, isUnread, type Read } from '../../cluster/unread.js';
-import type { ObjectWriter } from '../../cluster/writer.js';
+import { gameServers } from '../../agones/servers/game-servers.js';
+import { attempt, isUnread, type Read } from '../../kubernetes/client/unread.js';
+import type { ObjectWriter } from '../../kubernetes/client/writer.js';
 import { after, type Deadline } from '../../deadline.js';
 import { unchecked, type Verdict } from '../rule.js';
 import { describe, LEAVING, tooFewReady, waiting, WOULD_MOVE } from './check.js';

@@ -1,16 +1,16 @@
 // Deleting a Node takes its pods with it, and no disruption budget is asked.
 import { z } from 'zod';
-import { DRAIN_MINUTES } from '../../actions/drain-games.js';
+import { DRAIN_MINUTES } from '../../plan/actions/drain-games.js';
 import { playedFleets } from '../../agones/fleets.js';
 import { describeMatches } from '../../agones/games.js';
-import { readMatchesOn } from '../../agones/matches.js';
-import { overrideIn, type Metadata } from '../../cluster/metadata.js';
-import type { CachedReader, Cluster } from '../../cluster/reader.js';
-import { attempt, isUnread, seenIn, type Read, type Unread } from '../../cluster/unread.js';
+import { readMatchesOn } from '../../agones/servers/matches.js';
+import { overrideIn, type Metadata } from '../../kubernetes/client/metadata.js';
+import type { CachedReader, Cluster } from '../../kubernetes/client/reader.js';
+import { attempt, isUnread, seenIn, type Read, type Unread } from '../../kubernetes/client/unread.js';
 import type { Deadline } from '../../deadline.js';
-import { remove } from '../../kubectl/commands.js';
-import { one, type Target } from '../../kubectl/target.js';
-import { nodes, parseNode, type Node } from '../../kubernetes/nodes.js';
+import { remove } from '../../plan/kubectl/commands.js';
+import { one, type Target } from '../../plan/kubectl/target.js';
+import { nodes, parseNode, type Node } from '../../kubernetes/kinds/nodes.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { kubectl } from '../../output/command.js';
 import type { Message } from '../../output/message.js';

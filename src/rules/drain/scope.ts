@@ -1,10 +1,10 @@
 // Which servers the rule is on for.
-import { overrideIn } from '../../cluster/metadata.js';
-import type { LiveReader } from '../../cluster/reader.js';
+import { overrideIn } from '../../kubernetes/client/metadata.js';
+import type { LiveReader } from '../../kubernetes/client/reader.js';
 import type { Deadline } from '../../deadline.js';
-import { namespaces } from '../../kubernetes/namespaces.js';
+import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION, DRAIN_WEBHOOK, GUARD } from '../../names.js';
-import { guardConfigurations, selects } from '../../self/configuration.js';
+import { guardConfigurations, selects } from '../../kubernetes/guard/configuration.js';
 
 export interface Scope {
   /** The webhook's `namespaceSelector` takes the namespace. */

@@ -1,10 +1,10 @@
 // How many idle servers a Fleet has, and how many of them a drain may take away at once.
 import { fleets, type GameServerSet } from '../../agones/fleets.js';
-import { gameServers, MATCH_STATES, SET_LABEL } from '../../agones/game-servers.js';
-import { readSetsOf } from '../../agones/matches.js';
-import { readRows } from '../../agones/server-rows.js';
-import { ApiError } from '../../cluster/call.js';
-import type { LiveReader } from '../../cluster/reader.js';
+import { gameServers, MATCH_STATES, SET_LABEL } from '../../agones/servers/game-servers.js';
+import { readSetsOf } from '../../agones/servers/matches.js';
+import { readRows } from '../../agones/servers/server-rows.js';
+import { ApiError } from '../../kubernetes/client/call.js';
+import type { LiveReader } from '../../kubernetes/client/reader.js';
 import { within, type Deadline } from '../../deadline.js';
 import { unique } from '../../output/text.js';
 

@@ -1,5 +1,5 @@
 // The first case that fits decides.
-import { isUnread } from '../../cluster/unread.js';
+import { isUnread } from '../../kubernetes/client/unread.js';
 import { ALLOW_REPLICA_WRITES, EVENT_WRITER_KIND, EVENT_WRITER_NAME } from '../../names.js';
 import { clip } from '../../output/text.js';
 import { allow, overridden, unchecked, type Verdict } from '../rule.js';

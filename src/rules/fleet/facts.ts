@@ -1,11 +1,11 @@
 // Gathers what the rule needs. The cache finds a Fleet's autoscalers, and one live read says what they are doing.
 import { activeFirst, autoscalers, type Autoscaler } from '../../agones/autoscalers.js';
-import { isCachedController, isController, noController } from '../../agones/controller.js';
+import { isCachedController, isController, noController } from '../../agones/install/controller.js';
 import { fleetKey, fleets, type Fleet } from '../../agones/fleets.js';
-import { controllers, webhookKinds } from '../../agones/parts.js';
-import { metadataOf } from '../../cluster/kind.js';
-import type { Cluster } from '../../cluster/reader.js';
-import { attempt, isUnread, type Read, type Unread } from '../../cluster/unread.js';
+import { controllers, webhookKinds } from '../../agones/install/parts.js';
+import { metadataOf } from '../../kubernetes/client/kind.js';
+import type { Cluster } from '../../kubernetes/client/reader.js';
+import { attempt, isUnread, type Read, type Unread } from '../../kubernetes/client/unread.js';
 import type { Deadline } from '../../deadline.js';
 import { GUARD } from '../../names.js';
 import type { ReplicaWrite } from './write.js';

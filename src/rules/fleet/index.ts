@@ -1,7 +1,7 @@
 // A Fleet's `replicas` may not be changed while an active FleetAutoscaler owns it.
 import { autoscalers } from '../../agones/autoscalers.js';
 import { fleets } from '../../agones/fleets.js';
-import { controllers, webhookKinds } from '../../agones/parts.js';
+import { controllers, webhookKinds } from '../../agones/install/parts.js';
 import type { Rule } from '../rule.js';
 import { check } from './check.js';
 import { gather, type FleetFacts } from './facts.js';

@@ -2,18 +2,18 @@
 // Fleet, even one that is failing or paused: an outage or a drain is when a deploy's count does most harm.
 import { pausedName } from '../../agones/autoscalers.js';
 import { fleets } from '../../agones/fleets.js';
-import type { Cluster } from '../../cluster/reader.js';
-import { isUnread } from '../../cluster/unread.js';
+import type { Cluster } from '../../kubernetes/client/reader.js';
+import { isUnread } from '../../kubernetes/client/unread.js';
 import type { Deadline } from '../../deadline.js';
-import { annotate } from '../../kubectl/commands.js';
-import { one } from '../../kubectl/target.js';
+import { annotate } from '../../plan/kubectl/commands.js';
+import { one } from '../../plan/kubectl/target.js';
 import { KEEP_REPLICAS } from '../../names.js';
 import { say, type Step } from '../../output/message.js';
 import { clip } from '../../output/text.js';
 import { unchecked, type LoggedDenial, type Verdict } from '../rule.js';
 import { readAutoscalers, withoutReads } from './facts.js';
 import type { ReplicaWrite } from './write.js';
-import { isPodAutoscaler, type Writer } from './writer.js';
+import { isPodAutoscaler, type Writer } from '../../agones/replica-writers.js';
 
 export async function keepCount(
   write: ReplicaWrite,

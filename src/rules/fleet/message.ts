@@ -1,15 +1,15 @@
 import type { Autoscaler } from '../../agones/autoscalers.js';
 import { fleets } from '../../agones/fleets.js';
-import { namesOf } from '../../cluster/metadata.js';
-import { setOverride } from '../../kubectl/commands.js';
-import { one } from '../../kubectl/target.js';
+import { namesOf } from '../../kubernetes/client/metadata.js';
+import { setOverride } from '../../plan/kubectl/commands.js';
+import { one } from '../../plan/kubectl/target.js';
 import { ALLOW_REPLICA_WRITES } from '../../names.js';
 import type { Message, Step } from '../../output/message.js';
 import { clip, fitted } from '../../output/text.js';
 import { overrideMistake } from '../override.js';
-import { changeCount, wakeSteps, type CountChange } from './autoscaler-steps.js';
-import type { Writer } from './writer.js';
-import { afterRollback, writerFix } from './writer-fixes.js';
+import { changeCount, wakeSteps, type CountChange } from '../../plan/autoscalers/change-count.js';
+import type { Writer } from '../../agones/replica-writers.js';
+import { afterRollback, writerFix } from '../../plan/autoscalers/writer-fixes.js';
 
 export function denialMessage(change: CountChange, writer: Writer, keep: Step[]): Message {
   const { fleet, autoscaler, others, from, to } = change;

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { keepChoiceIn, parseFleet, type Fleet } from '../../agones/fleets.js';
-import { LAST_APPLIED, stringAt } from '../../cluster/metadata.js';
+import { LAST_APPLIED, stringAt } from '../../kubernetes/client/metadata.js';
 import { DRAINED_FROM } from '../../names.js';
 import { metadata, objectIn, userOf, withName, type AdmissionRequest } from '../request.js';
 import type { ObjectRef } from '../rule.js';
-import { identifyWriter, type Writer } from './writer.js';
+import { identifyWriter, type Writer } from '../../agones/replica-writers.js';
 
 export interface ReplicaWrite {
   /** As this write leaves it. Through `scale`, it lacks the Fleet's annotations and deletionTimestamp. */

@@ -1,6 +1,6 @@
 // The first case that fits decides.
 import { describeMatches } from '../../agones/games.js';
-import { isUnread } from '../../cluster/unread.js';
+import { isUnread } from '../../kubernetes/client/unread.js';
 import { deletionOverridden } from '../override.js';
 import { allow, deniedDeletion, unchecked, type Verdict } from '../rule.js';
 import { exemption, NO_MATCH, type GameDeletion } from './deletion.js';

@@ -7,10 +7,10 @@ import {
   type Fleet,
   type GameServerSet,
 } from '../../agones/fleets.js';
-import { gameServers, parseGameServer, type GameServer } from '../../agones/game-servers.js';
-import { HOOK_ACCOUNT } from '../../agones/parts.js';
-import { accountName, overrideIn, type Override } from '../../cluster/metadata.js';
-import { one, type Target } from '../../kubectl/target.js';
+import { gameServers, parseGameServer, type GameServer } from '../../agones/servers/game-servers.js';
+import { HOOK_ACCOUNT } from '../../agones/install/parts.js';
+import { accountName, overrideIn, type Override } from '../../kubernetes/client/metadata.js';
+import { one, type Target } from '../../plan/kubectl/target.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { isServiceAccount } from '../exempt.js';
 import { namedObjectIn, ownedMetadata, userOf, type AdmissionRequest } from '../request.js';

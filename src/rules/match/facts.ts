@@ -1,16 +1,16 @@
 // Looks for matches among the GameServers themselves, since a status lags.
 import { autoscalers } from '../../agones/autoscalers.js';
-import { isCachedController, isController, noController } from '../../agones/controller.js';
+import { isCachedController, isController, noController } from '../../agones/install/controller.js';
 import { fleets, parseFleet, playedFleets, type Fleet } from '../../agones/fleets.js';
-import type { GameServer } from '../../agones/game-servers.js';
+import type { GameServer } from '../../agones/servers/game-servers.js';
 import { gamesOf, type Games } from '../../agones/games.js';
-import { ownedBy, readMatchesOf, readSetsOf, selectMatches } from '../../agones/matches.js';
-import { controllers } from '../../agones/parts.js';
-import { overrideIn, type Override } from '../../cluster/metadata.js';
-import type { Cluster, LiveReader } from '../../cluster/reader.js';
-import { attempt, isUnread, seenIn, type Read, type Unread } from '../../cluster/unread.js';
+import { ownedBy, readMatchesOf, readSetsOf, selectMatches } from '../../agones/servers/matches.js';
+import { controllers } from '../../agones/install/parts.js';
+import { overrideIn, type Override } from '../../kubernetes/client/metadata.js';
+import type { Cluster, LiveReader } from '../../kubernetes/client/reader.js';
+import { attempt, isUnread, seenIn, type Read, type Unread } from '../../kubernetes/client/unread.js';
 import { halfway, type Deadline } from '../../deadline.js';
-import { namespaces } from '../../kubernetes/namespaces.js';
+import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { exemption, fleetToRetire, type GameDeletion } from './deletion.js';
 

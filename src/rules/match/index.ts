@@ -1,9 +1,9 @@
 // A Fleet, GameServerSet or GameServer may not be deleted while a match would go with it.
 import { autoscalers } from '../../agones/autoscalers.js';
 import { fleets, gameServerSets } from '../../agones/fleets.js';
-import { gameServers } from '../../agones/game-servers.js';
-import { controllers } from '../../agones/parts.js';
-import { namespaces } from '../../kubernetes/namespaces.js';
+import { gameServers } from '../../agones/servers/game-servers.js';
+import { controllers } from '../../agones/install/parts.js';
+import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { say } from '../../output/message.js';
 import type { Rule } from '../rule.js';
 import { check } from './check.js';

@@ -1,12 +1,12 @@
-import { DRAIN_MINUTES } from '../../actions/drain-games.js';
-import { gameServers, SET_LABEL } from '../../agones/game-servers.js';
+import { DRAIN_MINUTES } from '../../plan/actions/drain-games.js';
+import { gameServers, SET_LABEL } from '../../agones/servers/game-servers.js';
 import type { Games } from '../../agones/games.js';
-import type { Override } from '../../cluster/metadata.js';
-import { remove, scale, waitUntil } from '../../kubectl/commands.js';
-import type { Target } from '../../kubectl/target.js';
+import type { Override } from '../../kubernetes/client/metadata.js';
+import { remove, scale, waitUntil } from '../../plan/kubectl/commands.js';
+import type { Target } from '../../plan/kubectl/target.js';
 import { ALLOW_DELETION } from '../../names.js';
 import type { Message, Step } from '../../output/message.js';
-import { fleetPlan, NO_CONTROLLER } from '../../plan/games.js';
+import { fleetPlan, NO_CONTROLLER } from '../../plan/drain.js';
 import { shortcutFor, stepsOf } from '../../plan/plan.js';
 import { deleteAnyway, overrideMistake } from '../override.js';
 import type { GameDeletion } from './deletion.js';

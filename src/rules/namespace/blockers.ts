@@ -1,7 +1,7 @@
 // What keeps a namespace from being deleted.
-import type { Dependents } from '../../agones/dependents.js';
-import { namesOf } from '../../cluster/metadata.js';
-import { isUnread } from '../../cluster/unread.js';
+import type { Dependents } from '../../agones/install/dependents.js';
+import { namesOf } from '../../kubernetes/client/metadata.js';
+import { isUnread } from '../../kubernetes/client/unread.js';
 
 export interface Blocker {
   kind: 'webhook configuration' | 'APIService' | 'CRD' | 'GameServer';

@@ -1,9 +1,9 @@
 // The first case that fits decides. A blocker that was read denies, whichever other read failed.
-import { unreadIn } from '../../agones/dependents.js';
-import { namesOf, overrideIn } from '../../cluster/metadata.js';
-import { mayExist } from '../../cluster/unread.js';
-import type { Namespace } from '../../kubernetes/namespaces.js';
-import { unavailable } from '../../kubernetes/services.js';
+import { unreadIn } from '../../agones/install/dependents.js';
+import { namesOf, overrideIn } from '../../kubernetes/client/metadata.js';
+import { mayExist } from '../../kubernetes/client/unread.js';
+import type { Namespace } from '../../kubernetes/kinds/namespaces.js';
+import { unavailable } from '../../kubernetes/kinds/services.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { clip, counted, listed, someOf } from '../../output/text.js';
 import { allow, overridden, unchecked, type Verdict } from '../rule.js';

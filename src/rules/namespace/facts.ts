@@ -1,23 +1,28 @@
 // Gathers what the rule needs: first from the caches, and live wherever a denial would rest on them.
 import { autoscalers } from '../../agones/autoscalers.js';
 import { allocationPolicies, type Caller } from '../../agones/callers.js';
-import { readDependents, readInventory, type Dependents, type Inventory } from '../../agones/dependents.js';
+import {
+  readDependents,
+  readInventory,
+  type Dependents,
+  type Inventory,
+} from '../../agones/install/dependents.js';
 import { playedFleets } from '../../agones/fleets.js';
-import { gameServers } from '../../agones/game-servers.js';
+import { gameServers } from '../../agones/servers/game-servers.js';
 import {
   apiServiceCalls,
   INSTALLATION_KINDS,
   unreadInstallation,
   webhookCalls,
-} from '../../agones/installation.js';
-import { controllers, webhookKinds } from '../../agones/parts.js';
-import type { Kind } from '../../cluster/kind.js';
-import { overrideIn } from '../../cluster/metadata.js';
-import type { CachedReader, Cluster, LiveReader, Reader } from '../../cluster/reader.js';
-import { attempt, isUnread, seenIn, Unread, type Read } from '../../cluster/unread.js';
+} from '../../agones/install/installation.js';
+import { controllers, webhookKinds } from '../../agones/install/parts.js';
+import type { Kind } from '../../kubernetes/client/kind.js';
+import { overrideIn } from '../../kubernetes/client/metadata.js';
+import type { CachedReader, Cluster, LiveReader, Reader } from '../../kubernetes/client/reader.js';
+import { attempt, isUnread, seenIn, Unread, type Read } from '../../kubernetes/client/unread.js';
 import { halfway, type Deadline } from '../../deadline.js';
-import { PERMANENT_NAMESPACES, type Namespace } from '../../kubernetes/namespaces.js';
-import { apiServices } from '../../kubernetes/services.js';
+import { PERMANENT_NAMESPACES, type Namespace } from '../../kubernetes/kinds/namespaces.js';
+import { apiServices } from '../../kubernetes/kinds/services.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { blockersIn } from './blockers.js';
 import { isWhenIdle, proveIdle } from './when-idle.js';

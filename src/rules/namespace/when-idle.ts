@@ -1,12 +1,12 @@
 // The override that lets CI delete a preview namespace unless someone is playing in it.
-import { noController, readControllers } from '../../agones/controller.js';
-import { unreadIn, type Dependents } from '../../agones/dependents.js';
-import { readMatches } from '../../agones/matches.js';
-import { stringAt } from '../../cluster/metadata.js';
-import type { Cluster } from '../../cluster/reader.js';
-import { attempt, isUnread, seenIn } from '../../cluster/unread.js';
+import { noController, readControllers } from '../../agones/install/controller.js';
+import { unreadIn, type Dependents } from '../../agones/install/dependents.js';
+import { readMatches } from '../../agones/servers/matches.js';
+import { stringAt } from '../../kubernetes/client/metadata.js';
+import type { Cluster } from '../../kubernetes/client/reader.js';
+import { attempt, isUnread, seenIn } from '../../kubernetes/client/unread.js';
 import type { Deadline } from '../../deadline.js';
-import type { Namespace } from '../../kubernetes/namespaces.js';
+import type { Namespace } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 
 export const WHEN_IDLE = 'when-idle';

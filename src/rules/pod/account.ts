@@ -1,11 +1,11 @@
 // Without its pod's ServiceAccount, or that account's binding, a match can no longer tell Agones that it has ended.
 import { z } from 'zod';
 import { describeMatches } from '../../agones/games.js';
-import { overrideIn } from '../../cluster/metadata.js';
-import { RESOURCES } from '../../cluster/resources.js';
-import { isUnread } from '../../cluster/unread.js';
-import { infoOf } from '../../deployers/ownership.js';
-import { named } from '../../kubectl/target.js';
+import { overrideIn } from '../../kubernetes/client/metadata.js';
+import { RESOURCES } from '../../kubernetes/client/resources.js';
+import { isUnread } from '../../kubernetes/client/unread.js';
+import { infoOf } from '../../kubernetes/deploy-tools/ownership.js';
+import { named } from '../../plan/kubectl/target.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { exemptWriter } from '../exempt.js';
 import { deletionOverridden } from '../override.js';

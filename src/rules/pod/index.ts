@@ -1,11 +1,11 @@
 // What a match runs on may not be deleted: its pod, the pod's ServiceAccount, and that account's SDK binding.
 import { autoscalers } from '../../agones/autoscalers.js';
 import { fleets } from '../../agones/fleets.js';
-import { gamePods } from '../../agones/game-pods.js';
-import { gameServers } from '../../agones/game-servers.js';
-import { controllers } from '../../agones/parts.js';
-import { RESOURCES } from '../../cluster/resources.js';
-import { namespaces } from '../../kubernetes/namespaces.js';
+import { gamePods } from '../../agones/servers/game-pods.js';
+import { gameServers } from '../../agones/servers/game-servers.js';
+import { controllers } from '../../agones/install/parts.js';
+import { RESOURCES } from '../../kubernetes/client/resources.js';
+import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { say } from '../../output/message.js';
 import { byCase } from '../cases.js';
 import type { Rule } from '../rule.js';

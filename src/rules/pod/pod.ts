@@ -1,16 +1,16 @@
 // Deleting a game pod ends its match, and no disruption budget is asked.
 import { z } from 'zod';
-import { DRAIN_MINUTES } from '../../actions/drain-games.js';
+import { DRAIN_MINUTES } from '../../plan/actions/drain-games.js';
 import { playedFleets } from '../../agones/fleets.js';
-import { gamePods, parseGamePod, runs, type GamePod } from '../../agones/game-pods.js';
-import { gameServers, isMatch, type GameServer } from '../../agones/game-servers.js';
-import { overrideIn } from '../../cluster/metadata.js';
-import type { CachedReader, Cluster } from '../../cluster/reader.js';
-import { attempt, isUnread, type Read } from '../../cluster/unread.js';
+import { gamePods, parseGamePod, runs, type GamePod } from '../../agones/servers/game-pods.js';
+import { gameServers, isMatch, type GameServer } from '../../agones/servers/game-servers.js';
+import { overrideIn } from '../../kubernetes/client/metadata.js';
+import type { CachedReader, Cluster } from '../../kubernetes/client/reader.js';
+import { attempt, isUnread, type Read } from '../../kubernetes/client/unread.js';
 import type { Deadline } from '../../deadline.js';
-import { waitUntil } from '../../kubectl/commands.js';
-import { one, type Target } from '../../kubectl/target.js';
-import { namespaces, type Namespace } from '../../kubernetes/namespaces.js';
+import { waitUntil } from '../../plan/kubectl/commands.js';
+import { one, type Target } from '../../plan/kubectl/target.js';
+import { namespaces, type Namespace } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 import type { Message } from '../../output/message.js';
 import { exemptWriter, isServiceAccount } from '../exempt.js';

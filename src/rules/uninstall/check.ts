@@ -1,7 +1,7 @@
 // The first case that fits decides.
-import { overrideIn } from '../../cluster/metadata.js';
-import { atLeast, mayExist } from '../../cluster/unread.js';
-import { PERMANENT_NAMESPACES } from '../../kubernetes/namespaces.js';
+import { overrideIn } from '../../kubernetes/client/metadata.js';
+import { atLeast, mayExist } from '../../kubernetes/client/unread.js';
+import { PERMANENT_NAMESPACES } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { counted } from '../../output/text.js';
 import { allow, overridden, unchecked, type Verdict } from '../rule.js';

@@ -1,16 +1,16 @@
 // Gathers what the rule needs. These requests are rare, so the GameServers are always read live.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { noController } from '../../agones/controller.js';
-import { readDependents, readInventory, type Inventory } from '../../agones/dependents.js';
-import { gameServers } from '../../agones/game-servers.js';
+import { noController } from '../../agones/install/controller.js';
+import { readDependents, readInventory, type Inventory } from '../../agones/install/dependents.js';
+import { gameServers } from '../../agones/servers/game-servers.js';
 import { readGames, type Games } from '../../agones/games.js';
-import { controllers, webhookKinds } from '../../agones/parts.js';
-import type { Cluster } from '../../cluster/reader.js';
-import { atLeast, attempt, isUnread, seenIn, type Unread } from '../../cluster/unread.js';
+import { controllers, webhookKinds } from '../../agones/install/parts.js';
+import type { Cluster } from '../../kubernetes/client/reader.js';
+import { atLeast, attempt, isUnread, seenIn, type Unread } from '../../kubernetes/client/unread.js';
 import { halfway, timeLeft, type Deadline } from '../../deadline.js';
-import type { GitOpsOwner } from '../../deployers/ownership.js';
-import type { Deployment } from '../../kubernetes/deployments.js';
-import { namespaces, type Namespace } from '../../kubernetes/namespaces.js';
+import type { GitOpsOwner } from '../../kubernetes/deploy-tools/ownership.js';
+import type { Deployment } from '../../kubernetes/kinds/deployments.js';
+import { namespaces, type Namespace } from '../../kubernetes/kinds/namespaces.js';
 import { GUARD } from '../../names.js';
 import { unique } from '../../output/text.js';
 import type { Removal } from './removal.js';

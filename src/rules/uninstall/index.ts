@@ -2,12 +2,12 @@
 // install comes back with a re-apply, and upgrades delete parts of it for good reasons, so that is never judged.
 import { autoscalers } from '../../agones/autoscalers.js';
 import { fleets, gameServerSets, playedFleets } from '../../agones/fleets.js';
-import { gameServers } from '../../agones/game-servers.js';
-import { INSTALLATION_KINDS, ROLE_AND_PRIORITY_KINDS } from '../../agones/installation.js';
-import { crds } from '../../agones/parts.js';
-import { RESOURCES } from '../../cluster/resources.js';
-import { one } from '../../kubectl/target.js';
-import { namespaces } from '../../kubernetes/namespaces.js';
+import { gameServers } from '../../agones/servers/game-servers.js';
+import { INSTALLATION_KINDS, ROLE_AND_PRIORITY_KINDS } from '../../agones/install/installation.js';
+import { crds } from '../../agones/install/parts.js';
+import { RESOURCES } from '../../kubernetes/client/resources.js';
+import { one } from '../../plan/kubectl/target.js';
+import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { say } from '../../output/message.js';
 import type { Rule } from '../rule.js';
 import { check } from './check.js';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { HOOK_ACCOUNT, inAgonesChart, isAgonesCrd } from '../../agones/parts.js';
-import { overrideIn, stringAt, type Override } from '../../cluster/metadata.js';
-import { infoOf, releaseNamed, type ObjectInfo } from '../../deployers/ownership.js';
+import { HOOK_ACCOUNT, inAgonesChart, isAgonesCrd } from '../../agones/install/parts.js';
+import { overrideIn, stringAt, type Override } from '../../kubernetes/client/metadata.js';
+import { infoOf, releaseNamed, type ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { metadata, namedObjectIn, type AdmissionRequest } from '../request.js';
 import type { ObjectRef } from '../rule.js';

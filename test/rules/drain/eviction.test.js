@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
-import { ApiError } from '../../../dist/cluster/call.js';
+import { ApiError } from '../../../dist/kubernetes/client/call.js';
 import { commandsIn } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import {
@@ -13,7 +13,7 @@ import {
   ownConfiguration,
   withMetadata,
   withPods,
-} from '../../support/fake-cluster.js';
+} from '../../support/offline/fake-cluster.js';
 import { property } from '../../support/properties.js';
 import { eviction } from '../../support/reviews.js';
 

@@ -1,7 +1,13 @@
 import t from 'tap';
 import { commandsIn } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
-import { admit, DELETING, ownConfiguration, withMetadata, withPods } from '../../support/fake-cluster.js';
+import {
+  admit,
+  DELETING,
+  ownConfiguration,
+  withMetadata,
+  withPods,
+} from '../../support/offline/fake-cluster.js';
 import { removal } from '../../support/reviews.js';
 
 const OVERRIDE = { annotations: { 'agones-guard/allow-deletion': 'true' } };

@@ -1,6 +1,12 @@
 import t from 'tap';
 import * as make from '../../sandbox/objects.js';
-import { activeAutoscaler, admit, controller, DELETING, withMetadata } from '../../support/fake-cluster.js';
+import {
+  activeAutoscaler,
+  admit,
+  controller,
+  DELETING,
+  withMetadata,
+} from '../../support/offline/fake-cluster.js';
 import { write } from '../../support/reviews.js';
 
 const scaler = (options) => activeAutoscaler('games', 'arena', options);

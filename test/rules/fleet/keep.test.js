@@ -4,7 +4,7 @@ import t from 'tap';
 import { pausedName } from '../../../dist/agones/autoscalers.js';
 import { stepsIn } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
-import { activeAutoscaler, admit, controller } from '../../support/fake-cluster.js';
+import { activeAutoscaler, admit, controller } from '../../support/offline/fake-cluster.js';
 import { property } from '../../support/properties.js';
 import { write } from '../../support/reviews.js';
 

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { activeAutoscaler, admit, controller, withMetadata } from '../../support/fake-cluster.js';
+import { activeAutoscaler, admit, controller, withMetadata } from '../../support/offline/fake-cluster.js';
 import { write } from '../../support/reviews.js';
 
 const denial = async (to, objects, fields) =>

@@ -9,7 +9,7 @@ import {
   DELETING,
   fleetWith,
   withMetadata,
-} from '../../support/fake-cluster.js';
+} from '../../support/offline/fake-cluster.js';
 import { removal } from '../../support/reviews.js';
 
 const busy = fleetWith('n', 'arena', ['Ready', 'Allocated']);

@@ -8,7 +8,7 @@ import {
   releasedBy,
   servers,
   withMetadata,
-} from '../../support/fake-cluster.js';
+} from '../../support/offline/fake-cluster.js';
 import { deletion } from '../../support/reviews.js';
 
 const service = { name: 'hook', namespace: 'n' };

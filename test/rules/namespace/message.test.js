@@ -11,7 +11,7 @@ import {
   releasedBy,
   servers,
   withMetadata,
-} from '../../support/fake-cluster.js';
+} from '../../support/offline/fake-cluster.js';
 import { deletion } from '../../support/reviews.js';
 
 const denial = async (objects, options) => (await admit(deletion('n'), objects, options)).message;

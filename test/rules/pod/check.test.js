@@ -9,7 +9,7 @@ import {
   fleetWith,
   withMetadata,
   withPods,
-} from '../../support/fake-cluster.js';
+} from '../../support/offline/fake-cluster.js';
 import { removal } from '../../support/reviews.js';
 
 const OVERRIDE = { annotations: { 'agones-guard/allow-deletion': 'true' } };

@@ -9,7 +9,7 @@ import {
   releasedBy,
   servers,
   withMetadata,
-} from '../../support/fake-cluster.js';
+} from '../../support/offline/fake-cluster.js';
 import { creation, removal } from '../../support/reviews.js';
 
 const HELM = { annotations: releasedBy('agones', 'n') };

@@ -1,0 +1,147 @@
+// How the installs of Agones in a cluster relate to one namespace.
+import type { Kind } from '../../kubernetes/client/kind.js';
+import type { LiveReader, Reader } from '../../kubernetes/client/reader.js';
+import { attempt, isUnread, seenIn, type Read, type Unread } from '../../kubernetes/client/unread.js';
+import type { Deadline } from '../../deadline.js';
+import type { ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
+import type { Deployment } from '../../kubernetes/kinds/deployments.js';
+import { apiServices, type ApiService } from '../../kubernetes/kinds/services.js';
+import { GUARD } from '../../names.js';
+import { noController, readControllers } from './controller.js';
+import { readCrds } from './crds.js';
+import {
+  clusterRoleBindings,
+  clusterRoles,
+  controllers,
+  crdMetadata,
+  isAgonesDomain,
+  priorityClasses,
+  renderingOf,
+  webhookKinds,
+  type Binding,
+  type Crd,
+  type Rendering,
+  type WebhookConfiguration,
+} from './parts.js';
+
+export interface AllParts {
+  webhooks: WebhookConfiguration[];
+  apiServices: ApiService[];
+  crds: Crd[];
+  controllers: Read<Deployment[]>;
+}
+
+export interface Installation {
+  /** Those of the whole cluster. */
+  all: AllParts;
+  /** Those that point at the namespace. */
+  webhooks: WebhookConfiguration[];
+  apiServices: ApiService[];
+  crds: Crd[];
+  hostsAgones: boolean;
+  /** It hosts Agones, and no other namespace runs a controller: everything depends on it. */
+  isOnlyInstall: boolean;
+  controller?: Deployment;
+  /** A controller that runs in another namespace. */
+  successor?: Deployment;
+  /** Nothing will release a finalizer. False when that is not known. */
+  noController: boolean;
+  /** What could not be read of it. Those parts are missing from the lists. */
+  unread: Unread[];
+}
+
+export const webhookCalls = (webhook: WebhookConfiguration, namespace: string): boolean =>
+  !webhook.deleting && webhook.services.some((service) => service.namespace === namespace);
+
+export const apiServiceCalls = (api: ApiService, namespace: string): boolean =>
+  !api.deleting && isAgonesDomain(api.group) && api.service.namespace === namespace;
+
+export const crdReleasedFrom = (crd: Crd, namespace: string): boolean =>
+  !crd.hasKeepPolicy && crd.release?.namespace === namespace;
+
+export function installationIn(namespace: string, all: AllParts, unread: Unread[] = []): Installation {
+  const webhooks = all.webhooks.filter((webhook) => webhookCalls(webhook, namespace));
+  const apiServices = all.apiServices.filter((api) => apiServiceCalls(api, namespace));
+  const crds = all.crds.filter(
+    (crd) => !crd.deleting && (crd.conversionNamespace === namespace || crdReleasedFrom(crd, namespace)),
+  );
+  const controller = seenIn(all.controllers).find((candidate) => candidate.namespace === namespace);
+  const successor = seenIn(all.controllers).find(
+    (candidate) => candidate.available && candidate !== controller,
+  );
+  const hostsAgones = controller !== undefined || webhooks.length + apiServices.length + crds.length > 0;
+  return {
+    all,
+    webhooks,
+    apiServices,
+    crds,
+    hostsAgones,
+    isOnlyInstall: hostsAgones && !isUnread(all.controllers) && !successor,
+    controller,
+    successor,
+    noController: noController(all.controllers),
+    unread,
+  };
+}
+
+export const unreadInstallation = (cause: Unread): Installation =>
+  installationIn('', { webhooks: [], apiServices: [], crds: [], controllers: cause }, [cause]);
+
+/** What Agones's chart was rendered as, from whichever of its parts are left. */
+export const renderingIn = ({ controller, webhooks, all }: Installation): Rendering | undefined =>
+  (controller && renderingOf(controller)) ??
+  [...webhooks, ...all.crds].find((part) => part.rendering)?.rendering;
+
+export const partsOf = ({ controller, webhooks, apiServices, crds }: Installation): ObjectInfo[] => [
+  ...(controller ? [controller] : []),
+  ...webhooks,
+  ...apiServices,
+  ...crds,
+];
+
+export const INSTALLATION_KINDS: Kind<unknown>[] = [
+  ...Object.values(webhookKinds),
+  apiServices,
+  crdMetadata,
+  controllers,
+];
+
+export async function readInstallation(
+  namespace: string,
+  reader: Reader,
+  live: LiveReader,
+  deadline: Deadline,
+): Promise<Installation> {
+  const reads = await Promise.all([
+    attempt(reader.all(webhookKinds.validating, deadline)),
+    attempt(reader.all(webhookKinds.mutating, deadline)),
+    attempt(reader.all(apiServices, deadline)),
+    attempt(readCrds(reader, live, deadline)),
+    attempt(readControllers(reader, live, deadline, namespace)),
+  ]);
+  const [validating, mutating, aggregated, definitions, found] = reads;
+  const webhooks = [...seenIn(validating), ...seenIn(mutating)].filter(({ name }) => name !== GUARD);
+  const all = { webhooks, apiServices: seenIn(aggregated), crds: seenIn(definitions), controllers: found };
+  return installationIn(namespace, all, reads.filter(isUnread));
+}
+
+/** The rest of an install that is cluster-wide. It blocks nothing, but must go with it. */
+export interface RolesAndPriorities {
+  clusterRoles: Read<ObjectInfo[]>;
+  bindings: Read<Binding[]>;
+  priorityClasses: Read<ObjectInfo[]>;
+}
+
+export const ROLE_AND_PRIORITY_KINDS: Kind<unknown>[] = [clusterRoles, clusterRoleBindings, priorityClasses];
+
+export async function readRolesAndPriorities(
+  reader: Reader,
+  deadline: Deadline,
+): Promise<RolesAndPriorities> {
+  const [roles, bindings, classes] = await Promise.all([
+    attempt(reader.all(clusterRoles, deadline)),
+    attempt(reader.all(clusterRoleBindings, deadline)),
+    attempt(reader.all(priorityClasses, deadline)),
+  ]);
+  return { clusterRoles: roles, bindings, priorityClasses: classes };
+}

@@ -1,0 +1,59 @@
+import type { Resource } from '../../kubernetes/client/call.js';
+import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
+import { stringAt } from '../../kubernetes/client/metadata.js';
+import { infoOf, type ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
+
+export const agonesResource = (plural: string): Resource => ({ group: 'agones.dev', version: 'v1', plural });
+
+/** `agones.dev` is the name in old releases. */
+export const AGONES_FINALIZERS = ['agones.dev/controller', 'agones.dev'];
+
+/** On GameServers and GameServerSets. They stay on those that have been orphaned. */
+export const FLEET_LABEL = 'agones.dev/fleet';
+export const SET_LABEL = 'agones.dev/gameserverset';
+
+export const MATCH_STATES = ['Allocated', 'Reserved'];
+
+export interface GameServer extends ObjectInfo {
+  state: string;
+  /** In milliseconds. */
+  createdAt: number;
+  /** It is Allocated or Reserved. Even while it is being deleted, its pod runs until the finalizer goes. */
+  inUse: boolean;
+  /** The GameServerSet that owns it. Without one, no scaling removes it. */
+  set?: string;
+  /** It is being deleted, or is about to be. */
+  leaving: boolean;
+  /** The ServiceAccount that it names in place of the SDK's. */
+  podAccount?: string;
+  hasFinalizer: boolean;
+  /** By its label, which anyone can change. */
+  fleet?: string;
+}
+
+export interface RawServerSpec {
+  template?: { spec?: { serviceAccountName?: string } };
+}
+
+export const parseGameServer = ({
+  metadata,
+  spec,
+  status,
+}: RawObject & { spec?: RawServerSpec | null; status?: { state?: string } | null }): GameServer =>
+  Object.assign(infoOf(metadata), {
+    state: status?.state ?? '',
+    createdAt: Date.parse(metadata.creationTimestamp ?? ''),
+    inUse: MATCH_STATES.includes(status?.state ?? ''),
+    set: metadata.ownerReferences?.find(({ kind }) => kind === 'GameServerSet')?.name,
+    leaving: Boolean(metadata.deletionTimestamp) || status?.state === 'Shutdown',
+    podAccount: spec?.template?.spec?.serviceAccountName || undefined,
+    hasFinalizer: metadata.finalizers?.some((name) => AGONES_FINALIZERS.includes(name)) ?? false,
+    fleet: stringAt(metadata.labels, FLEET_LABEL) || undefined,
+  });
+
+export const gameServers: Kind<GameServer> = {
+  resource: agonesResource('gameservers'),
+  parse: parseGameServer,
+};
+
+export const isMatch = ({ inUse, deleting }: GameServer): boolean => inUse && !deleting;

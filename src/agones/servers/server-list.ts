@@ -1,0 +1,34 @@
+// Every GameServer, without the specs, which are most of their size.
+import { overrideIn, stringAt } from '../../kubernetes/client/metadata.js';
+import type { LiveReader } from '../../kubernetes/client/reader.js';
+import type { Deadline } from '../../deadline.js';
+import { ALLOW_DELETION } from '../../names.js';
+import { parseGameServer, type GameServer } from './game-servers.js';
+import { readRows, type ServerRow } from './server-rows.js';
+
+/** Times are in milliseconds. */
+export interface ListedServer extends GameServer {
+  node?: string;
+  /** When it was last allocated, or else created. */
+  matchSince: number;
+  deletedAt?: number;
+  mayBeDeleted: boolean;
+}
+
+function parse(raw: ServerRow): ListedServer {
+  const { deletionTimestamp, annotations } = raw.metadata;
+  const server = parseGameServer(raw);
+  return Object.assign(server, {
+    node: raw.status?.nodeName || undefined,
+    matchSince: Date.parse(stringAt(annotations, 'agones.dev/last-allocated') ?? '') || server.createdAt,
+    mayBeDeleted: overrideIn(raw.metadata, ALLOW_DELETION).set,
+    deletedAt: deletionTimestamp ? Date.parse(deletionTimestamp) : undefined,
+  });
+}
+
+/** One pass serves every question: to an API server without a consistent cache, each selector costs a whole one. */
+export const listServers = (
+  live: LiveReader,
+  deadline: Deadline,
+  namespace?: string,
+): Promise<ListedServer[]> => readRows(live, deadline, { namespace, pageSize: 250 }, parse);

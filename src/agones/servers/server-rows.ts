@@ -1,0 +1,66 @@
+// Reads many GameServers as kubectl's table, which costs the API server far less than whole objects.
+import { hasStatus } from '../../kubernetes/client/call.js';
+import type { RawObject } from '../../kubernetes/client/kind.js';
+import type { LiveReader } from '../../kubernetes/client/reader.js';
+import { after, timeLeft, type Deadline } from '../../deadline.js';
+import { gameServers } from './game-servers.js';
+
+export interface ServerRow extends RawObject {
+  status?: { state?: string; nodeName?: string } | null;
+}
+
+export interface RowQuery {
+  namespace?: string;
+  /** Each row's metadata then has only the name. */
+  bare?: boolean;
+  selectors?: Record<string, string>;
+  /** Rows with metadata take a few kilobytes each, and only one page is held at a time. */
+  pageSize?: number;
+}
+
+/** `parse` gives undefined for a row of no interest. */
+export async function readRows<T>(
+  live: LiveReader,
+  deadline: Deadline,
+  { namespace, bare, selectors, pageSize = 1000 }: RowQuery,
+  parse: (row: ServerRow) => T | undefined,
+): Promise<T[]> {
+  const { resource } = gameServers;
+  const form = bare ? { includeObject: 'None' } : { includeObject: 'Metadata', limit: String(pageSize) };
+  const found: T[] = [];
+  let token: string | undefined;
+  do {
+    const query = { ...form, ...selectors, ...(token && { continue: token }) } as Record<string, string>;
+    const table = await live.table(resource, deadline, namespace, query);
+    const columns = table.columnDefinitions?.map(({ name }) => name) ?? [];
+    const [state, node] = [columns.indexOf('State'), columns.indexOf('Node')];
+    for (const { cells, object } of table.rows ?? []) {
+      // A CRD that does not show them.
+      if (state < 0 || node < 0) return live.all({ resource, selectors, parse }, deadline, namespace);
+      const item = parse({
+        metadata: object?.metadata ?? { name: cells[0] as string },
+        status: { state: cells[state] as string, nodeName: cells[node] as string },
+      });
+      if (item !== undefined) found.push(item);
+    }
+    token = table.metadata.continue;
+  } while (token);
+  return found;
+}
+
+/** An upgrade of Agones may bring the selectors. */
+const ASK_AGAIN_MS = 60_000;
+
+const noSelectorsUntil = new WeakMap<LiveReader, Deadline>();
+
+/** For a read that selects by status. Undefined before Agones 1.58, whose CRD has no such selectors. */
+export async function ifSelectable<T>(live: LiveReader, read: () => Promise<T>): Promise<T | undefined> {
+  if (timeLeft(noSelectorsUntil.get(live) ?? 0) > 0) return undefined;
+  try {
+    return await read();
+  } catch (error) {
+    if (!hasStatus(error, 400)) throw error;
+    noSelectorsUntil.set(live, after(ASK_AGAIN_MS));
+    return undefined;
+  }
+}

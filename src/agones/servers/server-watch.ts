@@ -1,0 +1,38 @@
+// Follows the GameServers of some games through one list and a watch.
+import { Cache } from '../../kubernetes/client/cache.js';
+import type { Api } from '../../kubernetes/client/client.js';
+import { LiveReader } from '../../kubernetes/client/reader.js';
+import { noDeadline } from '../../deadline.js';
+import { gameServers, type GameServer } from './game-servers.js';
+import type { Games } from '../games.js';
+
+export class ServerWatch {
+  /** For one Fleet's games, its sets. A server is theirs by its owner, whatever its labels say. */
+  sets: string[] = [];
+  private readonly cache: Cache<GameServer>;
+  private started = false;
+
+  constructor(
+    private readonly games: Pick<Games, 'namespace' | 'fleet'>,
+    private readonly api: Api,
+    private readonly signal: AbortSignal,
+  ) {
+    this.cache = new Cache(api, gameServers, undefined, games.namespace);
+  }
+
+  /** Undefined while the watch is not current. */
+  watched(): GameServer[] | undefined {
+    if (!this.started) void this.cache.run(this.signal, () => undefined);
+    this.started = true;
+    return this.cache.current ? this.own(this.cache.all()) : undefined;
+  }
+
+  /** Live, for just before a deletion. */
+  async read(): Promise<GameServer[]> {
+    return this.own(await new LiveReader(this.api).all(gameServers, noDeadline(), this.games.namespace));
+  }
+
+  private own(servers: GameServer[]): GameServer[] {
+    return servers.filter(({ set = '' }) => !this.games.fleet || this.sets.includes(set));
+  }
+}

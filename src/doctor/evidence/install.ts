@@ -1,0 +1,44 @@
+// The install of Agones that `doctor` looks at, found from whichever of its parts are left.
+import { installationIn, partsOf, type Installation } from '../../agones/install/installation.js';
+import { crdMetadata, isAgonesDomain } from '../../agones/install/parts.js';
+import type { ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
+import type { Deployment } from '../../kubernetes/kinds/deployments.js';
+import { namespaces } from '../../kubernetes/kinds/namespaces.js';
+import { apiServices } from '../../kubernetes/kinds/services.js';
+import type { DoctorRun } from '../run.js';
+
+/** Of two installs, the one that runs. */
+export const inCharge = (controllers: Deployment[]): Deployment | undefined =>
+  controllers.find(({ available }) => available) ?? controllers[0];
+
+export async function installOf(run: DoctorRun): Promise<Installation> {
+  const [controllers, webhooks, aggregated, crds] = await Promise.all([
+    run.controllers(),
+    run.agonesWebhooks(),
+    run.all(apiServices),
+    run.all(crdMetadata),
+  ]);
+  const service = webhooks[0]?.services[0] ?? aggregated.find(({ group }) => isAgonesDomain(group))?.service;
+  const home = (inCharge(controllers) ?? service)?.namespace ?? '';
+  return installationIn(home, { controllers, webhooks, apiServices: aggregated, crds });
+}
+
+/** Undefined if only its CRDs are left. */
+export const homeOf = ({ controller, webhooks, apiServices }: Installation): string | undefined =>
+  (controller ?? webhooks[0]?.services[0] ?? apiServices[0]?.service)?.namespace;
+
+/** Something other than its CRDs is there, in a namespace that is not going. */
+export async function isAlive(run: DoctorRun, install: Installation): Promise<boolean> {
+  const home = homeOf(install);
+  return home !== undefined && (await run.get(namespaces, home))?.deleting === false;
+}
+
+export type Deployer = Pick<ObjectInfo, 'release' | 'owner'>;
+
+export function deployerOf(install: Installation): Deployer {
+  const parts = [...partsOf(install), ...install.all.crds];
+  return {
+    release: parts.find((part) => part.release)?.release,
+    owner: parts.find((part) => part.owner)?.owner,
+  };
+}

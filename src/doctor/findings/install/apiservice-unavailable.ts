@@ -1,0 +1,72 @@
+// An unavailable APIService, anyone's, stops the namespace controller from finishing any deletion.
+import { isAgonesDomain } from '../../../agones/install/parts.js';
+import { remove, waitUntil } from '../../../plan/kubectl/commands.js';
+import { one } from '../../../plan/kubectl/target.js';
+import { apiServices, type ApiService } from '../../../kubernetes/kinds/services.js';
+import type { Command } from '../../../output/command.js';
+import { say, type Step } from '../../../output/message.js';
+import { clip } from '../../../output/text.js';
+import { reapply } from '../../../plan/reinstall.js';
+import { backendOf, isMissing, restartStep, restore, type Backend } from '../../evidence/backend.js';
+import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { installIncomplete } from './install-incomplete.js';
+import { renewCertificate, webhookUnreachable } from './webhook-unreachable.js';
+
+export const apiServiceUnavailable: Diagnosis = {
+  id: 'apiservice-unavailable',
+  find: async (run) => flatEach(await run.all(apiServices), (api) => check(run, api)),
+};
+
+async function check(run: DoctorRun, api: ApiService): Promise<Found[]> {
+  // `Available` stays true with a stale caBundle, since that check does not verify the certificate.
+  const failure = api.outage
+    ? (api.outage.reason ?? 'no reason given')
+    : await run.probes.discover(api.group, api.version);
+  if (failure === undefined) return [];
+  const backend = await backendOf(run, api.service);
+  const state = backend.state === 'gone' ? 'is gone' : `does not answer (${clip(failure, 300)})`;
+  const ofAgones = isAgonesDomain(api.group);
+  const [incomplete] = ofAgones && isMissing(backend) ? await run.causes(installIncomplete) : [];
+  // One server answers both.
+  const [webhook] = ofAgones && backend.state === 'down' ? await run.causes(webhookUnreachable) : [];
+  const renew = async (): Promise<Step[]> =>
+    ofAgones
+      ? api.release && !api.owner
+        ? trustAgain(api, backend)
+        : renewCertificate(backend, await run.agonesWebhooks())
+      : [say("Set its spec.caBundle to the CA of its Service's certificate, as its own install does.")];
+  return [
+    {
+      severity: 'error',
+      object: `APIService/${api.name}`,
+      cause: `Its ${backend.label} ${state}. This holds up every namespace deletion in the cluster${ofAgones ? ', and allocations fail' : ''}.`,
+      steps: incomplete
+        ? [seeAbove(installIncomplete)]
+        : failure.includes('x509:')
+          ? await renew()
+          : repair(api, backend),
+      causedBy: incomplete ?? webhook,
+    },
+  ];
+}
+
+/** A release's manifest holds the certificate and the caBundle that belong together. */
+const trustAgain = (api: ApiService, backend: Backend): Step[] => [
+  reapply(api, 'To restore its caBundle,'),
+  restartStep('Then have the server load its certificate', backend),
+  say(
+    'If this finding stays, upgrade the release with your own chart version and values, which issues a new one.',
+  ),
+];
+
+function repair(api: ApiService, backend: Backend): Step[] {
+  if (backend.state === 'gone')
+    return [
+      { text: ['Delete it, since nothing serves it any more:'], commands: remove(one(apiServices, api)) },
+    ];
+  const wait: Command = waitUntil(one(apiServices, api), 'available');
+  return [
+    ...restore(backend),
+    { text: ['Wait until the API server has seen it come back:'], commands: [wait] },
+  ];
+}

@@ -1,0 +1,107 @@
+// Only Agones's controller removes its finalizer, so without one a deleted GameServer stays forever. So does
+// its pod: whatever releases the finalizer, the controller included, ends the match in it.
+import { webhooksInTheWay } from '../../../plan/actions/abandon-games.js';
+import { awaitGameServerCrd } from '../../../plan/actions/remove-games.js';
+import { noController } from '../../../agones/install/controller.js';
+import { gameServers, type GameServer } from '../../../agones/servers/game-servers.js';
+import { crdMetadata, type WebhookConfiguration } from '../../../agones/install/parts.js';
+import { qualified } from '../../../kubernetes/client/call.js';
+import { namesOf } from '../../../kubernetes/client/metadata.js';
+import { seenIn } from '../../../kubernetes/client/unread.js';
+import { remove, removeFinalizers } from '../../../plan/kubectl/commands.js';
+import type { Deployment } from '../../../kubernetes/kinds/deployments.js';
+import { say, type Step } from '../../../output/message.js';
+import { counted, someOf } from '../../../output/text.js';
+import { NO_HOOKS } from '../../../plan/reinstall.js';
+import { groupBy, type Diagnosis } from '../../run.js';
+import { isOlderThan, SLOW_MS } from '../../evidence/fleet-servers.js';
+import { installIncomplete } from './install-incomplete.js';
+
+export const finalizersOrphaned: Diagnosis = {
+  id: 'finalizers-orphaned',
+  async find(run) {
+    const controllers = await run.controllers();
+    if (!noController(controllers)) return [];
+    // A controller that is merely down will see to the living ones when it is back.
+    const [down] = controllers;
+    // One that has replicas may only be moving to another node.
+    const patience = down?.replicas ? SLOW_MS : -Infinity;
+    const orphans = (await run.allServers()).filter(
+      ({ hasFinalizer, deletedAt }) => hasFinalizer && (deletedAt ? isOlderThan(patience, deletedAt) : !down),
+    );
+    if (orphans.length === 0) return [];
+    const [webhooks, crd] = await Promise.all([
+      run.detail("whether Agones's webhooks would refuse that repair", run.agonesWebhooks()).then(seenIn),
+      run.get(crdMetadata, qualified(gameServers.resource)),
+    ]);
+
+    const [incomplete] = down || crd?.deleting ? [] : await run.causes(installIncomplete);
+    return [...groupBy(orphans, ({ namespace }) => namespace)].map(([namespace, servers], index) => ({
+      severity: servers.some(({ deleting }) => deleting) ? 'error' : 'warning',
+      object: `Namespace/${namespace}`,
+      cause:
+        `No controller is available to release Agones's finalizer from ${counted(servers.length, 'GameServer')} ` +
+        `(${someOf(namesOf(servers), 3)}), so deleting them, or their namespace, cannot finish.`,
+      steps: crd?.deleting
+        ? index === 0
+          ? finishUninstall(orphans, webhooks)
+          : [say('Follow the steps of the first such finding, which cover every namespace.')]
+        : restoreOrRelease(namespace, servers, webhooks, down),
+      // With deleted servers, the reader must see what restoring the controller ends.
+      causedBy: servers.some(({ deleting }) => deleting) ? undefined : incomplete,
+    }));
+  },
+};
+
+function lossAmong(servers: GameServer[]): string {
+  const matches = servers.filter(({ inUse, deleting }) => inUse && deleting).length;
+  return matches > 0
+    ? `This ends ${counted(matches, 'match', 'matches')} on deleted GameServers, whose pods still run.`
+    : 'This ends any match on a GameServer that has been deleted, and no other.';
+}
+
+function clearTheWay(webhooks: WebhookConfiguration[]): Step[] {
+  const commands = webhooksInTheWay(webhooks).flatMap((target) => remove(target));
+  const text = ['If these webhooks are dead too, delete them, since they would refuse the next step:'];
+  return commands.length > 0 ? [{ text, commands }] : [];
+}
+
+function restoreOrRelease(
+  namespace: string,
+  servers: GameServer[],
+  webhooks: WebhookConfiguration[],
+  down?: Deployment,
+): Step[] {
+  return [
+    say(
+      down
+        ? `Best: restore the controller, Deployment ${down.namespace}/${down.name}, and stop here.`
+        : `Best: restore the controller by installing Agones again, and stop here. ${NO_HOOKS}`,
+      lossAmong(servers),
+    ),
+    ...clearTheWay(webhooks),
+    {
+      text: [
+        "Otherwise release them yourself, which works while Agones's webhook is dead.",
+        lossAmong(servers),
+      ],
+      commands: [removeFinalizers({ resource: gameServers.resource, namespace }, down !== undefined)],
+    },
+  ];
+}
+
+/** The CRD waits for the servers of every namespace, and nothing can call its deletion off. */
+function finishUninstall(servers: GameServer[], webhooks: WebhookConfiguration[]): Step[] {
+  return [
+    say(
+      'The GameServer CRD is being deleted, which cannot be undone. Running pods go on serving their players,',
+      'so let those leave first. Installing Agones now would end their matches too, and leave it without that CRD.',
+    ),
+    ...clearTheWay(webhooks),
+    {
+      text: ['Release the GameServers of every namespace, and let the CRD go.', lossAmong(servers)],
+      commands: [removeFinalizers({ resource: gameServers.resource }), awaitGameServerCrd(servers.length)],
+    },
+    say('To have Agones back, install it only now, and then apply your Fleets again.', NO_HOOKS),
+  ];
+}

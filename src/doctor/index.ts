@@ -1,0 +1,66 @@
+import { seenIn } from '../kubernetes/client/unread.js';
+import type { Report } from './rendering/findings.js';
+import { apiServiceUnavailable } from './findings/install/apiservice-unavailable.js';
+import { autoscalerFailing } from './findings/autoscaling/autoscaler-failing.js';
+import { autoscalersOverlap } from './findings/autoscaling/autoscalers-overlap.js';
+import { controllerDown } from './findings/install/controller-down.js';
+import { controllerRbacMissing } from './findings/install/controller-rbac-missing.js';
+import type { DoctorRun } from './run.js';
+import { drainBlocked } from './findings/servers/drain-blocked.js';
+import { finalizersOrphaned } from './findings/install/finalizers-orphaned.js';
+import { fleetFull } from './findings/autoscaling/fleet-full.js';
+import { guardInactive } from './findings/guard/guard-inactive.js';
+import { guardMisconfigured } from './findings/guard/guard-misconfigured.js';
+import { installIncomplete } from './findings/install/install-incomplete.js';
+import { namespaceStuck } from './findings/install/namespace-stuck.js';
+import { notesOn } from './notes.js';
+import { overviewOf } from './rendering/overview.js';
+import { releaseStuck } from './findings/install/release-stuck.js';
+import { replicasContested } from './findings/autoscaling/replicas-contested.js';
+import { rolloutStalled } from './findings/servers/rollout-stalled.js';
+import { sdkAccountMissing } from './findings/servers/sdk-account-missing.js';
+import { sdkTokenStale } from './findings/servers/sdk-token-stale.js';
+import { serversNotReady } from './findings/servers/servers-not-ready.js';
+import { webhookUnreachable } from './findings/install/webhook-unreachable.js';
+
+/** Root causes stand before their symptoms. */
+export const DIAGNOSES = [
+  installIncomplete,
+  controllerRbacMissing,
+  controllerDown,
+  webhookUnreachable,
+  apiServiceUnavailable,
+  releaseStuck,
+  sdkAccountMissing,
+  sdkTokenStale,
+  serversNotReady,
+  fleetFull,
+  rolloutStalled,
+  drainBlocked,
+  finalizersOrphaned,
+  namespaceStuck,
+  guardInactive,
+  guardMisconfigured,
+  autoscalerFailing,
+  autoscalersOverlap,
+  replicasContested,
+];
+
+export async function diagnose(run: DoctorRun, onProgress: (pending: string[]) => void): Promise<Report> {
+  const pending = new Set(DIAGNOSES.map(({ id }) => id));
+  onProgress([...pending]);
+  const checks = DIAGNOSES.map(async (diagnosis) => {
+    const findings = await run.partOf(diagnosis, run.findings(diagnosis));
+    pending.delete(diagnosis.id);
+    onProgress([...pending]);
+    return seenIn(findings);
+  });
+  const [findings, notes] = await Promise.all([Promise.all(checks), notesOn(run)]);
+  const overview = await overviewOf(run, findings.flat());
+  const skipped = DIAGNOSES.flatMap(({ id }) => {
+    const reason = run.skipped.get(id);
+    return reason ? [{ id, reason }] : [];
+  });
+  const seen = [...run.notes.values()].sort((a, b) => a.text.localeCompare(b.text));
+  return { overview, findings: findings.flat(), skipped, notes: [...notes, ...seen] };
+}

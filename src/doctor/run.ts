@@ -1,0 +1,185 @@
+// One run of `doctor`. Each list is read once, and each diagnosis made once, however many others need it.
+import { autoscalers, namesFleet, type Autoscaler } from '../agones/autoscalers.js';
+import { readControllers } from '../agones/install/controller.js';
+import { gameServers, type GameServer } from '../agones/servers/game-servers.js';
+import { webhookKinds, type WebhookConfiguration } from '../agones/install/parts.js';
+import { listServers, type ListedServer } from '../agones/servers/server-list.js';
+import type { Api } from '../kubernetes/client/client.js';
+import type { Kind, Page } from '../kubernetes/client/kind.js';
+import { Probes } from '../kubernetes/client/probes.js';
+import { LiveReader } from '../kubernetes/client/reader.js';
+import { attempt, ifPermitted, isUnread, seenIn, type Read } from '../kubernetes/client/unread.js';
+import { after } from '../deadline.js';
+import {
+  helmRecords,
+  helmRevisions,
+  type ReleaseRecord,
+  type Revision,
+} from '../kubernetes/deploy-tools/helm.js';
+import type { HelmRelease } from '../kubernetes/deploy-tools/ownership.js';
+import type { Deployment } from '../kubernetes/kinds/deployments.js';
+import { namespaces, type Namespace } from '../kubernetes/kinds/namespaces.js';
+import { GUARD } from '../names.js';
+import type { Finding, Note } from './rendering/findings.js';
+import { say, type Step } from '../output/message.js';
+import { fleetDetails, type FleetDetail } from './evidence/fleets.js';
+
+const READ_TIMEOUT_MS = 60_000;
+
+export type Found = Omit<Finding, 'id'>;
+
+export interface Diagnosis {
+  id: string;
+  /** Throws if it cannot tell. The check is then listed as skipped. */
+  find(run: DoctorRun): Promise<Found[]>;
+}
+
+export class DoctorRun {
+  readonly probes: Probes;
+  readonly live: LiveReader;
+  readonly deadline = after(READ_TIMEOUT_MS);
+  /** Checks that could not run, or only in part. */
+  readonly skipped = new Map<string, string>();
+  /** What a check has seen that is no finding. */
+  readonly notes = new Map<string, Note>();
+  private readonly known = new Map<unknown, Map<string, Promise<unknown>>>();
+
+  /** `namespace` is where the user is most likely to have rights. `scope` and `fleet` confine the games that are looked at. */
+  constructor(
+    api: Api,
+    readonly namespace: string,
+    readonly scope?: string,
+    readonly fleet?: string,
+  ) {
+    this.probes = new Probes(api);
+    this.live = new LiveReader(api);
+  }
+
+  get<T>(kind: Kind<T>, name: string, namespace?: string): Promise<T | undefined> {
+    return this.once(kind, `${namespace ?? ''}/${name}`, () =>
+      this.live.get(kind, this.deadline, name, namespace),
+    );
+  }
+
+  all<T>(kind: Kind<T>, namespace?: string): Promise<T[]> {
+    return this.once(kind, namespace ?? '', () => this.live.all(kind, this.deadline, namespace));
+  }
+
+  inScope<T>(kind: Kind<T>): Promise<T[]> {
+    return this.all(kind, this.scope);
+  }
+
+  async namespaces(): Promise<Namespace[]> {
+    if (!this.scope) return this.all(namespaces);
+    return [await this.get(namespaces, this.scope)].filter((found) => found !== undefined);
+  }
+
+  async fleets(): Promise<FleetDetail[]> {
+    return (await this.inScope(fleetDetails)).filter(({ name }) => !this.fleet || name === this.fleet);
+  }
+
+  async autoscalers(): Promise<Autoscaler[]> {
+    return (await this.inScope(autoscalers)).filter((each) => !this.fleet || namesFleet(each, this.fleet));
+  }
+
+  /** Whatever `fleet` is, for advice whose commands reach further than that Fleet. */
+  allServers(): Promise<ListedServer[]> {
+    return this.once(listServers, '', () => listServers(this.live, this.deadline, this.scope));
+  }
+
+  async servers(): Promise<ListedServer[]> {
+    return (await this.allServers()).filter(({ fleet }) => !this.fleet || fleet === this.fleet);
+  }
+
+  /** A few, with their specs. */
+  someServers(): Promise<Page<GameServer>> {
+    return this.once(gameServers, 'page of', () => this.live.page(gameServers, this.deadline, this.scope));
+  }
+
+  controllers(): Promise<Deployment[]> {
+    return this.once(readControllers, '', () => readControllers(this.live, this.live, this.deadline));
+  }
+
+  async agonesWebhooks(): Promise<WebhookConfiguration[]> {
+    const all = await flatEach(Object.values(webhookKinds), (kind) => this.all(kind));
+    return all.filter(({ name }) => name !== GUARD);
+  }
+
+  /** The latest first. */
+  async revisions({ name, namespace }: HelmRelease): Promise<Revision[]> {
+    const byRelease = await this.once(helmRevisions, `by release in ${namespace}`, async () => {
+      const all = await this.all(helmRevisions, namespace);
+      return groupBy(
+        all.toSorted((a, b) => b.number - a.number),
+        ({ release = '' }) => release,
+      );
+    });
+    return byRelease.get(name) ?? [];
+  }
+
+  async record(release: HelmRelease): Promise<ReleaseRecord | undefined> {
+    const [latest] = await this.revisions(release);
+    return latest && this.get(helmRecords, latest.secret, release.namespace);
+  }
+
+  findings(diagnosis: Diagnosis): Promise<Finding[]> {
+    return this.once(diagnosis, '', async () =>
+      (await diagnosis.find(this)).map((found) => ({ id: diagnosis.id, ...found })),
+    );
+  }
+
+  /** For naming the root cause of a finding. */
+  async causes(diagnosis: Diagnosis): Promise<Finding[]> {
+    return seenIn(await this.detail(`whether ${diagnosis.id} is a cause`, this.findings(diagnosis)));
+  }
+
+  /** For a read that a check can go on without. If it fails, the check is listed as skipped all the same. */
+  async partOf<T>({ id }: Diagnosis, read: Promise<T>): Promise<Read<T>> {
+    const result = await attempt(read);
+    if (isUnread(result)) this.skipped.set(id, result.message);
+    return result;
+  }
+
+  /** For a read that only adds to a finding or a note. If it fails, a note says what that leaves open. */
+  async detail<T>(question: string, read: Promise<Read<T>> | Read<T>): Promise<Read<T>> {
+    const result = await attempt(Promise.resolve(read));
+    if (isUnread(result)) this.note(`Could not tell ${question}: ${result.message}.`, result.message);
+    return result;
+  }
+
+  /** The same, for a right that a healthy cluster does not call for. Any other failure skips the check. */
+  async ifAllowed<T>(question: string, read: Promise<T>): Promise<Read<T>> {
+    return this.detail(question, await ifPermitted(read));
+  }
+
+  note(text: string, alike?: string): void {
+    this.notes.set(text, { text, alike });
+  }
+
+  once<T>(owner: unknown, key: string, make: () => Promise<T>): Promise<T> {
+    const made = this.known.get(owner) ?? new Map<string, Promise<unknown>>();
+    this.known.set(owner, made);
+    if (!made.has(key)) made.set(key, make());
+    return made.get(key) as Promise<T>;
+  }
+}
+
+/** A step that points at the finding to repair first. */
+export const seeAbove = ({ id }: Pick<Diagnosis, 'id'>): Step => say(`Repair ${id}, above.`);
+
+/** Puts a line before the first step, where a step of its own would have nothing to do. */
+export const prefaced = (line: string, steps: Step[]): Step[] =>
+  steps.map((step, index) => (index === 0 ? { ...step, text: [line, ...step.text] } : step));
+
+export const flatEach = async <T, U>(items: T[], map: (item: T) => Promise<U[]>): Promise<U[]> =>
+  (await Promise.all(items.map(map))).flat();
+
+export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const group = groups.get(keyOf(item));
+    if (group) group.push(item);
+    else groups.set(keyOf(item), [item]);
+  }
+  return groups;
+}

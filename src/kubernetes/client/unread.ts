@@ -1,0 +1,37 @@
+// "Could not be read" as a value, so that it cannot pass for "there is none".
+import { messageOf } from '../../errors.js';
+import { ApiError, type Problem } from './call.js';
+import type { Page } from './kind.js';
+
+export class Unread {
+  readonly problem: Problem;
+  /** For people only. */
+  readonly message: string;
+
+  constructor(error: unknown) {
+    this.problem = error instanceof ApiError ? error.problem : 'error';
+    this.message = messageOf(error);
+  }
+}
+
+export type Read<T> = T | Unread;
+
+export const isUnread = (read: unknown): read is Unread => read instanceof Unread;
+
+export const attempt = <T>(read: Promise<T>): Promise<Read<T>> =>
+  read.catch((error: unknown) => new Unread(error));
+
+/** For a read that the user may lack the right to. Any other failure is thrown. */
+export const ifPermitted = <T>(read: Promise<T>): Promise<Read<T>> =>
+  read.catch((error: unknown) => {
+    if (error instanceof ApiError && error.problem === 'forbidden') return new Unread(error);
+    throw error;
+  });
+
+export const mayExist = (page: Read<Page<unknown>>): boolean => isUnread(page) || page.total > 0;
+
+/** For naming what is there. An empty answer proves nothing. */
+export const seenIn = <T>(read: Read<Page<T> | T[]>): T[] =>
+  isUnread(read) ? [] : Array.isArray(read) ? read : read.items;
+
+export const atLeast = (page: Read<Page<unknown>>): number => (isUnread(page) ? 0 : page.total);

@@ -1,0 +1,60 @@
+// Whether Flux or Argo CD would put back what it owns.
+import type { Resource } from '../client/call.js';
+import type { RawObject } from '../client/kind.js';
+import type { LiveReader } from '../client/reader.js';
+import { ifPermitted, isUnread, type Read } from '../client/unread.js';
+import type { Deadline } from '../../deadline.js';
+import { describeOwner, ownerOf, type GitOpsOwner } from './ownership.js';
+
+interface RawOwner extends RawObject {
+  spec?: { suspend?: boolean; syncPolicy?: { automated?: { enabled?: boolean } | null } };
+}
+
+const OWNERS: Record<GitOpsOwner['kind'], Resource> = {
+  'Flux HelmRelease': { group: 'helm.toolkit.fluxcd.io', version: 'v2', plural: 'helmreleases' },
+  'Flux Kustomization': { group: 'kustomize.toolkit.fluxcd.io', version: 'v1', plural: 'kustomizations' },
+  'Argo CD Application': { group: 'argoproj.io', version: 'v1alpha1', plural: 'applications' },
+};
+
+/** Flux's is `namespace/name`. Argo CD's is `name`, or `namespace_name` outside its own namespace. */
+export async function readOwner<T>(
+  { kind, name }: GitOpsOwner,
+  live: LiveReader,
+  deadline: Deadline,
+  parse: (raw: RawObject) => T,
+): Promise<Read<T[]>> {
+  const [own = '', namespace] = name.split(/[/_]/).reverse();
+  if (!/^[a-z0-9.-]+$/.test(own)) return [];
+  const type = { resource: OWNERS[kind], selectors: { fieldSelector: `metadata.name=${own}` }, parse };
+  return ifPermitted(live.all(type, deadline, namespace));
+}
+
+/** Why it may put back what is removed. Undefined if it, and all that applies it, is seen to be suspended. */
+export async function whyActive(
+  owner: GitOpsOwner,
+  live: LiveReader,
+  deadline: Deadline,
+  children: string[] = [],
+): Promise<string | undefined> {
+  const who = describeOwner(owner);
+  // Flux's first Kustomization applies itself.
+  if (children.includes(who)) return undefined;
+  const active = `${who} would ${children[0] ? `resume ${children[0]}, and so ` : ''}put everything back`;
+  const found = await readOwner(owner, live, deadline, (raw: RawOwner) => raw);
+  if (isUnread(found)) return `${active}, unless it is suspended (${found.message})`;
+  // One that is not there may run in another cluster.
+  if (found.length === 0 || !found.every((each) => isSuspended(owner, each))) return active;
+  for (const { metadata } of found) {
+    const set = metadata.ownerReferences?.find(({ kind }) => kind === 'ApplicationSet');
+    if (set) return `ApplicationSet ${set.name} would resume ${who}, and so put everything back`;
+    const parent = ownerOf(metadata);
+    const reason = parent && (await whyActive(parent, live, deadline, [who, ...children]));
+    if (reason) return reason;
+  }
+  return undefined;
+}
+
+function isSuspended({ kind }: GitOpsOwner, { spec }: RawOwner): boolean {
+  const automated = spec?.syncPolicy?.automated;
+  return kind === 'Argo CD Application' ? !automated || automated.enabled === false : spec?.suspend === true;
+}

@@ -1,0 +1,88 @@
+// Helm's record of a release, from its Secrets. Only commands read these, with the user's own rights.
+import { gunzipSync } from 'node:zlib';
+import { load } from 'js-yaml';
+import type { Kind, RawObject } from '../client/kind.js';
+import { stringAt } from '../client/metadata.js';
+import { RESOURCES } from '../client/resources.js';
+
+export interface ReleaseRecord {
+  /** Such as `deployed`, `failed` or `uninstalling`. */
+  status: string;
+  /** What Helm said of it, such as why it failed. */
+  description?: string;
+  hookEvents: string[];
+  /** The objects of its manifest that have this kind. */
+  objects(kind: string): RawObject[];
+  object(kind: string, wanted: { name: string; namespace: string }): RawObject | undefined;
+}
+
+export interface Revision {
+  secret: string;
+  release?: string;
+  number: number;
+  status: string;
+  createdAt: number;
+}
+
+export const helmRevisions: Kind<Revision> = {
+  resource: RESOURCES.secrets,
+  metadataOnly: true,
+  selectors: { labelSelector: 'owner=helm' },
+  parse: ({ metadata: { name, labels, creationTimestamp = '' } }) => ({
+    secret: name,
+    release: stringAt(labels, 'name'),
+    number: Number(stringAt(labels, 'version')),
+    status: stringAt(labels, 'status') ?? '',
+    createdAt: Date.parse(creationTimestamp),
+  }),
+};
+
+const MAX_RECORD_BYTES = 64 * 1024 * 1024;
+
+export const helmRecords: Kind<ReleaseRecord> = {
+  resource: RESOURCES.secrets,
+  parse({ metadata, data }: RawObject & { data?: { release?: string } }) {
+    // Helm encodes it, and so does the Secret.
+    const packed = Buffer.from(Buffer.from(data?.release ?? '', 'base64').toString(), 'base64');
+    const {
+      info,
+      manifest = '',
+      hooks,
+      namespace,
+    } = JSON.parse(gunzipSync(packed, { maxOutputLength: MAX_RECORD_BYTES }).toString()) as {
+      info?: { status?: string; description?: string };
+      manifest?: string;
+      namespace?: string;
+      hooks?: { events?: string[] }[] | null;
+    };
+    const documents = manifest.split(/^---.*$/m);
+    const parsed = new Map<string, Map<string, RawObject>>();
+    const ofKind = (kind: string): Map<string, RawObject> => {
+      const objects = parsed.get(kind) ?? parseKind(documents, kind, namespace ?? metadata.namespace ?? '');
+      parsed.set(kind, objects);
+      return objects;
+    };
+    return {
+      status: info?.status ?? '',
+      description: info?.description,
+      hookEvents: hooks?.flatMap(({ events = [] }) => events) ?? [],
+      objects: (kind) => [...ofKind(kind).values()],
+      object: (kind, wanted) => ofKind(kind).get(`${wanted.namespace}/${wanted.name}`),
+    };
+  },
+};
+
+type Manifest = RawObject & { kind?: string; items?: Manifest[] | null };
+
+/** By namespace and name. Only what may be of the kind is parsed, since Agones's CRDs run to megabytes. */
+function parseKind(documents: string[], kind: string, namespace: string): Map<string, RawObject> {
+  const mayBe = new RegExp(`(^|")kind"?: *["']?(${kind}|List)\\b`, 'm');
+  return new Map(
+    documents
+      .filter((text) => mayBe.test(text))
+      .map((text) => load(text, { json: true }) as Manifest)
+      .flatMap((object) => (object.kind === 'List' ? (object.items ?? []) : object))
+      .filter((object) => object.kind === kind)
+      .map((object) => [`${object.metadata.namespace || namespace}/${object.metadata.name}`, object]),
+  );
+}

@@ -1,0 +1,104 @@
+// Which deploy tool an object belongs to, as its labels, annotations and managedFields say.
+import { LAST_APPLIED, stringAt, type Metadata } from '../client/metadata.js';
+import { clip } from '../../output/text.js';
+
+export interface HelmRelease {
+  name: string;
+  namespace: string;
+  /** Helm 4 applied it on the server, where a field that someone else has changed is a conflict. */
+  serverSide?: true;
+}
+
+export interface GitOpsOwner {
+  kind: 'Flux HelmRelease' | 'Flux Kustomization' | 'Argo CD Application';
+  name: string;
+}
+
+/** What every fact about an object starts with. */
+export interface ObjectInfo {
+  name: string;
+  /** Empty for an object of the whole cluster. */
+  namespace: string;
+  uid?: string;
+  resourceVersion?: string;
+  deleting: boolean;
+  release?: HelmRelease;
+  owner?: GitOpsOwner;
+}
+
+export function infoOf(metadata: Metadata): ObjectInfo {
+  return {
+    name: metadata.name,
+    namespace: metadata.namespace ?? '',
+    uid: metadata.uid,
+    resourceVersion: metadata.resourceVersion,
+    deleting: Boolean(metadata.deletionTimestamp),
+    release: releaseOf(metadata),
+    owner: ownerOf(metadata),
+  };
+}
+
+/** Only these annotations show a release: Agones's plain YAML is labelled `heritage: Helm` too. */
+function releaseOf({ annotations, managedFields }: Metadata): HelmRelease | undefined {
+  const release = releaseNamed(
+    stringAt(annotations, 'meta.helm.sh/release-name'),
+    stringAt(annotations, 'meta.helm.sh/release-namespace'),
+  );
+  const serverSide = managedFields?.some(
+    ({ manager, operation }) => manager === 'helm' && operation === 'Apply',
+  );
+  return release && serverSide ? { ...release, serverSide } : release;
+}
+
+/** The annotations by which a release owns an object. Without one, those that take it off its release. */
+export const marksOf = (release?: HelmRelease): Record<string, string | null> => ({
+  'meta.helm.sh/release-name': release?.name ?? null,
+  'meta.helm.sh/release-namespace': release?.namespace ?? null,
+});
+
+export function releaseNamed(name?: string, namespace?: string): HelmRelease | undefined {
+  // Helm accepts no other name, so anything else is not its work, and could pass for a flag.
+  const isName = (text?: string): text is string => /^[a-z0-9][a-z0-9.-]{0,62}$/.test(text ?? '');
+  return isName(name) && isName(namespace) ? { name, namespace } : undefined;
+}
+
+const FLUX_OWNERS = [
+  {
+    kind: 'Flux HelmRelease',
+    nameLabel: 'helm.toolkit.fluxcd.io/name',
+    namespaceLabel: 'helm.toolkit.fluxcd.io/namespace',
+  },
+  {
+    kind: 'Flux Kustomization',
+    nameLabel: 'kustomize.toolkit.fluxcd.io/name',
+    namespaceLabel: 'kustomize.toolkit.fluxcd.io/namespace',
+  },
+] as const;
+
+export function ownerOf({ labels, annotations, managedFields }: Metadata): GitOpsOwner | undefined {
+  for (const { kind, nameLabel, namespaceLabel } of FLUX_OWNERS) {
+    const name = stringAt(labels, nameLabel);
+    const namespace = stringAt(labels, namespaceLabel);
+    if (name) return { kind, name: namespace ? `${namespace}/${name}` : name };
+  }
+  // Argo CD 2 tracks by the instance label, which many charts set too. Its field manager tells them apart.
+  const appliedByArgo = managedFields?.some(({ manager }) => manager?.startsWith('argocd'));
+  const application =
+    stringAt(annotations, 'argocd.argoproj.io/tracking-id')?.split(':', 1)[0] ??
+    stringAt(labels, 'argocd.argoproj.io/instance') ??
+    (appliedByArgo ? stringAt(labels, 'app.kubernetes.io/instance') : undefined);
+  return application ? { kind: 'Argo CD Application', name: application } : undefined;
+}
+
+/** By kubectl, or by any tool that applies on the server. */
+export const isApplied = ({ annotations, managedFields }: Metadata): boolean =>
+  stringAt(annotations, LAST_APPLIED) !== undefined ||
+  (managedFields?.some(({ operation }) => operation === 'Apply') ?? false);
+
+/** What makes it again if it is deleted, as "Kind name". Owners of the kinds in `passive` make nothing. */
+export function operatorOf({ ownerReferences }: Metadata, ...passive: string[]): string | undefined {
+  const owner = ownerReferences?.find(({ kind }) => kind !== 'Namespace' && !passive.includes(kind));
+  return owner && clip(`${owner.kind} ${owner.name}`, 127);
+}
+
+export const describeOwner = ({ kind, name }: GitOpsOwner): string => `${kind} ${clip(name, 127)}`;

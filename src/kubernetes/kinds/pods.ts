@@ -1,0 +1,61 @@
+import type { V1PodSpec, V1PodStatus } from '@kubernetes/client-node';
+import type { Kind, RawObject } from '../client/kind.js';
+import type { StringMap } from '../client/metadata.js';
+import { RESOURCES } from '../client/resources.js';
+
+export interface PodTrouble {
+  by: 'scheduler' | 'kubelet';
+  reason: string;
+  message: string;
+}
+
+export interface Pod {
+  name: string;
+  labels: StringMap;
+  account?: string;
+  createdAt: number;
+  running: boolean;
+  restarted: boolean;
+  /** Why it does not run, if its status says. */
+  trouble?: PodTrouble;
+  node?: string;
+  finalizers: string[];
+  /** The end of its grace period, once it is being deleted. */
+  endsAt?: string;
+}
+
+export const pods: Kind<Pod> = {
+  resource: RESOURCES.pods,
+  parse: ({ metadata, spec, status }: RawObject & { spec?: V1PodSpec; status?: V1PodStatus }) => ({
+    name: metadata.name,
+    labels: metadata.labels ?? {},
+    account: spec?.serviceAccountName,
+    createdAt: Date.parse(metadata.creationTimestamp ?? ''),
+    running: status?.phase === 'Running',
+    restarted: status?.containerStatuses?.some(({ restartCount }) => restartCount > 0) ?? false,
+    trouble: troubleIn(status),
+    node: spec?.nodeName,
+    finalizers: metadata.finalizers ?? [],
+    endsAt: metadata.deletionTimestamp ?? undefined,
+  }),
+};
+
+function troubleIn(status?: V1PodStatus): PodTrouble | undefined {
+  const containers = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+  // While all goes well, a container waits with a reason and no message.
+  const waiting = containers.find(({ state }) => state?.waiting?.message)?.state?.waiting;
+  const trouble: { reason?: string; message?: string } | undefined =
+    waiting ?? status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
+  if (!trouble?.reason) return undefined;
+  return { by: waiting ? 'kubelet' : 'scheduler', reason: trouble.reason, message: trouble.message ?? '' };
+}
+
+/** As a Service selects pods: an empty selector takes none. */
+export function hasLabels(labels: StringMap, selector: StringMap): boolean {
+  const wanted = Object.entries(selector);
+  return wanted.length > 0 && wanted.every(([key, value]) => labels[key] === value);
+}
+
+/** Its grace period is over, and only its node's word is missing. */
+export const isOverdue = ({ node, finalizers, endsAt = '' }: Pod): boolean =>
+  node !== undefined && finalizers.length === 0 && Date.parse(endsAt) < Date.now();

@@ -1,0 +1,120 @@
+// Turns a kubeconfig entry into headers and a kept-alive agent, and keeps them fresh.
+import { readFile } from 'node:fs/promises';
+import type { Agent, OutgoingHttpHeaders } from 'node:http';
+import type { RequestOptions } from 'node:https';
+import { createSecureContext } from 'node:tls';
+import { after, timeLeft, type Deadline } from '../../deadline.js';
+import { messageOf } from '../../errors.js';
+import { runPlugin, type PluginCredential } from './exec-plugin.js';
+import type { User } from './kubeconfig-file.js';
+import type { ClusterConfig } from './kubeconfig.js';
+import { transportTo } from './transport.js';
+
+/** The bound on requests in flight, watches included. */
+export const MAX_CONNECTIONS = 32;
+/** As often as client-go rereads a token file. */
+const REFRESH_MS = 60_000;
+const OIDC_PAUSE_MS = 10_000;
+/** As in kubectl. */
+const BEATS_A_PLUGIN = ['token', 'tokenFile', 'username', 'client-certificate', 'client-certificate-data'];
+
+export interface Session {
+  agent: Agent;
+  headers: OutgoingHttpHeaders;
+}
+
+export class Credentials {
+  private current?: { session: Promise<Session>; expires: Deadline };
+  private fromPlugin?: PluginCredential;
+  private pool?: { agent: Agent; certificates: string };
+
+  constructor(private readonly config: ClusterConfig) {}
+
+  /** Callers share one refresh, however long a login takes, so that an exec plugin runs once. */
+  session(): Promise<Session> {
+    if (!this.current || timeLeft(this.current.expires) === 0) {
+      const current = {
+        expires: Infinity,
+        session: this.authenticate().then(
+          (session) => {
+            const pluginMs = (this.fromPlugin?.expires ?? Infinity) - Date.now();
+            current.expires = after(pluginMs > 0 ? Math.min(pluginMs, REFRESH_MS) : REFRESH_MS);
+            return session;
+          },
+          (error: unknown) => {
+            // A call's retries must not send an issuer a refresh token that it may have spent.
+            current.expires = after(this.config.oidc ? OIDC_PAUSE_MS : 0);
+            const plugin = this.config.user.exec?.command;
+            const source = plugin ? `the kubeconfig's exec plugin ${plugin}` : 'the kubeconfig';
+            throw new Error(`cannot get credentials from ${source}: ${messageOf(error)}`, { cause: error });
+          },
+        ),
+      };
+      this.current = current;
+    }
+    return this.current.session;
+  }
+
+  /** Many calls may be refused with one session, and only the first must set off a login. */
+  expire(refused: Promise<Session>): void {
+    if (this.current?.session === refused) this.current = this.fromPlugin = undefined;
+  }
+
+  private async authenticate(): Promise<Session> {
+    const user = await this.loggedIn();
+    const options = await transportTo(this.config.cluster, user);
+    const headers = { ...(options.headers as OutgoingHttpHeaders), ...impersonation(user) };
+    const token = await tokenOf(user);
+    if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString('base64')}`;
+    if (token) headers.Authorization = `Bearer ${token}`;
+    return { agent: this.agentFor(options), headers };
+  }
+
+  /** The user, with what an exec plugin or an OIDC issuer gives in their place. */
+  private async loggedIn(): Promise<User> {
+    const { exec, ...user } = this.config.user;
+    if (this.config.oidc) {
+      const { oidcToken } = await import('./oidc.js');
+      return { ...user, 'auth-provider': undefined, token: await oidcToken(this.config.oidc) };
+    }
+    if (!exec || BEATS_A_PLUGIN.some((key) => user[key])) return user;
+    if (!this.fromPlugin || this.fromPlugin.expires <= Date.now())
+      this.fromPlugin = await runPlugin(exec, this.config.cluster);
+    return { ...user, ...this.fromPlugin.user };
+  }
+
+  /** client-node makes an agent, and so a connection, per request. Keep one until the certificates change. */
+  private agentFor({ agent, ca, cert, key }: RequestOptions): Agent {
+    const certificates = String([ca, cert]);
+    if (this.pool?.certificates !== certificates) {
+      createSecureContext({ ca, cert, key }); // Throws now, rather than in every request.
+      this.pool = {
+        certificates,
+        agent: Object.assign(agent as Agent, { keepAlive: true, maxSockets: MAX_CONNECTIONS }),
+      };
+    }
+    return this.pool.agent;
+  }
+}
+
+/** As in kubectl, the file comes first, and `token` stands in while it cannot be read. */
+async function tokenOf({ token, tokenFile }: User): Promise<string | undefined> {
+  try {
+    return tokenFile ? (await readFile(tokenFile, 'utf8')).trim() : token;
+  } catch (error) {
+    if (token) return token;
+    throw error;
+  }
+}
+
+/** client-node sends only `as`. */
+function impersonation(user: User): OutgoingHttpHeaders {
+  const headers: OutgoingHttpHeaders = {};
+  if (user['as-uid']) headers['Impersonate-Uid'] = user['as-uid'];
+  if (user['as-groups']) headers['Impersonate-Group'] = user['as-groups'];
+  for (const [key, values] of Object.entries(user['as-user-extra'] ?? {})) {
+    const escaped = encodeURIComponent(key).replaceAll('(', '%28').replaceAll(')', '%29');
+    headers[`Impersonate-Extra-${escaped}`] = values ?? [];
+  }
+  return headers;
+}

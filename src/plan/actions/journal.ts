@@ -1,0 +1,90 @@
+// What a run has changed. From this alone it can say how to go back, even if the API server no longer answers.
+import { autoscalers, type Autoscaler } from '../../agones/autoscalers.js';
+import { fleetKey, type Scalable } from '../../agones/fleets.js';
+import type { GameServer } from '../../agones/servers/game-servers.js';
+import type { Resource } from '../../kubernetes/client/call.js';
+import type { ObjectId } from '../../kubernetes/client/writer.js';
+import type { Command } from '../../output/command.js';
+import { say, type Step } from '../../output/message.js';
+import { fitted } from '../../output/text.js';
+
+export interface ProgressListener {
+  step(text: string): void;
+  changed(text: string): void;
+  matches(matches: GameServer[]): void;
+  note(text: string): void;
+}
+
+interface Undo {
+  commands: Command[];
+  /** What the reader must know before pasting them. */
+  notes?: string[];
+}
+
+const pathTo = ({ namespace, name }: ObjectId): string => (namespace ? `${namespace}/${name}` : name);
+
+export class Journal {
+  changes = 0;
+  matchesEnded = 0;
+  /** The count that each Fleet or set had when it was first seen, by UID. */
+  readonly firstCounts = new Map<string | undefined, number>();
+  private readonly undos = new Map<string | undefined, Undo & { resource: Resource }>();
+  private readonly inDoubt = new Set<string>();
+  private readonly losses = new Map<string, string[]>();
+
+  constructor(private readonly progress: ProgressListener) {}
+
+  /** An earlier run's count stands for as long as that run's work does. */
+  rememberCounts(scalables: Scalable[], scalers: Autoscaler[]): void {
+    const paused = new Set(scalers.map(({ namespace, pausedFor = '' }) => fleetKey(namespace, pausedFor)));
+    for (const { uid, namespace, name, replicas, drainedFrom = replicas } of scalables) {
+      const isHeld = replicas === 0 || paused.has(fleetKey(namespace, name));
+      if (!this.firstCounts.has(uid)) this.firstCounts.set(uid, isHeld ? drainedFrom : replicas);
+    }
+  }
+
+  changed(verb: string, { plural }: Pick<Resource, 'plural'>, object: ObjectId): void {
+    this.changes++;
+    this.progress.changed(`${verb} ${plural} ${pathTo(object)}`);
+  }
+
+  deleted(verb: string, resource: Pick<Resource, 'plural'>, object: ObjectId): void {
+    this.changed(verb, resource, object);
+    this.undos.delete(object.uid);
+    this.lost(resource.plural, pathTo(object));
+  }
+
+  /** A deletion that gets no answer may have landed all the same. */
+  async unanswered<T>({ plural }: Resource, object: ObjectId, deletion: Promise<T>): Promise<T> {
+    const what = `${plural} ${pathTo(object)}`;
+    this.inDoubt.add(what);
+    const answer = await deletion;
+    this.inDoubt.delete(what);
+    return answer;
+  }
+
+  lost(kind: string, name: string): void {
+    this.losses.set(kind, [...(this.losses.get(kind) ?? []), name]);
+  }
+
+  /** Without `undo`, there is no longer anything to undo on that object. */
+  setUndo(resource: Resource, { uid }: ObjectId, undo?: Undo): void {
+    if (undo) this.undos.set(uid, { ...undo, resource });
+    else this.undos.delete(uid);
+  }
+
+  undoSteps(): Step[] {
+    const lost = [...this.losses].map(([kind, names]) => `  - ${kind}: ${fitted(names, 200)}`);
+    if (this.inDoubt.size > 0) lost.push(`  - perhaps: ${fitted([...this.inDoubt], 200)}`);
+    // The counts come first: once an autoscaler has resumed, the guard denies them.
+    const rank = ({ resource }: { resource: Resource }): number => Number(resource === autoscalers.resource);
+    const undos = [...this.undos.values()].sort((a, b) => rank(a) - rank(b));
+    const text = [...undos.flatMap(({ notes = [] }) => notes), 'To restore service instead:'];
+    return [
+      ...(lost.length > 0
+        ? [say('These have gone for good. Only your own manifests can bring them back:', ...lost)]
+        : []),
+      ...(undos.length > 0 ? [{ text, commands: undos.flatMap(({ commands }) => commands) }] : []),
+    ];
+  }
+}

@@ -1,0 +1,66 @@
+// What a verdict leaves behind: one log line, its metrics and, for a denial or a move, an Event.
+import type { Logger } from 'pino';
+import type { Observer } from '../admission/admit.js';
+import { messageOf } from '../../errors.js';
+import { clip, printable } from '../../output/text.js';
+import type { EventRecorder } from './events.js';
+import type { Metrics } from './metrics.js';
+
+const MAX_EVENT_MESSAGE = 1024;
+
+export function reporter(log: Logger, metrics: Metrics, events: EventRecorder): Observer {
+  const report: Observer = (
+    review,
+    { decision, code, reason, event, fields, moved },
+    { allowed, mode, text, milliseconds },
+  ) => {
+    const { uid, user, dryRun, object } = review;
+    const rule = review.rule?.name ?? 'none';
+
+    log[decision === 'allow' || decision === 'kept' ? 'info' : 'warn']({
+      uid,
+      rule,
+      decision,
+      allowed,
+      mode,
+      dryRun,
+      user,
+      object: object.namespace
+        ? `${object.kind}/${object.namespace}/${object.name}`
+        : `${object.kind}/${object.name}`,
+      code,
+      reason,
+      ...fields,
+      denial: text,
+      ms: Math.round(milliseconds * 10) / 10,
+    });
+    metrics.decisions.inc({ rule, decision });
+    metrics.duration.observe({ rule }, milliseconds / 1000);
+
+    const who = clip(user, 200);
+    if (moved) {
+      const message = printable(`For an eviction by ${who}: ${reason}.`);
+      events.record({ object: moved, type: 'Normal', reason: 'ServerMoved', user: who, message });
+    }
+    if (!text || !event || !review.rule || dryRun || mode === 'dry-run') return;
+    events.record({
+      object,
+      reason: `${review.rule.event}${allowed ? 'WouldBeDenied' : 'Denied'}`,
+      user: who,
+      message: clip(
+        printable(`${allowed ? 'Would deny' : 'Denied'} ${who}: ${reason}. ${event.advice}`),
+        MAX_EVENT_MESSAGE,
+      ),
+      annotations: event.annotations,
+    });
+  };
+  // The writer is waiting for the answer, so that goes out first.
+  return (...given) =>
+    void setImmediate(() => {
+      try {
+        report(...given);
+      } catch (error) {
+        log.error({ cause: messageOf(error), lines: 1 }, 'could not report a verdict');
+      }
+    });
+}

@@ -1,0 +1,196 @@
+// The findings about Agones's own parts.
+import t from 'tap';
+import * as make from '../sandbox/objects.js';
+import { textOf } from '../support/cluster.js';
+import { DELETING } from '../support/offline/fake-cluster.js';
+import {
+  agones,
+  agonesRecord,
+  BY_ARGO,
+  BY_FLUX,
+  BY_HELM,
+  commandsOf,
+  examine,
+  quietFleet,
+  without,
+} from './world.js';
+
+const NO_ENDPOINTS = 'no endpoints available for service "agones-controller-service"';
+
+t.test('a healthy cluster has nothing to say, without Agones or with it', async (t) => {
+  for (const objects of [[], agones(), [agones(BY_HELM), agonesRecord(), quietFleet('arena')]]) {
+    const { findings, skipped, notes } = await examine(objects);
+    t.same([findings, skipped, notes], [[], [], []]);
+  }
+});
+
+t.test('install-incomplete', async (t) => {
+  for (const [lost, cause] of [
+    [['Secret'], 'Agones lacks Secret agones-manual-cert.'],
+    [
+      ['PriorityClass', 'APIService'],
+      'Agones lacks APIService v1.allocation.agones.dev and PriorityClass agones-system.',
+    ],
+    [['Deployment/agones-extensions'], 'Agones lacks Deployment agones-extensions.'],
+  ]) {
+    const { findings } = await examine(without(agones(), ...lost));
+    t.same(
+      findings.map((finding) => [finding.id, finding.cause]),
+      [['install-incomplete', cause]],
+    );
+    t.notMatch(commandsOf(findings[0]), 'restart');
+  }
+  const { findings } = await examine(without(agones(), 'ServiceAccount/agones-controller'));
+  t.match(
+    commandsOf(findings[0]),
+    /restart deployment\/agones-controller[^]*restart deployment\/agones-extensions/,
+  );
+});
+
+t.test('the way back is that of the tool that installed it', async (t) => {
+  for (const [how, record, text, rollsBack] of [
+    [undefined, [], 'on the install.yaml that you installed from', false],
+    [BY_HELM, agonesRecord(), 'apply the last deployed revision', true],
+    [BY_HELM, [], 'Helm has no record of release agones', false],
+    [BY_ARGO, [], 'have Argo CD Application agones sync again', false],
+    [BY_FLUX, agonesRecord(), 'have Flux HelmRelease flux/agones', false],
+    [
+      BY_FLUX,
+      agonesRecord('uninstalling'),
+      'suspend Flux HelmRelease flux/agones and the Kustomization',
+      true,
+    ],
+  ]) {
+    const [finding] = (await examine([without(agones(how), 'APIService'), record])).findings;
+    t.match(textOf(finding), text);
+    t.equal(commandsOf(finding).includes('helm rollback'), rollsBack, text);
+  }
+});
+
+t.test('a deleted ClusterRole, or only its binding', async (t) => {
+  const broken = { refused: () => true, webhookError: NO_ENDPOINTS };
+  const { ids, findings } = await examine(without(agones({ available: false }), 'ClusterRole'), broken);
+  t.same(ids, ['controller-rbac-missing', 'controller-down', 'webhook-unreachable']);
+  t.match(textOf(findings[0]), 'on the install.yaml that you installed from');
+  t.match(commandsOf((await examine(agones(), broken)).findings[0]), 'create clusterrolebinding');
+});
+
+t.test('controller-down quotes the scheduler', async (t) => {
+  const pod = {
+    kind: 'Pod',
+    metadata: {
+      name: 'pod',
+      namespace: 'agones-system',
+      labels: { role: 'agones-controller', release: 'agones-manual' },
+    },
+    status: {
+      conditions: [
+        { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'no node fits' },
+      ],
+    },
+  };
+  t.match((await examine([agones({ available: false }), pod])).findings, {
+    length: 1,
+    0: { id: 'controller-down', cause: /no available replica: Unschedulable: no node fits/ },
+  });
+});
+
+t.test("webhook-unreachable goes by the API server's words", async (t) => {
+  const post = 'Post "https://agones-controller-service.agones-system.svc:443/mutate?timeout=10s"';
+  for (const [error, cause, advice] of [
+    [
+      'x509: certificate has expired or is not yet valid',
+      /^Its certificate has expired/,
+      'issues a new certificate',
+    ],
+    [
+      'x509: certificate is valid for a, not b',
+      /^Its certificate was made for another namespace than agones-system/,
+      'issues a new certificate',
+    ],
+    ['context deadline exceeded', /timeout, as when a firewall/, 'TCP 8081'],
+    [
+      'connect: connection refused',
+      /^Its Service \S+ has no endpoints.*connection refused/,
+      'Restore Deployment',
+    ],
+    [NO_ENDPOINTS, /has no endpoints\..*no endpoints available for service/, 'Restore Deployment'],
+    ['Address is not allowed', /EKS with an overlay network/, 'hostNetwork'],
+  ]) {
+    const { findings } = await examine(agones(), { webhookError: `${post}: ${error}` });
+    t.match(findings, {
+      length: 1,
+      0: { id: 'webhook-unreachable', object: 'Webhook/mutations.agones.dev', cause },
+    });
+    t.match(textOf(findings[0]), advice);
+  }
+  const { findings } = await examine(agones(BY_ARGO), { webhookError: 'x509: unknown authority' });
+  t.match(textOf(findings[0]), /^Have Argo CD Application agones render/);
+});
+
+t.test(
+  'sdk-account-missing restores the disruption budget too, and a lack of only that is named',
+  async (t) => {
+    const examineWithout = (...lost) => examine([without(agones(), ...lost), quietFleet('arena')]);
+    const [both] = (await examineWithout('ServiceAccount/agones-sdk', 'PodDisruptionBudget')).findings;
+    t.match(
+      commandsOf(both),
+      /create serviceaccount agones-sdk[^]*create poddisruptionbudget agones-gameserver-safe/,
+    );
+    const [account] = (await examineWithout('ServiceAccount/agones-sdk')).findings;
+    t.notMatch(commandsOf(account), 'poddisruptionbudget');
+    t.match(await examineWithout('PodDisruptionBudget'), {
+      ids: { length: 0 },
+      notes: [/^Namespace games lacks PodDisruptionBudget \S+, so a node drain ends its matches/],
+    });
+  },
+);
+
+t.test('a read that fails is never taken for "none"', async (t) => {
+  const unreachable = await examine(agones(), { webhookError: NO_ENDPOINTS, failing: { services: 403 } });
+  t.same(unreachable.ids, ['webhook-unreachable']);
+  t.notMatch(commandsOf(unreachable.findings[0]), 'delete');
+  t.match(
+    unreachable.notes.join('\n'),
+    'Could not tell what runs behind Service agones-system/agones-controller-service: missing permission to get services.',
+  );
+
+  const server = make.gameServer('games', 'held', 'Ready', DELETING);
+  for (const [objects, options, note] of [
+    [agones(), { failing: { secrets: 403 } }, "whether Agones's Secret agones-manual-cert exists"],
+    [
+      agones(),
+      { failing: { clusterroles: 500 }, refused: () => true },
+      'whether ClusterRole agones-controller exists',
+    ],
+    [
+      [agones(), quietFleet('arena')],
+      { failing: { poddisruptionbudgets: 403 } },
+      "which namespaces have Agones's disruption budget",
+    ],
+    [
+      [without(agones(), 'Deployment'), server],
+      { failing: { mutatingwebhookconfigurations: 500 } },
+      "whether Agones's webhooks would refuse",
+    ],
+    [
+      agones({ available: false }),
+      { failing: { apiservices: 500 } },
+      'whether install-incomplete is a cause',
+    ],
+    [agones(), { failing: { fleetautoscalers: 403 } }, 'which autoscalers have changed bounds'],
+  ]) {
+    const { notes } = await examine(objects, options);
+    t.match(notes.join('\n'), `Could not tell ${note}`);
+    t.notMatch(notes.join('\n'), 'lacks PodDisruptionBudget');
+  }
+  t.match(
+    (await examine(agones(), { failing: { deployments: 403 } })).text,
+    'Agones: unknown (missing permission to list deployments.apps).',
+  );
+});
+
+t.test('a webhook that hangs until the request itself times out', async (t) => {
+  const { findings } = await examine(agones(), { webhookHangs: true });
+  t.match(findings, { length: 1, 0: { id: 'webhook-unreachable', cause: /timeout, as when a firewall/ } });
+});

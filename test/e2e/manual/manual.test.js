@@ -1,0 +1,109 @@
+// Runs the commands in the manual that need no container engine, and compiles its example.
+import { cpSync, readFileSync, symlinkSync } from 'node:fs';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import t from 'tap';
+import ts from 'typescript';
+import { CONFIGURATION, DEPLOYMENT } from '../../sandbox/guard.js';
+import { startSandbox } from '../../sandbox/index.js';
+import { eventually, ROOT } from '../../sandbox/processes.js';
+import { blocksIn } from '../../support/manual.js';
+
+const { plane, api } = await startSandbox(t);
+const read = (file) => readFileSync(path.join(ROOT, file), 'utf8');
+const link = (name) => symlinkSync(path.join(ROOT, name), path.join(plane.folder, name));
+const run = (block) => plane.must(`set -e; ${block}`, { env: { IMAGE: 'mine/guard' } });
+
+/** Helm waits for the guard's new pods, and no Deployment controller runs here. */
+async function upgrade(t, block) {
+  const before = (await api.get(DEPLOYMENT)).metadata.generation;
+  const running = run(block);
+  const { metadata, spec } = await eventually('the Deployment changes', async () => {
+    const deployment = await api.get(DEPLOYMENT);
+    return deployment.metadata.generation > before && deployment;
+  });
+  t.equal(await Promise.race([running, sleep(2000, 'waiting')]), 'waiting', 'it waits for the new pods');
+  const { replicas } = spec;
+  await api.patch(`${DEPLOYMENT}/status`, {
+    status: {
+      observedGeneration: metadata.generation,
+      replicas,
+      updatedReplicas: replicas,
+      readyReplicas: replicas,
+      availableReplicas: replicas,
+      conditions: [
+        { type: 'Available', status: 'True' },
+        { type: 'Progressing', status: 'True', reason: 'NewReplicaSetAvailable' },
+      ],
+    },
+  });
+  await running;
+}
+
+t.test('docs/install.md', async (t) => {
+  link('manifests');
+  const image = `mine/guard:${JSON.parse(read('package.json')).version}`;
+  const container = async () => (await api.get(DEPLOYMENT)).spec.template.spec.containers[0];
+  const [build, withHelm, withKubectl, render, logs, warn, enforce, uninstall, deleteYaml, ...rest] =
+    blocksIn('docs/install.md');
+  t.same(rest, []);
+  t.ok(blocksIn('README.md').includes(withHelm));
+  t.same(build.replaceAll('$IMAGE', 'mine/guard').match(/(?<=")\S+(?=")/g), [image, image]);
+
+  await run(withHelm);
+  t.match(await container(), { image, args: ['serve', '--mode=dry-run'] });
+  for (const [block, mode] of [
+    [warn, 'warn'],
+    [enforce, 'enforce'],
+  ]) {
+    await upgrade(t, block);
+    t.match(await container(), { image, args: ['serve', `--mode=${mode}`] });
+    t.match(await run('cat guard-values.yaml'), `\nmode: ${mode}\n`);
+  }
+  t.match((await container()).args.join(), '--all-rules');
+  t.match(await plane.sh(logs), { code: 2, stderr: /^No resources found[^]*no verdict/ }, 'no pod runs here');
+  await run(blocksIn('docs/monitoring.md')[0]);
+  await run(blocksIn('docs/slow-or-down.md')[0]);
+  t.notOk(await api.get(CONFIGURATION));
+  await run(enforce);
+  t.ok(await api.get(CONFIGURATION), 'an upgrade brings it back');
+  await run(uninstall);
+
+  await run(withKubectl);
+  t.match(await container(), { image, args: ['serve', '--mode=dry-run'] });
+  await run(`${render}\nkubectl apply -f agones-guard.yaml`);
+  t.match((await container()).args.join(), '--mode=dry-run,--all-rules');
+  await run(deleteYaml);
+  t.notOk(await api.get(CONFIGURATION));
+});
+
+t.test('the action in docs/architecture.md compiles', async (t) => {
+  const [action, line] = read('docs/architecture.md').match(/(?<=```ts\n)[^]*?(?=```)/g);
+  for (const name of ['src', 'package.json'])
+    cpSync(path.join(ROOT, name), path.join(plane.folder, name), { recursive: true });
+  link('node_modules');
+  const plan = read('src/plan/namespace.ts').replace('...gamesPlan(', `${line}$&`);
+  t.match(plan, line);
+  plane.write('src/plan/actions/mark-closing.ts', action);
+  plane.write(
+    'src/plan/namespace.ts',
+    `import { markClosing } from '../../actions/mark-closing.js';\n${plan}`,
+  );
+  // Checking only these two files takes a fraction of a whole build.
+  const changed = ['actions/mark-closing.ts', 'plan/namespace.ts'].map((file) =>
+    path.join(plane.folder, 'src', file),
+  );
+  const { options } = ts.convertCompilerOptionsFromJson(
+    JSON.parse(read('tsconfig.json')).compilerOptions,
+    plane.folder,
+  );
+  const program = ts.createProgram(changed, options);
+  const errors = changed.flatMap((file) => [
+    ...program.getSyntacticDiagnostics(program.getSourceFile(file)),
+    ...program.getSemanticDiagnostics(program.getSourceFile(file)),
+  ]);
+  t.same(
+    errors.map(({ messageText }) => messageText),
+    [],
+  );
+});

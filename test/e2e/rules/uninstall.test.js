@@ -1,0 +1,103 @@
+// Deleting the namespace that hosts Agones: the printed steps, run as they stand, leave nothing behind.
+import t from 'tap';
+import { ENFORCE_ALL } from '../../sandbox/guard.js';
+import { commandsIn, startSandbox, stepsIn } from '../../sandbox/index.js';
+import * as make from '../../sandbox/objects.js';
+import { eventually } from '../../sandbox/processes.js';
+import { denied, exists, fleetPath, leftovers } from '../../support/cluster.js';
+import { follow } from '../../support/follow.js';
+
+const { plane, api, agones, guard } = await startSandbox(t);
+await guard.install({ args: ENFORCE_ALL });
+
+async function followToTheEnd(t, namespace, options) {
+  const denial = await denied(plane, `kubectl delete namespace ${namespace}`);
+  t.ok(denial.trimEnd().split('\n').length <= 45, 'it fits one screen');
+  t.match(commandsIn(denial).at(-1), 'agones-guard/allow-deletion=true', 'it ends with the override');
+  await follow(plane, denial, options);
+  t.notOk(await exists(api, namespace), 'the namespace is gone');
+  t.same(await leftovers(plane), [], 'and so is everything of Agones');
+  return denial;
+}
+
+t.test('a cluster without Agones is left alone', async (t) => {
+  await api.create(make.namespace('plain'));
+  t.match(await plane.sh('kubectl delete namespace plain --wait=false'), { code: 0, stderr: /^$/ });
+  await guard.logged({ rule: 'namespace', decision: 'allow', object: 'Namespace/plain' });
+});
+
+t.test('a YAML install, with a match that lies past the first page', async (t) => {
+  await agones.install();
+  await agones.addFleet('games', 'arena', { buffer: { minReplicas: 30, maxReplicas: 40 } });
+  await agones.addFleet('default', 'lobby');
+  await agones.allocate('games', 'arena');
+  const denial = await followToTheEnd(t, 'agones-system');
+  t.match(denial, /^Error from server \(Forbidden\): .* Namespace agones-system hosts Agones\./);
+  t.match(denial, '32 GameServers: default/lobby-');
+  t.match(denial, 'you end 1 match');
+  t.notMatch(denial, 'helm uninstall', 'the label heritage: Helm makes no release');
+});
+
+for (const helm of ['helm', 'helm3']) {
+  t.test(`a release with a pre-delete hook in agones-system2, by ${helm}`, async (t) => {
+    // Helm refuses to install over anything that the uninstall before this one has left.
+    await agones.install({ namespace: 'agones-system2', helm, account: 'renamed' });
+    await agones.addFleet('games', 'arena', { buffer: {} });
+    if (helm === 'helm3') await plane.must('cd bin && mv helm helm4 && cp -P helm3 helm');
+    const denial = await followToTheEnd(t, 'agones-system2');
+    t.same(
+      stepsIn(denial).filter((command) => /helm|crd|clusterrole/.test(command)),
+      ['helm uninstall agones --namespace agones-system2 --no-hooks --ignore-not-found'],
+    );
+    t.match(denial, 'or you end any match in progress', 'none was, but its servers could be allocated');
+  });
+}
+
+t.test('a dead controller', async (t) => {
+  await agones.install();
+  await agones.addFleet('games', 'arena', { buffer: {} });
+  await agones.allocate('games', 'arena');
+  await agones.kill();
+  const denial = await followToTheEnd(t, 'agones-system');
+  t.match(denial, 'Restoring it is best');
+  t.match(denial, 'This ends 1 match:');
+  t.notMatch(denial, 'kubectl wait');
+});
+
+t.test('a dead controller whose Fleet still counts matches that have ended', async (t) => {
+  await agones.install();
+  await agones.addFleet('games', 'stale');
+  const matches = [await agones.allocate('games', 'stale'), await agones.allocate('games', 'stale')];
+  await eventually(
+    'both are counted',
+    async () => (await api.get(fleetPath('games', 'stale'))).status.allocatedReplicas === 2,
+  );
+  await agones.kill('agones-controller');
+  for (const match of matches) await api.patch(match, { status: { state: 'Ready' } });
+  const denial = await denied(plane, 'kubectl delete namespace games');
+  t.match(denial, 'Deleting it now would shut its GameServers down');
+  t.notMatch(denial, /\d match/);
+
+  await follow(plane, denial);
+  const release = stepsIn(denial).find((command) => command.includes('"finalizers"'));
+  t.same(await plane.sh(release), { code: 0, stdout: '', stderr: '' }, 'with no GameServer left');
+});
+
+t.test('halfway through an uninstall that has already hung', async (t) => {
+  await agones.install();
+  await agones.addFleet('games', 'arena');
+  await agones.kill();
+  await plane.must(
+    'kubectl delete apiservice v1.allocation.agones.dev && kubectl delete fleets --all --all-namespaces',
+  );
+  const crds = 'crd gameservers.agones.dev fleetautoscalers.autoscaling.agones.dev';
+  await plane.must(
+    `kubectl annotate ${crds} agones-guard/allow-deletion=true && kubectl delete ${crds} --wait=false`,
+  );
+  const denial = await followToTheEnd(t, 'agones-system');
+  t.notMatch(
+    stepsIn(denial).join('\n'),
+    /apiservice|fleetautoscalers|delete fleets/,
+    'what is done is left out',
+  );
+});
