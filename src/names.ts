@@ -5,10 +5,19 @@ export const GUARD = 'agones-guard';
 export const NAMESPACE_WEBHOOK = 'namespaces.agones-guard.internal';
 export const DRAIN_WEBHOOK = 'drains.agones-guard.internal';
 export const STRICT_MATCHES_WEBHOOK = 'strict-matches.agones-guard.internal';
+/** It hears of the garbage collector's deletions of GameServerSets. The chart has it only while `match` enforces. */
+export const RELEASE_WEBHOOK = 'releases.agones-guard.internal';
+/** Before a webhook's name, that of its twin, whose requests the API server refuses while the guard is down. */
+export const REQUIRED = 'required-';
+/** The admission policy, and its binding, that keep the garbage collector from deleting a match. */
+export const MATCH_POLICY = 'agones-guard-matches';
 export const CERTIFICATE_SECRET = 'agones-guard-tls';
 
 export const ALLOW_DELETION = 'agones-guard/allow-deletion';
 export const ALLOW_REPLICA_WRITES = 'agones-guard/allow-replica-writes';
+
+/** The label of a GameServerSet that the guard has released from its deleted Fleet. */
+export const DRAINING = 'agones-guard/draining';
 
 export const KEEP_REPLICAS = 'agones-guard/keep-replicas';
 

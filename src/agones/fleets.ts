@@ -1,18 +1,22 @@
-import type { Kind, RawObject } from '../kubernetes/client/kind.js';
+import { labelled, type Kind, type RawObject } from '../kubernetes/client/kind.js';
 import {
   LAST_APPLIED,
   overrideIn,
   stringAt,
+  type Metadata,
   type Override,
   type StringMap,
 } from '../kubernetes/client/metadata.js';
 import type { CachedReader } from '../kubernetes/client/reader.js';
 import { infoOf, operatorOf, type ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
-import { ALLOW_DELETION, ALLOW_REPLICA_WRITES, DRAINED_FROM, KEEP_REPLICAS } from '../names.js';
+import { ALLOW_DELETION, ALLOW_REPLICA_WRITES, DRAINED_FROM, DRAINING, KEEP_REPLICAS } from '../names.js';
 import { agonesResource, type RawServerSpec } from './servers/game-servers.js';
 
 interface RawScalable extends RawObject {
-  spec?: { replicas?: number | null; template?: { spec?: RawServerSpec } } | null;
+  spec?: {
+    replicas?: number | null;
+    template?: { metadata?: Pick<Metadata, 'annotations'>; spec?: RawServerSpec };
+  } | null;
   status?: { replicas?: number; allocatedReplicas?: number; reservedReplicas?: number };
 }
 
@@ -26,6 +30,8 @@ export interface Scalable extends ObjectInfo {
   drainedFrom?: number;
   /** The ServiceAccount that it names in place of the SDK's. */
   podAccount?: string;
+  /** Its template has the override, so its matches end when it is deleted. */
+  takesMatches: boolean;
 }
 
 function parseScalable({ metadata, spec, status }: RawScalable): Scalable {
@@ -37,6 +43,7 @@ function parseScalable({ metadata, spec, status }: RawScalable): Scalable {
     matches: (status?.allocatedReplicas ?? 0) + (status?.reservedReplicas ?? 0),
     drainedFrom: /^\d{1,9}$/.test(drainedFrom) ? Number(drainedFrom) : undefined,
     podAccount: spec?.template?.spec?.template?.spec?.serviceAccountName || undefined,
+    takesMatches: overrideIn(spec?.template?.metadata ?? {}, ALLOW_DELETION).set,
   });
 }
 
@@ -47,6 +54,8 @@ export interface Fleet extends Scalable {
   /** Whether it has opted in to keeping the count, or out. */
   keepsCount?: boolean;
   mayBeDeleted: boolean;
+  /** It may not be deleted at all. */
+  locked: boolean;
 }
 
 export function parseFleet(raw: RawScalable): Fleet {
@@ -57,23 +66,30 @@ export function parseFleet(raw: RawScalable): Fleet {
     hasLastApplied: stringAt(metadata.annotations, LAST_APPLIED) !== undefined,
     keepsCount: keepChoiceIn(metadata.annotations),
     mayBeDeleted: overrideIn(metadata, ALLOW_DELETION).set,
+    locked: stringAt(metadata.annotations, ALLOW_DELETION)?.trim().toLowerCase() === 'false',
   });
 }
 
 export interface GameServerSet extends Scalable {
   /** The Fleet that owns it. */
   fleet?: string;
+  /** The guard has taken it from its deleted Fleet, so that its matches can finish. */
+  released: boolean;
 }
 
 export const parseSet = (raw: RawScalable): GameServerSet =>
   Object.assign(parseScalable(raw), {
     fleet: raw.metadata.ownerReferences?.find(({ kind }) => kind === 'Fleet')?.name,
+    released: stringAt(raw.metadata.labels, DRAINING) === 'true' && !raw.metadata.ownerReferences?.length,
   });
 
 export const gameServerSets: Kind<GameServerSet> = {
   resource: agonesResource('gameserversets'),
   parse: parseSet,
 };
+
+/** Few at any time, so the guard can cache them. */
+export const releasedSets = labelled(gameServerSets, `${DRAINING}=true`);
 
 export const fleets: Kind<Fleet> = { resource: agonesResource('fleets'), parse: parseFleet };
 

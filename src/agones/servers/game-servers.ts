@@ -26,13 +26,15 @@ export interface GameServer extends ObjectInfo {
   leaving: boolean;
   /** The ServiceAccount that it names in place of the SDK's. */
   podAccount?: string;
+  /** The `nodeName` in its template, with which no scheduler is asked. */
+  pinnedTo?: string;
   hasFinalizer: boolean;
   /** By its label, which anyone can change. */
   fleet?: string;
 }
 
 export interface RawServerSpec {
-  template?: { spec?: { serviceAccountName?: string } };
+  template?: { spec?: { serviceAccountName?: string; nodeName?: string } };
 }
 
 export const parseGameServer = ({
@@ -47,6 +49,7 @@ export const parseGameServer = ({
     set: metadata.ownerReferences?.find(({ kind }) => kind === 'GameServerSet')?.name,
     leaving: Boolean(metadata.deletionTimestamp) || status?.state === 'Shutdown',
     podAccount: spec?.template?.spec?.serviceAccountName || undefined,
+    pinnedTo: spec?.template?.spec?.nodeName || undefined,
     hasFinalizer: metadata.finalizers?.some((name) => AGONES_FINALIZERS.includes(name)) ?? false,
     fleet: stringAt(metadata.labels, FLEET_LABEL) || undefined,
   });

@@ -17,6 +17,13 @@ const [ADMISSION, RBAC] = ['admissionregistration.k8s.io', 'rbac.authorization.k
 export const RESOURCES = {
   validating: clusterWide(ADMISSION, 'validatingwebhookconfigurations', 'validatingwebhookconfiguration'),
   mutating: clusterWide(ADMISSION, 'mutatingwebhookconfigurations', 'mutatingwebhookconfiguration'),
+  policies: clusterWide(ADMISSION, 'validatingadmissionpolicies', 'validatingadmissionpolicy'),
+  policyBindings: clusterWide(
+    ADMISSION,
+    'validatingadmissionpolicybindings',
+    'validatingadmissionpolicybinding',
+  ),
+  jobs: namespaced('batch', 'jobs'),
   crds: clusterWide('apiextensions.k8s.io', 'customresourcedefinitions', 'crd'),
   clusterRoles: clusterWide(RBAC, 'clusterroles', 'clusterrole'),
   clusterRoleBindings: clusterWide(RBAC, 'clusterrolebindings', 'clusterrolebinding'),
