@@ -61,7 +61,6 @@ mode flags and the notes are made from this list.
             && request.userInfo.username != '{{ $controller }}'
             && object.?spec.?replicas.orValue(0) != oldObject.?spec.?replicas.orValue(0)
   reads:
-    - { apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [list, watch] }
     - { apiGroups: [autoscaling.agones.dev], resources: [fleetautoscalers], verbs: [get, list, watch] }
     - { apiGroups: [agones.dev], resources: [fleets], verbs: [get] }
     - { apiGroups: [apps], resources: [deployments], resourceNames: [agones-controller], verbs: [get, list, watch] }

@@ -2,12 +2,24 @@
 import type { Autoscaler } from '../../agones/autoscalers.js';
 import { fleets, type Fleet } from '../../agones/fleets.js';
 import { qualified } from '../../kubernetes/client/call.js';
-import { HANDOVER_MANAGER } from '../../names.js';
+import { HANDOVER_MANAGER, KEEP_REPLICAS } from '../../names.js';
 import { helm, inNamespace, kubectl, pipe } from '../../output/command.js';
 import { say, type Step } from '../../output/message.js';
 import { clip, counted } from '../../output/text.js';
+import { annotate } from '../kubectl/commands.js';
+import { one } from '../kubectl/target.js';
 import { changePolicy } from './change-count.js';
 import { isHelm, type Writer } from '../../agones/replica-writers.js';
+
+export const keepStep = (fleet: { name: string; namespace?: string }, writer?: string): Step => ({
+  text: [
+    // A server-side apply meets its conflicts before any webhook.
+    writer === 'server-side-apply'
+      ? "Have the guard keep the autoscaler's count. From then on, deploy with --force-conflicts (Helm 4, kubectl):"
+      : "Have the guard keep the autoscaler's count, and deploy again as you are. The rest of the write then lands:",
+  ],
+  commands: [annotate(one(fleets, fleet), { [KEEP_REPLICAS]: 'true' })],
+});
 
 export function writerFix(writer: Writer, fleet: Fleet, autoscaler: Autoscaler): Step[] {
   const name = clip(writer.name, 128);

@@ -4,7 +4,7 @@ import { ALLOW_REPLICA_WRITES, EVENT_WRITER_KIND, EVENT_WRITER_NAME } from '../.
 import { clip } from '../../output/text.js';
 import { allow, overridden, unchecked, type Verdict } from '../rule.js';
 import type { FleetFacts } from './facts.js';
-import { keepStep } from './keep.js';
+import { keepStep } from '../../plan/autoscalers/writer-fixes.js';
 import { denialMessage } from './message.js';
 import type { ReplicaWrite } from './write.js';
 
@@ -64,7 +64,7 @@ function decide({ from, to, writer, viaScale }: ReplicaWrite, facts: FleetFacts)
     denial: denialMessage(
       { fleet, autoscaler, others, from, to },
       writer,
-      viaScale ? [] : [keepStep(fleet, writer.kind, facts.cannotKeep)],
+      viaScale ? [] : [keepStep(fleet, writer.kind)],
     ),
     event: {
       advice:

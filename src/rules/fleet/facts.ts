@@ -2,12 +2,11 @@
 import { activeFirst, autoscalers, type Autoscaler } from '../../agones/autoscalers.js';
 import { isCachedController, isController, noController } from '../../agones/install/controller.js';
 import { fleetKey, fleets, type Fleet } from '../../agones/fleets.js';
-import { controllers, webhookKinds } from '../../agones/install/parts.js';
+import { controllers } from '../../agones/install/parts.js';
 import { metadataOf } from '../../kubernetes/client/kind.js';
 import type { Cluster } from '../../kubernetes/client/reader.js';
 import { attempt, isUnread, type Read, type Unread } from '../../kubernetes/client/unread.js';
 import type { Deadline } from '../../deadline.js';
-import { GUARD } from '../../names.js';
 import type { ReplicaWrite } from './write.js';
 
 export interface FleetFacts {
@@ -18,8 +17,6 @@ export interface FleetFacts {
   noController?: boolean;
   /** A read that could only have allowed the write. */
   unread?: Unread;
-  /** The guard was upgraded without its chart, so nothing would keep the count. */
-  cannotKeep?: boolean;
 }
 
 const fleetMetadata = metadataOf(fleets);
@@ -42,11 +39,6 @@ export async function gather(write: ReplicaWrite, cluster: Cluster, deadline: De
     fleet: isUnread(stored) ? fleet : (stored ?? { ...fleet, deleting: true }),
     noController: noController(installs),
     unread: [facts.unread, stored, installs].find(isUnread),
-    cannotKeep:
-      cached
-        .cache(webhookKinds.mutating)
-        ?.all()
-        .some(({ name }) => name === GUARD) === false,
   };
 }
 

@@ -1,11 +1,12 @@
 // A Fleet's `replicas` may not be changed while an active FleetAutoscaler owns it.
 import { autoscalers } from '../../agones/autoscalers.js';
 import { fleets } from '../../agones/fleets.js';
-import { controllers, webhookKinds } from '../../agones/install/parts.js';
+import { controllers } from '../../agones/install/parts.js';
 import type { Rule } from '../rule.js';
 import { check } from './check.js';
 import { gather, type FleetFacts } from './facts.js';
-import { fix, keepCount } from './keep.js';
+import { keepCount } from './keep.js';
+import { fix } from './message.js';
 import { parseWrite, type ReplicaWrite } from './write.js';
 
 export const fleetRule: Rule<ReplicaWrite, FleetFacts> = {
@@ -17,7 +18,7 @@ export const fleetRule: Rule<ReplicaWrite, FleetFacts> = {
     { operation: 'UPDATE', resource: fleets.resource, subResource: 'scale' },
   ],
   reads: {
-    cached: [autoscalers, controllers, webhookKinds.mutating],
+    cached: [autoscalers, controllers],
     listed: [],
     fetched: [autoscalers, fleets, controllers],
   },

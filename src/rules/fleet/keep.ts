@@ -1,19 +1,15 @@
 // Lets a write land with `replicas` put back to the stored count. That holds whenever an autoscaler names the
 // Fleet, even one that is failing or paused: an outage or a drain is when a deploy's count does most harm.
 import { pausedName } from '../../agones/autoscalers.js';
-import { fleets } from '../../agones/fleets.js';
 import type { Cluster } from '../../kubernetes/client/reader.js';
 import { isUnread } from '../../kubernetes/client/unread.js';
 import type { Deadline } from '../../deadline.js';
-import { annotate } from '../../plan/kubectl/commands.js';
-import { one } from '../../plan/kubectl/target.js';
 import { KEEP_REPLICAS } from '../../names.js';
-import { say, type Step } from '../../output/message.js';
 import { clip } from '../../output/text.js';
-import { unchecked, type LoggedDenial, type Verdict } from '../rule.js';
+import { unchecked, type Verdict } from '../rule.js';
 import { readAutoscalers, withoutReads } from './facts.js';
 import type { ReplicaWrite } from './write.js';
-import { isPodAutoscaler, type Writer } from '../../agones/replica-writers.js';
+import type { Writer } from '../../agones/replica-writers.js';
 
 export async function keepCount(
   write: ReplicaWrite,
@@ -56,29 +52,4 @@ function keepAnnotation({ keep, has, writer }: ReplicaWrite): object[] {
   return has.annotations
     ? [{ op: 'add', path: `/metadata/annotations/${KEEP_REPLICAS.replace('/', '~1')}`, value: 'true' }]
     : [{ op: 'add', path: '/metadata/annotations', value: { [KEEP_REPLICAS]: 'true' } }];
-}
-
-export const keepStep = (
-  fleet: { name: string; namespace?: string },
-  writer?: string,
-  cannotKeep = false,
-): Step => ({
-  text: [
-    ...(cannotKeep
-      ? ["First upgrade the guard's own chart or install.yaml, which adds its mutating webhook."]
-      : []),
-    // A server-side apply meets its conflicts before any webhook.
-    writer === 'server-side-apply'
-      ? "Have the guard keep the autoscaler's count. From then on, deploy with --force-conflicts (Helm 4, kubectl):"
-      : "Have the guard keep the autoscaler's count, and deploy again as you are. The rest of the write then lands:",
-  ],
-  commands: [annotate(one(fleets, fleet), { [KEEP_REPLICAS]: 'true' })],
-});
-
-export function fix({ user, object, writer }: LoggedDenial): Step {
-  if (writer === 'by-hand') return say('Change the autoscaler instead. The denial gives the commands.');
-  if (isPodAutoscaler(user)) return say('Remove the HorizontalPodAutoscaler, or the FleetAutoscaler.');
-  return object?.namespace
-    ? keepStep(object, writer)
-    : say(`Set the annotation ${KEEP_REPLICAS}=true on its Fleets.`);
 }

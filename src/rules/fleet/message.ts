@@ -3,13 +3,14 @@ import { fleets } from '../../agones/fleets.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
 import { setOverride } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
-import { ALLOW_REPLICA_WRITES } from '../../names.js';
-import type { Message, Step } from '../../output/message.js';
+import { ALLOW_REPLICA_WRITES, KEEP_REPLICAS } from '../../names.js';
+import { say, type Message, type Step } from '../../output/message.js';
 import { clip, fitted } from '../../output/text.js';
 import { overrideMistake } from '../override.js';
 import { changeCount, wakeSteps, type CountChange } from '../../plan/autoscalers/change-count.js';
-import type { Writer } from '../../agones/replica-writers.js';
-import { afterRollback, writerFix } from '../../plan/autoscalers/writer-fixes.js';
+import { isPodAutoscaler, type Writer } from '../../agones/replica-writers.js';
+import { afterRollback, keepStep, writerFix } from '../../plan/autoscalers/writer-fixes.js';
+import type { LoggedDenial } from '../rule.js';
 
 export function denialMessage(change: CountChange, writer: Writer, keep: Step[]): Message {
   const { fleet, autoscaler, others, from, to } = change;
@@ -56,4 +57,12 @@ function describePolicy({ policy, chainEntry }: Autoscaler): string {
   const capacity = type === 'Counter' ? counter : type === 'List' ? list : undefined;
   if (!capacity) return clip(type, 40);
   return `${type} (minCapacity ${capacity.minCapacity ?? 0}, maxCapacity ${capacity.maxCapacity ?? 0})`;
+}
+
+export function fix({ user, object, writer }: LoggedDenial): Step {
+  if (writer === 'by-hand') return say('Change the autoscaler instead. The denial gives the commands.');
+  if (isPodAutoscaler(user)) return say('Remove the HorizontalPodAutoscaler, or the FleetAutoscaler.');
+  return object?.namespace
+    ? keepStep(object, writer)
+    : say(`Set the annotation ${KEEP_REPLICAS}=true on its Fleets.`);
 }

@@ -13,7 +13,6 @@ import { remove } from '../../../plan/kubectl/commands.js';
 import { named } from '../../../plan/kubectl/target.js';
 import { HANDOVER_MANAGER } from '../../../names.js';
 import { clip, counted, listed } from '../../../output/text.js';
-import { keepStep } from '../../../rules/fleet/keep.js';
 import {
   isHelm,
   isOnlyOwner,
@@ -23,7 +22,7 @@ import {
   WRITER_KINDS,
   type Writer,
 } from '../../../agones/replica-writers.js';
-import { writerFix } from '../../../plan/autoscalers/writer-fixes.js';
+import { keepStep, writerFix } from '../../../plan/autoscalers/writer-fixes.js';
 import { writeEvents, type WriteEvent } from '../../../kubernetes/guard/write-events.js';
 import { flatEach, groupBy, prefaced, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import type { FleetDetail } from '../../evidence/fleets.js';
