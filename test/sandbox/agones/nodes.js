@@ -98,10 +98,21 @@ export class Nodes {
   }
 }
 
-/** Why the pod cannot go on the node, if it cannot. No toleration is honoured. */
+const CORDON = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
+
+const tolerates = ({ spec }, taint) =>
+  (spec.tolerations ?? []).some(
+    ({ key, operator, value, effect }) =>
+      [undefined, taint.key].includes(key) &&
+      [undefined, taint.effect].includes(effect) &&
+      (operator === 'Exists' || value === taint.value),
+  );
+
+/** Why the scheduler cannot put the pod on the node, if it cannot. A pod with a `nodeName` never comes here. */
 function objection({ metadata, spec }, pod) {
-  if (spec.unschedulable) return 'were unschedulable';
-  if (spec.taints?.some(({ effect }) => effect !== 'PreferNoSchedule')) return 'had untolerated taint(s)';
+  if (spec.unschedulable && !tolerates(pod, CORDON)) return 'were unschedulable';
+  if (spec.taints?.some((taint) => taint.effect !== 'PreferNoSchedule' && !tolerates(pod, taint)))
+    return 'had untolerated taint(s)';
   if (Object.entries(pod.spec.nodeSelector ?? {}).some(([key, value]) => metadata.labels?.[key] !== value))
     return "didn't match Pod's node affinity/selector";
   return undefined;
