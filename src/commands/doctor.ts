@@ -3,6 +3,7 @@ import { DoctorRun } from '../doctor/run.js';
 import { diagnose } from '../doctor/index.js';
 import { EXIT } from '../names.js';
 import { renderReport, reportAsJson } from '../doctor/rendering/findings.js';
+import { overviewOf } from '../doctor/rendering/overview.js';
 import { connect, type ReportSettings } from './connect.js';
 import { paint, print, printJson, showProgress } from './terminal.js';
 
@@ -23,7 +24,7 @@ export async function doctor(settings: DoctorSettings): Promise<number> {
     showProgress(pending.length > 0 ? `Checking ${pending.join(', ')}` : ''),
   );
   if (settings.output === 'json') printJson(reportAsJson(report, target));
-  else print(renderReport(report, { target, paint }));
+  else print(renderReport(await overviewOf(run, report.findings), report, { target, paint }));
 
   if (report.findings.length > 0) return EXIT.blocked;
   return report.skipped.length > 0 ? EXIT.couldNotRun : EXIT.clear;

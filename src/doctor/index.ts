@@ -1,11 +1,11 @@
-import { seenIn } from '../kubernetes/client/unread.js';
+import { isUnread } from '../kubernetes/client/unread.js';
 import type { Report } from './rendering/findings.js';
 import { apiServiceUnavailable } from './findings/install/apiservice-unavailable.js';
 import { autoscalerFailing } from './findings/autoscaling/autoscaler-failing.js';
 import { autoscalersOverlap } from './findings/autoscaling/autoscalers-overlap.js';
 import { controllerDown } from './findings/install/controller-down.js';
 import { controllerRbacMissing } from './findings/install/controller-rbac-missing.js';
-import type { DoctorRun } from './run.js';
+import { flatEach, type DoctorRun } from './run.js';
 import { drainBlocked } from './findings/servers/drain-blocked.js';
 import { finalizersOrphaned } from './findings/install/finalizers-orphaned.js';
 import { fleetFull } from './findings/autoscaling/fleet-full.js';
@@ -14,7 +14,6 @@ import { guardMisconfigured } from './findings/guard/guard-misconfigured.js';
 import { installIncomplete } from './findings/install/install-incomplete.js';
 import { namespaceStuck } from './findings/install/namespace-stuck.js';
 import { notesOn } from './notes.js';
-import { overviewOf } from './rendering/overview.js';
 import { releaseStuck } from './findings/install/release-stuck.js';
 import { replicasContested } from './findings/autoscaling/replicas-contested.js';
 import { rolloutStalled } from './findings/servers/rollout-stalled.js';
@@ -46,21 +45,18 @@ export const DIAGNOSES = [
   replicasContested,
 ];
 
-export async function diagnose(run: DoctorRun, onProgress: (pending: string[]) => void): Promise<Report> {
+/** Runs every check. A read that fails skips the checks that need it, and is never thrown. */
+export async function diagnose(run: DoctorRun, onProgress?: (pending: string[]) => void): Promise<Report> {
   const pending = new Set(DIAGNOSES.map(({ id }) => id));
-  onProgress([...pending]);
-  const checks = DIAGNOSES.map(async (diagnosis) => {
-    const findings = await run.partOf(diagnosis, run.findings(diagnosis));
+  onProgress?.([...pending]);
+  const checks = flatEach(DIAGNOSES, async (diagnosis) => {
+    const found = await run.partOf(diagnosis, run.findings(diagnosis));
     pending.delete(diagnosis.id);
-    onProgress([...pending]);
-    return seenIn(findings);
+    onProgress?.([...pending]);
+    return isUnread(found) ? [] : found;
   });
-  const [findings, notes] = await Promise.all([Promise.all(checks), notesOn(run)]);
-  const overview = await overviewOf(run, findings.flat());
-  const skipped = DIAGNOSES.flatMap(({ id }) => {
-    const reason = run.skipped.get(id);
-    return reason ? [{ id, reason }] : [];
-  });
+  const [findings, notes] = await Promise.all([checks, notesOn(run)]);
+  const skipped = DIAGNOSES.flatMap(({ id }) => run.skipped.get(id) ?? []);
   const seen = [...run.notes.values()].sort((a, b) => a.text.localeCompare(b.text));
-  return { overview, findings: findings.flat(), skipped, notes: [...notes, ...seen] };
+  return { findings, skipped, notes: [...notes, ...seen] };
 }

@@ -4,11 +4,13 @@ import { readControllers } from '../agones/install/controller.js';
 import { gameServers, type GameServer } from '../agones/servers/game-servers.js';
 import { webhookKinds, type WebhookConfiguration } from '../agones/install/parts.js';
 import { listServers, type ListedServer } from '../agones/servers/server-list.js';
+import { ApiError, isRead } from '../kubernetes/client/call.js';
 import type { Api } from '../kubernetes/client/client.js';
 import type { Kind, Page } from '../kubernetes/client/kind.js';
 import { Probes } from '../kubernetes/client/probes.js';
 import { LiveReader } from '../kubernetes/client/reader.js';
-import { attempt, ifPermitted, isUnread, seenIn, type Read } from '../kubernetes/client/unread.js';
+import { RESOURCES } from '../kubernetes/client/resources.js';
+import { attempt, ifPermitted, isUnread, Unread, type Read } from '../kubernetes/client/unread.js';
 import { after } from '../deadline.js';
 import {
   helmRecords,
@@ -20,7 +22,7 @@ import type { HelmRelease } from '../kubernetes/deploy-tools/ownership.js';
 import type { Deployment } from '../kubernetes/kinds/deployments.js';
 import { namespaces, type Namespace } from '../kubernetes/kinds/namespaces.js';
 import { GUARD } from '../names.js';
-import type { Finding, Note } from './rendering/findings.js';
+import type { Finding, Note, Skipped } from './rendering/findings.js';
 import { say, type Step } from '../output/message.js';
 import { fleetDetails, type FleetDetail } from './evidence/fleets.js';
 
@@ -39,7 +41,7 @@ export class DoctorRun {
   readonly live: LiveReader;
   readonly deadline = after(READ_TIMEOUT_MS);
   /** Checks that could not run, or only in part. */
-  readonly skipped = new Map<string, string>();
+  readonly skipped = new Map<string, Skipped>();
   /** What a check has seen that is no finding. */
   readonly notes = new Map<string, Note>();
   private readonly known = new Map<unknown, Map<string, Promise<unknown>>>();
@@ -129,15 +131,20 @@ export class DoctorRun {
   }
 
   /** For naming the root cause of a finding. */
-  async causes(diagnosis: Diagnosis): Promise<Finding[]> {
-    return seenIn(await this.detail(`whether ${diagnosis.id} is a cause`, this.findings(diagnosis)));
+  causes(diagnosis: Diagnosis): Promise<Finding[]> {
+    return this.detailList(`whether ${diagnosis.id} is a cause`, this.findings(diagnosis));
   }
 
   /** For a read that a check can go on without. If it fails, the check is listed as skipped all the same. */
-  async partOf<T>({ id }: Diagnosis, read: Promise<T>): Promise<Read<T>> {
-    const result = await attempt(read);
-    if (isUnread(result)) this.skipped.set(id, result.message);
-    return result;
+  partOf<T>({ id }: Diagnosis, read: Promise<T>): Promise<Read<T>> {
+    return read.catch((error: unknown) => {
+      const unread = new Unread(error);
+      const code = isPrivileged(error) ? 'privileged' : unread.problem;
+      // A right that is withheld on purpose must not hide a read that failed.
+      if (code !== 'privileged' || !this.skipped.has(id))
+        this.skipped.set(id, { id, code, reason: unread.message });
+      return unread;
+    });
   }
 
   /** For a read that only adds to a finding or a note. If it fails, a note says what that leaves open. */
@@ -147,11 +154,18 @@ export class DoctorRun {
     return result;
   }
 
-  /** The same, for a right that a healthy cluster does not call for. Any other failure skips the check. */
+  /** The same, for a list. It is then empty, so nothing may be concluded from its being empty. */
+  async detailList<T>(question: string, read: Promise<Read<T[]>>): Promise<T[]> {
+    const result = await this.detail(question, read);
+    return isUnread(result) ? [] : result;
+  }
+
+  /** Like `detail`, for a right that a healthy cluster does not call for. Any other failure skips the check. */
   async ifAllowed<T>(question: string, read: Promise<T>): Promise<Read<T>> {
     return this.detail(question, await ifPermitted(read));
   }
 
+  /** Notes with the same `alike` are shown as one. */
   note(text: string, alike?: string): void {
     this.notes.set(text, { text, alike });
   }
@@ -163,6 +177,11 @@ export class DoctorRun {
     return made.get(key) as Promise<T>;
   }
 }
+
+const isPrivileged = (error: unknown): boolean =>
+  error instanceof ApiError &&
+  error.problem === 'forbidden' &&
+  (!isRead(error.call) || error.call.resource.plural === RESOURCES.secrets.plural);
 
 /** A step that points at the finding to repair first. */
 export const seeAbove = ({ id }: Pick<Diagnosis, 'id'>): Step => say(`Repair ${id}, above.`);

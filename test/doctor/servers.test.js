@@ -359,3 +359,16 @@ t.test('300 Fleets with one problem fit a screen, and the JSON has them all', as
   t.equal(noted.notes.length, 300);
   t.equal(noted.text.match(/^note: .*has 299 more notes like it/gm).length, 1);
 });
+
+t.test('a skipped check tells a right that a read-only account lacks from a read that failed', async (t) => {
+  const { skipCodes } = await see(arena('Ready'), { readOnly: true });
+  t.has(skipCodes, { 'webhook-unreachable': 'privileged', 'sdk-account-missing': 'privileged' });
+  t.same([...new Set(Object.values(skipCodes))], ['privileged']);
+  for (const [status, code] of [
+    [403, 'forbidden'],
+    [504, 'timeout'],
+  ]) {
+    const failed = await see(arena('Ready'), { readOnly: true, failing: { serviceaccounts: status } });
+    t.equal(failed.skipCodes['sdk-account-missing'], code);
+  }
+});

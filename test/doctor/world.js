@@ -1,10 +1,11 @@
 // `doctor` on an in-memory cluster. test/e2e/doctor runs the commands that it prints on a real one.
 import { gzipSync } from 'node:zlib';
-import { ApiError } from '../../dist/kubernetes/client/call.js';
+import { ApiError, isRead } from '../../dist/kubernetes/client/call.js';
 import { DoctorRun } from '../../dist/doctor/run.js';
 import { diagnose } from '../../dist/doctor/index.js';
 import { GUARD, PROBE } from '../../dist/names.js';
 import { renderReport, reportAsJson } from '../../dist/doctor/rendering/findings.js';
+import { overviewOf } from '../../dist/doctor/rendering/overview.js';
 import { RULES } from '../../dist/rules/index.js';
 import * as make from '../sandbox/objects.js';
 import { fakeApi, install, releasedBy, withMetadata } from '../support/offline/fake-cluster.js';
@@ -14,6 +15,7 @@ export const ago = (seconds) => new Date(Date.now() - seconds * 1000).toISOStrin
 /**
  * `failing` maps plurals to the HTTP status of their reads. `refused` says which access reviews fail. `webhookError`
  * and `discoveryError` are what calling Agones gives. `guardSays` are the guard's warnings, or false for silence.
+ * `readOnly` refuses every write and every Secret.
  */
 export async function examine(objects, options = {}) {
   const {
@@ -31,6 +33,8 @@ export async function examine(objects, options = {}) {
     : [];
   async function send(call) {
     const { verb, resource, body } = call;
+    if (options.readOnly && (!isRead(call) || resource.plural === 'secrets'))
+      throw ApiError.fromResponse(call, 403, `User cannot ${verb} resource ${resource.plural}`);
     if (resource.plural.endsWith('subjectaccessreviews'))
       return { body: { status: { allowed: !refused(body.spec.resourceAttributes, body.spec.user) } } };
     if (verb === 'delete')
@@ -51,15 +55,20 @@ export async function examine(objects, options = {}) {
     const reply = await reader.send(call);
     return call.asTable && !options.noNodeColumn ? withNodes(reply, objects.flat()) : reply;
   }
-  const report = await diagnose(new DoctorRun({ send }, scope ?? 'default', scope, options.fleet), () => {});
+  const run = new DoctorRun({ send }, scope ?? 'default', scope, options.fleet);
+  const report = await diagnose(run);
   const { findings, skipped = [], notes = [] } = reportAsJson(report, {});
   return {
     findings,
     skipped,
     notes,
+    skipCodes: Object.fromEntries(report.skipped.map(({ id, code }) => [id, code])),
     ids: findings.map(({ id }) => id),
     of: (id) => findings.find((finding) => finding.id === id),
-    text: renderReport(report, { target: {}, paint: (_, text) => text }),
+    text: renderReport(await overviewOf(run, report.findings), report, {
+      target: {},
+      paint: (_, text) => text,
+    }),
     calls: reader.calls,
   };
 }

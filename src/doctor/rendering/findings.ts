@@ -1,4 +1,5 @@
 // What `doctor` found, as text and as JSON.
+import type { Problem } from '../../kubernetes/client/call.js';
 import type { ClusterChoice } from '../../output/command.js';
 import { renderSteps, stepAsJson, type RenderOptions, type Step } from '../../output/message.js';
 import { counted, fitted, printable } from '../../output/text.js';
@@ -21,11 +22,17 @@ export interface Note {
   alike?: string;
 }
 
+/** A check that could not run, or only in part. */
+export interface Skipped {
+  id: string;
+  /** `privileged`: it was refused a write or a Secret, as any read-only account is. The others are reads that failed. */
+  code: 'privileged' | Problem;
+  reason: string;
+}
+
 export interface Report {
-  /** For people only. */
-  overview: string[];
   findings: Finding[];
-  skipped: { id: string; reason: string }[];
+  skipped: Skipped[];
   notes: Note[];
 }
 
@@ -85,7 +92,8 @@ function renderGroup(
 
 /** Symptoms stand under their cause, and one finding stands for many that are alike. */
 export function renderReport(
-  { overview, findings, skipped, notes }: Report,
+  overview: string[],
+  { findings, skipped, notes }: Report,
   options: Required<RenderOptions>,
 ): string {
   const { paint } = options;
@@ -123,7 +131,7 @@ export function reportAsJson({ findings, skipped, notes }: Report, target: Clust
       cause,
       steps: steps.map((step) => stepAsJson(step, target)),
     })),
-    ...(skipped.length > 0 && { skipped }),
+    ...(skipped.length > 0 && { skipped: skipped.map(({ id, reason }) => ({ id, reason })) }),
     ...(notes.length > 0 && { notes: notes.map(({ text }) => text) }),
   };
 }
