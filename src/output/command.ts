@@ -34,6 +34,12 @@ export const renderCommand = (command: Command, target: ClusterChoice = {}): str
     .map((invocation) => invocation.map(quote).join(' '))
     .join(' | ');
 
+const MAX_COMMAND = 130;
+
+/** Whether a person would type it, and can check it by eye. A patch is as long as its JSON. */
+export const isPlain = (command: Command): boolean =>
+  command.length === 1 && (command[0]?.[1] === 'patch' || renderCommand(command).length <= MAX_COMMAND);
+
 function quote(argument: string): string {
   if (/^[\w@/.-][\w@%+=:,./-]*$/.test(argument)) return argument;
   // For readability the quotes go round the value alone: --output=jsonpath='{...}'.

@@ -1,5 +1,5 @@
 // The one renderer: the webhook, `plan` and `doctor` all print their steps through it.
-import { renderCommand, type ClusterChoice, type Command } from './command.js';
+import { isPlain, renderCommand, type ClusterChoice, type Command } from './command.js';
 import { printable } from './text.js';
 
 export interface Step {
@@ -8,24 +8,36 @@ export interface Step {
   commands: Command[];
   /** Commands that the reader must complete. They are shown in backticks, as part of the text. */
   drafts?: Command[];
+  /** Caveats, which follow the commands that they are about. */
+  after?: string[];
 }
 
 /** A step that has no command. */
 export const say = (...text: string[]): Step => ({ text, commands: [] });
 
+export const NOTHING_DELETED = 'Nothing was deleted. If this was a slip, there is nothing to do.';
+export const NOTHING_CHANGED = 'Nothing was changed. If this was a slip, there is nothing to do.';
+
+/** A denial, in the order in which it is read. */
 export interface Message {
-  /** What is wrong. Its first line follows kubectl's own prefix. */
+  /** What was refused, and why. Its first line follows kubectl's own prefix. */
   problem: string[];
-  /** The line that leads into the steps. */
-  lead: string;
+  /** How things stand, and what to do after a slip. `NOTHING_DELETED` if absent. */
+  outcome?: Step;
+  /** What the steps remove or change. */
+  lead?: string;
+  steps: Step[];
   /** The one command that does what the steps do. */
   shortcut?: Command;
-  steps: Step[];
   /** Absent where there is no way round. */
   override?: Step;
+  /** The most lines that it may take, `MAX_LINES` if absent. Blank lines are the first to give way. */
+  maxLines?: number;
   /** Leaves out the blank lines, for a message that comes several times among other output. */
   compact?: boolean;
 }
+
+export const MAX_LINES = 14;
 
 export type Paint = (style: 'red' | 'yellow' | 'green' | 'cyan' | 'bold', text: string) => string;
 
@@ -35,25 +47,43 @@ export interface RenderOptions {
   paint?: Paint;
 }
 
-const CONTEXT_HINT = 'If you used --context, add the same to every kubectl (for helm: --kube-context).';
+/** With a `target` it is a forecast: nothing has been refused, and the commands name their cluster. */
+export function renderMessage(message: Message, options: RenderOptions = {}): string {
+  const { problem, outcome = say(NOTHING_DELETED), lead, steps, shortcut, override } = message;
+  const isRefusal = !options.target;
+  const plain = (step: Step): string[] => renderStep(step, '', options);
+  const paragraphs = [
+    [...problem.map(printable), ...(isRefusal ? plain(outcome) : [])],
+    [
+      ...(lead ? [printable(lead)] : []),
+      ...(isRefusal ? contextHint(steps) : []),
+      ...renderSteps(steps, options),
+      ...(shortcut ? plain({ text: [SHORTCUT], commands: [shortcut] }) : []),
+    ],
+    override ? plain({ after: isRefusal ? ['Then run your command again.'] : [], ...override }) : [],
+  ].flatMap((lines) => (lines.length > 0 ? lines.join('\n') : []));
+  const spaced = paragraphs.join('\n\n');
+  const hasRoom = !isRefusal || (!message.compact && isShortEnough(spaced, message));
+  const text = hasRoom ? spaced : paragraphs.join('\n');
+  // Helm 4 joins two denials with " && ", which must not land on a command.
+  return isRefusal && text.split('\n').at(-1)?.startsWith(COMMAND_INDENT) ? `${text}\n` : text;
+}
 
-export function renderMessage(
-  { problem, lead, shortcut, steps, override, compact }: Message,
-  options: RenderOptions = {},
-): string {
-  return [
-    ...problem.map(printable),
-    '',
-    ...(shortcut
-      ? [`One command does it all, and ends no match: ${renderCommand(shortcut, options.target)}`]
-      : []),
-    printable(lead),
-    ...(options.target ? [] : [CONTEXT_HINT]),
-    ...renderSteps(steps, options),
-    ...(override ? ['', ...renderStep(override, '', options)] : []),
-  ]
-    .filter((line) => line !== '' || !compact)
-    .join('\n');
+const SHORTCUT = 'Or have one command do the same. It shows its plan, and asks first:';
+const COMMAND_INDENT = '     ';
+
+const isShortEnough = (text: string, { maxLines = MAX_LINES }: Message): boolean =>
+  text.split('\n').length <= maxLines;
+
+/** Whether it keeps to its lines, and has only commands that a person would type. */
+export const fits = (message: Message): boolean =>
+  isShortEnough(renderMessage(message), message) &&
+  message.steps.every(({ commands }) => commands.every(isPlain));
+
+function contextHint(steps: Step[]): string[] {
+  const programs = steps.flatMap(({ commands }) => commands.flat().map(([program]) => program));
+  const forHelm = programs.includes('helm') ? ' (for helm: --kube-context)' : '';
+  return programs.length > 0 ? [`If you used --context, add it to each command${forHelm}.`] : [];
 }
 
 export const renderSteps = (steps: Step[], options: RenderOptions): string[] =>
@@ -67,7 +97,8 @@ export function renderStep(
   const indent = ' '.repeat(label.length);
   return [
     ...textOf(step, target).map((line, index) => (index === 0 ? label : indent) + printable(line)),
-    ...step.commands.map((command) => `     ${paint('cyan', renderCommand(command, target))}`),
+    ...step.commands.map((command) => COMMAND_INDENT + paint('cyan', renderCommand(command, target))),
+    ...(step.after ?? []).map((line) => indent + printable(line)),
   ];
 }
 
@@ -77,6 +108,6 @@ const textOf = ({ text, drafts = [] }: Step, target?: ClusterChoice): string[] =
 ];
 
 export const stepAsJson = (step: Step, target: ClusterChoice): { text: string; commands: string[] } => ({
-  text: textOf(step, target).join(' '),
+  text: [...textOf(step, target), ...(step.after ?? [])].join(' '),
   commands: step.commands.map((command) => renderCommand(command, target)),
 });

@@ -284,7 +284,7 @@ t.test('rollout-stalled says which build players get', async (t) => {
     [
       fleet('arena', 2, { v1: ['Ready', 'Ready'], v2: [NO_IMAGE] }),
       /ImagePullBackOff.* still get the old build \(v1\), not the new one \(v2\)/,
-      /gameserversets.agones.dev arena-v1 .*patch fleets/,
+      /gameserversets arena-v1 .*patch fleets/,
     ],
     [
       fleet('arena', 2, { v1: [...matches, 'Ready'] }, { image: 'v2', age: 1 }),
@@ -300,7 +300,7 @@ t.test('rollout-stalled says which build players get', async (t) => {
     [
       fleet('arena', 2, { v1: ['Ready'], v2: ['Ready'] }),
       /1 idle server of an old template .* either build/,
-      /scale gameserversets.agones.dev arena-v1 .*=0/,
+      /scale gameserversets arena-v1 .*=0/,
     ],
   ]) {
     const { findings } = await see(objects);

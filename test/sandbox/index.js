@@ -28,5 +28,4 @@ export const commandsIn = (text) =>
     .filter((line) => /^(kubectl|helm) /.test(line));
 
 /** The same, without the override that ends a denial. */
-export const stepsIn = (text) =>
-  commandsIn(text.replace(/^To \w+ (it )?anyway.*\n(\w.*\n)? +kubectl annotate .*/gm, ''));
+export const stepsIn = (text) => commandsIn(text.split(/^To \w+ (?:it )?anyway/m)[0]);

@@ -1,8 +1,8 @@
 // The kubectl commands that a person can paste. Each tolerates what has just gone, and gives up waiting in the end.
 import { gameServerSets } from '../../agones/fleets.js';
 import { gameServers, MATCH_STATES } from '../../agones/servers/game-servers.js';
-import { qualified, type Resource } from '../../kubernetes/client/call.js';
-import { inNamespace, kubectl, pipe, type Command } from '../../output/command.js';
+import type { Resource } from '../../kubernetes/client/call.js';
+import { inNamespace, isPlain, kubectl, pipe, type Command } from '../../output/command.js';
 import { isEmpty, type Target } from './target.js';
 
 /** No command if there is nothing to delete. */
@@ -11,7 +11,8 @@ export const remove = (...targets: Target[]): Command[] => removeWith([], ...tar
 export function removeWith(flags: string[], ...targets: Target[]): Command[] {
   const [first, ...others] = targets.filter((target) => !isEmpty(target));
   if (!first) return [];
-  return [kubectl('delete', ...objects(first, ...others), ...flags, '--ignore-not-found', timeout(first))];
+  const tolerant = first.names ? ['--ignore-not-found'] : [];
+  return [typed('delete', objects(first, ...others), ...flags, ...tolerant, timeout(first))];
 }
 
 export function removeNamedAnywhere(resource: Resource, names: string[]): Command {
@@ -32,7 +33,10 @@ export function annotate(target: Target, annotations: Record<string, string | nu
   const pairs = Object.entries(annotations).map(([key, value]) =>
     value === null ? `${key}-` : `${key}=${value}`,
   );
-  return kubectl('annotate', ...objects(target), ...pairs, '--overwrite');
+  const command = typed('annotate', objects(target), ...pairs, '--overwrite');
+  // In `kubectl annotate`, a name such as a=b or a- would pass for an annotation.
+  const isSayable = !target.names || (isPlain(command) && target.names.every(isWord));
+  return isSayable ? command : patch(target, { metadata: { annotations } });
 }
 
 export const setOverride = (target: Target, key: string): Command => annotate(target, { [key]: 'true' });
@@ -49,7 +53,7 @@ export function scale(target: Target, count: number): Command {
   // The controller deletes an old set once it is empty, and `--all` would stop at the first that has gone.
   if (!target.names && target.resource === gameServerSets.resource)
     return onEach(target, '@.spec.replicas!=0', kubectl('scale', typeOf(target), replicas));
-  if (target.namespace) return kubectl('scale', ...objects(target), replicas);
+  if (target.namespace) return typed('scale', objects(target), replicas);
   // `kubectl scale` has no --all-namespaces.
   return pipe(get(target, '-o', 'json'), kubectl('scale', replicas, '-f', '-'));
 }
@@ -69,7 +73,7 @@ export function waitUntil(
     typeof until === 'object'
       ? `jsonpath={.status.replicas}=${until.replicas}`
       : { deleted: 'delete', available: 'condition=Available' }[until];
-  return kubectl('wait', ...objects(target), `--for=${condition}`, limit);
+  return typed('wait', objects(target), `--for=${condition}`, limit);
 }
 
 /** Conditions for `shutDownIdle`. Only a server in a GameServerSet is replaced. */
@@ -96,7 +100,24 @@ export function shutDownIdle(target: Target, ...conditions: string[]): Command {
   );
 }
 
-const typeOf = ({ resource }: Target): string => resource.alias ?? qualified(resource);
+const typeOf = ({ resource }: Target): string => resource.alias ?? resource.plural;
+
+const SHORT_NAMES = new Map([
+  ['fleets', 'flt'],
+  ['fleetautoscalers', 'fas'],
+  ['gameservers', 'gs'],
+  ['gameserversets', 'gss'],
+  ['serviceaccounts', 'sa'],
+  ['poddisruptionbudgets', 'pdb'],
+]);
+
+/** Where long names leave no room, it falls back on kubectl's own abbreviations. */
+function typed(verb: string, [types = '', ...args]: string[], ...flags: string[]): Command {
+  const full = kubectl(verb, types, ...args, ...flags);
+  if (isPlain(full)) return full;
+  const short = types.split(',').map((type) => SHORT_NAMES.get(type) ?? type);
+  return kubectl(verb, short.join(), ...args.map((arg) => (arg === '--namespace' ? '-n' : arg)), ...flags);
+}
 
 const where = ({ resource, namespace, labelSelector, fieldSelector }: Target): string[] => [
   ...(resource.clusterWide ? [] : inNamespace(namespace)),
@@ -112,12 +133,14 @@ function objects(first: Target, ...others: Target[]): string[] {
     return [all.map(typeOf).join(','), ...every, ...where(first)];
   }
   // RBAC names can be almost anything. As type/name, one cannot pass for a flag or a list of types.
-  const plain = others.length === 0 && first.names.every((name) => /^\w[\w.:-]*$/.test(name));
+  const plain = others.length === 0 && first.names.every(isWord);
   const names = plain
     ? [typeOf(first), ...first.names]
     : all.flatMap((target) => target.names?.map((name) => `${typeOf(target)}/${name}`) ?? []);
   return [...names, ...where(first)];
 }
+
+const isWord = (name: string): boolean => /^\w([\w.:-]*\w)?$/.test(name);
 
 const mergePatch = (body: object): string[] => ['--type=merge', '-p', JSON.stringify(body)];
 

@@ -111,10 +111,7 @@ t.test('every denial for a deploy tool or an operator offers it first', async (t
       scaler(),
       ...controller('m'),
     ]);
-    t.equal(
-      stepsIn(message)[0],
-      `kubectl annotate fleets.agones.dev arena --namespace n ${KEEP}=true --overwrite`,
-    );
+    t.equal(stepsIn(message)[0], `kubectl annotate fleets arena --namespace n ${KEEP}=true --overwrite`);
   }
 });
 

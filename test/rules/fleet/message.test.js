@@ -12,8 +12,7 @@ const withPolicy = (policy) => ({
 t.test('the whole denial', async (t) => {
   const scaler = activeAutoscaler('games', 'arena', { buffer: { bufferSize: 4, minReplicas: 4 } });
   scaler.spec.sync = { fixedInterval: { seconds: 5 } };
-  const patch =
-    'kubectl patch fleetautoscalers.autoscaling.agones.dev arena-scaler --namespace games --type=merge -p';
+  const patch = 'kubectl patch fleetautoscalers arena-scaler --namespace games --type=merge -p';
   t.equal(
     await denial(1, [scaler]),
     `FleetAutoscaler arena-scaler owns the replicas of Fleet games/arena.
@@ -29,7 +28,7 @@ If you used --context, add the same to every kubectl (for helm: --kube-context).
 
 To write it anyway, set the override and retry. The autoscaler still undoes the count,
 and the override stays until you remove it:
-     kubectl annotate fleets.agones.dev arena --namespace games agones-guard/allow-replica-writes=true --overwrite`,
+     kubectl annotate fleets arena --namespace games agones-guard/allow-replica-writes=true --overwrite`,
   );
 });
 

@@ -166,11 +166,11 @@ t.test('the steps drain every Fleet that uses the account, and no other', async 
   ];
   const objects = [...busy, ...others, ...scalers, ...withPods([make.gameServer('n', 'lone', 'Allocated')])];
   t.match(stepsIn((await judge(removal(account), objects)).message), [
-    'delete fleetautoscalers.autoscaling.agones.dev arena-scaler --namespace n',
-    'scale fleets.agones.dev arena quiet --namespace n --replicas=0',
+    'delete fleetautoscalers arena-scaler --namespace n',
+    'scale fleets arena quiet --namespace n --replicas=0',
     "--selector='agones.dev/fleet in (arena,quiet)'",
-    'wait fleets.agones.dev arena quiet --namespace n',
-    'wait gameservers.agones.dev lone --namespace n --for=delete',
+    'wait fleets arena quiet --namespace n',
+    'wait gameservers lone --namespace n --for=delete',
     'delete serviceaccounts agones-sdk --namespace n --ignore-not-found',
   ]);
   const unread = (await judge(removal(account), objects, { failing: ['fleets'] })).message;
@@ -189,7 +189,7 @@ t.test('a Fleet that has moved on to another account is only waited for', async 
   t.match(await steps(objects), [wait, 'delete serviceaccounts old']);
   t.match(
     await steps(objects.slice(1)),
-    ['scale gameserversets.agones.dev arena-1', wait],
+    ['scale gameserversets arena-1', wait],
     'but a set with no Fleet is drained',
   );
 });
