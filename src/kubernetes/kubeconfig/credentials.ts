@@ -2,12 +2,12 @@
 import { readFile } from 'node:fs/promises';
 import type { Agent, OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
-import { createSecureContext } from 'node:tls';
 import { after, timeLeft, type Deadline } from '../../deadline.js';
 import { messageOf } from '../../errors.js';
-import { runPlugin, type PluginCredential } from './exec-plugin.js';
+import { runPlugin, type Login } from './exec-plugin.js';
 import type { User } from './kubeconfig-file.js';
 import type { ClusterConfig } from './kubeconfig.js';
+import { oidcLogin } from './oidc.js';
 import { transportTo } from './transport.js';
 
 /** The bound on requests in flight, watches included. */
@@ -25,7 +25,7 @@ export interface Session {
 
 export class Credentials {
   private current?: { session: Promise<Session>; expires: Deadline };
-  private fromPlugin?: PluginCredential;
+  private login?: Login;
   private pool?: { agent: Agent; certificates: string };
 
   constructor(private readonly config: ClusterConfig) {}
@@ -37,16 +37,16 @@ export class Credentials {
         expires: Infinity,
         session: this.authenticate().then(
           (session) => {
-            const pluginMs = (this.fromPlugin?.expires ?? Infinity) - Date.now();
-            current.expires = after(pluginMs > 0 ? Math.min(pluginMs, REFRESH_MS) : REFRESH_MS);
+            const loginMs = (this.login?.expires ?? Infinity) - Date.now();
+            current.expires = after(loginMs > 0 ? Math.min(loginMs, REFRESH_MS) : REFRESH_MS);
             return session;
           },
           (error: unknown) => {
             // A call's retries must not send an issuer a refresh token that it may have spent.
             current.expires = after(this.config.oidc ? OIDC_PAUSE_MS : 0);
-            const plugin = this.config.user.exec?.command;
-            const source = plugin ? `the kubeconfig's exec plugin ${plugin}` : 'the kubeconfig';
-            throw new Error(`cannot get credentials from ${source}: ${messageOf(error)}`, { cause: error });
+            throw new Error(`cannot get credentials from the kubeconfig: ${messageOf(error)}`, {
+              cause: error,
+            });
           },
         ),
       };
@@ -57,7 +57,7 @@ export class Credentials {
 
   /** Many calls may be refused with one session, and only the first must set off a login. */
   expire(refused: Promise<Session>): void {
-    if (this.current?.session === refused) this.current = this.fromPlugin = undefined;
+    if (this.current?.session === refused) this.current = this.login = undefined;
   }
 
   private async authenticate(): Promise<Session> {
@@ -73,21 +73,19 @@ export class Credentials {
   /** The user, with what an exec plugin or an OIDC issuer gives in their place. */
   private async loggedIn(): Promise<User> {
     const { exec, ...user } = this.config.user;
-    if (this.config.oidc) {
-      const { oidcToken } = await import('./oidc.js');
-      return { ...user, 'auth-provider': undefined, token: await oidcToken(this.config.oidc) };
-    }
-    if (!exec || BEATS_A_PLUGIN.some((key) => user[key])) return user;
-    if (!this.fromPlugin || this.fromPlugin.expires <= Date.now())
-      this.fromPlugin = await runPlugin(exec, this.config.cluster);
-    return { ...user, ...this.fromPlugin.user };
+    if (this.login && this.login.expires <= Date.now()) this.login = undefined;
+    if (this.config.oidc) this.login ??= await oidcLogin(this.config.oidc);
+    else if (exec && !BEATS_A_PLUGIN.some((key) => user[key]))
+      this.login ??= await runPlugin(exec, this.config.cluster).catch((error: unknown) => {
+        throw new Error(`exec plugin ${exec.command}: ${messageOf(error)}`, { cause: error });
+      });
+    return { ...user, ...this.login?.user };
   }
 
   /** client-node makes an agent, and so a connection, per request. Keep one until the certificates change. */
-  private agentFor({ agent, ca, cert, key }: RequestOptions): Agent {
+  private agentFor({ agent, ca, cert }: RequestOptions): Agent {
     const certificates = String([ca, cert]);
     if (this.pool?.certificates !== certificates) {
-      createSecureContext({ ca, cert, key }); // Throws now, rather than in every request.
       this.pool = {
         certificates,
         agent: Object.assign(agent as Agent, { keepAlive: true, maxSockets: MAX_CONNECTIONS }),

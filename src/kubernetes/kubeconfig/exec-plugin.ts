@@ -5,6 +5,7 @@ import { readFile } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import { z } from 'zod';
+import { checkPair } from './certificates.js';
 import type { Cluster, ExecPlugin, User } from './kubeconfig-file.js';
 
 const credentialSchema = z.object({
@@ -18,7 +19,7 @@ const credentialSchema = z.object({
     .refine((status) => status.token || (status.clientCertificateData && status.clientKeyData)),
 });
 
-export interface PluginCredential {
+export interface Login {
   /** As the fields of a kubeconfig's user. */
   user: User;
   /** On the wall clock. */
@@ -30,7 +31,7 @@ export const isHeard = (exec: ExecPlugin): boolean => isatty(2) || isInteractive
 
 const isInteractive = (exec: ExecPlugin): boolean => exec.interactiveMode !== 'Never' && isatty(0);
 
-export async function runPlugin(exec: ExecPlugin, cluster: Cluster): Promise<PluginCredential> {
+export async function runPlugin(exec: ExecPlugin, cluster: Cluster): Promise<Login> {
   const interactive = isInteractive(exec);
   if (exec.interactiveMode === 'Always' && !interactive)
     throw new Error('its interactiveMode is Always, and standard input is not a terminal');
@@ -56,7 +57,7 @@ export async function runPlugin(exec: ExecPlugin, cluster: Cluster): Promise<Plu
   return credentialIn(output ?? '');
 }
 
-function credentialIn(output: string): PluginCredential {
+function credentialIn(output: string): Login {
   let status;
   try {
     ({ status } = credentialSchema.parse(JSON.parse(output)));
@@ -64,12 +65,17 @@ function credentialIn(output: string): PluginCredential {
     // The parser's own message would quote the output, which may be a secret.
     throw new Error('it printed no ExecCredential with a token, or with a certificate and key');
   }
-  const base64 = (pem?: string | null): string | undefined => (pem ? btoa(pem) : undefined);
+  const [certificate, key] = [status.clientCertificateData ?? '', status.clientKeyData ?? ''];
+  if (certificate)
+    checkPair(
+      { field: 'its clientCertificateData', text: certificate },
+      { field: 'its clientKeyData', text: key },
+    );
   return {
     user: {
       token: status.token ?? undefined,
-      'client-certificate-data': base64(status.clientCertificateData),
-      'client-key-data': base64(status.clientKeyData),
+      'client-certificate-data': btoa(certificate),
+      'client-key-data': btoa(key),
     },
     expires: status.expirationTimestamp ? Date.parse(status.expirationTimestamp) : Infinity,
   };

@@ -49,14 +49,18 @@ const execSchema = z.object({
 });
 const userSchema = z.looseObject({
   'client-certificate': text,
+  'client-certificate-data': text,
   'client-key': text,
+  'client-key-data': text,
   token: text,
   tokenFile: text,
   as: text,
   'as-uid': text,
   'as-groups': words,
   'as-user-extra': z.record(z.string(), words).nullish(),
-  'auth-provider': z.looseObject({ name: text, config: z.looseObject({}).nullish() }).nullish(),
+  'auth-provider': z
+    .looseObject({ name: text, config: z.looseObject({ 'id-token': text }).nullish() })
+    .nullish(),
   exec: execSchema.nullish(),
 });
 const SCHEMAS = { context: contextSchema, cluster: clusterSchema, user: userSchema };
@@ -66,10 +70,10 @@ export type User = z.infer<typeof userSchema>;
 export type ExecPlugin = z.infer<typeof execSchema>;
 export type KubeconfigFile = z.infer<typeof fileSchema> & { file: string };
 
-export function readKubeconfig(file: string, source?: string): KubeconfigFile {
+export function readKubeconfig(file: string): KubeconfigFile {
   try {
     // With `json`, the last of a repeated key wins.
-    const documents = loadAll(source ?? readFileSync(file, 'utf8'), null, { schema: YAML, json: true });
+    const documents = loadAll(readFileSync(file, 'utf8'), null, { schema: YAML, json: true });
     return { ...fileSchema.parse(documents.find(Boolean) ?? {}), file };
   } catch (error) {
     throw new Error(`cannot use kubeconfig ${file}: ${faultIn(error)}`, { cause: error });

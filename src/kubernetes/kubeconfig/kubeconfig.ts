@@ -7,6 +7,7 @@ import path from 'node:path';
 import type { ClusterChoice } from '../../output/command.js';
 import { unique } from '../../output/text.js';
 import { entryIn, readKubeconfig, type Cluster, type KubeconfigFile, type User } from './kubeconfig-file.js';
+import type { OidcUser } from './oidc.js';
 import { proxyFor } from './proxy.js';
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
@@ -18,8 +19,7 @@ export interface ClusterConfig {
   namespace: string;
   cluster: Cluster & { server: string };
   user: User;
-  /** Where an OIDC user's tokens are kept. */
-  oidc?: { file: string; name: string };
+  oidc?: OidcUser;
 }
 
 export function findCluster(choice: ClusterChoice, env: NodeJS.ProcessEnv = process.env): ClusterConfig {
@@ -30,7 +30,7 @@ export function findCluster(choice: ClusterChoice, env: NodeJS.ProcessEnv = proc
   const files = paths.map((file) => readKubeconfig(file));
   const context = choice.context || files.map((file) => file['current-context']).find(Boolean);
 
-  if (context) return resolveContext(files, context, env);
+  if (context) return resolveContext(files, context, choice, env);
   if (!choice.kubeconfig && env.KUBERNETES_SERVICE_HOST) {
     return inCluster(env.KUBERNETES_SERVICE_HOST, env.KUBERNETES_SERVICE_PORT ?? '443');
   }
@@ -41,7 +41,12 @@ export function findCluster(choice: ClusterChoice, env: NodeJS.ProcessEnv = proc
   );
 }
 
-function resolveContext(files: KubeconfigFile[], name: string, env: NodeJS.ProcessEnv): ClusterConfig {
+function resolveContext(
+  files: KubeconfigFile[],
+  name: string,
+  { kubeconfig }: ClusterChoice,
+  env: NodeJS.ProcessEnv,
+): ClusterConfig {
   const context = entryIn(files, 'context', name)?.entry;
   if (!context) {
     const known = unique(files.flatMap((file) => file.contexts ?? []).flatMap((each) => each?.name ?? []));
@@ -59,12 +64,13 @@ function resolveContext(files: KubeconfigFile[], name: string, env: NodeJS.Proce
   // An address with no scheme is plain HTTP to kubectl, which sends no credentials there.
   const user: User = Object.fromEntries(Object.entries(entry).filter(([key]) => scheme ?? /^as\b/.test(key)));
   const proxy = cluster?.['proxy-url'] ?? proxyFor(server, env);
+  const flags = [`--context=${name}`, ...(kubeconfig ? [`--kubeconfig=${kubeconfig}`] : [])];
   return {
     context: name,
     namespace: context.namespace ?? 'default',
     cluster: { ...cluster, server, ...(proxy && { 'proxy-url': proxy }) },
     user,
-    ...(file && user['auth-provider']?.name === 'oidc' && { oidc: { file, name: context.user } }),
+    ...(file && user['auth-provider']?.name === 'oidc' && { oidc: { file, name: context.user, flags } }),
   };
 }
 

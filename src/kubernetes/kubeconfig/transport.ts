@@ -1,6 +1,6 @@
 // The agent that reaches a server. client-node makes it, with its certificates and its proxy.
-import { readFile } from 'node:fs/promises';
 import { Agent, type RequestOptions } from 'node:https';
+import { certificateIn, checkPair, pemIn } from './certificates.js';
 import type { User } from './kubeconfig-file.js';
 import type { ClusterConfig } from './kubeconfig.js';
 
@@ -8,15 +8,19 @@ const TOKEN_ONLY = ['server', 'certificate-authority', 'certificate-authority-da
 
 export async function transportTo(cluster: ClusterConfig['cluster'], user: User): Promise<RequestOptions> {
   const plain = cluster.server.startsWith('http:');
-  const { 'certificate-authority': caFile, 'certificate-authority-data': caData } = cluster;
+  const authority = await pemIn(cluster, 'certificate-authority');
+  // Without one, the system's authorities are trusted.
+  const ca = authority.text || undefined;
+  if (ca || cluster['certificate-authority-data']) certificateIn(authority);
+  const isCertified = user['client-certificate'] ?? user['client-certificate-data'];
+  if (isCertified) checkPair(await pemIn(user, 'client-certificate'), await pemIn(user, 'client-key'));
+
   // A pod has just a token and a CA, and is spared the half second and 60 MB that loading client-node costs.
   if (
     !plain &&
     Object.entries({ ...cluster, ...user }).every(([key, set]) => !set || TOKEN_ONLY.includes(key))
-  ) {
-    const ca = caFile ? await readFile(caFile) : caData && Buffer.from(caData, 'base64');
+  )
     return { ca, agent: new Agent({ ca }) };
-  }
 
   const forLibrary = {
     ...cluster,
@@ -26,8 +30,7 @@ export async function transportTo(cluster: ClusterConfig['cluster'], user: User)
     'proxy-url': cluster['proxy-url']?.replace(/^socks5:/, 'socks5h:'),
   };
   // kubectl does not open a key that has no certificate.
-  const keyFile =
-    user['client-certificate'] || user['client-certificate-data'] ? user['client-key'] : undefined;
+  const keyFile = isCertified && user['client-key'];
   const config = new (await import('@kubernetes/client-node')).KubeConfig();
   config.loadFromString(
     JSON.stringify({

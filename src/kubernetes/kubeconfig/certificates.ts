@@ -1,0 +1,40 @@
+// Checks certificates and keys before TLS sees them. It passes over a broken authority, and names no field.
+import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { messageOf } from '../../errors.js';
+import type { Cluster, User } from './kubeconfig-file.js';
+
+export interface Pem {
+  /** As an error names it. */
+  field: string;
+  text: string;
+}
+
+/** Each of these fields names a file, and has a twin that holds the same in base64. */
+export async function pemIn(
+  entry: Cluster | User,
+  field: 'certificate-authority' | 'client-certificate' | 'client-key',
+): Promise<Pem> {
+  const [file, data = ''] = [entry[field], entry[`${field}-data`]] as (string | undefined)[];
+  if (!file) return { field: `${field}-data, read as base64,`, text: Buffer.from(data, 'base64').toString() };
+  const text = await readFile(file, 'utf8').catch((error: unknown) => {
+    throw new Error(`cannot read ${field}: ${messageOf(error)}`, { cause: error });
+  });
+  return { field: `${field} ${file}`, text };
+}
+
+export const certificateIn = (pem: Pem): X509Certificate =>
+  parsed(pem, 'certificate', (text) => new X509Certificate(text));
+
+export function checkPair(certificate: Pem, key: Pem): void {
+  if (!certificateIn(certificate).checkPrivateKey(parsed(key, 'key without a passphrase', createPrivateKey)))
+    throw new Error(`${key.field} is not the key of the client's certificate`);
+}
+
+function parsed<T>({ field, text }: Pem, what: string, parse: (text: string) => T): T {
+  try {
+    return parse(text);
+  } catch (error) {
+    throw new Error(`${field} ${text ? `is not a PEM ${what}` : 'is empty or missing'}`, { cause: error });
+  }
+}
