@@ -12,13 +12,6 @@ import { LiveReader } from '../kubernetes/client/reader.js';
 import { RESOURCES } from '../kubernetes/client/resources.js';
 import { attempt, ifPermitted, isUnread, Unread, type Read } from '../kubernetes/client/unread.js';
 import { after } from '../deadline.js';
-import {
-  helmRecords,
-  helmRevisions,
-  type ReleaseRecord,
-  type Revision,
-} from '../kubernetes/deploy-tools/helm.js';
-import type { HelmRelease } from '../kubernetes/deploy-tools/ownership.js';
 import type { Deployment } from '../kubernetes/kinds/deployments.js';
 import { namespaces, type Namespace } from '../kubernetes/kinds/namespaces.js';
 import { GUARD } from '../names.js';
@@ -105,23 +98,6 @@ export class DoctorRun {
   async agonesWebhooks(): Promise<WebhookConfiguration[]> {
     const all = await flatEach(Object.values(webhookKinds), (kind) => this.all(kind));
     return all.filter(({ name }) => name !== GUARD);
-  }
-
-  /** The latest first. */
-  async revisions({ name, namespace }: HelmRelease): Promise<Revision[]> {
-    const byRelease = await this.once(helmRevisions, `by release in ${namespace}`, async () => {
-      const all = await this.all(helmRevisions, namespace);
-      return groupBy(
-        all.toSorted((a, b) => b.number - a.number),
-        ({ release = '' }) => release,
-      );
-    });
-    return byRelease.get(name) ?? [];
-  }
-
-  async record(release: HelmRelease): Promise<ReleaseRecord | undefined> {
-    const [latest] = await this.revisions(release);
-    return latest && this.get(helmRecords, latest.secret, release.namespace);
   }
 
   findings(diagnosis: Diagnosis): Promise<Finding[]> {

@@ -1,13 +1,17 @@
 // Putting an install of Agones back.
-import type { Rendering } from '../agones/install/parts.js';
+import { HOOK_JOB_SUFFIX, type Rendering } from '../agones/install/parts.js';
+import { RESOURCES } from '../kubernetes/client/resources.js';
+import { placeOf } from '../kubernetes/deploy-tools/gitops.js';
 import {
   describeOwner,
+  type Deployer,
   type GitOpsOwner,
   type HelmRelease,
-  type ObjectInfo,
 } from '../kubernetes/deploy-tools/ownership.js';
 import { helm, inNamespace, kubectl, pipe, type Command } from '../output/command.js';
 import { say, type Step } from '../output/message.js';
+import { remove } from './kubectl/commands.js';
+import { named } from './kubectl/target.js';
 
 /** `helm template` renders the chart's pre-delete hook too, whose Job deletes every game once it is applied. */
 export const NO_HOOKS = 'A rendered chart needs --no-hooks, or applying it ends every match.';
@@ -39,58 +43,60 @@ export function renderCertificate(namespace: string, rendering?: Rendering): Ste
   };
 }
 
-/** After a failed upgrade an older revision is still `deployed`. Otherwise it is the last one that was. */
-const LAST_DEPLOYED =
-  '{{$last := ""}}{{$good := ""}}{{range .items}}{{with .metadata.labels}}{{$last = .version}}' +
-  '{{if eq .status "deployed"}}{{$good = .version}}{{end}}{{end}}{{end}}{{or $good $last}}';
-
-/** A failed uninstall leaves the release `uninstalling`, which no upgrade accepts. This applies it again. */
-export function rollBack({ name, namespace, serverSide }: HelmRelease): Command {
-  const revision = kubectl(
-    ...['get', 'secrets', ...inNamespace(namespace), `--selector=owner=helm,name=${name}`],
-    ...['--sort-by=.metadata.name', `-o=go-template=${LAST_DEPLOYED}`],
-  );
-  const flags = [
-    ...inNamespace(namespace),
-    ...(serverSide ? ['--server-side=true', '--force-conflicts'] : []),
-  ];
-  return pipe(revision, [['xargs', '-r', 'helm', 'rollback', name, ...flags]]);
+/** Only `doctor` can read which revision to go back to. A denial has no `rollback`, and so points there. */
+function rollBack(lead: string, { name, namespace, flux }: HelmRelease, rollback?: Command): Step {
+  if (rollback)
+    return {
+      text: [`${lead} apply the last deployed revision of Helm release ${name} again:`],
+      commands: [rollback],
+    };
+  return {
+    text: [
+      `${lead} run the \`helm rollback\` that \`agones-guard doctor\` prints. This lists the revisions:`,
+    ],
+    commands: [helm('history', name, ...inNamespace((flux && placeOf(flux).namespace) ?? namespace))],
+  };
 }
 
 /** How to bring back the parts of an install that have been deleted. */
-export function reapply(
-  { release, owner }: Pick<ObjectInfo, 'release' | 'owner'>,
-  lead: string,
-  hasHook = true,
-): Step {
+export function reapply({ release, owner }: Deployer, lead: string, rollback?: Command): Step {
   if (owner) return say(`${lead} have ${describeOwner(owner)} sync again.`);
-  if (release)
-    return {
-      text: [`${lead} apply the last deployed revision of Helm release ${release.name} again:`],
-      commands: [rollBack(release)],
-    };
+  if (release) return rollBack(lead, release, rollback);
   return say(
     `${lead} run \`kubectl apply --server-side -f\` on the install.yaml that you installed from.`,
-    ...(hasHook ? [NO_HOOKS] : []),
+    NO_HOOKS,
   );
 }
 
 /** How to call off an uninstall that a deploy tool has begun, and would go on with. */
-export function callOff(owner: GitOpsOwner, release: HelmRelease | undefined, lead: string): Step {
+export function callOff(
+  owner: GitOpsOwner,
+  release: HelmRelease | undefined,
+  lead: string,
+  rollback?: Command,
+): Step {
   const who = describeOwner(owner);
-  // Argo CD renders a chart, and keeps no release.
-  if (owner.kind === 'Argo CD Application')
-    return say(
-      `${lead} put Agones back in Git, and sync ${who}.`,
-      'If that Application is being deleted, first remove its finalizers, which keeps its resources, and create it again.',
-    );
+  // Argo CD renders a chart, and keeps no release. From 3.3 it creates the hook's objects in any order.
+  if (owner.kind === 'Argo CD Application') {
+    const sync = `put Agones back in Git, and sync ${who}.`;
+    const ifDeleted =
+      'If that Application is being deleted, first remove its finalizers, which keeps its resources, and create it again.';
+    if (!release) return say(`${lead} ${sync}`, ifDeleted);
+    return {
+      text: [`${lead} delete the hook's Job, which may be waiting to delete every game:`],
+      commands: remove(named(RESOURCES.jobs, [{ name: release.name + HOOK_JOB_SUFFIX }], release.namespace)),
+      after: [`Then ${sync}`, ifDeleted],
+    };
+  }
   if (owner.kind === 'Flux Kustomization' || !release)
     return say(`${lead} put Agones back in Git, and have ${who} reconcile.`);
+  const { text, commands } = rollBack('Then', { ...release, flux: owner }, rollback);
   return {
     text: [
       `${lead} suspend ${who} and the Kustomization that applies it, which ends Flux's uninstall.`,
-      'Then run this, put the HelmRelease back in Git, and resume both:',
+      ...text,
     ],
-    commands: [rollBack(release)],
+    commands,
+    after: ['Then put the HelmRelease back in Git, and resume both.'],
   };
 }

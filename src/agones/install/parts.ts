@@ -19,6 +19,9 @@ export const CONTROLLER_DEPLOYMENT = 'agones-controller';
 /** The account of the chart's pre-delete hook. No value renames it. */
 export const HOOK_ACCOUNT = 'helm-hook-cleanup';
 
+/** The hook's Job, which deletes every game, has this name after that of the release. */
+export const HOOK_JOB_SUFFIX = '-delete-agones-resources';
+
 export const controllers: Kind<Deployment> = {
   ...deploymentsNamed(CONTROLLER_DEPLOYMENT),
   keyOf: ({ account }) => account,

@@ -1,7 +1,7 @@
 // The install of Agones that `doctor` looks at, found from whichever of its parts are left.
 import { installationIn, partsOf, type Installation } from '../../agones/install/installation.js';
 import { crdMetadata, isAgonesDomain } from '../../agones/install/parts.js';
-import type { ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
+import type { Deployer } from '../../kubernetes/deploy-tools/ownership.js';
 import type { Deployment } from '../../kubernetes/kinds/deployments.js';
 import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { apiServices } from '../../kubernetes/kinds/services.js';
@@ -32,8 +32,6 @@ export async function isAlive(run: DoctorRun, install: Installation): Promise<bo
   const home = homeOf(install);
   return home !== undefined && (await run.get(namespaces, home))?.deleting === false;
 }
-
-export type Deployer = Pick<ObjectInfo, 'release' | 'owner'>;
 
 export function deployerOf(install: Installation): Deployer {
   const parts = [...partsOf(install), ...install.all.crds];

@@ -17,15 +17,20 @@ const OWNERS: Record<GitOpsOwner['kind'], Resource> = {
 };
 
 /** Flux's is `namespace/name`. Argo CD's is `name`, or `namespace_name` outside its own namespace. */
+export function placeOf(owner: GitOpsOwner): { name: string; namespace?: string } {
+  const [name = '', namespace] = owner.name.split(/[/_]/).reverse();
+  return { name, namespace };
+}
+
 export async function readOwner<T>(
-  { kind, name }: GitOpsOwner,
+  owner: GitOpsOwner,
   live: LiveReader,
   deadline: Deadline,
   parse: (raw: RawObject) => T,
 ): Promise<Read<T[]>> {
-  const [own = '', namespace] = name.split(/[/_]/).reverse();
-  if (!/^[a-z0-9.-]+$/.test(own)) return [];
-  const type = { resource: OWNERS[kind], selectors: { fieldSelector: `metadata.name=${own}` }, parse };
+  const { name, namespace } = placeOf(owner);
+  if (!/^[a-z0-9.-]+$/.test(name)) return [];
+  const type = { resource: OWNERS[owner.kind], selectors: { fieldSelector: `metadata.name=${name}` }, parse };
   return ifPermitted(live.all(type, deadline, namespace));
 }
 

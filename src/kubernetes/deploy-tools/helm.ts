@@ -10,6 +10,10 @@ export interface ReleaseRecord {
   status: string;
   /** What Helm said of it, such as why it failed. */
   description?: string;
+  /** Where its objects go, which is not where Flux keeps this record. */
+  namespace: string;
+  /** Helm 4 applied it on the server, where a field that someone else has changed is a conflict. */
+  serverSide: boolean;
   hookEvents: string[];
   /** The objects of its manifest that have this kind. */
   objects(kind: string): RawObject[];
@@ -18,6 +22,8 @@ export interface ReleaseRecord {
 
 export interface Revision {
   secret: string;
+  /** The Secret's. */
+  namespace: string;
   release?: string;
   number: number;
   status: string;
@@ -28,14 +34,23 @@ export const helmRevisions: Kind<Revision> = {
   resource: RESOURCES.secrets,
   metadataOnly: true,
   selectors: { labelSelector: 'owner=helm' },
-  parse: ({ metadata: { name, labels, creationTimestamp = '' } }) => ({
+  parse: ({ metadata: { name, namespace = '', labels, creationTimestamp = '' } }) => ({
     secret: name,
+    namespace,
     release: stringAt(labels, 'name'),
     number: Number(stringAt(labels, 'version')),
     status: stringAt(labels, 'status') ?? '',
     createdAt: Date.parse(creationTimestamp),
   }),
 };
+
+interface RawRecord {
+  info?: { status?: string; description?: string };
+  manifest?: string;
+  namespace?: string;
+  apply_method?: string;
+  hooks?: { events?: string[] }[] | null;
+}
 
 const MAX_RECORD_BYTES = 64 * 1024 * 1024;
 
@@ -44,27 +59,20 @@ export const helmRecords: Kind<ReleaseRecord> = {
   parse({ metadata, data }: RawObject & { data?: { release?: string } }) {
     // Helm encodes it, and so does the Secret.
     const packed = Buffer.from(Buffer.from(data?.release ?? '', 'base64').toString(), 'base64');
-    const {
-      info,
-      manifest = '',
-      hooks,
-      namespace,
-    } = JSON.parse(gunzipSync(packed, { maxOutputLength: MAX_RECORD_BYTES }).toString()) as {
-      info?: { status?: string; description?: string };
-      manifest?: string;
-      namespace?: string;
-      hooks?: { events?: string[] }[] | null;
-    };
+    const raw = JSON.parse(gunzipSync(packed, { maxOutputLength: MAX_RECORD_BYTES }).toString()) as RawRecord;
+    const { info, manifest = '', hooks, namespace = metadata.namespace ?? '' } = raw;
     const documents = manifest.split(/^---.*$/m);
     const parsed = new Map<string, Map<string, RawObject>>();
     const ofKind = (kind: string): Map<string, RawObject> => {
-      const objects = parsed.get(kind) ?? parseKind(documents, kind, namespace ?? metadata.namespace ?? '');
+      const objects = parsed.get(kind) ?? parseKind(documents, kind, namespace);
       parsed.set(kind, objects);
       return objects;
     };
     return {
       status: info?.status ?? '',
       description: info?.description,
+      namespace,
+      serverSide: raw.apply_method === 'ssa',
       hookEvents: hooks?.flatMap(({ events = [] }) => events) ?? [],
       objects: (kind) => [...ofKind(kind).values()],
       object: (kind, wanted) => ofKind(kind).get(`${wanted.namespace}/${wanted.name}`),

@@ -5,8 +5,8 @@ import { clip } from '../../output/text.js';
 export interface HelmRelease {
   name: string;
   namespace: string;
-  /** Helm 4 applied it on the server, where a field that someone else has changed is a conflict. */
-  serverSide?: true;
+  /** Flux's HelmRelease. Helm's Secrets are then in its namespace, unless it names another. */
+  flux?: GitOpsOwner;
 }
 
 export interface GitOpsOwner {
@@ -26,28 +26,28 @@ export interface ObjectInfo {
   owner?: GitOpsOwner;
 }
 
+export type Deployer = Pick<ObjectInfo, 'release' | 'owner'>;
+
 export function infoOf(metadata: Metadata): ObjectInfo {
+  const owner = ownerOf(metadata);
   return {
     name: metadata.name,
     namespace: metadata.namespace ?? '',
     uid: metadata.uid,
     resourceVersion: metadata.resourceVersion,
     deleting: Boolean(metadata.deletionTimestamp),
-    release: releaseOf(metadata),
-    owner: ownerOf(metadata),
+    release: releaseOf(metadata, owner),
+    owner,
   };
 }
 
 /** Only these annotations show a release: Agones's plain YAML is labelled `heritage: Helm` too. */
-function releaseOf({ annotations, managedFields }: Metadata): HelmRelease | undefined {
+function releaseOf({ annotations }: Metadata, owner?: GitOpsOwner): HelmRelease | undefined {
   const release = releaseNamed(
     stringAt(annotations, 'meta.helm.sh/release-name'),
     stringAt(annotations, 'meta.helm.sh/release-namespace'),
   );
-  const serverSide = managedFields?.some(
-    ({ manager, operation }) => manager === 'helm' && operation === 'Apply',
-  );
-  return release && serverSide ? { ...release, serverSide } : release;
+  return release && owner?.kind === 'Flux HelmRelease' ? { ...release, flux: owner } : release;
 }
 
 /** The annotations by which a release owns an object. Without one, those that take it off its release. */

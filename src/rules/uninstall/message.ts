@@ -14,7 +14,7 @@ import { NO_CONTROLLER } from '../../plan/drain.js';
 import { namespacePlan } from '../../plan/namespace.js';
 import { NAMES_WIDTH } from '../../plan/owners.js';
 import { shortcutFor, stepsOf } from '../../plan/plan.js';
-import { callOff, reapply, rollBack } from '../../plan/reinstall.js';
+import { callOff, reapply } from '../../plan/reinstall.js';
 import { overrideMistake } from '../override.js';
 import type { UninstallFacts } from './facts.js';
 import type { Removal } from './removal.js';
@@ -54,10 +54,9 @@ export function hookMessage(
 ): Message {
   const { release } = object;
   const host = hosts.find(({ name }) => name === namespace);
-  const putBack = 'If you did not mean it, put the release back, or no upgrade will work. Then stop here:';
   const undo = owner
     ? callOff(owner, release, 'If you did not mean it,')
-    : release && { text: [putBack], commands: [rollBack(release)] };
+    : release && reapply({ release }, 'If you did not mean it,');
   const options = { namesWidth: NAMES_WIDTH, keepNamespace: true };
   const plan = inventory && namespacePlan(host ?? infoOf({ name: namespace }), inventory, options);
   const [gap] = inventory ? [...unreadIn(inventory), ...gapsIn(inventory)] : [];

@@ -93,7 +93,7 @@ t.test('the hook waits for servers that are leaving, and then says to retry', as
 t.test("a CRD's denial is short, and says how to restore the controller", async (t) => {
   const mistaken = { labels: OVERRIDE.annotations };
   for (const [metadata, restore] of [
-    [HELM, /helm rollback agones --namespace n/],
+    [HELM, /agones-guard doctor[^]*helm history agones --namespace n/],
     [{}, /apply --server-side -f/],
   ]) {
     const { message } = await judge(removal(withMetadata(crd, { ...metadata, ...mistaken })), busy);

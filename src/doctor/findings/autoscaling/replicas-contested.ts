@@ -25,6 +25,7 @@ import {
 import { keepStep, writerFix } from '../../../plan/autoscalers/writer-fixes.js';
 import { writeEvents, type WriteEvent } from '../../../kubernetes/guard/write-events.js';
 import { flatEach, groupBy, prefaced, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { recordOf } from '../../evidence/releases.js';
 import type { FleetDetail } from '../../evidence/fleets.js';
 import { settingsOf } from '../../evidence/guard.js';
 
@@ -105,7 +106,7 @@ function storedClues({ managedFields, lastApplied, replicas, owner }: FleetDetai
 /** Once the autoscaler has changed the count, only the release's manifest still shows that Helm sets it. */
 async function helmClues(run: DoctorRun, fleet: FleetDetail, { active }: Autoscaler): Promise<Clue[]> {
   const { release, managedFields } = fleet;
-  const record = release && (await run.partOf(replicasContested, run.record(release)));
+  const record = release && (await run.partOf(replicasContested, recordOf(run, release)));
   if (!record || isUnread(record)) return [];
   const own: (RawObject & { spec?: { replicas?: unknown } }) | undefined = record.object('Fleet', fleet);
   const count = own?.spec?.replicas;

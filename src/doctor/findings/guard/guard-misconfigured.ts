@@ -6,7 +6,6 @@ import { GUARD, STRICT_MATCHES_WEBHOOK } from '../../../names.js';
 import { kubectl, type Command } from '../../../output/command.js';
 import { say } from '../../../output/message.js';
 import { fitted } from '../../../output/text.js';
-import { reapply } from '../../../plan/reinstall.js';
 import { RULES } from '../../../rules/index.js';
 import type { Rule } from '../../../rules/rule.js';
 import {
@@ -16,6 +15,7 @@ import {
 } from '../../../kubernetes/guard/configuration.js';
 import { backendOf } from '../../evidence/backend.js';
 import { flatEach, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { reapplyStep } from '../../evidence/releases.js';
 import { guardOf, settingsOf, type InstalledGuard } from '../../evidence/guard.js';
 import { inCharge } from '../../evidence/install.js';
 
@@ -95,7 +95,7 @@ async function lackingParts(
   if (lacks.length === 0) return [];
   const older =
     "If the guard's program is newer than its chart or install.yaml, upgrade that, with your values.";
-  const steps = [say(older), reapply(configuration, 'If it was changed by hand,', false)];
+  const steps = [say(older), await reapplyStep(run, configuration, 'If it was changed by hand,')];
   return [
     {
       severity: 'warning',

@@ -6,9 +6,9 @@ import { apiServices, type ApiService } from '../../../kubernetes/kinds/services
 import type { Command } from '../../../output/command.js';
 import { say, type Step } from '../../../output/message.js';
 import { clip } from '../../../output/text.js';
-import { reapply } from '../../../plan/reinstall.js';
 import { backendOf, isMissing, restartStep, restore, type Backend } from '../../evidence/backend.js';
 import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { reapplyStep } from '../../evidence/releases.js';
 import { installIncomplete } from './install-incomplete.js';
 import { renewCertificate, webhookUnreachable } from './webhook-unreachable.js';
 
@@ -32,7 +32,7 @@ async function check(run: DoctorRun, api: ApiService): Promise<Found[]> {
   const renew = async (): Promise<Step[]> =>
     ofAgones
       ? api.release && !api.owner
-        ? trustAgain(api, backend)
+        ? trustAgain(run, api, backend)
         : renewCertificate(backend, await run.agonesWebhooks())
       : [say("Set its spec.caBundle to the CA of its Service's certificate, as its own install does.")];
   return [
@@ -51,8 +51,8 @@ async function check(run: DoctorRun, api: ApiService): Promise<Found[]> {
 }
 
 /** A release's manifest holds the certificate and the caBundle that belong together. */
-const trustAgain = (api: ApiService, backend: Backend): Step[] => [
-  reapply(api, 'To restore its caBundle,'),
+const trustAgain = async (run: DoctorRun, api: ApiService, backend: Backend): Promise<Step[]> => [
+  await reapplyStep(run, api, 'To restore its caBundle,'),
   restartStep('Then have the server load its certificate', backend),
   say(
     'If this finding stays, upgrade the release with your own chart version and values, which issues a new one.',

@@ -6,8 +6,8 @@ import type { Deployment } from '../../../kubernetes/kinds/deployments.js';
 import { kubectl, pipe } from '../../../output/command.js';
 import type { Step } from '../../../output/message.js';
 import { listed } from '../../../output/text.js';
-import { reapply } from '../../../plan/reinstall.js';
 import { flatEach, groupBy, prefaced, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { reapplyStep } from '../../evidence/releases.js';
 import { installIncomplete } from './install-incomplete.js';
 
 const needs = (group: string, resources: string[], verbs: string[]): Permission[] =>
@@ -63,7 +63,7 @@ async function check(run: DoctorRun, controller: Deployment): Promise<Found[]> {
           : "Its pods cannot become ready without that, which is why Agones's webhook has no endpoints."),
       steps: prefaced(
         'Once this is done, its pods start by themselves, within the 5 minutes of their crash back-off.',
-        [repair(controller, onlyUnbound ? account : undefined)],
+        [await repair(run, controller, onlyUnbound ? account : undefined)],
       ),
       // The same step restores both.
       causedBy: onlyUnbound ? undefined : (await run.causes(installIncomplete))[0],
@@ -71,8 +71,8 @@ async function check(run: DoctorRun, controller: Deployment): Promise<Found[]> {
   ];
 }
 
-function repair(controller: Deployment, role?: string): Step {
-  if (!role) return reapply(controller, 'To restore its RBAC,');
+async function repair(run: DoctorRun, controller: Deployment, role?: string): Promise<Step> {
+  if (!role) return reapplyStep(run, controller, 'To restore its RBAC,');
   const { account } = controller;
   const binding = kubectl(
     'create',

@@ -19,6 +19,7 @@ import { listed, unique } from '../../../output/text.js';
 import { callOff, reapply } from '../../../plan/reinstall.js';
 import { restart } from '../../evidence/backend.js';
 import { flatEach, type Diagnosis, type DoctorRun } from '../../run.js';
+import { recordOf, rollbackCommand } from '../../evidence/releases.js';
 import { deployerOf, homeOf, installOf, isAlive } from '../../evidence/install.js';
 
 const CRDS = [fleets, gameServerSets, gameServers, autoscalers, allocationPolicies].map(({ resource }) =>
@@ -36,7 +37,7 @@ export const installIncomplete: Diagnosis = {
     const { release } = deployerOf(install);
     const namespace = homeOf(install) ?? release?.namespace;
 
-    const read = release && (await run.partOf(installIncomplete, run.record(release)));
+    const read = release && (await run.partOf(installIncomplete, recordOf(run, release)));
     const record = isUnread(read) ? undefined : read;
     if (
       release &&
@@ -70,7 +71,7 @@ export const installIncomplete: Diagnosis = {
         cause: faults.join(' '),
         steps: [
           ...(going.length > 0 ? [awaitDeletion(going)] : []),
-          restoreInstall(install, read),
+          await restoreInstall(run, install, read),
           ...(lostAccount ? [await renewTokens(run, install.controller)] : []),
         ],
       },
@@ -85,16 +86,21 @@ const awaitDeletion = (going: Crd[]): Step => ({
   commands: [waitUntil(named(RESOURCES.crds, going), 'deleted')],
 });
 
-function restoreInstall(install: Installation, record: Read<ReleaseRecord | undefined>): Step {
+async function restoreInstall(
+  run: DoctorRun,
+  install: Installation,
+  record: Read<ReleaseRecord | undefined>,
+): Promise<Step> {
   const { release, owner } = deployerOf(install);
+  const rollback = await rollbackCommand(run, release);
   if (owner && !isUnread(record) && record?.status === 'uninstalling')
-    return callOff(owner, release, 'To restore it,');
+    return callOff(owner, release, 'To restore it,', rollback);
   // With Helm's record gone, as with its namespace, there is no revision to go back to.
   if (release && !record && !owner)
     return say(
       `Helm has no record of release ${release.name}. Install it again under that name, in ${release.namespace}, with your values.`,
     );
-  return reapply({ release, owner }, 'To restore it,');
+  return reapply({ release, owner }, 'To restore it,', rollback);
 }
 
 async function renewTokens(run: DoctorRun, controller?: Deployment): Promise<Step> {

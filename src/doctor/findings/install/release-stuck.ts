@@ -12,14 +12,14 @@ import {
   type GitOpsOwner,
   type HelmRelease,
 } from '../../../kubernetes/deploy-tools/ownership.js';
-import { helm, inNamespace } from '../../../output/command.js';
+import { helm, inNamespace, type Command } from '../../../output/command.js';
 import { duration } from '../../rendering/findings.js';
 import { say, type Step } from '../../../output/message.js';
 import { clip, fitted } from '../../../output/text.js';
 import { fleetPlan } from '../../../plan/drain.js';
 import { stepsOf } from '../../../plan/plan.js';
-import { rollBack } from '../../../plan/reinstall.js';
 import { flatEach, groupBy, prefaced, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { recordOf, revisionsOf, rollbackCommand } from '../../evidence/releases.js';
 import { fleetDetails, type FleetDetail } from '../../evidence/fleets.js';
 import { isOlderThan } from '../../evidence/fleet-servers.js';
 
@@ -52,8 +52,8 @@ async function check(run: DoctorRun, games: Game[]): Promise<Found[]> {
   if (!release || owner?.kind === 'Argo CD Application') return [];
   const question = `whether a Helm release in ${release.namespace} is stuck`;
   const [revisions, record] = await Promise.all([
-    run.ifAllowed(question, run.revisions(release)),
-    run.ifAllowed(question, run.record(release)),
+    run.ifAllowed(question, revisionsOf(run, release)),
+    run.ifAllowed(question, recordOf(run, release)),
   ]);
   if (isUnread(revisions)) return [];
   const [latest] = revisions;
@@ -90,7 +90,7 @@ async function check(run: DoctorRun, games: Game[]): Promise<Found[]> {
       object: `HelmRelease/${release.namespace}/${release.name}`,
       cause: `It is left \`${latest.status}\`. ${effect}${said}`,
       steps: owner
-        ? throughFlux(owner, release, uninstalling)
+        ? throughFlux(owner, (await rollbackCommand(run, release)) ?? [], uninstalling)
         : [await goBack(run, release, games, revisions, known), ...onward],
       alike: latest.status,
     },
@@ -138,7 +138,7 @@ async function goBack(
         ? `This ends any match on ${fitted(namesOf(added), 80)}, which that revision may not have:`
         : 'No match ends:',
     ],
-    commands: [rollBack(release)],
+    commands: [(await rollbackCommand(run, release)) ?? []],
   };
 }
 
@@ -160,7 +160,7 @@ async function finishUninstall(run: DoctorRun, release: HelmRelease, games: Game
   const [servers, scalers, record] = await Promise.all([
     run.allServers(),
     run.inScope(autoscalers),
-    run.record(release),
+    recordOf(run, release),
   ]);
   // The rollback brings back the release's own autoscalers.
   const restored = (record?.objects('FleetAutoscaler') ?? []).flatMap(
@@ -184,7 +184,7 @@ async function finishUninstall(run: DoctorRun, release: HelmRelease, games: Game
 }
 
 /** Flux would undo a rollback, unless it is suspended first. */
-const throughFlux = (owner: GitOpsOwner, release: HelmRelease, uninstalling: boolean): Step[] =>
+const throughFlux = (owner: GitOpsOwner, rollback: Command, uninstalling: boolean): Step[] =>
   uninstalling
     ? [
         {
@@ -192,7 +192,7 @@ const throughFlux = (owner: GitOpsOwner, release: HelmRelease, uninstalling: boo
             `To go back, suspend ${describeOwner(owner)} and the Kustomization that applies it.`,
             'Then run this, put the HelmRelease back in Git, and resume both:',
           ],
-          commands: [rollBack(release)],
+          commands: [rollback],
         },
         say(
           'To go on instead, retire each Fleet with `agones-guard teardown --fleet`. Flux then finishes its uninstall.',

@@ -6,7 +6,7 @@ import type { Resource } from '../../../kubernetes/client/call.js';
 import { accountName } from '../../../kubernetes/client/metadata.js';
 import { RESOURCES } from '../../../kubernetes/client/resources.js';
 import { attempt, ifPermitted, isUnread, seenIn } from '../../../kubernetes/client/unread.js';
-import { marksOf, type HelmRelease } from '../../../kubernetes/deploy-tools/ownership.js';
+import { marksOf, type Deployer, type HelmRelease } from '../../../kubernetes/deploy-tools/ownership.js';
 import { patch } from '../../../plan/kubectl/commands.js';
 import { named } from '../../../plan/kubectl/target.js';
 import { serviceAccounts } from '../../../kubernetes/kinds/accounts.js';
@@ -14,10 +14,10 @@ import { inNamespace, kubectl, pipe, type Command } from '../../../output/comman
 import type { Finding } from '../../rendering/findings.js';
 import { say, type Step } from '../../../output/message.js';
 import { unique } from '../../../output/text.js';
-import { reapply } from '../../../plan/reinstall.js';
 import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { reapplyStep, recordOf } from '../../evidence/releases.js';
 import { objectOf } from '../../evidence/fleet-servers.js';
-import { deployerOf, inCharge, installOf, type Deployer } from '../../evidence/install.js';
+import { deployerOf, inCharge, installOf } from '../../evidence/install.js';
 import { installIncomplete } from '../install/install-incomplete.js';
 import { releaseStuck } from '../install/release-stuck.js';
 
@@ -121,7 +121,7 @@ async function halfRemoved(
   if (!release) return undefined;
   const record = await run.detail(
     `whether Helm release ${release.name} has that account`,
-    run.record(release),
+    recordOf(run, release),
   );
   if (isUnread(record) || !record?.object('ServiceAccount', { namespace, name: account })) return undefined;
   if (!own) return (await run.causes(installIncomplete))[0];
@@ -136,7 +136,7 @@ async function repair(
 ): Promise<Step[]> {
   const roles = await run.detail(`whether ClusterRole ${role} exists`, run.all(clusterRoles));
   const lostRole = deployer && !isUnread(roles) && !roles.some(({ name }) => name === role);
-  const record = deployer?.release && (await attempt(run.record(deployer.release)));
+  const record = deployer?.release && (await attempt(recordOf(run, deployer.release)));
   const isListed = !isUnread(record) && record?.object('ServiceAccount', { namespace, name: account });
   // Without its marks, Helm would refuse to take the objects over.
   const create = creator(namespace, account === role ? deployer?.release : undefined);
@@ -150,7 +150,9 @@ async function repair(
     commands: creator(namespace, deployer?.release)(RESOURCES.disruptionBudgets, BUDGET, ...BUDGET_FLAGS),
   };
   return [
-    ...(lostRole ? [reapply(deployer, `ClusterRole ${role} is missing too. To restore it,`)] : []),
+    ...(lostRole
+      ? [await reapplyStep(run, deployer, `ClusterRole ${role} is missing too. To restore it,`)]
+      : []),
     { text: ['Fix it now. Agones replaces the failed servers of a Fleet within a minute:'], commands },
     ...(hasBudget ? [] : [budget]),
     ...(account === role && !isListed
