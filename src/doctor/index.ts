@@ -13,7 +13,7 @@ import { guardInactive } from './findings/guard/guard-inactive.js';
 import { guardMisconfigured } from './findings/guard/guard-misconfigured.js';
 import { installIncomplete } from './findings/install/install-incomplete.js';
 import { namespaceStuck } from './findings/install/namespace-stuck.js';
-import { notesOn } from './notes.js';
+import { notesOn } from './notes/overrides.js';
 import { releaseStuck } from './findings/install/release-stuck.js';
 import { replicasContested } from './findings/autoscaling/replicas-contested.js';
 import { rolloutStalled } from './findings/servers/rollout-stalled.js';

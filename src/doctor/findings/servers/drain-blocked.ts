@@ -12,7 +12,7 @@ import { counted, someOf } from '../../../output/text.js';
 import { flatEach, groupBy, prefaced, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { isIdle, isReady, oldestMatch } from '../../evidence/fleet-servers.js';
 import { guardOf, settingsOf } from '../../evidence/guard.js';
-import { replaceIdle } from '../../../plan/idle-servers.js';
+import { replaceIdle } from '../../evidence/shut-down.js';
 import { serversNotReady } from './servers-not-ready.js';
 
 export const drainBlocked: Diagnosis = {

@@ -15,7 +15,7 @@ import { counted, fitted } from '../../../output/text.js';
 import { flatEach, groupBy, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { setDetails } from '../../evidence/fleets.js';
 import { isIdle, isOlderThan, objectOf } from '../../evidence/fleet-servers.js';
-import { replaceIdle } from '../../../plan/idle-servers.js';
+import { replaceIdle } from '../../evidence/shut-down.js';
 import { sdkRole } from './sdk-account-missing.js';
 
 /** The kubelet asks for a new token within the hour that one usually lasts, and in any case within a day. */

@@ -1,9 +1,9 @@
 // Steps that take idle servers away, and leave every match alone.
-import { FLEET_LABEL, gameServers, type GameServer } from '../agones/servers/game-servers.js';
-import { namesOf } from '../kubernetes/client/metadata.js';
-import { IN_NO_SET, IN_SET, shutDownIdle } from './kubectl/commands.js';
-import type { Step } from '../output/message.js';
-import { fitted } from '../output/text.js';
+import { FLEET_LABEL, gameServers, type GameServer } from '../../agones/servers/game-servers.js';
+import { namesOf } from '../../kubernetes/client/metadata.js';
+import { IN_NO_SET, IN_SET, shutDownIdle } from '../../plan/kubectl/commands.js';
+import type { Step } from '../../output/message.js';
+import { fitted } from '../../output/text.js';
 
 interface Where {
   namespace?: string;

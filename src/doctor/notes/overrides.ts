@@ -1,15 +1,14 @@
 // Gaps that may be deliberate, and so are no findings. But one that is forgotten protects nothing.
-import { namesOf, overrideIn } from '../kubernetes/client/metadata.js';
-import { seenIn } from '../kubernetes/client/unread.js';
-import { PERMANENT_NAMESPACES } from '../kubernetes/kinds/namespaces.js';
-import { ALLOW_DELETION, ALLOW_REPLICA_WRITES, DRAINED_FROM } from '../names.js';
-import type { Note } from './rendering/findings.js';
-import { clip } from '../output/text.js';
-import { replicaOwners } from '../agones/replica-writers.js';
-import { isWhenIdle, WHEN_IDLE } from '../rules/namespace/when-idle.js';
-import type { DoctorRun } from './run.js';
-import type { FleetDetail } from './evidence/fleets.js';
-import { guardOf } from './evidence/guard.js';
+import { namesOf, overrideIn } from '../../kubernetes/client/metadata.js';
+import { seenIn } from '../../kubernetes/client/unread.js';
+import { isWhenIdle, PERMANENT_NAMESPACES, WHEN_IDLE } from '../../kubernetes/kinds/namespaces.js';
+import { ALLOW_DELETION, ALLOW_REPLICA_WRITES, DRAINED_FROM } from '../../names.js';
+import type { Note } from '../rendering/findings.js';
+import { clip } from '../../output/text.js';
+import { replicaOwners } from '../../agones/replica-writers.js';
+import type { DoctorRun } from '../run.js';
+import type { FleetDetail } from '../evidence/fleets.js';
+import { guardOf } from '../evidence/guard.js';
 
 export async function notesOn(run: DoctorRun): Promise<Note[]> {
   const notes = await Promise.all([
