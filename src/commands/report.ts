@@ -26,8 +26,9 @@ export async function report(files: string[], output: ReportSettings['output']):
     throw new Error('the input holds no verdict of the guard, so it cannot tell whether enforcing is safe');
 
   const result = tally.result();
-  const rows = tally.rows().map((row) => ({ ...row, writer: undefined }));
-  if (output === 'json') printJson({ result, verdicts, unchecked, lost, first, last, rows });
+  const rows = tally.rows().map((row) => ({ ...row, verdict: undefined }));
+  if (output === 'json')
+    printJson({ result, verdicts, unchecked, lost, wouldMove: tally.wouldMove.size, first, last, rows });
   else print(renderTally(tally, paint));
   return result === 'safe' || result === 'too-short' ? EXIT.clear : EXIT.blocked;
 }

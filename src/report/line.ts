@@ -1,16 +1,17 @@
 // What one line of input is: a verdict, another line of the guard's, a verdict that is lost, or none of these.
 import { DECISIONS, type Verdict } from '../rules/rule.js';
-import { inferCode, inferWriter } from './earlier-releases.js';
 
 export interface LoggedVerdict {
   rule: string;
   decision: Verdict['decision'];
-  code?: string;
+  code: string;
   user: string;
   object: string;
+  kind: string;
+  dryRun: boolean;
   time: string;
   /** The kind of writer, for the `fleet` rule. */
-  writer?: string;
+  writer: string;
 }
 
 export interface Line {
@@ -62,10 +63,12 @@ function verdictIn(entry: Record<string, unknown>): LoggedVerdict | undefined {
   return {
     rule: text('rule'),
     decision,
-    code: text('code') || inferCode(text('reason')),
+    code: text('code'),
     user: text('user'),
     object: text('object'),
+    kind: text('object').split('/', 1).join(),
+    dryRun: entry.dryRun === true,
     time: text('time'),
-    writer: text('writer') || (text('code') ? undefined : inferWriter(text('denial'))),
+    writer: text('writer'),
   };
 }

@@ -1,5 +1,6 @@
 // Sums up the guard's log, a line at a time.
-import type { Line } from './line.js';
+import { mayBeBackend } from './fixes.js';
+import type { Line, LoggedVerdict } from './line.js';
 
 export interface Row {
   rule: string;
@@ -9,11 +10,11 @@ export interface Row {
   count: number;
   first: string;
   last: string;
-  /** The kind of writer, for the `fleet` rule. */
-  writer?: string;
+  /** The last that was read, for its fix. */
+  verdict: LoggedVerdict;
 }
 
-/** Past this many rows, further users and objects share one for each rule and decision. */
+/** Past this many rows, further users and objects share one for each rule and decision. Backends stay apart. */
 export const MAX_ROWS = 10_000;
 export const OTHERS = '(others)';
 
@@ -32,20 +33,25 @@ export class Tally {
   lost = 0;
   first = '';
   last = '';
+  /** The pods of the idle servers that enforcing would have moved, up to `MAX_ROWS`. A drain asks many times. */
+  readonly wouldMove = new Set<string>();
   private readonly byKey = new Map<string, Row>();
 
   add({ verdict, lost = 0 }: Line): void {
     this.lost += lost;
     if (!verdict) return;
-    const { rule, decision, code = '', user, object, time, writer } = verdict;
+    const { rule, decision, code, user, object, kind, time, dryRun } = verdict;
     this.verdicts++;
     if (decision === 'unchecked' || code === 'too-slow-to-check') this.unchecked++;
     widen(this, time);
+    if (code === 'would-move' && !dryRun && this.wouldMove.size < MAX_ROWS) this.wouldMove.add(object);
+    // Whatever the log says, enforcing lets a deleted Fleet's matches finish.
+    if (kind === 'Fleet' && rule === 'match' && code === 'ends-match') return;
     if (!isDenial(verdict) && !(decision === 'allow' && PASSES_FOR_NOW.includes(code))) return;
 
-    const row = this.rowFor({ rule, decision, user, object });
+    const backend = mayBeBackend(verdict) ? [{ user, object: OTHERS, limit: 2 * MAX_ROWS }] : [];
+    const row = this.rowFor(verdict, [{ user, object, limit: MAX_ROWS }, ...backend]);
     row.count++;
-    row.writer = writer;
     widen(row, time);
   }
 
@@ -65,13 +71,15 @@ export class Tally {
     return [...this.byKey.values()].sort((a, b) => b.count - a.count);
   }
 
-  private rowFor(who: Pick<Row, 'rule' | 'decision' | 'user' | 'object'>): Row {
-    const key = JSON.stringify(who);
+  /** The first of `choices` that has a row, or room for one. */
+  private rowFor(verdict: LoggedVerdict, choices: { user: string; object: string; limit: number }[]): Row {
+    const { rule, decision } = verdict;
+    const [{ user, object, limit } = { user: OTHERS, object: OTHERS, limit: Infinity }, ...rest] = choices;
+    const key = JSON.stringify([rule, decision, user, object]);
     const known = this.byKey.get(key);
-    if (known) return known;
-    if (this.byKey.size >= MAX_ROWS && who.object !== OTHERS)
-      return this.rowFor({ ...who, user: OTHERS, object: OTHERS });
-    const row = { ...who, count: 0, first: '', last: '' };
+    if (known) return Object.assign(known, { verdict });
+    if (this.byKey.size >= limit) return this.rowFor(verdict, rest);
+    const row = { rule, decision, user, object, count: 0, first: '', last: '', verdict };
     this.byKey.set(key, row);
     return row;
   }

@@ -1,17 +1,33 @@
 // The tally in words: who would be denied what, the fix for each, and whether enforcing is safe.
-import { renderStep, say, type Paint, type Step } from '../output/message.js';
+import { renderStep, type Paint } from '../output/message.js';
 import { clip, counted, printable } from '../output/text.js';
-import { RULES } from '../rules/index.js';
-import { HOURS_NEEDED, isDenial, type Row, type Tally } from './tally.js';
+import { exemptStep, fixFor, mayBeBackend } from './fixes.js';
+import { HOURS_NEEDED, isDenial, MAX_ROWS, OTHERS, type Row, type Tally } from './tally.js';
 
 export function renderTally(tally: Tally, paint: Paint): string {
   const rows = tally.rows();
   const [denials, forNow] = [rows.filter(isDenial), rows.filter((row) => !isDenial(row))];
-  const section = (title: string, some: Row[]): string[] =>
-    some.length > 0 ? [paint('bold', title), ...some.flatMap((row) => renderRow(row, paint)), ''] : [];
+  const isBackend = ({ user, verdict }: Row): boolean => user !== OTHERS && mayBeBackend(verdict);
+  const section = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? [paint('bold', title), ...lines, ''] : [];
+  const withFix = (row: Row): string[] => [
+    describe(row),
+    ...renderStep(fixFor({ ...row.verdict, object: row.object }), '    ', { paint }),
+  ];
+  const moves = tally.wouldMove.size;
   return [
-    ...section('Denied under enforce:', denials),
-    ...section('Passed only because the autoscaler was not active, as outside its Schedule:', forNow),
+    ...section('Denied under enforce:', denials.filter((row) => !isBackend(row)).flatMap(withFix)),
+    ...section('ServiceAccounts that are denied deleting a match:', backends(denials.filter(isBackend))),
+    ...section(
+      'Passed only because the autoscaler was not active, as outside its Schedule:',
+      forNow.flatMap(withFix),
+    ),
+    ...(moves > 0
+      ? [
+          `Enforcing would have moved ${moves < MAX_ROWS ? '' : 'at least '}${counted(moves, 'idle server')} off nodes that were being drained.`,
+          'To move a server, the guard deletes it, and its Fleet makes a new one on another node. No match ends.',
+        ]
+      : []),
     ...(tally.unchecked > 0
       ? [
           `${counted(tally.unchecked, 'request')} could not be checked, and may hide a denial. Run: agones-guard doctor`,
@@ -44,24 +60,22 @@ function conclusion(tally: Tally, paint: Paint): string {
   }[tally.result()];
 }
 
-function renderRow(row: Row, paint: Paint): string[] {
-  const { rule, user, object, count, last, decision } = row;
-  const already = decision === 'deny' ? ', denied already' : '';
-  return [
-    printable(
-      `  ${clip(user, 200)} on ${clip(object, 400)}: rule ${clip(rule, 40)}, ${counted(count, 'time')}${already}, last at ${clip(last, 40)}`,
-    ),
-    ...renderStep(fixFor(row), '    ', { paint }),
-  ];
+/** A backend deletes each server once, so it gets one line for all of them. */
+function backends(rows: Row[]): string[] {
+  const byUser = new Map<string, Row>();
+  for (const row of rows) {
+    const known = byUser.get(row.user) ?? { ...row, count: 0 };
+    const object = known.count > 0 ? 'several servers' : row.object;
+    const last = known.last > row.last ? known.last : row.last;
+    byUser.set(row.user, { ...known, object, last, count: known.count + row.count });
+  }
+  if (byUser.size === 0) return [];
+  return [...[...byUser.values()].map(describe), ...renderStep(exemptStep([...byUser.keys()]), '    ', {})];
 }
 
-function fixFor({ rule, user, object, writer }: Row): Step {
-  const [kind = '', ...names] = object.split('/');
-  const [name, namespace] = names.toReversed();
-  const isSound = names.length <= 2 && names.every((text) => /^[a-z0-9][a-z0-9.-]{0,252}$/.test(text));
-  const denial = { user, writer, object: name && isSound ? { kind, name, namespace } : undefined };
-  return (
-    RULES.find((each) => each.name === rule)?.fix(denial) ??
-    say('This rule is of a later release. Its denial gives the fix.')
+function describe({ rule, user, object, count, last, decision }: Row): string {
+  const already = decision === 'deny' ? ', denied already' : '';
+  return printable(
+    `  ${clip(user, 200)} on ${clip(object, 400)}: rule ${clip(rule, 40)}, ${counted(count, 'time')}${already}, last at ${clip(last, 40)}`,
   );
 }

@@ -23,7 +23,7 @@ const LOG = [
   ALLOWED,
   line(3),
   line(1),
-  line(2, { rule: 'namespace', user: 'admin', object: 'Namespace/games' }),
+  line(2, { rule: 'namespace', user: 'admin', object: 'Namespace/games', code: 'holds-games' }),
 ];
 const ROWS = [
   {
@@ -83,6 +83,7 @@ t.test('logs as people have them', async (t) => {
     verdicts: 4,
     unchecked: 0,
     lost: 1,
+    wouldMove: 0,
     first: at(0),
     last: at(3),
     rows: ROWS,

@@ -2,6 +2,7 @@ import t from 'tap';
 import { addInput, MAX_LINE } from '../../dist/report/input.js';
 import { MAX_ROWS, Tally } from '../../dist/report/tally.js';
 import { renderTally } from '../../dist/report/text.js';
+import { RULES } from '../../dist/rules/index.js';
 import { DECISIONS } from '../../dist/rules/rule.js';
 
 const at = (minutes) => new Date(Date.UTC(2026, 2, 1, 0, minutes)).toISOString();
@@ -76,41 +77,110 @@ t.test('only 24 hours of verdicts are called safe', async (t) => {
     t.match(await textOf(lines), expected);
 });
 
-t.test(
-  'a write that passes only for now is known by its code, or by its reason in an older log',
-  async (t) => {
-    const inactive = 'FleetAutoscaler launch is not able to scale';
-    for (const [fields, listed] of [
-      [{ code: 'autoscaler-inactive' }, true],
-      [{ code: 'no-controller' }, true],
-      [{ code: 'unchanged', reason: inactive }, false],
-      [{ code: undefined, reason: inactive }, true],
-      [{ code: undefined, reason: 'no Agones controller is available to run FleetAutoscaler a' }, true],
-      [{ code: undefined, reason: 'the count is unchanged' }, false],
-    ]) {
-      const expected = listed
-        ? /outside its Schedule:\n {2}ci on Fleet[^]*\nSafe to enforce, until those autoscalers/
-        : /^Safe to enforce: /;
-      t.match(await textOf([...DAY, line(fields)]), expected);
-    }
-  },
-);
+t.test('a write that passes only for now is known by its code', async (t) => {
+  const inactive = 'FleetAutoscaler launch is not able to scale';
+  for (const [fields, listed] of [
+    [{ code: 'autoscaler-inactive' }, true],
+    [{ code: 'no-controller' }, true],
+    [{ code: 'unchanged', reason: inactive }, false],
+    [{ code: undefined, reason: 'the count is unchanged' }, false],
+  ]) {
+    const expected = listed
+      ? /outside its Schedule:\n {2}ci on Fleet[^]*\nSafe to enforce, until those autoscalers/
+      : /^Safe to enforce: /;
+    t.match(await textOf([...DAY, line(fields)]), expected);
+  }
+});
 
 t.test('each rule and each writer gets its own fix', async (t) => {
   const user = 'system:serviceaccount:kube-system:horizontal-pod-autoscaler';
   const denial = '1. To hold the Fleet at 5 replicas';
   for (const [fields, fix] of [
     [{ writer: 'by-hand' }, /time, last at \S+\n +Change the autoscaler instead/],
-    [{ code: undefined, denial }, /time, last at \S+\n +Change the autoscaler instead/],
     [{ denial }, /keep-replicas=true/],
     [{ user, writer: 'operator' }, /\n +Remove the HorizontalPod/],
-    [{ rule: 'namespace', object: 'Namespace/games' }, /`agones-guard teardown games`/],
-    [{ rule: 'match' }, /`agones-guard teardown games --fleet arena`/],
+    [{ rule: 'namespace', object: 'Namespace/games', code: 'holds-games' }, /teardown games`.*=when-idle/],
+    [
+      { rule: 'namespace', object: 'Namespace/agones-system', code: 'hosts-agones' },
+      /^(?![^]*when-idle)[^]*`agones-guard teardown agones-system` instead, which takes its games offline/,
+    ],
+    [{ rule: 'namespace', object: 'Namespace/--all' }, /\n +Remove the games first/],
+    [{ rule: 'match', code: 'locked' }, /It is locked.*remove its annotation agones-guard\/allow-deletion/],
+    [{ rule: 'match', object: 'GameServerSet/games/a' }, /Scale it to 0/],
+    [{ rule: 'match', object: 'GameServer/games/a' }, /Let its match end/],
+    [{ rule: 'drain', object: 'Node/a' }, /Drain the node first/],
+    [{ rule: 'pod', object: 'ServiceAccount/games/a' }, /Drain the Fleets that use it/],
+    [{ rule: 'uninstall', object: 'ServiceAccount/agones-system/a' }, /Remove the games first/],
     [{ object: 'Fleet/--all/arena' }, /^(?![^]*kubectl)[^]*keep-replicas=true/],
     [{ rule: 'future' }, /of a later release/],
   ])
     t.match(await textOf([line({ decision: 'would-deny', ...fields })]), fix);
 });
+
+t.test('every rule has its fixes', async (t) => {
+  for (const { name } of RULES)
+    t.notMatch(await textOf([line({ decision: 'deny', rule: name })]), 'later release', name);
+});
+
+t.test("a Fleet's deletion is no denial", async (t) => {
+  const deletion = line({ rule: 'match', decision: 'would-deny', code: 'ends-match' });
+  t.match(await textOf([...DAY, deletion]), /^Safe to enforce: it denies nothing among 3 verdicts/);
+});
+
+t.test('the servers that enforcing would move are counted, each once', async (t) => {
+  const eviction = (name, fields) =>
+    line({ rule: 'drain', decision: 'waiting', code: 'would-move', object: `Pod/games/${name}`, ...fields });
+  const asked = [...'abab'].map((name) => eviction(name));
+  const others = [eviction('c', { dryRun: true }), eviction('d', { code: 'match-in-progress' })];
+  t.match(
+    await textOf([...DAY, ...asked, ...others]),
+    /^Enforcing would have moved 2 idle servers.*\n.*the guard deletes it.*\nSafe to enforce/,
+  );
+  t.match(await textOf([...DAY, ...others]), /^Safe to enforce/);
+  const many = Array.from({ length: MAX_ROWS + 1 }, (_, index) => eviction(index));
+  t.match(await textOf(many), 'moved at least 10,000 idle servers');
+});
+
+const account = (name) => `system:serviceaccount:backend:${name}`;
+const ending = (user, object, minutes) =>
+  line({ rule: 'match', decision: 'would-deny', code: 'ends-match', user, object }, minutes);
+
+t.test('a backend is named once, with the value that exempts it', async (t) => {
+  t.equal(
+    await textOf([
+      ...[1, 3, 2].map((minute) => ending(account('a'), `GameServer/games/${minute}`, minute)),
+      ending(account('b'), 'Pod/games/x', 1),
+    ]),
+    `ServiceAccounts that are denied deleting a match:
+  ${account('a')} on several servers: rule match, 3 times, last at ${at(3)}
+  ${account('b')} on Pod/games/x: rule match, 1 time, last at ${at(1)}
+    If a backend ends its matches this way, exempt it. Add it to the guard's chart value, or use --exempt-user:
+      exemptUsers: ["${account('a')}","${account('b')}"]
+    Leave out the account of a pipeline or a deploy tool, which could then end matches by mistake.
+
+Not yet safe to enforce: it denies 4 requests, among 4 verdicts from ${at(1)} to ${at(3)}.`,
+  );
+  const busy = Array.from({ length: MAX_ROWS + 5 }, (_, index) =>
+    ending(account('a'), `GameServer/g/${index}`),
+  );
+  t.match(
+    await textOf([...busy, ending(account('late'), 'GameServer/g/x')]),
+    /:a on several servers: rule match, 10,005 times[^]*exemptUsers: .*backend:late"/,
+  );
+});
+
+t.test(
+  'no exemption is offered to a person, the uninstall hook or a wildcard, or for anything but a match',
+  async (t) => {
+    for (const [user, object = 'GameServer/games/a'] of [
+      ['alice'],
+      [account('helm-hook-cleanup')],
+      [account('*')],
+      [account('a'), 'GameServerSet/games/a'],
+    ])
+      t.match(await textOf([ending(user, object)]), /^Denied under enforce:(?![^]*exemptUsers)/);
+  },
+);
 
 t.test('a line may come in pieces, up to the limit', async (t) => {
   const longest = DENIED.padStart(MAX_LINE);
