@@ -1,28 +1,53 @@
-// Tells which of a Fleet's GameServerSets has its present template.
-import { createHash } from 'node:crypto';
+// The template of a Fleet or a GameServerSet, and how two of them differ.
+import type { V1PodSpec, V1Toleration } from '@kubernetes/client-node';
+import type { Metadata } from '../kubernetes/client/metadata.js';
+import { unique } from '../output/text.js';
+import { isDev } from './servers/game-servers.js';
 
 export interface RawTemplate {
-  spec?: { template?: { spec?: { containers?: { image?: string }[] } } };
+  metadata?: Pick<Metadata, 'annotations'>;
+  spec?: { template?: { spec?: Partial<V1PodSpec> } };
 }
 
 export interface Template {
-  /** The same for templates that Agones takes to be the same. */
-  hash: string;
+  /** All of it, in the form that takes the least memory. */
+  json: string;
   images: string[];
+  isDev: boolean;
+  pinnedTo?: string;
+  tolerations: V1Toleration[];
 }
 
-export const templateOf = (raw: RawTemplate = {}): Template => ({
-  hash: createHash('sha256')
-    .update(JSON.stringify([normalised(raw)]))
-    .digest('base64'),
-  images: raw.spec?.template?.spec?.containers?.flatMap(({ image }) => image ?? []) ?? [],
-});
+export function templateOf(raw: RawTemplate = {}): Template {
+  const { containers = [], nodeName, tolerations = [] } = raw.spec?.template?.spec ?? {};
+  const images = containers.flatMap(({ image }) => image ?? []);
+  return { json: JSON.stringify(raw), images, isDev: isDev(raw.metadata), pinnedTo: nodeName, tolerations };
+}
+
+/** The JSON patch that gives a Fleet the other template. It is empty if Agones takes them to be the same. */
+export const changesBetween = (from: Template, to: Template): object[] =>
+  changesAt('/spec/template', JSON.parse(from.json), JSON.parse(to.json));
+
+function changesAt(path: string, from: unknown, to: unknown): object[] {
+  const inResources = path.split('/').some((key) => QUANTITY_FIELDS.includes(key));
+  const [was, is] = [from, to].map((value) => JSON.stringify(normalised(value, inResources)));
+  if (was === is) return [];
+  if (to === undefined) return [{ op: 'remove', path }];
+  if (!hasFields(from) || !hasFields(to) || from.length !== to.length)
+    return [{ op: from === undefined ? 'add' : 'replace', path, value: to }];
+  return unique([...Object.keys(from), ...Object.keys(to)]).flatMap((key) =>
+    changesAt(`${path}/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`, from[key], to[key]),
+  );
+}
+
+const hasFields = (value: unknown): value is Record<string, unknown> =>
+  Boolean(value) && typeof value === 'object';
 
 /** A set's copy has been through Agones's own types, which add empty fields and respell quantities. */
 function normalised(value: unknown, inResources = false): unknown {
   if (Array.isArray(value))
     return value.length > 0 ? value.map((item) => normalised(item, inResources)) : undefined;
-  if (!value || typeof value !== 'object') return (inResources && quantityOf(value)) || value || undefined;
+  if (!hasFields(value)) return (inResources && quantityOf(value)) || value || undefined;
   const fields = Object.entries(value)
     .map(([key, field]) => [key, normalised(field, inResources || QUANTITY_FIELDS.includes(key))] as const)
     .filter(([, field]) => field !== undefined && field !== '0')

@@ -18,7 +18,8 @@ export async function doctor(settings: DoctorSettings): Promise<number> {
   const found = scope ? await ifPermitted(run.namespaces()) : [];
   if (scope && !isUnread(found) && found.length === 0)
     throw new Error(`there is no namespace ${scope}${context}`);
-  if (fleet && (await run.fleets()).length === 0)
+  // A deleted Fleet may still have matches.
+  if (fleet && (await run.fleets()).length === 0 && (await run.servers()).length === 0)
     throw new Error(`there is no Fleet ${scope ? `${scope}/` : ''}${fleet}${context}`);
   const report = await diagnose(run, (pending) =>
     showProgress(pending.length > 0 ? `Checking ${pending.join(', ')}` : ''),

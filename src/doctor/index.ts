@@ -13,7 +13,10 @@ import { guardInactive } from './findings/guard/guard-inactive.js';
 import { guardMisconfigured } from './findings/guard/guard-misconfigured.js';
 import { installIncomplete } from './findings/install/install-incomplete.js';
 import { namespaceStuck } from './findings/install/namespace-stuck.js';
-import { notesOn } from './notes/overrides.js';
+import { gameExited } from './findings/servers/game-exited.js';
+import { noteDraining } from './notes/draining.js';
+import { noteLostServers } from './notes/lost-servers.js';
+import { noteAutoscalers, noteFleets, noteNamespaces, noteUnguardedInstalls } from './notes/overrides.js';
 import { releaseStuck } from './findings/install/release-stuck.js';
 import { replicasContested } from './findings/autoscaling/replicas-contested.js';
 import { rolloutStalled } from './findings/servers/rollout-stalled.js';
@@ -33,6 +36,7 @@ export const DIAGNOSES = [
   sdkAccountMissing,
   sdkTokenStale,
   serversNotReady,
+  gameExited,
   fleetFull,
   rolloutStalled,
   drainBlocked,
@@ -45,6 +49,16 @@ export const DIAGNOSES = [
   replicasContested,
 ];
 
+/** What gives only notes, under the question that it answers. */
+const NOTES = {
+  'which namespaces have an override': noteNamespaces,
+  'which Fleets have an override': noteFleets,
+  'which autoscalers have changed bounds': noteAutoscalers,
+  "whether the guard covers Agones's namespace": noteUnguardedInstalls,
+  'which deleted Fleets still have matches': noteDraining,
+  'which servers were lost recently': noteLostServers,
+};
+
 /** Runs every check. A read that fails skips the checks that need it, and is never thrown. */
 export async function diagnose(run: DoctorRun, onProgress?: (pending: string[]) => void): Promise<Report> {
   const pending = new Set(DIAGNOSES.map(({ id }) => id));
@@ -55,8 +69,9 @@ export async function diagnose(run: DoctorRun, onProgress?: (pending: string[]) 
     onProgress?.([...pending]);
     return isUnread(found) ? [] : found;
   });
-  const [findings, notes] = await Promise.all([checks, notesOn(run)]);
+  const noted = Object.entries(NOTES).map(([question, note]) => run.detail(question, note(run)));
+  const [findings] = await Promise.all([checks, ...noted]);
   const skipped = DIAGNOSES.flatMap(({ id }) => run.skipped.get(id) ?? []);
-  const seen = [...run.notes.values()].sort((a, b) => a.text.localeCompare(b.text));
-  return { findings, skipped, notes: [...notes, ...seen] };
+  const notes = [...run.notes.values()].sort((a, b) => a.text.localeCompare(b.text));
+  return { findings, skipped, notes };
 }

@@ -32,6 +32,8 @@ export interface Diagnosis {
 export class DoctorRun {
   readonly probes: Probes;
   readonly live: LiveReader;
+  /** Nothing that it has read is older than this. */
+  readonly startedAt = Date.now();
   readonly deadline = after(READ_TIMEOUT_MS);
   /** Checks that could not run, or only in part. */
   readonly skipped = new Map<string, Skipped>();
@@ -141,9 +143,14 @@ export class DoctorRun {
     return this.detail(question, await ifPermitted(read));
   }
 
+  /** Like `detailList`, for such a right. */
+  async allowedList<T>(question: string, read: Promise<T[]>): Promise<T[]> {
+    return this.detailList(question, Promise.resolve(await ifPermitted(read)));
+  }
+
   /** Notes with the same `alike` are shown as one. */
-  note(text: string, alike?: string): void {
-    this.notes.set(text, { text, alike });
+  note(text: string, alike?: string, steps: Step[] = []): void {
+    this.notes.set(text, { text, alike, steps });
   }
 
   once<T>(owner: unknown, key: string, make: () => Promise<T>): Promise<T> {
@@ -169,12 +176,11 @@ export const prefaced = (line: string, steps: Step[]): Step[] =>
 export const flatEach = async <T, U>(items: T[], map: (item: T) => Promise<U[]>): Promise<U[]> =>
   (await Promise.all(items.map(map))).flat();
 
-export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
+export function groupBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, [T, ...T[]]> {
+  const groups = new Map<K, [T, ...T[]]>();
   for (const item of items) {
-    const group = groups.get(keyOf(item));
-    if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
   }
   return groups;
 }

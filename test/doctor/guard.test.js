@@ -97,7 +97,7 @@ t.test('overrides are notes, not findings', async (t) => {
     quietFleet('arena', { annotations: { 'agones-guard/allow-replica-writes': 'true' } }),
   ]);
   t.same(ids, []);
-  t.match(notes, [/^Namespace games has the override/, /^Fleet games\/arena has the override/]);
+  t.match(notes, [/^Fleet games\/arena has the override/, /^Namespace games has the override/]);
 });
 
 t.test("so is an Agones that the guard's selector leaves out", async (t) => {

@@ -1,8 +1,8 @@
-// What a node drain, a Helm command or a deleted account leaves behind.
+// What a Helm command leaves behind.
 import t from 'tap';
 import * as make from '../sandbox/objects.js';
 import { textOf } from '../support/cluster.js';
-import { releasedBy, withMetadata } from '../support/offline/fake-cluster.js';
+import { releasedBy } from '../support/offline/fake-cluster.js';
 import {
   ago,
   agones,
@@ -12,74 +12,13 @@ import {
   commandsOf,
   examine,
   fleet,
-  guard,
   helmRecord,
   server,
-  without,
 } from './world.js';
 
 const see = (objects, options) => examine([agones(), ...objects], options);
-const cordoned = { ...make.node('node-1'), spec: { unschedulable: true } };
 const on = (node, state, more) => ({ state, node, ...more });
 const arena = (servers, options) => fleet('arena', servers.length, { v1: servers }, options);
-
-t.test('drain-blocked', async (t) => {
-  const mixed = arena([on('node-1', 'Ready'), on('node-1', 'Allocated'), on('node-2', 'Ready')]);
-  const { findings } = await see([cordoned, make.node('node-2'), mixed]);
-  t.match(findings, {
-    length: 1,
-    0: {
-      id: 'drain-blocked',
-      object: 'Node/node-1',
-      cause: /1 idle server \(arena-v1-0\).*waits for 1 match/,
-    },
-  });
-  t.match(textOf(findings[0]), 'set drainMode=enforce');
-
-  const enforcing = { modes: { drain: 'enforce' } };
-  const evictable = on('node-1', 'Ready', { podLabels: { 'agones.dev/safe-to-evict': 'true' } });
-  for (const [objects, options, notes] of [
-    [
-      arena([on('node-1', 'Allocated'), on('node-2', 'Ready')]),
-      {},
-      [/waits only for 1 match to end. The oldest began 60m ago/],
-    ],
-    [[...mixed, ...guard()], enforcing, [/The guard moves them while/]],
-    [arena([evictable]), {}, []],
-    [mixed, { failing: { nodes: 403 } }, [/^Could not tell .* missing permission to list nodes/]],
-  ]) {
-    const report = await see([cordoned, objects], options);
-    t.same([report.ids, report.skipped, report.notes.length], [[], [], notes.length]);
-    t.match(report.notes, notes);
-  }
-  const override = { more: { annotations: { 'agones-guard/allow-deletion': 'true' } } };
-  for (const objects of [
-    [arena([on('node-1', 'Ready', override)]), guard()],
-    [
-      mixed,
-      make.namespace('tagged', { labels: { a: 'b' } }),
-      guard({ namespaceSelector: { matchLabels: { a: 'b' } } }),
-    ],
-  ])
-    t.same((await see([cordoned, ...objects], enforcing)).ids, ['drain-blocked'], 'the rule is off for it');
-
-  t.notMatch(textOf(findings[0]), 'First');
-  t.match(textOf((await see([cordoned, mixed])).of('drain-blocked')), /^First add or uncordon a node/);
-  const failing = arena([on('node-1', 'Ready'), 'Error']);
-  t.match(
-    textOf((await see([cordoned, make.node('node-2'), failing])).of('drain-blocked')),
-    /^First repair servers-not-ready/,
-  );
-  t.match((await see([{ ...make.node('node-2'), status: {} }, mixed])).notes, [
-    /^Node node-2 is not Ready.* 1 Ready server/,
-  ]);
-
-  const lone = await see(
-    [cordoned, make.node('node-2'), server('solo', on('node-1', 'Ready')), guard()],
-    enforcing,
-  );
-  t.match(textOf(lone.of('drain-blocked')), /^No Fleet replaces solo/);
-});
 
 t.test(
   'an account that lacks the rights of the newer checks still gets no finding and no skip',
@@ -109,7 +48,7 @@ t.test('release-stuck gives the way back, and the way on', async (t) => {
   });
   t.match(
     commandsOf(stuck),
-    /helm rollback game.*\n.*delete fleetautoscalers\S+ arena-scaler[^]*--replicas=0[^]*\nhelm uninstall game/,
+    /helm rollback game.*\n.*delete fleetautoscalers arena-scaler[^]*--replicas=0[^]*\nhelm uninstall game/,
   );
 
   const failed = record({ status: 'failed', revision: 2, description: 'timed out' });
@@ -153,52 +92,6 @@ t.test('a Fleet that Helm has forgotten is a note', async (t) => {
       ids: { length: 0 },
       notes: [/^Fleet games\/arena still runs, but Helm release game no longer has it/],
     });
-});
-
-t.test('sdk-token-stale', async (t) => {
-  const remade = (age, servers, options) =>
-    examine(
-      [
-        without(agones(), 'ServiceAccount/agones-sdk'),
-        withMetadata(make.serviceAccount('games', 'agones-sdk'), { creationTimestamp: ago(age) }),
-        servers,
-      ],
-      options,
-    );
-  const aged = (age) =>
-    arena([
-      { state: 'Ready', age },
-      { state: 'Allocated', age },
-    ]);
-  const { findings } = await remade(60, aged(90));
-  t.match(findings, {
-    length: 1,
-    0: {
-      id: 'sdk-token-stale',
-      severity: 'error',
-      object: 'Fleet/games/arena',
-      cause: /2 servers still have .* stays Allocated/,
-    },
-  });
-  t.match(findings[0].steps, [
-    { commands: [/agones.dev\/fleet=arena.*lt .metadata.creationTimestamp/] },
-    { text: /This ends its match/, commands: { length: 0 } },
-  ]);
-  t.same((await remade(60, aged(30))).ids, []);
-  t.same(
-    (await remade(60, without(aged(90), 'Pod'))).ids,
-    [],
-    'a pod that is yet to be made gets a new token',
-  );
-  t.same((await remade(60, aged(90), { failing: { pods: 403 } })).ids, ['sdk-token-stale']);
-  const moved = aged(90);
-  const set = moved.find(({ kind }) => kind === 'GameServerSet');
-  set.spec.template.spec.template.spec.serviceAccountName = 'earlier';
-  t.same((await remade(60, moved, { failing: { pods: 403 } })).ids, [], 'their set names another account');
-  t.match(await remade(4000, aged(5000)), {
-    ids: { length: 0 },
-    notes: [/should have renewed their tokens/],
-  });
 });
 
 t.test('a controller that is being moved is no finding, and orphans no finalizer', async (t) => {

@@ -1,6 +1,6 @@
 // Why players get no server: servers that do not start, full Fleets and stalled rollouts.
 import t from 'tap';
-import { templateOf } from '../../dist/agones/templates.js';
+import { changesBetween, templateOf } from '../../dist/agones/templates.js';
 import * as make from '../sandbox/objects.js';
 import { textOf } from '../support/cluster.js';
 import { DELETING } from '../support/offline/fake-cluster.js';
@@ -64,7 +64,11 @@ t.test('servers-not-ready quotes whoever refused', async (t) => {
       'FailedMount: secret "maps" not found',
       'describe pod arena-v1-0',
     ],
-    [without(arena({ state: 'PortAllocation' }), 'Pod'), 'no node has a free port', 'describe gameservers'],
+    [
+      without(arena({ state: 'PortAllocation' }), 'Pod'),
+      'its update is refused, or no controller handles it',
+      'logs -l agones.dev/role=controller --namespace agones-system',
+    ],
     [
       [...arena(STARTING), ...unhealthy(1, 2, 3)],
       /3 servers went Unhealthy .* Health check failure/,
@@ -117,7 +121,8 @@ t.test('a GameServerSet outside any Fleet', async (t) => {
     labels: { 'agones.dev/fleet': '' },
     ownerReferences: [{ kind: 'GameServerSet', name: 'own' }],
   };
-  t.match((await see([server('own-0', NO_IMAGE, metadata)])).findings, {
+  const set = { ...make.fleet('games', 'own', 1), kind: 'GameServerSet' };
+  t.match((await see([set, server('own-0', NO_IMAGE, metadata)])).findings, {
     length: 1,
     0: { object: 'GameServerSet/games/own', cause: 'ImagePullBackOff' },
   });
@@ -181,17 +186,18 @@ t.test('no false alarms', async (t) => {
     ),
   })) {
     const { ids, skipped, notes } = await see(objects);
-    t.same([ids, skipped, notes], [[], [], []], name);
+    const lost = objects.filter(({ reason }) => reason === 'Unhealthy');
+    t.same([ids, skipped, notes.length], [[], [], lost.length], name);
   }
 });
 
-t.test('it reads pods only where a server is not Ready', async (t) => {
+t.test('it reads a whole pod only where its server or a container is not ready', async (t) => {
   const { calls } = await see([
     fleet('fine', 2, { v1: ['Ready', 'Allocated'] }),
     arena(NO_IMAGE, NO_IMAGE, 'Ready'),
   ]);
   t.same(
-    calls.filter((path) => path.includes('/pods')),
+    calls.filter((path) => path.includes('/pods') && !path.includes('includeObject=None')),
     ['/api/v1/namespaces/games/pods/arena-v1-0'],
   );
 });
@@ -210,9 +216,10 @@ t.test('without the right to pods or Events, it names the Fleet and the right', 
     young.notes.join(),
     /Fleet games\/arena that are not Ready are only starting: missing permission to get pods/,
   );
-  t.match((await see(arena(STARTING), { failing: { events: 403 } })).notes, [
+  t.match(
+    (await see(arena(STARTING), { failing: { events: 403 } })).notes.join(),
     /Fleet games\/arena, which has no Ready server.*list events/,
-  ]);
+  );
   t.match((await see(arena(STARTING), { failing: { events: 500 } })).skipped, [{ id: 'servers-not-ready' }]);
   t.match((await see(arena(NO_IMAGE), { failing: { pods: 500 } })).skipped, [{ id: 'servers-not-ready' }]);
 });
@@ -284,7 +291,7 @@ t.test('rollout-stalled says which build players get', async (t) => {
     [
       fleet('arena', 2, { v1: ['Ready', 'Ready'], v2: [NO_IMAGE] }),
       /ImagePullBackOff.* still get the old build \(v1\), not the new one \(v2\)/,
-      /gameserversets arena-v1 .*patch fleets/,
+      /patch fleets arena .*'\[{"op":"replace","path":"[^"]*containers\/0\/image","value":"v1"}]'$/,
     ],
     [
       fleet('arena', 2, { v1: [...matches, 'Ready'] }, { image: 'v2', age: 1 }),
@@ -315,17 +322,25 @@ t.test('rollout-stalled says which build players get', async (t) => {
 });
 
 t.test("a set's copy of a template is the same template", async (t) => {
-  const hash = (container, more) =>
-    templateOf({ ...more, spec: { template: { spec: { containers: [container] } } } }).hash;
-  const written = hash({ image: '1.0', resources: { limits: { cpu: 0.5, memory: '1024Mi' } } });
+  const template = (container, more) =>
+    templateOf({ ...more, spec: { template: { spec: { containers: [container] } } } });
+  const written = template({ image: '1.0', resources: { limits: { cpu: 0.5, memory: '1024Mi' } } });
+  const changes = (...args) =>
+    changesBetween(written, template(...args)).map(({ op, path }) => `${op} ${path.split('/0/')[1]}`);
   const copy = {
     resources: { limits: { memory: '1Gi', cpu: '500m' }, requests: {} },
     image: '1.0',
     args: [],
   };
-  t.equal(hash(copy, { metadata: { creationTimestamp: null } }), written);
-  t.not(hash({ ...copy, image: '1' }), written);
-  t.not(hash({ ...copy, resources: { limits: { cpu: '500m', memory: '1G' } } }), written);
+  t.same(changes(copy, { metadata: { creationTimestamp: null } }), []);
+  t.same(changes({ ...copy, image: '1' }), ['replace image']);
+  t.same(changes({ ...copy, resources: { limits: { cpu: '500m', memory: '1G' } } }), [
+    'replace resources/limits/memory',
+  ]);
+  t.same(changes({ ...copy, resources: { limits: { cpu: '500m', 'a.b/gpu': 1 } } }), [
+    'remove resources/limits/memory',
+    'add resources/limits/a.b~1gpu',
+  ]);
 });
 
 t.test('it opens with the Fleets, the worst first, and --fleet looks at one', async (t) => {

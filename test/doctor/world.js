@@ -53,6 +53,7 @@ export async function examine(objects, options = {}) {
     if (!resource.plural && discoveryError) throw ApiError.fromResponse(call, 503, discoveryError);
     if (verb === 'create' || !resource.plural) return { warnings: '' };
     const reply = await reader.send(call);
+    if (call.asTable && resource.plural === 'pods') return podTable(reply, call, objects.flat());
     return call.asTable && !options.noNodeColumn ? withNodes(reply, objects.flat()) : reply;
   }
   const run = new DoctorRun({ send }, scope ?? 'default', scope, options.fleet);
@@ -71,6 +72,16 @@ export async function examine(objects, options = {}) {
     }),
     calls: reader.calls,
   };
+}
+
+function podTable({ body }, { namespace }, objects) {
+  const inPlace = objects.filter(({ kind, metadata }) => kind === 'Pod' && metadata.namespace === namespace);
+  const statuses = new Map(inPlace.map(({ metadata, status }) => [metadata.name, status?.containerStatuses]));
+  const rows = body.rows.map(({ cells: [name] }) => {
+    const all = statuses.get(name) ?? [];
+    return { cells: [name, `${all.filter(({ state }) => state.running).length}/${all.length}`] };
+  });
+  return { body: { ...body, rows } };
 }
 
 function withNodes({ body }, objects) {
@@ -189,6 +200,7 @@ export function server(name, given, metadata) {
     node,
     pod,
     podLabels,
+    podSpec,
     more,
   } = typeof given === 'string' ? { state: given } : given;
   const creationTimestamp = ago(age);
@@ -201,10 +213,11 @@ export function server(name, given, metadata) {
         name,
         namespace: 'games',
         creationTimestamp,
-        labels: podLabels,
+        labels: { 'agones.dev/role': 'gameserver', ...podLabels },
+        annotations: { 'agones.dev/container': 'game' },
         ownerReferences: make.ownedBy(own),
       },
-      spec: { nodeName: node, serviceAccountName: 'agones-sdk' },
+      spec: { nodeName: node, serviceAccountName: 'agones-sdk', ...podSpec },
       status: pod,
     },
   ];

@@ -41,7 +41,7 @@ export const runs = (pod: GamePod, server: GameServer): boolean => pod.serverUid
 /** Why the server that replaces this one could land on the same node, although that is being drained. */
 export function whyItReturns(
   { pinnedTo }: Pick<GameServer, 'pinnedTo'>,
-  { tolerations }: GamePod,
+  { tolerations }: Pick<GamePod, 'tolerations'>,
   node: Node,
 ): string | undefined {
   if (pinnedTo === node.name) return 'its template has a nodeName';

@@ -1,6 +1,6 @@
 import type { Resource } from '../../kubernetes/client/call.js';
 import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
-import { stringAt } from '../../kubernetes/client/metadata.js';
+import { stringAt, type Metadata } from '../../kubernetes/client/metadata.js';
 import { infoOf, type ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
 
 export const agonesResource = (plural: string): Resource => ({ group: 'agones.dev', version: 'v1', plural });
@@ -29,6 +29,7 @@ export interface GameServer extends ObjectInfo {
   /** The `nodeName` in its template, with which no scheduler is asked. */
   pinnedTo?: string;
   hasFinalizer: boolean;
+  isDev: boolean;
   /** By its label, which anyone can change. */
   fleet?: string;
 }
@@ -36,6 +37,10 @@ export interface GameServer extends ObjectInfo {
 export interface RawServerSpec {
   template?: { spec?: { serviceAccountName?: string; nodeName?: string } };
 }
+
+/** It runs on a developer's machine, and has no pod. */
+export const isDev = (metadata?: Pick<Metadata, 'annotations'>): boolean =>
+  stringAt(metadata?.annotations, 'agones.dev/dev-address') !== undefined;
 
 export const parseGameServer = ({
   metadata,
@@ -51,6 +56,7 @@ export const parseGameServer = ({
     podAccount: spec?.template?.spec?.serviceAccountName || undefined,
     pinnedTo: spec?.template?.spec?.nodeName || undefined,
     hasFinalizer: metadata.finalizers?.some((name) => AGONES_FINALIZERS.includes(name)) ?? false,
+    isDev: isDev(metadata),
     fleet: stringAt(metadata.labels, FLEET_LABEL) || undefined,
   });
 

@@ -4,16 +4,25 @@ import type { Kind } from '../../kubernetes/client/kind.js';
 import { ifPermitted, isUnread, type Read } from '../../kubernetes/client/unread.js';
 import { latestFirst, warnings, type Warning } from '../../kubernetes/kinds/warnings.js';
 import { groupBy, type DoctorRun } from '../run.js';
+import { isOlderThan } from './fleet-servers.js';
 
 const where = (fieldSelector: string): Kind<Warning> => ({ ...warnings, selectors: { fieldSelector } });
 
 export const serverWarnings = where('type=Warning,involvedObject.kind=GameServer');
-export const podWarnings = where('type=Warning,involvedObject.kind=Pod');
 export const shutdowns = where('reason=Shutdown,involvedObject.kind=GameServer');
 export const becameReady = where('reason=Ready,involvedObject.kind=GameServer');
+export const allocations = where('reason=Allocated,involvedObject.kind=GameServer');
 
-/** What the cluster autoscaler and Karpenter say of a pod for which a node is on its way. */
-export const SCALE_UPS = [where('reason=TriggeredScaleUp'), where('reason=Nominated')];
+/** All but the Events that every pod has. */
+const ROUTINE = ['Scheduled', 'Pulling', 'Pulled', 'Created', 'Started', 'Killing'];
+export const podIncidents = where(
+  ['involvedObject.kind=Pod', ...ROUTINE.map((reason) => `reason!=${reason}`)].join(),
+);
+
+export const RECENT_MS = 10 * 60_000;
+export const isRecent = ({ at }: Warning): boolean => !isOlderThan(RECENT_MS, Date.parse(at));
+
+export const pathOf = ({ namespace, object }: Warning): string => `${namespace}/${object}`;
 
 /** Kubernetes cuts a generated name's start to 58 characters, and adds 5. */
 const stemOf = (name: string): string => name.slice(0, name.length < 63 ? name.lastIndexOf('-') + 1 : 58);
@@ -34,4 +43,19 @@ export async function eventsNear(
     ),
   );
   return isUnread(index) ? index : (index.get(`${namespace}/${stemOf(name)}`) ?? []);
+}
+
+/** The matches that were allocated once more in the last minutes, without having been Ready in between. */
+export async function allocatedAgain<T extends GameServer>(run: DoctorRun, matches: T[]): Promise<T[]> {
+  const repeated = async (kind: Kind<Warning>): Promise<Warning[]> =>
+    (await run.detailList('which servers are still being allocated', run.inScope(kind))).filter(
+      ({ count }) => count > 1,
+    );
+  if (matches.length === 0) return [];
+  const again = await run.once(allocatedAgain, '', async () => {
+    const paths = new Set((await repeated(allocations)).filter(isRecent).map(pathOf));
+    if (paths.size > 0) for (const event of await repeated(becameReady)) paths.delete(pathOf(event));
+    return paths;
+  });
+  return matches.filter(({ namespace, name }) => again.has(`${namespace}/${name}`));
 }

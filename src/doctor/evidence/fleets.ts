@@ -26,13 +26,14 @@ interface RawScalable extends RawObject {
 }
 
 interface Detail {
+  kind: 'Fleet' | 'GameServerSet';
   template: Template;
   /** In milliseconds: its last change, and the last of its spec. */
   changedAt: number;
   specChangedAt: number;
 }
 
-function detailOf({ metadata, spec }: RawScalable): Detail {
+function detailOf(kind: Detail['kind'], { metadata, spec }: RawScalable): Detail {
   const entries: (ManagedFields & { time?: string })[] = metadata.managedFields ?? [];
   const latest = (some: typeof entries): number =>
     Math.max(
@@ -40,6 +41,7 @@ function detailOf({ metadata, spec }: RawScalable): Detail {
       ...some.map(({ time = '' }) => Date.parse(time) || 0),
     );
   return {
+    kind,
     template: templateOf(spec?.template),
     changedAt: latest(entries),
     specChangedAt: latest(entries.filter(({ fieldsV1 }) => fieldsV1?.['f:spec'])),
@@ -58,7 +60,7 @@ export const fleetDetails: Kind<FleetDetail> = {
   resource: fleets.resource,
   parse(raw: RawScalable) {
     const { counters, lists } = raw.spec?.template?.spec ?? {};
-    return Object.assign(parseFleet(raw), detailOf(raw), {
+    return Object.assign(parseFleet(raw), detailOf('Fleet', raw), {
       managedFields: raw.metadata.managedFields?.map(withoutTemplate) ?? [],
       lastApplied: countIn(stringAt(raw.metadata.annotations, LAST_APPLIED)),
       perServer: { counters, lists },
@@ -72,7 +74,7 @@ export type SetDetail = GameServerSet & Detail & { createdAt: number };
 export const setDetails: Kind<SetDetail> = {
   resource: gameServerSets.resource,
   parse: (raw: RawScalable) =>
-    Object.assign(parseSet(raw), detailOf(raw), {
+    Object.assign(parseSet(raw), detailOf('GameServerSet', raw), {
       createdAt: Date.parse(raw.metadata.creationTimestamp ?? ''),
     }),
 };

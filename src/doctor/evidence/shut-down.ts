@@ -1,41 +1,47 @@
-// Steps that take idle servers away, and leave every match alone.
-import { FLEET_LABEL, gameServers, type GameServer } from '../../agones/servers/game-servers.js';
+// Commands that shut servers down, as their games would.
+import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
-import { IN_NO_SET, IN_SET, shutDownIdle } from '../../plan/kubectl/commands.js';
+import type { Command } from '../../output/command.js';
 import type { Step } from '../../output/message.js';
-import { fitted } from '../../output/text.js';
+import { counted, fitted } from '../../output/text.js';
+import { patch, patchPaths } from '../../plan/kubectl/commands.js';
+import { named, one } from '../../plan/kubectl/target.js';
+import { groupBy } from '../run.js';
 
-interface Where {
-  namespace?: string;
-  fleet?: string;
-  name?: string;
+/** With the uid, a late paste cannot reach a new server of the same name. */
+export const shutDown = (server: GameServer): Command =>
+  patch(one(gameServers, server), { metadata: { uid: server.uid }, status: { state: 'Shutdown' } });
+
+const MAX_NAMES = 50;
+
+/** Servers outside a set get a step of their own, since nothing brings them back. */
+export function replaceIdle(idle: GameServer[]): Step[] {
+  const lone = idle.filter(({ set }) => !set);
+  return [
+    ...whileIdle(
+      idle.filter(({ set }) => set),
+      'Shut down the idle ones, which Agones then replaces. No match ends, even one that starts meanwhile.',
+      'They go at once, so a Fleet with no other Ready server refuses players until the new ones have started:',
+    ),
+    ...whileIdle(
+      lone,
+      `No Fleet replaces ${fitted(namesOf(lone), 80)}. This deletes such servers if they are idle. Then create them again:`,
+    ),
+  ];
 }
 
-/** `condition` is part of a Go template. Servers outside a set get a step of their own, since nothing brings them back. */
-export function replaceIdle(
-  idle: GameServer[],
-  { namespace, fleet, name }: Where,
-  condition: string,
-): Step[] {
-  const target = {
-    resource: gameServers.resource,
-    namespace,
-    labelSelector: fleet && `${FLEET_LABEL}=${fleet}`,
-    fieldSelector: name && `metadata.name=${name}`,
-  };
-  const lone = idle.filter(({ set }) => !set);
-  const replace: Step = {
-    text: [
-      'Shut down the idle ones, which Agones then replaces. No match ends, even one that starts meanwhile.',
-      'They all go at once, so a Fleet with no other Ready server refuses players until the new ones have started:',
-    ],
-    commands: [shutDownIdle(target, condition, IN_SET)],
-  };
-  const remove: Step = {
-    text: [
-      `No Fleet replaces ${fitted(namesOf(lone), 80)}. This deletes such servers if they are idle. Then create them again:`,
-    ],
-    commands: [shutDownIdle(target, condition, IN_NO_SET)],
-  };
-  return [...(lone.length < idle.length ? [replace] : []), ...(lone.length > 0 ? [remove] : [])];
+function whileIdle(servers: GameServer[], ...text: string[]): Step[] {
+  const groups = groupBy(servers.slice(0, MAX_NAMES), ({ namespace, state }) => `${namespace}/${state}`);
+  const commands = [...groups.values()].map((same) =>
+    patchPaths(named(gameServers.resource, same, same[0].namespace), [
+      { op: 'test', path: '/status/state', value: same[0].state },
+      { op: 'replace', path: '/status/state', value: 'Shutdown' },
+    ]),
+  );
+  const rest = servers.length - MAX_NAMES;
+  const after = [
+    'It fails for a server that has changed since, and leaves that one alone. Then run `agones-guard doctor` again.',
+    ...(rest > 0 ? [`That also gives the command for the next of ${counted(rest, 'more server')}.`] : []),
+  ];
+  return commands.length > 0 ? [{ text, commands, after }] : [];
 }

@@ -1,17 +1,17 @@
 // Why some servers do not become Ready, in the words of whoever refused them.
-import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
-import type { ListedServer } from '../../agones/servers/server-list.js';
-import { qualified } from '../../kubernetes/client/call.js';
-import { ifPermitted, isUnread, seenIn, type Unread } from '../../kubernetes/client/unread.js';
-import { pods, type PodTrouble } from '../../kubernetes/kinds/pods.js';
+import type { GameServer } from '../../agones/servers/game-servers.js';
+import { ifPermitted, isUnread, type Unread } from '../../kubernetes/client/unread.js';
+import type { PodTrouble } from '../../kubernetes/kinds/pods.js';
 import { inNamespace, kubectl } from '../../output/command.js';
-import { duration } from '../rendering/findings.js';
 import { say, type Step } from '../../output/message.js';
 import { clip } from '../../output/text.js';
-import { crashLoop, readLog } from './crash-loop.js';
+import { ageOf } from '../rendering/findings.js';
 import { flatEach, groupBy, type DoctorRun } from '../run.js';
-import { eventsNear, podWarnings, SCALE_UPS, serverWarnings } from './events.js';
+import { culpritIn, describeExit, serverPods, SIDECAR, type Exit, type ServerPod } from './containers.js';
+import { crashLoop, readLog } from './crash-loop.js';
+import { eventsNear, podIncidents, serverWarnings } from './events.js';
 import { isOlderThan, isUnready, SLOW_MS, type ServerGroup, type StartFailure } from './fleet-servers.js';
+import { inCharge } from './install.js';
 
 export async function startFailure(run: DoctorRun, group: ServerGroup): Promise<StartFailure | undefined> {
   const unready = group.servers.filter(isUnready).sort((a, b) => a.createdAt - b.createdAt);
@@ -21,10 +21,40 @@ export async function startFailure(run: DoctorRun, group: ServerGroup): Promise<
   const starting = unready.filter(({ state }) => !['Unhealthy', 'RequestReady'].includes(state));
   // Its oldest in each state, so that a Fleet of thousands costs a few reads.
   for (const [server] of groupBy(starting, ({ state }) => state).values()) {
-    const failure = server && (await stuckServer(run, group, server));
+    const failure = await stuckServer(run, group, server);
     if (failure) return failure;
   }
-  return crashLoop(run, group);
+  const loop = await crashLoop(run, group);
+  return loop && ((await failedContainer(run, unready.slice(0, 5))) ?? loop);
+}
+
+async function failedContainer(run: DoctorRun, servers: GameServer[]): Promise<StartFailure | undefined> {
+  const [first] = await flatEach(servers, async (server) => {
+    const pod = await run.ifAllowed(
+      'which container fails',
+      run.get(serverPods, server.name, server.namespace),
+    );
+    if (!pod || isUnread(pod)) return [];
+    const exit = culpritIn(pod);
+    return exit ? [containerFailure(server, pod, exit)] : [];
+  });
+  return first;
+}
+
+const SIDECAR_SETTINGS =
+  "Its ports are set by sdkServer in the template, and its image and limits by agones.image.sdk in Agones's chart";
+
+function containerFailure(server: GameServer, { sidecarArgs }: ServerPod, exit: Exit): StartFailure {
+  const { container, role, code } = exit;
+  const whose =
+    role === 'sidecar'
+      ? `That is Agones's sidecar, not the game. ${SIDECAR_SETTINGS}. It runs with: ${clip(sidecarArgs.join(' '), 200) || 'no arguments'}`
+      : `That is ${role === 'game' ? 'the game' : 'not the game, but another container from the template'}`;
+  return {
+    code: `${container} ${code}`,
+    why: `in pod ${server.name}, ${describeExit(exit)}. ${whose}`,
+    steps: [readLog(server, container, "Read that container's log, and fix what it shows:")],
+  };
 }
 
 const quote = ({ reason, message }: { reason: string; message: string }): string =>
@@ -36,7 +66,7 @@ const unseen = (what: string, { message }: Unread): StartFailure => ({
   steps: [say('Run this again with that permission, or ask someone who has it.')],
 });
 
-async function failedServer(run: DoctorRun, server: ListedServer): Promise<StartFailure> {
+async function failedServer(run: DoctorRun, server: GameServer): Promise<StartFailure> {
   const { name, namespace, state, set } = server;
   const events = await eventsNear(run, serverWarnings, server);
   if (isUnread(events)) return unseen(`GameServer ${name} is in the state ${state}`, events);
@@ -46,11 +76,13 @@ async function failedServer(run: DoctorRun, server: ListedServer): Promise<Start
     ? 'Agones tries again within a minute.'
     : 'Then delete this GameServer, and create it again.';
   if (state === 'Unhealthy')
-    return {
-      code: 'unhealthy',
-      why: `it is Unhealthy: ${said}`,
-      steps: [readLog(server), say(`Fix what that shows. ${then}`)],
-    };
+    return (
+      (await failedContainer(run, [server])) ?? {
+        code: 'unhealthy',
+        why: `it is Unhealthy: ${said}`,
+        steps: [readLog(server), say(`Fix what that shows. ${then}`)],
+      }
+    );
   const limits = kubectl('get', 'resourcequotas,limitranges', ...inNamespace(namespace));
   return {
     code: `pod-refused ${said.replaceAll(event?.object ?? name, '')}`,
@@ -70,12 +102,12 @@ async function failedServer(run: DoctorRun, server: ListedServer): Promise<Start
 async function stuckServer(
   run: DoctorRun,
   group: ServerGroup,
-  server: ListedServer,
+  server: GameServer,
 ): Promise<StartFailure | undefined> {
   const { name, namespace, state, createdAt } = server;
   const isSlow = isOlderThan(SLOW_MS, createdAt);
-  const waits = `GameServer ${name} is still ${state || 'new'} after ${duration(Date.now() - createdAt)}`;
-  const pod = await ifPermitted(run.get(pods, name, namespace));
+  const waits = `GameServer ${name} is still ${state || 'new'} after ${ageOf(createdAt)}`;
+  const pod = await ifPermitted(run.get(serverPods, name, namespace));
   if (isUnread(pod)) {
     if (isSlow) return unseen(waits, pod);
     run.note(
@@ -84,6 +116,14 @@ async function stuckServer(
     );
     return undefined;
   }
+  const exit = pod && culpritIn(pod);
+  // One crash of the game, or of a container that it does not wait for, need not keep servers from starting.
+  const counts =
+    isSlow ||
+    pod?.trouble?.reason === 'CrashLoopBackOff' ||
+    exit?.role === 'sidecar' ||
+    exit?.role === 'init';
+  if (exit && counts) return containerFailure(server, pod, exit);
   if (pod?.trouble && (isSlow || (await isRefusal(run, server, pod.trouble))))
     return podFailure(server, pod.trouble);
   if (!isSlow) return undefined;
@@ -93,27 +133,52 @@ async function stuckServer(
       why: `${waits}: its pod runs, but the game has not called the SDK's Ready()`,
       steps: [readLog(server)],
     };
+  if (state === 'PortAllocation') return unhandled(run, waits);
 
-  const events = await eventsNear(run, pod ? podWarnings : serverWarnings, server);
+  const events = await eventsNear(run, pod ? podIncidents : serverWarnings, server);
   if (isUnread(events)) return unseen(waits, events);
   const event = events.find(({ object }) => object === name);
-  const noPort =
-    state === 'PortAllocation' ? "no node has a free port in Agones's range" : 'no Event says why';
+  if (!pod && !event) return unhandled(run, waits);
+  const describe = kubectl('describe', pod ? 'pod' : 'gs', name, ...inNamespace(namespace));
   return {
     code: event?.reason ?? state,
-    why: `${waits}: ${event ? quote(event) : noPort}`,
-    steps: [describePod(server, Boolean(pod))],
+    why: `${waits}: ${event ? quote(event) : 'no Event says why'}`,
+    steps: [{ text: ['See what it waits for, and fix that:'], commands: [describe] }],
   };
 }
+
+/** Agones never runs out of ports to give. Where a node has none free, it is the pod that waits. */
+async function unhandled(run: DoctorRun, waits: string): Promise<StartFailure> {
+  const home = inCharge(
+    await run.allowedList("where Agones's controller runs", run.controllers()),
+  )?.namespace;
+  const step: Step = {
+    text: [
+      "See whether an admission webhook or policy refuses it. Only the log of Agones's controller says:",
+    ],
+    commands: home
+      ? [kubectl('logs', '-l', 'agones.dev/role=controller', ...inNamespace(home), '--tail=50')]
+      : [],
+  };
+  return {
+    code: 'unhandled',
+    why: `${waits}: its update is refused, or no controller handles it`,
+    steps: [step],
+  };
+}
+
+/** What the cluster autoscaler and Karpenter say of a pod for which a node is on its way. */
+const SCALE_UPS = ['TriggeredScaleUp', 'Nominated'];
 
 /** As against a wait that will end by itself. */
 async function isRefusal(run: DoctorRun, server: GameServer, { reason, by }: PodTrouble): Promise<boolean> {
   if (by === 'kubelet') return true;
   if (reason !== 'Unschedulable') return false;
-  const events = await flatEach(SCALE_UPS, async (kind) =>
-    seenIn(await run.detail('whether a new node is on its way', eventsNear(run, kind, server))),
+  const events = await run.detailList(
+    'whether a new node is on its way',
+    eventsNear(run, podIncidents, server),
   );
-  return !events.some(({ object }) => object === server.name);
+  return !events.some((event) => event.object === server.name && SCALE_UPS.includes(event.reason));
 }
 
 const FIXES = {
@@ -123,18 +188,15 @@ const FIXES = {
     'Fix what that message names: the image in the template, its pull secret, or a missing ConfigMap or Secret.',
 };
 
-function podFailure(server: ListedServer, trouble: PodTrouble): StartFailure {
-  const { by, reason } = trouble;
+function podFailure(server: GameServer, trouble: PodTrouble): StartFailure {
+  const { by, reason, container } = trouble;
   const why = `the ${by} says of pod ${server.name}: ${quote(trouble)}`;
-  if (reason === 'CrashLoopBackOff') return { code: reason, why, steps: [readLog(server)] };
+  if (reason === 'CrashLoopBackOff') return { code: reason, why, steps: [readLog(server, container)] };
   // The kubelet takes turns between these two for one fault.
   const code = by === 'scheduler' ? trouble.message : reason.replace('ImagePullBackOff', 'ErrImagePull');
-  return { code, why, steps: [say(FIXES[by])] };
+  const fix =
+    container === SIDECAR
+      ? `Fix what that message names, for Agones's sidecar. ${SIDECAR_SETTINGS}.`
+      : FIXES[by];
+  return { code, why, steps: [say(fix)] };
 }
-
-const describePod = ({ name, namespace }: GameServer, hasPod: boolean): Step => ({
-  text: ['See what it waits for, and fix that:'],
-  commands: [
-    kubectl('describe', hasPod ? 'pod' : qualified(gameServers.resource), name, ...inNamespace(namespace)),
-  ],
-});

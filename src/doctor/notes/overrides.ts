@@ -1,43 +1,30 @@
 // Gaps that may be deliberate, and so are no findings. But one that is forgotten protects nothing.
+import { replicaOwners } from '../../agones/replica-writers.js';
 import { namesOf, overrideIn } from '../../kubernetes/client/metadata.js';
-import { seenIn } from '../../kubernetes/client/unread.js';
 import { isWhenIdle, PERMANENT_NAMESPACES, WHEN_IDLE } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION, ALLOW_REPLICA_WRITES, DRAINED_FROM } from '../../names.js';
-import type { Note } from '../rendering/findings.js';
 import { clip } from '../../output/text.js';
-import { replicaOwners } from '../../agones/replica-writers.js';
-import type { DoctorRun } from '../run.js';
 import type { FleetDetail } from '../evidence/fleets.js';
 import { guardOf } from '../evidence/guard.js';
+import type { DoctorRun } from '../run.js';
 
-export async function notesOn(run: DoctorRun): Promise<Note[]> {
-  const notes = await Promise.all([
-    run.detail('which namespaces have an override', onNamespaces(run)),
-    run.detail('which Fleets have an override', onFleets(run)),
-    run.detail('which autoscalers have changed bounds', onAutoscalers(run)),
-    run.detail("whether the guard covers Agones's namespace", unguardedInstalls(run)),
-  ]);
-  return notes.flatMap((read, index) => seenIn(read).map((text) => ({ text, alike: `standing-${index}` })));
-}
-
-async function onNamespaces(run: DoctorRun): Promise<string[]> {
-  return (await run.namespaces()).flatMap((namespace) => {
+export async function noteNamespaces(run: DoctorRun): Promise<void> {
+  for (const namespace of await run.namespaces()) {
     const note = `Namespace ${namespace.name} has the override ${ALLOW_DELETION}`;
-    if (isWhenIdle(namespace)) return `${note}, as "${WHEN_IDLE}".`;
-    return overrideIn(namespace, ALLOW_DELETION).set ? `${note}.` : [];
-  });
+    if (isWhenIdle(namespace)) run.note(`${note}, as "${WHEN_IDLE}".`, 'namespace');
+    if (overrideIn(namespace, ALLOW_DELETION).set) run.note(`${note}.`, 'namespace');
+  }
 }
 
-async function onFleets(run: DoctorRun): Promise<string[]> {
-  return (await run.fleets()).flatMap((fleet) =>
-    [
-      ...(fleet.replicaOverride.set ? [`has the override ${ALLOW_REPLICA_WRITES}`] : []),
-      ...(fleet.mayBeDeleted ? [`has the override ${ALLOW_DELETION}`] : []),
-      ...(isDrained(fleet)
-        ? [`was scaled down from ${fleet.drainedFrom} by a teardown that has not finished`]
-        : []),
-    ].map((note) => `Fleet ${fleet.namespace}/${fleet.name} ${note}.`),
-  );
+export async function noteFleets(run: DoctorRun): Promise<void> {
+  for (const fleet of await run.fleets()) {
+    const note = (text: string): void => run.note(`Fleet ${fleet.namespace}/${fleet.name} ${text}.`, 'fleet');
+    if (fleet.replicaOverride.set) note(`has the override ${ALLOW_REPLICA_WRITES}`);
+    if (fleet.takesMatches) note(`has the override ${ALLOW_DELETION} in its template`);
+    else if (fleet.mayBeDeleted) note(`has the override ${ALLOW_DELETION}`);
+    if (isDrained(fleet))
+      note(`was scaled down from ${fleet.drainedFrom} by a teardown that has not finished`);
+  }
 }
 
 /** The annotation outlives the drain. `teardown` writes it with the count, which a later writer takes over. */
@@ -48,23 +35,20 @@ function isDrained({ drainedFrom, replicas, managedFields }: FleetDetail): boole
   return drainedFrom !== undefined && replicas === 0 && replicaOwners(writers).length === writers.length;
 }
 
-async function onAutoscalers(run: DoctorRun): Promise<string[]> {
-  return (await run.autoscalers())
-    .filter(({ changedBounds }) => changedBounds)
-    .map(
-      ({ namespace, name, changedBounds }) =>
+export async function noteAutoscalers(run: DoctorRun): Promise<void> {
+  for (const { namespace, name, changedBounds } of await run.autoscalers())
+    if (changedBounds)
+      run.note(
         `FleetAutoscaler ${namespace}/${name} still has bounds that were changed by hand (before:after): ${clip(changedBounds, 100)}.`,
-    );
+        'bounds',
+      );
 }
 
-async function unguardedInstalls(run: DoctorRun): Promise<string[]> {
+export async function noteUnguardedInstalls(run: DoctorRun): Promise<void> {
   const guard = await guardOf(run);
-  if (!guard?.webhook) return [];
+  if (!guard?.webhook) return;
   const safe = [...PERMANENT_NAMESPACES, ...namesOf(guard.covered)];
-  return (await run.controllers())
-    .filter(({ namespace }) => !safe.includes(namespace))
-    .map(
-      ({ namespace }) =>
-        `Namespace ${namespace} hosts Agones, but the guard's namespaceSelector leaves it out.`,
-    );
+  for (const { namespace } of await run.controllers())
+    if (!safe.includes(namespace))
+      run.note(`Namespace ${namespace} hosts Agones, but the guard's namespaceSelector leaves it out.`);
 }

@@ -1,8 +1,9 @@
 // What `doctor` found, as text and as JSON.
 import type { Problem } from '../../kubernetes/client/call.js';
 import type { ClusterChoice } from '../../output/command.js';
-import { renderSteps, stepAsJson, type RenderOptions, type Step } from '../../output/message.js';
+import { renderStep, renderSteps, stepAsJson, type RenderOptions, type Step } from '../../output/message.js';
 import { counted, fitted, printable } from '../../output/text.js';
+import { groupBy } from '../run.js';
 
 export interface Finding {
   id: string;
@@ -20,6 +21,7 @@ export interface Finding {
 export interface Note {
   text: string;
   alike?: string;
+  steps: Step[];
 }
 
 /** A check that could not run, or only in part. */
@@ -44,17 +46,14 @@ export function duration(ms: number): string {
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)}h` : `${Math.floor(minutes / 1440)}d`;
 }
 
+export const ageOf = (time: number): string => duration(Date.now() - time);
+
 /** Up to this many that are alike are each shown in full. */
 const SHOWN_ALIKE = 2;
 
 /** Each item with those that it stands for, in their order. */
 function folded<T>(items: T[], keyOf: (item: T) => string | undefined): [T, ...T[]][] {
-  const groups = new Map<unknown, [T, ...T[]]>();
-  for (const item of items) {
-    const key = keyOf(item) ?? item;
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return [...groups.values()].flatMap((group) =>
+  return [...groupBy(items, (item) => keyOf(item) ?? item).values()].flatMap((group) =>
     group.length > SHOWN_ALIKE ? [group] : group.map((item): [T] => [item]),
   );
 }
@@ -102,10 +101,10 @@ export function renderReport(
   const sections = [
     ...groups.map((group) => renderGroup(group, findings, options)),
     skipped.map(({ id, reason }) => `${paint('yellow', 'skipped')} ${id}: ${printable(reason)}`),
-    folded(notes, ({ alike }) => alike).map(
-      ([{ text }, ...others]) =>
-        `note: ${printable(text)}${others.length > 0 ? ` (--output json has ${counted(others.length, 'more note')} like it.)` : ''}`,
-    ),
+    folded(notes, ({ alike }) => alike).flatMap(([{ text, steps }, ...others]) => [
+      `note: ${printable(text)}${others.length > 0 ? ` (--output json has ${counted(others.length, 'more note')} like it.)` : ''}`,
+      ...steps.flatMap((step) => renderStep(step, '   ', options)),
+    ]),
   ];
   const symptoms = findings.length - roots.length;
   const unknown =
@@ -132,6 +131,9 @@ export function reportAsJson({ findings, skipped, notes }: Report, target: Clust
       steps: steps.map((step) => stepAsJson(step, target)),
     })),
     ...(skipped.length > 0 && { skipped: skipped.map(({ id, reason }) => ({ id, reason })) }),
-    ...(notes.length > 0 && { notes: notes.map(({ text }) => text) }),
+    ...(notes.length > 0 && { notes: notes.map((note) => noteAsText(note, target)) }),
   };
 }
+
+const noteAsText = ({ text, steps }: Note, target: ClusterChoice): string =>
+  [text, ...steps.map((step) => stepAsJson({ ...step, drafts: step.commands }, target).text)].join(' ');

@@ -11,6 +11,8 @@ type Taint = Pick<V1Taint, 'key' | 'value' | 'effect'>;
 /** The scheduler treats a cordon as this taint, even before the node has it. */
 const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 
+export const isDrainTaint = ({ key }: Taint): boolean => key === CORDON.key || DRAIN_TAINTS.includes(key);
+
 export interface Node extends ObjectInfo {
   ready: boolean;
   /** It is cordoned, or an autoscaler is about to remove it. */

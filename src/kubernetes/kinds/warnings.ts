@@ -9,27 +9,24 @@ export interface Warning {
   reason: string;
   message: string;
   at: string;
+  /** How often it has happened. */
+  count: number;
+}
+
+interface RawEvent extends RawObject, Partial<Pick<Warning, 'reason' | 'message' | 'count'>> {
+  involvedObject?: { name?: string };
+  lastTimestamp?: string | null;
 }
 
 export const warnings: Kind<Warning> = {
   resource: RESOURCES.events,
   selectors: { fieldSelector: 'type=Warning' },
-  parse: ({
-    metadata,
-    involvedObject,
-    reason = '',
-    message = '',
-    lastTimestamp,
-  }: RawObject & {
-    involvedObject?: { name?: string };
-    reason?: string;
-    message?: string;
-    lastTimestamp?: string | null;
-  }) => ({
+  parse: ({ metadata, involvedObject, reason = '', message = '', count = 1, lastTimestamp }: RawEvent) => ({
     namespace: metadata.namespace ?? '',
     object: involvedObject?.name ?? '',
     reason,
     message,
+    count,
     at: lastTimestamp ?? metadata.creationTimestamp ?? '',
   }),
 };

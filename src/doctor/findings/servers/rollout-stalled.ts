@@ -2,13 +2,11 @@
 import { fleets, gameServerSets } from '../../../agones/fleets.js';
 import { isMatch } from '../../../agones/servers/game-servers.js';
 import { describeMatches } from '../../../agones/games.js';
-import type { Template } from '../../../agones/templates.js';
-import { qualified } from '../../../kubernetes/client/call.js';
+import { changesBetween, type Template } from '../../../agones/templates.js';
 import { describeOwner } from '../../../kubernetes/deploy-tools/ownership.js';
-import { scale } from '../../../plan/kubectl/commands.js';
+import { patchPaths, scale } from '../../../plan/kubectl/commands.js';
 import { named, one } from '../../../plan/kubectl/target.js';
-import { inNamespace, kubectl, pipe } from '../../../output/command.js';
-import { duration } from '../../rendering/findings.js';
+import { ageOf } from '../../rendering/findings.js';
 import { say, type Step } from '../../../output/message.js';
 import { clip, counted, listed, unique } from '../../../output/text.js';
 import { changeCount } from '../../../plan/autoscalers/change-count.js';
@@ -23,7 +21,6 @@ import {
   isReady,
   isUnready,
   objectOf,
-  rolloutOf,
   SLOW_MS,
   type FleetServers,
   type Rollout,
@@ -37,7 +34,7 @@ export const rolloutStalled: Diagnosis = {
     const all = await fleetServers(run);
     if (await isFrozen(run)) return [];
     return flatEach(all, async (each) => {
-      const rollout = await rolloutOf(run, each);
+      const { rollout } = each;
       const stall = rollout && (await stallOf(run, each, rollout));
       if (!rollout || !stall) return [];
       const object = objectOf('Fleet', each.fleet);
@@ -80,7 +77,7 @@ async function stallOf(
     const why = `Its new template gets no servers: ${describeMatches(matches)} on the old one fill its count of ${fleet.replicas}`;
     return { code: 'no-room', why, steps: makeRoom(each, matches) };
   }
-  const since = `nothing has been scaled for ${duration(Date.now() - Math.max(...changes))}`;
+  const since = `nothing has been scaled for ${ageOf(Math.max(...changes))}`;
   // The old servers are then all that players have.
   if (stays && !newServers.some(isReady)) {
     const why = `Its new template has no Ready server, and ${since}`;
@@ -124,30 +121,15 @@ function makeRoom({ fleet, autoscalers: [autoscaler, ...others] }: FleetServers,
   return [{ text, commands: [scale(one(fleets, fleet), to)] }];
 }
 
-function goBack({ name, namespace, owner, release }: FleetDetail, set?: SetDetail): Step {
+function goBack(fleet: FleetDetail, set?: SetDetail): Step {
+  const { owner, release, template } = fleet;
   const tool = owner ? describeOwner(owner) : release && `Helm release ${release.name}`;
   if (tool || !set)
     return say(
       `Or call the rollout off: put the old template back in ${tool ?? 'the Fleet'}. No match ends.`,
     );
-  const [head, tail] = ['[{"op":"replace","path":"/spec/template","value":', '}]'].map((text) =>
-    JSON.stringify(text),
-  );
-  const where = inNamespace(namespace);
-  const copy = pipe(
-    kubectl(
-      'get',
-      qualified(gameServerSets.resource),
-      set.name,
-      ...where,
-      `-o=jsonpath={${head}}{.spec.template}{${tail}}`,
-    ),
-    kubectl('patch', qualified(fleets.resource), name, ...where, '--type=json', '--patch-file=/dev/stdin'),
-  );
   return {
-    text: [
-      "Or call the rollout off. This replaces the Fleet's template with the old one, and ends no match:",
-    ],
-    commands: [copy],
+    text: ["Or call the rollout off. This gives the Fleet's template its old values, and ends no match:"],
+    commands: [patchPaths(one(fleets, fleet), changesBetween(template, set.template))],
   };
 }

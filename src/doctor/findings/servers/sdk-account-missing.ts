@@ -3,19 +3,21 @@ import { BUDGET, BUDGET_FLAGS, gameBudgets } from '../../../agones/install/budge
 import { gameServers } from '../../../agones/servers/game-servers.js';
 import { clusterRoles } from '../../../agones/install/parts.js';
 import type { Resource } from '../../../kubernetes/client/call.js';
+import type { Kind } from '../../../kubernetes/client/kind.js';
 import { accountName } from '../../../kubernetes/client/metadata.js';
 import { RESOURCES } from '../../../kubernetes/client/resources.js';
-import { attempt, ifPermitted, isUnread, seenIn } from '../../../kubernetes/client/unread.js';
+import { attempt, ifPermitted, isUnread } from '../../../kubernetes/client/unread.js';
 import { marksOf, type Deployer, type HelmRelease } from '../../../kubernetes/deploy-tools/ownership.js';
 import { patch } from '../../../plan/kubectl/commands.js';
 import { named } from '../../../plan/kubectl/target.js';
-import { serviceAccounts } from '../../../kubernetes/kinds/accounts.js';
-import { inNamespace, kubectl, pipe, type Command } from '../../../output/command.js';
+import { isAccountName, serviceAccounts } from '../../../kubernetes/kinds/accounts.js';
+import { kubectl, type Command } from '../../../output/command.js';
 import type { Finding } from '../../rendering/findings.js';
 import { say, type Step } from '../../../output/message.js';
-import { unique } from '../../../output/text.js';
-import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { clip } from '../../../output/text.js';
+import { flatEach, groupBy, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { reapplyStep, recordOf } from '../../evidence/releases.js';
+import { drainRuleCovers } from '../../evidence/drain.js';
 import { objectOf } from '../../evidence/fleet-servers.js';
 import { deployerOf, inCharge, installOf } from '../../evidence/install.js';
 import { installIncomplete } from '../install/install-incomplete.js';
@@ -31,11 +33,8 @@ interface SdkUse {
 }
 
 export async function sdkRole(run: DoctorRun): Promise<string> {
-  const found = await run.ifAllowed(
-    `whether Agones's account for games is still named ${SDK}`,
-    run.controllers(),
-  );
-  return inCharge(seenIn(found))?.env.SDK_SERVICE_ACCOUNT ?? SDK;
+  const question = `whether Agones's account for games is still named ${SDK}`;
+  return inCharge(await run.allowedList(question, run.controllers()))?.env.SDK_SERVICE_ACCOUNT ?? SDK;
 }
 
 export const sdkAccountMissing: Diagnosis = {
@@ -47,15 +46,25 @@ export const sdkAccountMissing: Diagnosis = {
       sdkRole(run),
       ifPermitted(installOf(run)),
     ]);
-    const lone = run.fleet ? [] : servers.items.filter(({ set }) => !set);
-    const users = [...all, ...lone].filter(({ deleting }) => !deleting);
-    const accounts = unique(users.map(({ namespace, podAccount }) => `${namespace}/${podAccount ?? role}`));
-    return flatEach(accounts, (each) => {
-      const [namespace = '', account = ''] = each.split('/');
-      return check(run, { namespace, account, role }, isUnread(install) ? undefined : deployerOf(install));
-    });
+    const lone = run.fleet ? [] : servers.items.filter(({ set, isDev }) => !set && !isDev);
+    const users = [...all.filter(({ template }) => !template.isDev), ...lone].filter(
+      ({ deleting }) => !deleting,
+    );
+    const accounts = groupBy(users, ({ namespace, podAccount }) => `${namespace}/${podAccount ?? role}`);
+    return flatEach([...accounts.values()], async ([{ namespace, podAccount: account = role }]) =>
+      isAccountName(account)
+        ? check(run, { namespace, account, role }, isUnread(install) ? undefined : deployerOf(install))
+        : [misnamed(namespace, account)],
+    );
   },
 };
+
+const misnamed = (namespace: string, account: string): Found => ({
+  severity: 'error',
+  object: `ServiceAccount/${namespace}/${account}`,
+  cause: `A template in ${namespace} names it, but no ServiceAccount can be called ${JSON.stringify(clip(account, 100))}, so those servers go to Error.`,
+  steps: [say('Correct the serviceAccountName in that template, or take it out.')],
+});
 
 async function check(run: DoctorRun, use: SdkUse, deployer?: Deployer): Promise<Found[]> {
   const { namespace, account } = use;
@@ -69,11 +78,11 @@ async function check(run: DoctorRun, use: SdkUse, deployer?: Deployer): Promise<
     ),
     run.detail("which namespaces have Agones's disruption budget", run.inScope(gameBudgets)),
   ]);
-  const hasBudget = seenIn(budgets).includes(namespace);
+  const hasBudget = isUnread(budgets) || budgets.includes(namespace);
   if (exists && bound !== false) {
-    if (!hasBudget && !isUnread(budgets))
+    if (!hasBudget)
       run.note(
-        `Namespace ${namespace} lacks PodDisruptionBudget ${BUDGET}, so a node drain ends its matches. To get it, ${forGood(namespace)}.`,
+        `Namespace ${namespace} lacks PodDisruptionBudget ${BUDGET}, ${await withoutBudget(run, namespace)}. To get it, ${forGood(namespace)}.`,
         'no-budget',
       );
     return [];
@@ -103,6 +112,15 @@ async function check(run: DoctorRun, use: SdkUse, deployer?: Deployer): Promise<
       alike: exists ? 'unbound' : 'missing',
     },
   ];
+}
+
+async function withoutBudget(run: DoctorRun, namespace: string): Promise<string> {
+  const covered = await attempt(drainRuleCovers(run));
+  if (isUnread(covered))
+    return "so a node drain waits for its matches only if the guard's drain rule enforces";
+  return covered.has(namespace)
+    ? 'so a node drain waits for its matches only while the guard is up'
+    : 'so a node drain does not wait for its matches';
 }
 
 const forGood = (namespace: string): string =>
@@ -140,13 +158,20 @@ async function repair(
   const isListed = !isUnread(record) && record?.object('ServiceAccount', { namespace, name: account });
   // Without its marks, Helm would refuse to take the objects over.
   const create = creator(namespace, account === role ? deployer?.release : undefined);
-  const binding = [`--clusterrole=${role}`, `--user=${accountName(namespace, account)}`];
-  const commands = [
-    ...(exists ? [] : create(RESOURCES.serviceAccounts, account)),
-    ...(bound ? [] : create(RESOURCES.roleBindings, `${account}-access`, ...binding)),
-  ];
+  const [binding, user] = [`${account}-access`, `--user=${accountName(namespace, account)}`];
+  const isTaken = await run.detail(
+    `whether RoleBinding ${binding} exists`,
+    run.get(roleBindingNames, binding, namespace),
+  );
+  const bind =
+    isTaken === true
+      ? [kubectl('set', 'subject', 'rolebinding', binding, user, '-n', namespace)]
+      : create(RESOURCES.roleBindings, binding, `--clusterrole=${role}`, user);
+  const commands = [...(exists ? [] : create(RESOURCES.serviceAccounts, account)), ...(bound ? [] : bind)];
   const budget: Step = {
-    text: ["Restore Agones's disruption budget too, or the next node drain ends matches:"],
+    text: [
+      `The namespace lacks Agones's disruption budget, ${await withoutBudget(run, namespace)}. Restore that too:`,
+    ],
     commands: creator(namespace, deployer?.release)(RESOURCES.disruptionBudgets, BUDGET, ...BUDGET_FLAGS),
   };
   return [
@@ -161,23 +186,19 @@ async function repair(
   ];
 }
 
+const roleBindingNames: Kind<true> = {
+  resource: RESOURCES.roleBindings,
+  metadataOnly: true,
+  parse: () => true,
+};
+
 const creator =
   (namespace: string, release?: HelmRelease) =>
   (resource: Resource, name: string, ...flags: string[]): Command[] => {
-    const type = resource.plural.slice(0, -1);
-    const made = kubectl(
-      'create',
-      type,
-      name,
-      ...flags,
-      ...inNamespace(namespace),
-      '--dry-run=client',
-      '-o',
-      'json',
-    );
+    const type = resource === RESOURCES.disruptionBudgets ? 'pdb' : resource.plural.slice(0, -1);
     const metadata = { labels: { 'app.kubernetes.io/managed-by': 'Helm' }, annotations: marksOf(release) };
     return [
-      pipe(made, kubectl('apply', '-f', '-')),
+      kubectl('create', type, name, ...flags, '-n', namespace),
       ...(release ? [patch(named(resource, [{ name }], namespace), { metadata })] : []),
     ];
   };

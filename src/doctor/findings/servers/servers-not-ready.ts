@@ -1,12 +1,11 @@
 // A Fleet, or a GameServer outside any, whose servers do not become Ready.
 import type { Fleet } from '../../../agones/fleets.js';
 import { isMatch, type GameServer } from '../../../agones/servers/game-servers.js';
-import type { ListedServer } from '../../../agones/servers/server-list.js';
 import { inNamespace, kubectl } from '../../../output/command.js';
-import { duration } from '../../rendering/findings.js';
+import { ageOf } from '../../rendering/findings.js';
 import type { Step } from '../../../output/message.js';
 import { counted } from '../../../output/text.js';
-import { flatEach, groupBy, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import {
   fleetServers,
   isFrozen,
@@ -15,7 +14,7 @@ import {
   isReady,
   isUnready,
   objectOf,
-  rolloutOf,
+  setServers,
   SLOW_MS,
   type FleetServers,
   type StartFailure,
@@ -27,17 +26,14 @@ import { webhookUnreachable } from '../install/webhook-unreachable.js';
 export const serversNotReady: Diagnosis = {
   id: 'servers-not-ready',
   async find(run) {
-    const [all, servers] = await Promise.all([fleetServers(run), run.servers()]);
+    const [all, sets, servers] = await Promise.all([fleetServers(run), setServers(run), run.servers()]);
     if (await isFrozen(run)) return [];
-    const lone = servers.filter((server) => !server.set && isUnready(server));
-    const inNoFleet = groupBy(
-      servers.filter(({ set, fleet }) => set && !fleet),
-      ({ namespace, set }) => `${namespace}/${set}`,
-    );
+    const inNoFleet = sets.filter(({ owner, isLeftOver }) => !isLeftOver && owner?.kind !== 'Fleet');
+    const lone = servers.filter((server) => !server.set && !server.isDev && isUnready(server));
     return [
       ...(await flatEach(all, (each) => checkFleet(run, each))),
-      ...(await flatEach([...inNoFleet], ([path, own]) => checkSet(run, path, own))),
-      ...(await flatEach(lone, (server) => checkServer(run, server))),
+      ...(await flatEach(inNoFleet, (set) => checkOthers(run, objectOf('GameServerSet', set), set.servers))),
+      ...(await flatEach(lone, (server) => checkOthers(run, objectOf('GameServer', server), [server]))),
     ];
   },
 };
@@ -45,8 +41,7 @@ export const serversNotReady: Diagnosis = {
 /** Of the servers that have the Fleet's present template. */
 export const failureOf = (run: DoctorRun, each: FleetServers): Promise<StartFailure | undefined> =>
   run.once(each, 'failure', async () => {
-    const { fleet, servers } = each;
-    const rollout = await rolloutOf(run, each);
+    const { fleet, servers, rollout } = each;
     const current = rollout?.newServers ?? servers;
     return startFailure(run, {
       label: `Fleet ${fleet.namespace}/${fleet.name}`,
@@ -56,9 +51,9 @@ export const failureOf = (run: DoctorRun, each: FleetServers): Promise<StartFail
   });
 
 async function checkFleet(run: DoctorRun, each: FleetServers): Promise<Found[]> {
-  const { fleet, servers } = each;
+  const { fleet, servers, rollout } = each;
   // While old servers still serve, it is the rollout that has stalled.
-  if ((await rolloutOf(run, each))?.oldServers.some(isReady)) return [];
+  if (rollout?.oldServers.some(isReady)) return [];
   const failure = (await failureOf(run, each)) ?? notCreated(each);
   if (!failure) return [];
   const [ready, matches] = [servers.filter(isReady).length, servers.filter(isMatch).length];
@@ -66,26 +61,13 @@ async function checkFleet(run: DoctorRun, each: FleetServers): Promise<Found[]> 
   return [await found(run, fleet, objectOf('Fleet', fleet), ready === 0, counts, failure)];
 }
 
-async function checkSet(run: DoctorRun, path: string, servers: ListedServer[]): Promise<Found[]> {
+async function checkOthers(run: DoctorRun, object: string, servers: GameServer[]): Promise<Found[]> {
   const [unready, ready] = [servers.find(isUnready), servers.filter(isReady).length];
   if (!unready) return [];
-  const failure = await startFailure(run, {
-    label: `GameServerSet ${path}`,
-    servers,
-    wanted: servers.filter(isIdle).length,
-  });
-  return failure
-    ? [await found(run, unready, `GameServerSet/${path}`, ready === 0, `It has ${ready} Ready`, failure)]
-    : [];
-}
-
-async function checkServer(run: DoctorRun, server: ListedServer): Promise<Found[]> {
-  const { namespace, name } = server;
-  const label = `GameServer ${namespace}/${name}`;
-  const failure = await startFailure(run, { label, servers: [server], wanted: 1 });
-  return failure
-    ? [await found(run, server, objectOf('GameServer', server), true, 'It is not Ready', failure)]
-    : [];
+  const label = object.replace('/', ' ');
+  const failure = await startFailure(run, { label, servers, wanted: servers.filter(isIdle).length });
+  const lead = unready.set ? `It has ${ready} Ready` : 'It is not Ready';
+  return failure ? [await found(run, unready, object, ready === 0, lead, failure)] : [];
 }
 
 /** Agones replaces a server within this time of its going. */
@@ -100,7 +82,7 @@ function notCreated({ fleet, servers }: FleetServers): StartFailure | undefined 
     return undefined;
   return {
     code: 'not-created',
-    why: `only ${count} of its ${counted(fleet.replicas, 'GameServer')} have been created, and nothing has changed for ${duration(Date.now() - fleet.changedAt)}`,
+    why: `only ${count} of its ${counted(fleet.replicas, 'GameServer')} have been created, and nothing has changed for ${ageOf(fleet.changedAt)}`,
     steps: [lookForRefusal(fleet)],
   };
 }
