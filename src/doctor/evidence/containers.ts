@@ -35,7 +35,7 @@ export const serverPods: Kind<ServerPod> = {
   selectors: { labelSelector: 'agones.dev/role=gameserver' },
   parse(raw: RawPod) {
     const { containers = [], initContainers = [] } = raw.spec ?? {};
-    const { containerStatuses: main = [], initContainerStatuses: init = [] } = raw.status ?? {};
+    const [main, init] = [raw.status?.containerStatuses ?? [], raw.status?.initContainerStatuses ?? []];
     const game = stringAt(raw.metadata.annotations, 'agones.dev/container') ?? containers[0]?.name;
     const exitOf = (status: V1ContainerStatus): Exit | [] => {
       const { name, state, lastState, restartCount } = status;

@@ -3,7 +3,6 @@ import type { Problem } from '../../kubernetes/client/call.js';
 import type { ClusterChoice } from '../../output/command.js';
 import { renderStep, renderSteps, stepAsJson, type RenderOptions, type Step } from '../../output/message.js';
 import { counted, fitted, printable } from '../../output/text.js';
-import { groupBy } from '../run.js';
 
 export interface Finding {
   id: string;
@@ -53,7 +52,12 @@ const SHOWN_ALIKE = 2;
 
 /** Each item with those that it stands for, in their order. */
 function folded<T>(items: T[], keyOf: (item: T) => string | undefined): [T, ...T[]][] {
-  return [...groupBy(items, (item) => keyOf(item) ?? item).values()].flatMap((group) =>
+  const groups = new Map<unknown, [T, ...T[]]>();
+  for (const item of items) {
+    const key = keyOf(item) ?? item;
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return [...groups.values()].flatMap((group) =>
     group.length > SHOWN_ALIKE ? [group] : group.map((item): [T] => [item]),
   );
 }
