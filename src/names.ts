@@ -30,9 +30,6 @@ export const CHANGED_BOUNDS = 'agones-guard/changed-bounds';
 
 export const EXIT = { clear: 0, blocked: 1, couldNotRun: 2 };
 
-/** The field manager that holds `spec.replicas` while a server-side applier lets go of it. */
-export const HANDOVER_MANAGER = 'replicas-handover';
-
 /** Annotations on the Event of a Fleet write, from which `doctor` learns who wrote. */
 export const EVENT_WRITER_KIND = 'agones-guard/writer-kind';
 export const EVENT_WRITER_NAME = 'agones-guard/writer-name';

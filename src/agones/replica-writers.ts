@@ -15,8 +15,6 @@ export interface Writer {
   kind: (typeof WRITER_KINDS)[number];
   /** Its field manager, or else its user. */
   name: string;
-  /** If it merely stops applying `replicas`, the API server removes the field, which means 0. */
-  onlyOwner: boolean;
 }
 
 export interface WriteTraces {
@@ -24,7 +22,7 @@ export interface WriteTraces {
   viaScale: boolean;
   /** From the request's options. Clients that leave it out are named after their user agent. */
   fieldManager?: string;
-  before: ManagedFields[];
+  /** As the write leaves them. */
   after: ManagedFields[];
 }
 
@@ -49,21 +47,14 @@ export const isPodAutoscaler = (name: string): boolean =>
   /horizontal-pod-autoscaler|kube-controller-manager/.test(name);
 
 export function identifyWriter(traces: WriteTraces): Writer {
-  const { user, fieldManager, before, after } = traces;
+  const { user, fieldManager, after } = traces;
   const own = ({ manager }: ManagedFields): boolean => !fieldManager || manager === fieldManager;
   // Changing a field takes it over. A write that drops the field leaves no owner to go by.
   const entry =
     replicaOwners(after).find(own) ??
     after.find((each) => fieldManager && own(each) && each.operation === 'Apply');
   const manager = fieldManager || entry?.manager;
-  const applies = entry?.operation === 'Apply';
-  const kind = kindOf(traces, manager ?? '', applies);
-  return { kind, name: manager ?? user, onlyOwner: applies && isOnlyOwner(manager, before) };
-}
-
-export function isOnlyOwner(manager: string | undefined, entries: ManagedFields[]): boolean {
-  const owners = replicaOwners(entries);
-  return owners.length > 0 && owners.every((owner) => owner.manager === manager);
+  return { kind: kindOf(traces, manager ?? '', entry?.operation === 'Apply'), name: manager ?? user };
 }
 
 function kindOf({ user, viaScale, after }: WriteTraces, manager: string, applies: boolean): Writer['kind'] {

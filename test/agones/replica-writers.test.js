@@ -14,7 +14,7 @@ const annotates = (manager) => ({
   },
 });
 const BOT = 'system:serviceaccount:ci:bot';
-const identify = (traces) => identifyWriter({ user: BOT, viaScale: false, before: [], after: [], ...traces });
+const identify = (traces) => identifyWriter({ user: BOT, viaScale: false, after: [], ...traces });
 
 for (const [kind, traces] of [
   ['by-hand', { viaScale: true }],
@@ -51,8 +51,3 @@ for (const [kind, traces] of [
 ]) {
   t.equal(identify(traces).kind, kind, JSON.stringify(traces));
 }
-
-const applying = { fieldManager: 'flux', after: [owns('flux', 'Apply')] };
-t.equal(identify({ ...applying, before: [owns('flux', 'Apply')] }).onlyOwner, true);
-t.equal(identify({ ...applying, before: [owns('flux', 'Apply'), owns('controller')] }).onlyOwner, false);
-t.equal(identify({ ...applying, before: [] }).onlyOwner, false);

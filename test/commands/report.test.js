@@ -52,7 +52,7 @@ t.test('who would be denied what, with the fix, and a plain answer', async (t) =
     stderr: '',
     stdout: `Denied under enforce:
   ci on Fleet/games/arena: rule fleet, 2 times, last at ${at(3)}
-    Have the guard keep the autoscaler's count, and deploy again as you are. The rest of the write then lands:
+    Have the guard keep the autoscaler's count, and deploy again. The rest of the write then lands:
      kubectl annotate fleets arena --namespace games agones-guard/keep-replicas=true --overwrite
   admin on Namespace/games: rule namespace, 1 time, last at ${at(2)}
     Run \`agones-guard teardown games\` instead, or set agones-guard/allow-deletion=when-idle on it.

@@ -3,7 +3,7 @@ import t from 'tap';
 import * as make from '../sandbox/objects.js';
 import { textOf } from '../support/cluster.js';
 import { releasedBy, withMetadata } from '../support/offline/fake-cluster.js';
-import { agones, commandsOf, event, examine, helmRecord, quietFleet, scaler } from './world.js';
+import { agones, commandsOf, event, examine, guard, helmRecord, quietFleet, scaler } from './world.js';
 
 const arena = quietFleet('arena');
 const WEBHOOK = { type: 'Webhook', webhook: { url: 'http://scaler.invalid' } };
@@ -83,7 +83,7 @@ t.test('nor is a Fleet that Argo CD ignores', async (t) => {
   ])
     t.same((await under(spec)).ids, ids);
   t.match(await under({ ignoreDifferences, syncPolicy }, { applications: 403 }), {
-    ids: ['replicas-contested'],
+    ids: { length: 0 },
     notes: [
       /^Could not tell whether Argo CD Application games ignores replicas: missing permission to list applications/,
     ],
@@ -144,4 +144,36 @@ t.test("a release's manifest shows that Helm sets the count, and Helm 4 is told 
     t.equal(findings[0].steps[0].text.includes('--force-conflicts'), forces);
     t.match(commandsOf(findings[0]), 'agones-guard/keep-replicas=true');
   }
+});
+
+t.test("a writer is only a note to an account that cannot read the guard's setting", async (t) => {
+  const contested = (annotations, options) =>
+    examine(
+      [agones(), guard(), quietFleet('arena', { annotations, managedFields: [applied('flux')] }), scaler('arena')],
+      options,
+    );
+  for (const [options, code] of [
+    [{ failing: { validatingwebhookconfigurations: 403 } }, 'forbidden'],
+    [{ readOnly: true }, 'privileged'],
+  ]) {
+    const { of, notes, skipCodes } = await contested({}, options);
+    t.same([of('replicas-contested'), skipCodes['replicas-contested']], [undefined, code]);
+    t.match(notes.join(), '"flux" sets the replicas of autoscaled Fleet games/arena. That is harmless if');
+    const optedOut = await contested({ 'agones-guard/keep-replicas': 'false' }, options);
+    t.ok(optedOut.of('replicas-contested'), 'unless the Fleet has opted out');
+  }
+});
+
+t.test('a Fleet that is deleted with its autoscaler is no finding, in either order', async (t) => {
+  const deleting = (object) => withMetadata(object, { deletionTimestamp: new Date().toISOString() });
+  const failing = scaler('arena', WEBHOOK, { able: false });
+  const said = event(failing, 'FleetAutoscaler', 'connection refused', 60);
+  for (const objects of [
+    [deleting(scaler('arena'))],
+    [deleting(arena), failing, said],
+    [arena, scaler('arena'), deleting(scaler('arena', undefined, { name: 'old' }))],
+    // The Event is that of an earlier autoscaler of the same name.
+    [arena, withMetadata(failing, { creationTimestamp: new Date().toISOString() }), said],
+  ])
+    t.same((await examine([agones(), objects])).ids, []);
 });

@@ -94,7 +94,7 @@ t.test('a server-side applier is told that keeping the count needs --force-confl
   const review = write('n', 'arena', 2, 5, { metadata, options: { fieldManager: 'helm' } });
   t.match(
     await denial(review, [...base, activeAutoscaler('n', 'arena')]),
-    /\n1\. Have the guard keep.*--force-conflicts/,
+    /\n1\. Have the guard keep.*\n +kubectl annotate.*\n.*--force-conflicts/,
   );
 });
 
@@ -112,6 +112,6 @@ t.test('a resume that Agones will refuse after a Schedule ends says so', async (
   scaler.spec.policy = { type: 'Chain', chain: [make.schedule(-1, 1), scaler.spec.policy] };
   t.match(
     await denial(write('n', 'arena', 2, 0), [...base, scaler]),
-    /After 20\S+, first remove the ended Schedule from arena-scaler.*\s+Later, resume it/,
+    /Later, resume it:\n.*\n +After 20\S+, first remove the ended Schedule from arena-scaler/,
   );
 });

@@ -21,21 +21,21 @@ export interface CountChange {
 }
 
 export function changeCount(change: CountChange): Step[] {
-  const { type, buffer } = change.autoscaler.policy;
+  const { autoscaler, others, to } = change;
+  const { type, buffer } = autoscaler.policy;
   // No bounds give 0, and a second autoscaler would pay no heed to them.
-  return type === 'Buffer' && buffer && change.to > 0 && change.others.length === 0
-    ? changeBounds(change, buffer)
+  return type === 'Buffer' && buffer && to > 0 && others.length === 0
+    ? changeBounds(autoscaler, buffer, to)
     : pause(change);
 }
 
-export function changeBounds({ autoscaler, to }: CountChange, buffer: BufferPolicy): Step[] {
+export function changeBounds(autoscaler: Autoscaler, buffer: BufferPolicy, to: number): Step[] {
   const bounds = boundsFor(to, buffer, autoscaler);
   const setting = (values: object, record: string): Command =>
     patch(one(autoscalers, autoscaler), {
       metadata: { annotations: { [CHANGED_BOUNDS]: record || null } },
       spec: { policy: { buffer: values } },
     });
-  const fields = `${listed(Object.keys(bounds.patch))} in spec.policy.buffer`;
   const replicas = counted(to, 'replica');
   const { maxReplicas } = bounds.patch;
   const ceiling = maxReplicas
@@ -43,45 +43,41 @@ export function changeBounds({ autoscaler, to }: CountChange, buffer: BufferPoli
     : '';
   const hold: Step = {
     text: [
-      ...deployedBy(autoscaler, (who) => `so change ${fields} in ${who} too.`),
       bounds.caps
         ? `Set the autoscaler's ceiling. This caps the Fleet at ${replicas}: allocations past that fail.`
         : `To keep at least ${replicas}, set the autoscaler's floor${ceiling}. The Fleet can still grow:`,
     ],
     commands: [setting(bounds.patch, bounds.record)],
+    after: nextDeploy(autoscaler, `${listed(Object.keys(bounds.patch))} in spec.policy.buffer`),
   };
-  if (!bounds.record) return [hold];
-  return [
-    hold,
-    { text: ['Later, restore the bounds that it had first:'], commands: [setting(bounds.restore, '')] },
-  ];
+  const restore = {
+    text: ['Later, restore the bounds that it had first:'],
+    commands: [setting(bounds.restore, '')],
+  };
+  return bounds.record ? [hold, restore] : [hold];
 }
 
-function deployedBy({ owner, release, fromManifest }: Autoscaler, advice: (who: string) => string): string[] {
+function nextDeploy({ owner, release, fromManifest }: Autoscaler, fields: string): string[] {
   const who = owner
     ? describeOwner(owner)
     : release
       ? `Helm release ${release.name}`
       : fromManifest && 'its manifest';
-  return who ? [`The autoscaler's next deploy undoes this patch, or conflicts with it,`, advice(who)] : [];
+  return who
+    ? [`The next deploy undoes this patch or conflicts with it, so change ${fields} in ${who} too.`]
+    : [];
 }
 
 /** These policies may answer "no change", which holds the Fleet at what its status then says, even at 0. */
-const mayHoldStill = (all: Autoscaler[]): boolean =>
+export const mayHoldStill = (all: Autoscaler[]): boolean =>
   all.flatMap(({ policy }) => policiesIn(policy)).some(({ type }) => type === 'Webhook' || type === 'Wasm');
 
-/** For a deploy tool, whose way out leaves the count alone, and so would leave such a Fleet at 0. */
-export const wakeSteps = (change: CountChange): Step[] =>
-  change.from === 0 && mayHoldStill([change.autoscaler, ...change.others])
-    ? [
-        say("The autoscaler's policy may never scale up from 0, so do that by hand, once."),
-        ...pause(change, false),
-      ]
-    : [];
-
-function pause({ fleet, autoscaler, others, from, to }: CountChange, offersLasting = true): Step[] {
+function pause({ fleet, autoscaler, others, from, to }: CountChange): Step[] {
   // One whose Schedules have all ended never scales again, and Agones refuses any change to it.
   const all = [autoscaler, ...others].filter(({ policy }) => !hasEnded(policy));
+  const [first] = all.flatMap(dropEndedSteps);
+  if (first) return [{ ...first, after: ['Then run your command again, for the remaining steps.'] }];
+
   const point = (fleetName: string): Command[] =>
     all.length > 0 ? [patch(named(autoscalers.resource, all, fleet.namespace), { spec: { fleetName } })] : [];
   const target = one(fleets, fleet);
@@ -92,27 +88,20 @@ function pause({ fleet, autoscaler, others, from, to }: CountChange, offersLasti
   ];
   const refill = keepsStatus && to === 0;
   return [
-    ...all.flatMap(dropEndedSteps),
     {
-      text: [
-        ...deployedBy(
-          autoscaler,
-          (who) => `so hold back ${who} meanwhile, or change spec.fleetName there too.`,
-        ),
-        'Pause the autoscaler, and scale. No match ends, but the Fleet no longer grows with demand:',
-      ],
+      text: ['Pause the autoscaler, and scale. No match ends, but the Fleet no longer grows with demand:'],
       commands: [...point(pausedName(fleet.name)), ...(to > from ? grow(to) : [scale(target, to)])],
+      after: nextDeploy(autoscaler, 'spec.fleetName'),
     },
     {
       text: [
-        ...all.flatMap(nextEndNotes).slice(0, 1),
         refill
           ? 'Later, resume it. Its policy may never scale up from 0, so do that first:'
-          : 'Later, resume it:',
+          : `${keepsStatus && from === 0 ? 'Then' : 'Later,'} resume it:`,
       ],
       commands: [...(refill ? grow(from) : []), ...point(fleet.name)],
+      after: all.flatMap(nextEndNotes).slice(0, 1),
     },
-    ...(to > 0 && offersLasting ? [changePolicy(autoscaler, 'For a lasting change, on')] : []),
   ];
 }
 

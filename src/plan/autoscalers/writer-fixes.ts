@@ -1,149 +1,96 @@
 // How each kind of writer stops setting a Fleet's `replicas`.
 import type { Autoscaler } from '../../agones/autoscalers.js';
 import { fleets, type Fleet } from '../../agones/fleets.js';
-import { qualified } from '../../kubernetes/client/call.js';
-import { HANDOVER_MANAGER, KEEP_REPLICAS } from '../../names.js';
+import { replicaOwners, type Writer } from '../../agones/replica-writers.js';
+import type { ManagedFields } from '../../kubernetes/client/metadata.js';
+import { KEEP_REPLICAS } from '../../names.js';
 import { helm, inNamespace, kubectl, pipe } from '../../output/command.js';
 import { say, type Step } from '../../output/message.js';
-import { clip, counted } from '../../output/text.js';
-import { annotate } from '../kubectl/commands.js';
+import { clip } from '../../output/text.js';
+import { annotate, patchPaths } from '../kubectl/commands.js';
 import { one } from '../kubectl/target.js';
 import { changePolicy } from './change-count.js';
-import { isHelm, type Writer } from '../../agones/replica-writers.js';
 
-export const keepStep = (fleet: { name: string; namespace?: string }, writer?: string): Step => ({
-  text: [
-    // A server-side apply meets its conflicts before any webhook.
-    writer === 'server-side-apply'
-      ? "Have the guard keep the autoscaler's count. From then on, deploy with --force-conflicts (Helm 4, kubectl):"
-      : "Have the guard keep the autoscaler's count, and deploy again as you are. The rest of the write then lands:",
-  ],
+const KEEP_CAVEATS = new Map([
+  // A server-side apply meets its conflicts before any webhook.
+  ['server-side-apply', 'With Helm 4 or kubectl, deploy and roll back with --force-conflicts from then on.'],
+  ['replace', 'Put that annotation in the file too, or the next replace removes it.'],
+]);
+
+export const keepStep = (fleet: { name: string; namespace?: string }, writer = ''): Step => ({
+  text: ["Have the guard keep the autoscaler's count, and deploy again. The rest of the write then lands:"],
   commands: [annotate(one(fleets, fleet), { [KEEP_REPLICAS]: 'true' })],
+  after: [KEEP_CAVEATS.get(writer) ?? []].flat(),
 });
 
-export function writerFix(writer: Writer, fleet: Fleet, autoscaler: Autoscaler): Step[] {
-  const name = clip(writer.name, 128);
-  switch (writer.kind) {
+/** An applier that owns the count writes 0 by leaving it out, unless the count is kept or it has `letGo`. */
+export function writerFix({ kind, name }: Writer, { release }: Fleet, autoscaler: Autoscaler): Step {
+  switch (kind) {
     case 'by-hand':
-      return [changePolicy(autoscaler)];
+      return changePolicy(autoscaler);
     case 'replace':
-      return [
-        say(
-          'Replacing a Fleet always sets the count, and no count means 0. Put the live count in the file, and retry.',
-          'From then on, leave `replicas` out and use `kubectl apply -f`. The first apply removes no field.',
-        ),
-      ];
+      return say(
+        'Put the live count in the file this once, since replacing a Fleet with no count sets it to 0.',
+        'From then on, leave `replicas` out and use `kubectl apply -f`. The first apply removes no field.',
+      );
     case 'client-side-apply':
-      return [
-        ...forgetAppliedCount(fleet),
-        say("Remove `replicas` from the Fleet's manifest, and apply it again."),
-      ];
+      return say("Remove `replicas` from the Fleet's manifest, and apply it again.");
     case 'server-side-apply':
-      return [
-        ...handOver(writer, fleet),
-        say(`Leave \`replicas\` out of what "${name}" applies, and apply it again.`),
-      ];
+      return say(`Leave \`replicas\` out of what "${clip(name, 128)}" applies, and apply it again.`);
     case 'helm-3':
-      return keepHelmValue(fleet);
+      return {
+        text: [
+          'Put `replicas` back to its value in the last deployed release, and upgrade again, without --force.',
+        ],
+        commands: release ? [helm('history', release.name, ...inNamespace(release.namespace))] : [],
+        after: ['Never change or remove it after that: Helm 3 writes whatever differs between releases.'],
+      };
     case 'argo-cd':
-      return [
-        say(
-          'In the Argo CD Application, add `ignoreDifferences` for group agones.dev, kind Fleet,',
-          'with the JSON pointer /spec/replicas.',
-        ),
-        say(
-          'Also add the sync option `RespectIgnoreDifferences=true`, or every sync still writes it.',
-          'A server-side diff still sends the count, so with that, only keeping the count works.',
-        ),
-      ];
+      return say(
+        'In the Argo CD Application, add `ignoreDifferences` for group agones.dev, kind Fleet, /spec/replicas,',
+        'and the sync option `RespectIgnoreDifferences=true`. With a server-side diff, only keeping the count works.',
+      );
     case 'operator':
-      return [
-        say(
-          `Stop "${name}" from setting \`replicas\`: leave it out of what it applies or patches.`,
-          'If it replaces the whole Fleet, it must keep the live count, since no count means 0.',
-        ),
-      ];
+      return say(
+        `Stop "${clip(name, 128)}" from setting \`replicas\`: leave it out of what it applies or patches.`,
+        'If it replaces the whole Fleet, it must keep the live count, since no count means 0.',
+      );
   }
 }
 
-/** Not `set-last-applied` on the new manifest: the next apply would then skip all that it removes. */
-function forgetAppliedCount({ name, namespace, hasLastApplied }: Fleet): Step[] {
-  if (!hasLastApplied) return [];
-  const where = inNamespace(namespace);
-  const patch = JSON.stringify({ spec: { replicas: null } });
-  return [
-    {
-      text: ['Make kubectl forget that it applied `replicas`, or leaving that out would write 0:'],
-      commands: [
-        pipe(
-          kubectl('apply', 'view-last-applied', qualified(fleets.resource), name, ...where, '-o', 'json'),
-          kubectl('patch', '--local', '-f', '-', '--type=merge', '-p', patch, '-o', 'json'),
-          kubectl('apply', 'set-last-applied', ...where, '-f', '-'),
-        ),
-      ],
-    },
-  ];
-}
-
-function handOver(writer: Writer, { name, namespace }: Fleet): Step[] {
-  if (!writer.onlyOwner) return [];
-  const head = JSON.stringify({
-    apiVersion: 'agones.dev/v1',
-    kind: 'Fleet',
-    metadata: { name, namespace },
-  }).slice(0, -1);
-  const template = `${head},"spec":{"replicas":{{or .spec.replicas 0}} }}`;
-  return [
-    {
-      text: [
-        'This writer is the only owner of `replicas`, so just leaving it out would write 0.',
-        'First apply the live count under another field manager:',
-      ],
-      commands: [
-        pipe(
-          kubectl(
-            'get',
-            qualified(fleets.resource),
-            name,
-            ...inNamespace(namespace),
-            `-o=go-template=${template}`,
-          ),
-          kubectl('apply', '--server-side', `--field-manager=${HANDOVER_MANAGER}`, '-f', '-'),
-        ),
-      ],
-    },
-  ];
-}
-
-function keepHelmValue({ release }: Fleet): Step[] {
-  return [
-    {
-      text: [
-        'Put `replicas` back to its value in the last deployed release, and upgrade again, without --force.',
-        ...(release ? ['This shows which revision that is:'] : []),
-      ],
-      commands: release ? [helm('history', release.name, ...inNamespace(release.namespace))] : [],
-    },
-    say(
-      'Never change it again: Helm 3 patches only what differs between releases.',
-      'Removing it writes 0, and `lookup` breaks `helm rollback`.',
-    ),
-  ];
-}
-
-/** A rollback's request looks just like an upgrade's. */
-export function afterRollback({ kind, name }: Writer, count: number): Step[] {
-  if (!isHelm(name)) return [];
-  return [
-    say(
-      'If this was a rollback, also that of --atomic, the count is in a stored revision, which cannot be edited.',
-      ...(kind === 'helm-3'
-        ? [
-            'Keep the count, or set the override below. Helm 3 takes the denied rollback for done, so first roll',
-            'back to the revision just before it in `helm history`, and then to the one that you want.',
-          ]
-        : ['Keep the count, or set the override below, and roll back again with --force-conflicts.']),
-      `Under the override no match ends, but the Fleet has ${counted(count, 'replica')} until the autoscaler's next sync.`,
-    ),
-  ];
+/** Makes Kubernetes forget that this writer applied the count. It needs no guard. */
+export function letGo(
+  { kind, name }: Writer,
+  fleet: Fleet & { managedFields: ManagedFields[]; lastApplied?: number },
+): Step[] {
+  const text = ['Make Kubernetes forget that it applied `replicas`, or leaving that out would write 0:'];
+  if (kind === 'client-side-apply' && fleet.lastApplied !== undefined) {
+    // Not `set-last-applied` on the new manifest: the next apply would then skip all that it removes.
+    const where = inNamespace(fleet.namespace);
+    const forget = pipe(
+      kubectl('apply', 'view-last-applied', 'fleets', fleet.name, ...where, '-o', 'json'),
+      kubectl(
+        'patch',
+        '--local',
+        '-f',
+        '-',
+        '--type=merge',
+        '-p',
+        '{"spec":{"replicas":null}}',
+        '-o',
+        'json',
+      ),
+      kubectl('apply', 'set-last-applied', ...where, '-f', '-'),
+    );
+    return [{ text, commands: [forget] }];
+  }
+  const [owner, another] = replicaOwners(fleet.managedFields);
+  if (kind !== 'server-side-apply' || owner?.manager !== name || another) return [];
+  // With the test, a late paste cannot change another manager's entry.
+  const entry = `/metadata/managedFields/${fleet.managedFields.indexOf(owner)}`;
+  const forget = patchPaths(one(fleets, fleet), [
+    { op: 'test', path: `${entry}/manager`, value: name },
+    { op: 'remove', path: `${entry}/fieldsV1/f:spec/f:replicas` },
+  ]);
+  return [{ text, commands: [forget] }];
 }

@@ -4,7 +4,6 @@ import { ALLOW_REPLICA_WRITES, EVENT_WRITER_KIND, EVENT_WRITER_NAME } from '../.
 import { clip } from '../../output/text.js';
 import { allow, overridden, unchecked, type Verdict } from '../rule.js';
 import type { FleetFacts } from './facts.js';
-import { keepStep } from '../../plan/autoscalers/writer-fixes.js';
 import { denialMessage } from './message.js';
 import type { ReplicaWrite } from './write.js';
 
@@ -61,11 +60,7 @@ function decide({ from, to, writer, viaScale }: ReplicaWrite, facts: FleetFacts)
       'agones-guard would deny this write in enforce mode',
       `${short} owns replicas, and will undo this within ${syncSeconds}s`,
     ],
-    denial: denialMessage(
-      { fleet, autoscaler, others, from, to },
-      writer,
-      viaScale ? [] : [keepStep(fleet, writer.kind)],
-    ),
+    denial: denialMessage({ fleet, autoscaler, others, from, to }, writer, viaScale),
     event: {
       advice:
         writer.kind === 'by-hand'

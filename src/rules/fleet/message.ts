@@ -1,49 +1,73 @@
 import type { Autoscaler } from '../../agones/autoscalers.js';
 import { fleets } from '../../agones/fleets.js';
+import { isPodAutoscaler, type Writer } from '../../agones/replica-writers.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
+import { ALLOW_REPLICA_WRITES, KEEP_REPLICAS } from '../../names.js';
+import { fits, NOTHING_CHANGED, say, type Message, type Step } from '../../output/message.js';
+import { clip, fitted } from '../../output/text.js';
+import {
+  changeCount,
+  changePolicy,
+  mayHoldStill,
+  type CountChange,
+} from '../../plan/autoscalers/change-count.js';
+import { keepStep, writerFix } from '../../plan/autoscalers/writer-fixes.js';
 import { setOverride } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
-import { ALLOW_REPLICA_WRITES, KEEP_REPLICAS } from '../../names.js';
-import { say, type Message, type Step } from '../../output/message.js';
-import { clip, fitted } from '../../output/text.js';
 import { overrideMistake } from '../override.js';
-import { changeCount, wakeSteps, type CountChange } from '../../plan/autoscalers/change-count.js';
-import { isPodAutoscaler, type Writer } from '../../agones/replica-writers.js';
-import { afterRollback, keepStep, writerFix } from '../../plan/autoscalers/writer-fixes.js';
 import type { LoggedDenial } from '../rule.js';
 
-export function denialMessage(change: CountChange, writer: Writer, keep: Step[]): Message {
+/** A rollback's request looks just like an upgrade's. */
+const AFTER_ROLLBACK =
+  'Helm 3 takes a denied rollback for done, so after one, first roll back to the revision just before it.';
+
+export function denialMessage(change: CountChange, writer: Writer, viaScale: boolean): Message {
   const { fleet, autoscaler, others, from, to } = change;
-  return {
-    problem: [
-      `FleetAutoscaler ${autoscaler.name} owns the replicas of Fleet ${fleet.namespace}/${fleet.name}.`,
-      `This write changes them from ${from} to ${to}. The autoscaler syncs every ${autoscaler.syncSeconds}s, and would undo it.`,
-      `Its policy is ${describePolicy(autoscaler)}.`,
-      ...(others.length > 0
-        ? [`The Fleet is also named by ${fitted(namesOf(others), 60)}. Keep only one autoscaler.`]
-        : []),
-      ...overrideMistake(ALLOW_REPLICA_WRITES, fleet.replicaOverride),
+  const refused = `FleetAutoscaler ${autoscaler.name} owns the replicas of Fleet ${fleet.namespace}/${fleet.name}, and would undo this change from ${from} to ${to}.`;
+  const detail =
+    others.length > 0
+      ? `The Fleet is also named by ${fitted(namesOf(others), 60)}. Keep only one autoscaler.`
+      : `It syncs every ${autoscaler.syncSeconds}s, and its policy is ${describePolicy(autoscaler)}.`;
+  const override: Step = {
+    text: ["To write it anyway, which lasts only until the autoscaler's next sync, set the override:"],
+    commands: [setOverride(one(fleets, fleet), ALLOW_REPLICA_WRITES)],
+    after: [
+      [
+        'Then run your command again. The override stays until you remove it.',
+        ...overrideMistake(ALLOW_REPLICA_WRITES, fleet.replicaOverride),
+      ].join(' '),
     ],
-    lead:
-      writer.kind === 'by-hand' || keep.length === 0
-        ? 'Do this instead.'
-        : 'Do this instead. Step 1 is enough; the rest fix the writer itself.',
-    steps:
-      writer.kind === 'by-hand'
-        ? changeCount(change)
-        : [
-            ...keep,
-            ...writerFix(writer, fleet, autoscaler),
-            ...afterRollback(writer, to),
-            ...wakeSteps(change),
-          ],
-    override: {
-      text: [
-        'To write it anyway, set the override and retry. The autoscaler still undoes the count,',
-        'and the override stays until you remove it:',
-      ],
-      commands: [setOverride(one(fleets, fleet), ALLOW_REPLICA_WRITES)],
-    },
+  };
+  const { lead, steps, further = [] } = wayOut(change, writer, viaScale);
+  const least: Message = { problem: [refused], outcome: say(NOTHING_CHANGED), lead, steps };
+  const full = { ...least, problem: [refused, detail], override };
+  // The fix always stays. What only adds to it gives way.
+  return [{ ...full, steps: [...steps, ...further] }, full, { ...least, override }].find(fits) ?? least;
+}
+
+function wayOut(
+  change: CountChange,
+  writer: Writer,
+  viaScale: boolean,
+): { lead?: string; steps: Step[]; further?: Step[] } {
+  const { fleet, autoscaler, others, from, to } = change;
+  if (writer.kind === 'by-hand') {
+    const lasting = changePolicy(autoscaler, 'For a lasting change, on');
+    return { steps: changeCount(change), further: to > 0 && autoscaler.policy.type !== 'Buffer' ? [lasting] : [] };
+  }
+  // Keeping the count would leave such a Fleet at 0.
+  if (from === 0 && mayHoldStill([autoscaler, ...others]))
+    return {
+      lead: 'Its policy may never scale up from 0, so do that by hand once, and then deploy again.',
+      steps: changeCount(change),
+    };
+
+  const fix = writerFix(writer, fleet, autoscaler);
+  if (viaScale) return { steps: [fix] };
+  const keep = keepStep(fleet, writer.kind);
+  return {
+    lead: 'Step 1 is enough. After it, step 2 fixes the writer itself.',
+    steps: [writer.kind === 'helm-3' ? { ...keep, after: [AFTER_ROLLBACK] } : keep, fix],
   };
 }
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { keepChoiceIn, parseFleet, type Fleet } from '../../agones/fleets.js';
-import { LAST_APPLIED, stringAt } from '../../kubernetes/client/metadata.js';
+import { stringAt } from '../../kubernetes/client/metadata.js';
 import { DRAINED_FROM } from '../../names.js';
 import { metadata, objectIn, userOf, withName, type AdmissionRequest } from '../request.js';
 import type { ObjectRef } from '../rule.js';
@@ -30,13 +30,11 @@ export function parseWrite(request: AdmissionRequest): { object: ObjectRef; subj
   const after = objectIn(request, 'object', scalable);
   const fleet = parseFleet({ metadata: withName(request, after.metadata) });
   fleet.deleting ||= Boolean(before.metadata.deletionTimestamp);
-  fleet.hasLastApplied = stringAt(before.metadata.annotations, LAST_APPLIED) !== undefined;
   const [user, viaScale] = [userOf(request), request.subResource === 'scale'];
   const writer = identifyWriter({
     user,
     viaScale,
     fieldManager: request.options?.fieldManager,
-    before: before.metadata.managedFields ?? [],
     after: after.metadata.managedFields ?? [],
   });
   const { name, namespace } = fleet;

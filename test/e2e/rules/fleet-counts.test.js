@@ -1,13 +1,16 @@
 // Someone who wants a certain count gets it, loses no setting, and can give the Fleet back to its autoscaler.
 import { createServer } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
+import { FaultProxy } from '../../sandbox/fault-proxy.js';
 import { pathOf } from '../../sandbox/http.js';
 import { startSandbox } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import { listenOnLoopback } from '../../sandbox/ports.js';
 import { eventually } from '../../sandbox/processes.js';
-import { denied, fleetPath } from '../../support/cluster.js';
+import { denied, diagnose, fleetPath } from '../../support/cluster.js';
 import { parseSteps, runSteps } from '../../support/follow.js';
+import { clears } from '../../support/repairs.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install();
@@ -32,6 +35,45 @@ async function runUntil(step, name, count) {
     return spec.replicas === count && status.replicas === count;
   });
 }
+
+t.test('fleet-full: the raise gives players a server, and can be undone', async (t) => {
+  const buffer = { type: 'Buffer', buffer: { bufferSize: 1, minReplicas: 1, maxReplicas: 1 } };
+  for (const [name, policy] of [
+    ['full', buffer],
+    ['full-chain', { type: 'Chain', chain: [{ id: 'usual', ...buffer }] }],
+  ]) {
+    await autoscaled(name, policy, 1);
+    const match = await agones.allocate('games', name);
+    const { steps } = await clears(t, plane, 'fleet-full', { upTo: 1, players: false });
+    await eventually('one is Ready', async () => (await api.get(fleetPath('games', name))).status.readyReplicas > 0);
+    await runSteps(plane, [steps[1]]);
+    t.has((await scaler(name)).spec.policy, policy);
+    t.ok(make.isMatch(await api.get(match)));
+    await agones.endMatch(match);
+  }
+});
+
+t.test('autoscalers-overlap keeps the first autoscaler', async (t) => {
+  await api.create(make.autoscaler('games', 'full', {}, 'second'));
+  t.match((await clears(t, plane, 'autoscalers-overlap')).cause, 'full-scaler and second');
+  t.ok(await scaler('full'));
+});
+
+t.test('autoscaler-failing names an autoscaler with no Fleet, unless it goes a moment later', async (t) => {
+  for (const name of ['renamed', 'leaving']) await api.create(make.autoscaler('games', name));
+  const proxy = await FaultProxy.start(plane);
+  t.teardown(() => proxy.stop());
+  proxy.requests = [];
+  const kubeconfig = plane.writeKubeconfig('seen', { token: plane.token }, proxy.url);
+  const report = diagnose(plane, `--kubeconfig ${kubeconfig}`);
+  await eventually('doctor has read them', () => proxy.requests.some((line) => line.includes('/fleetautoscalers')));
+  await sleep(300);
+  await api.delete(pathOf(make.autoscaler('games', 'leaving')));
+  const named = (await report).findings.filter(({ id }) => id === 'autoscaler-failing');
+  t.same(named.map(({ object }) => object), ['FleetAutoscaler/games/renamed-scaler']);
+
+  t.match((await clears(t, plane, 'autoscaler-failing')).cause, 'names Fleet renamed, which does not exist');
+});
 
 t.test('a higher count raises the floor, and the first bounds are remembered', async (t) => {
   const first = { bufferSize: 2, minReplicas: 3, maxReplicas: 20 };
@@ -65,7 +107,7 @@ t.test('an autoscaler that is deployed from elsewhere says where to change it', 
   const [raise, restore] = await stepsFor('charted', 3);
   t.match(
     raise.text,
-    /next deploy undoes this patch.*\s+so change minReplicas in spec.policy.buffer in Helm release scalers/,
+    /kubectl patch .*\s+The next deploy undoes this patch.* so change minReplicas in spec.policy.buffer in Helm release scalers/,
   );
 
   await runUntil(raise, 'charted', 3);

@@ -4,8 +4,9 @@ import t from 'tap';
 import { commandsIn, startSandbox, stepsIn } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import { eventually } from '../../sandbox/processes.js';
-import { denied, fleetPath } from '../../support/cluster.js';
+import { denied, diagnose, fleetPath } from '../../support/cluster.js';
 import { parseSteps, repair, runSteps } from '../../support/follow.js';
+import { clears } from '../../support/repairs.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install();
@@ -17,8 +18,15 @@ const file = (name, replicas) => plane.write(`${name}.json`, make.fleet('games',
 const untilCount = (name, count) =>
   eventually(`${name} has ${count} replicas`, async () => (await countOf(name)) === count);
 
-/** The steps after the offer to keep the count, which keep-replicas.test.js takes. */
-const fixWriter = (denial) => runSteps(plane, parseSteps(denial).slice(1));
+const DROP_KEEP = '--namespace games agones-guard/keep-replicas-';
+
+/** Follows a denial: the count is kept while `deploy` leaves it out. After that, the guard need not keep it. */
+async function fixWriter(denial, name, deploy) {
+  await runSteps(plane, parseSteps(denial));
+  await plane.must(deploy);
+  await plane.must(`kubectl annotate fleet ${name} ${DROP_KEEP}`);
+  await plane.must(deploy);
+}
 
 async function autoscale(name, buffer) {
   await api.create(make.autoscaler('games', name, buffer));
@@ -62,6 +70,34 @@ t.test('an operator that keeps applying replicas: 0', async (t) => {
     [],
     "the autoscaler's own writes all pass",
   );
+});
+
+// Keeping the count is undone on the way, so that it is each writer's own fix that clears its finding.
+for (const [name, flags, evidence, asked] of [
+  ['ci', '', 'the last-applied annotation', /^Remove `replicas`/],
+  ['flux', '--server-side', 'managedFields', /^Leave `replicas` out/],
+]) {
+  t.test(`doctor finds an applier in ${evidence}, and its own fix works`, async (t) => {
+    const apply = (replicas) => plane.must(`kubectl apply ${flags} --field-manager=${name} -f ${file(name, replicas)}`);
+    await apply(2);
+    await autoscale(name);
+    const leaveOut = async () => {
+      await plane.must(`kubectl annotate fleet ${name} ${DROP_KEEP}`);
+      await apply();
+    };
+    const only = `--namespace games --fleet ${name}`;
+    const options = { byHand: [[asked, leaveOut]], flags: only, players: false };
+    const { cause } = await clears(t, plane, 'replicas-contested', options);
+    t.match(cause, `"${name}" sets it too, as seen in ${evidence}`);
+    t.equal(await countOf(name), 2);
+  });
+}
+
+t.test("doctor finds an operator in the guard's Events", async (t) => {
+  const { cause } = await clears(t, plane, 'replicas-contested', { flags: '--namespace games --fleet fought' });
+  t.match(cause, /"operator" sets it too, as seen in the guard's Events/);
+  await plane.must(`kubectl annotate fleet fought ${DROP_KEEP}`);
+  t.notOk((await diagnose(plane)).of('replicas-contested'), 'the Events have gone too');
 });
 
 t.test('kubectl patch and kubectl edit get the way out of kubectl scale', async (t) => {
@@ -114,9 +150,7 @@ for (const [name, apply] of [
     t.match(await denied(plane, apply(file(name))), 'from 2 to 0', 'removing replicas alone writes 0');
 
     const denial = await denied(plane, apply(file(name, 1)));
-    await fixWriter(denial);
-    await fixWriter(denial);
-    await plane.must(apply(file(name)));
+    await fixWriter(denial, name, apply(file(name)));
     const { replicas, template } = (await live(name)).spec;
     t.same([replicas, template.spec.template.spec.nodeSelector], [2, undefined]);
   });
@@ -164,7 +198,6 @@ for (const [tool, command] of [
     await autoscale(tool);
     const denial = await denied(plane, command(tool, 1));
     t.match(denial, 'Leave `replicas` out');
-    t.notMatch(denial, 'only owner');
     await plane.must(command(tool));
     t.equal(await countOf(tool), 2);
   });
@@ -173,9 +206,8 @@ for (const [tool, command] of [
     const name = `${tool}-only`;
     await plane.must(command(name, 2));
     await autoscale(name);
-    t.match(await denied(plane, command(name)), /from 2 to 0[^]*only owner/, 'leaving it out alone writes 0');
-    await fixWriter(await denied(plane, command(name, 3)));
-    await plane.must(command(name));
+    t.match(await denied(plane, command(name)), 'from 2 to 0', 'leaving it out alone writes 0');
+    await fixWriter(await denied(plane, command(name, 3)), name, command(name));
     t.equal(await countOf(name), 2);
     await plane.apply(make.autoscaler('games', name, { minReplicas: 3 }), '--server-side --force-conflicts');
     await untilCount(name, 3);
@@ -210,9 +242,9 @@ for (const [helm, force, rollBack] of [
     await agones.allocate('games', name);
 
     const denial = await denied(plane, rollback(1));
-    t.match(denial, /stored revision, which cannot be edited.\s+Keep the count, or set the override below/);
-    t.equal(/first roll\s+back to the revision just before it/.test(denial), rollBack.length > 1);
-    const commands = [commandsIn(denial).at(-1), ...rollBack.map(rollback)];
+    t.equal(/first roll back to the revision just before it/.test(denial), rollBack.length > 1);
+    t.equal(/roll back with --force-conflicts/.test(denial), Boolean(force));
+    const commands = [stepsIn(denial)[0], ...rollBack.map(rollback)];
     await repair(plane, { steps: [{ text: '', commands }] });
     t.equal((await live(name)).spec.template.spec.template.spec.containers[0].image, 'good');
     await untilCount(name, 2);

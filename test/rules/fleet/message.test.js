@@ -1,5 +1,6 @@
 import t from 'tap';
-import { activeAutoscaler, admit, controller, withMetadata } from '../../support/offline/fake-cluster.js';
+import { activeAutoscaler, admit, controller, releasedBy, withMetadata } from '../../support/offline/fake-cluster.js';
+import * as make from '../../sandbox/objects.js';
 import { write } from '../../support/reviews.js';
 
 const denial = async (to, objects, fields) =>
@@ -15,20 +16,19 @@ t.test('the whole denial', async (t) => {
   const patch = 'kubectl patch fleetautoscalers arena-scaler --namespace games --type=merge -p';
   t.equal(
     await denial(1, [scaler]),
-    `FleetAutoscaler arena-scaler owns the replicas of Fleet games/arena.
-This write changes them from 4 to 1. The autoscaler syncs every 5s, and would undo it.
-Its policy is Buffer (bufferSize 4, minReplicas 4, maxReplicas 6).
+    `FleetAutoscaler arena-scaler owns the replicas of Fleet games/arena, and would undo this change from 4 to 1.
+It syncs every 5s, and its policy is Buffer (bufferSize 4, minReplicas 4, maxReplicas 6).
+Nothing was changed. If this was a slip, there is nothing to do.
 
-Do this instead.
-If you used --context, add the same to every kubectl (for helm: --kube-context).
+If you used --context, add it to each command.
 1. Set the autoscaler's ceiling. This caps the Fleet at 1 replica: allocations past that fail.
      ${patch} '{"metadata":{"annotations":{"agones-guard/changed-bounds":"minReplicas=4:1,maxReplicas=6:1,bufferSize=4:1"}},"spec":{"policy":{"buffer":{"minReplicas":1,"maxReplicas":1,"bufferSize":1}}}}'
 2. Later, restore the bounds that it had first:
      ${patch} '{"metadata":{"annotations":{"agones-guard/changed-bounds":null}},"spec":{"policy":{"buffer":{"minReplicas":4,"maxReplicas":6,"bufferSize":4}}}}'
 
-To write it anyway, set the override and retry. The autoscaler still undoes the count,
-and the override stays until you remove it:
-     kubectl annotate fleets arena --namespace games agones-guard/allow-replica-writes=true --overwrite`,
+To write it anyway, which lasts only until the autoscaler's next sync, set the override:
+     kubectl annotate fleets arena --namespace games agones-guard/allow-replica-writes=true --overwrite
+Then run your command again. The override stays until you remove it.`,
   );
 });
 
@@ -96,14 +96,15 @@ t.test('whoever deploys the autoscaler is named', async (t) => {
     [{ managedFields: [{ operation: 'Apply' }] }, 'its manifest'],
   ]) {
     const objects = [withMetadata(activeAutoscaler('games', 'arena'), metadata)];
-    t.match(await denial(3, objects), `change minReplicas in spec.policy.buffer in ${who} too`);
-    t.match(await denial(0, objects), `hold back ${who} meanwhile, or change spec.fleetName there`);
+    const caveat = `\n   The next deploy undoes this patch or conflicts with it, so change`;
+    t.match(await denial(3, objects), `}}}}'${caveat} minReplicas in spec.policy.buffer in ${who} too.\n2. `);
+    t.match(await denial(0, objects), `--replicas=0${caveat} spec.fleetName in ${who} too.\n2. `);
   }
 });
 
 t.test('a write of 0 pauses every autoscaler, and deletes none', async (t) => {
   const objects = ['a', 'b'].map((name) => activeAutoscaler('games', 'arena', { name }));
-  t.match(await denial(0, objects), /also named by b[^]*patch fleetautoscalers\S+ a b .*"arena.paused"/);
+  t.match(await denial(0, objects), /also named by b[^]*patch fleetautoscalers a b .*"arena.paused"/);
   for (const fieldManager of [undefined, 'helm', 'kubectl-client-side-apply'])
     t.notMatch(await denial(0, objects, { options: { fieldManager } }), 'kubectl delete');
 });
@@ -120,4 +121,41 @@ t.test('Argo CD needs both settings', async (t) => {
     options: { fieldManager: 'argocd-controller' },
   });
   t.match(text, /ignoreDifferences[^]*\/spec\/replicas[^]*RespectIgnoreDifferences=true/);
+});
+
+t.test('a Schedule that has ended is dropped first, and the next denial has the rest', async (t) => {
+  const chain = [{ id: 'launch', ...make.schedule(-2, -1) }, make.autoscaler().spec.policy];
+  t.match(
+    await denial(5, [withPolicy({ type: 'Chain', chain })]),
+    /\n1\. Agones refuses.*\n.*drops "launch".*\n +kubectl patch .*\n +Then run your command again, for the remaining/,
+  );
+});
+
+t.test('every writer, policy and count keeps to 14 lines and to plain commands', async (t) => {
+  const release = releasedBy('game', 'games');
+  const webhook = { type: 'Webhook' };
+  const policies = [
+    make.autoscaler().spec.policy,
+    webhook,
+    { type: 'Chain', chain: [make.schedule(-1, 1), webhook] },
+    { type: 'Chain', chain: [make.schedule(-2, -1), webhook] },
+  ];
+  const writers = ['', 'kubectl-replace', 'kubectl-client-side-apply', 'helm', 'flux', 'argocd-controller', 'bot'];
+  const metadata = {
+    annotations: { ...release, 'agones-guard/allow-replica-writes': 'yes' },
+    managedFields: [{ manager: 'flux', operation: 'Apply' }],
+  };
+  const faults = [];
+  for (const policy of policies)
+    for (const names of [['a'], ['a', 'b']])
+      for (const fieldManager of writers)
+        for (const [from, to] of [[0, 3], [4, 0], [4, 9]]) {
+          const scalers = names.map((name) => withMetadata(withPolicy(policy), { name, annotations: release }));
+          const review = write('games', 'arena', from, to, { metadata, options: { fieldManager } });
+          const { message } = await admit(review, [...scalers, ...controller('m')]);
+          const commands = message.match(/^ {5}(kubectl|helm) .*/gm).map((line) => line.trim());
+          const isPlain = (line) => !line.includes(' | ') && (line.length <= 130 || line.startsWith('kubectl patch'));
+          if (message.split('\n').length > 14 || !commands.every(isPlain)) faults.push(message);
+        }
+  t.same(faults, []);
 });

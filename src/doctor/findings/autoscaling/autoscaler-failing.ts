@@ -1,8 +1,9 @@
 // An autoscaler that cannot scale leaves its Fleet at whatever size it had, until the Ready servers run out.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { autoscalers, isPaused, type Autoscaler } from '../../../agones/autoscalers.js';
-import { fleetKey } from '../../../agones/fleets.js';
+import { fleetKey, fleets } from '../../../agones/fleets.js';
 import { isScheduled } from '../../../agones/policies.js';
-import type { Kind } from '../../../kubernetes/client/kind.js';
+import { metadataOf, type Kind } from '../../../kubernetes/client/kind.js';
 import { remove } from '../../../plan/kubectl/commands.js';
 import { one } from '../../../plan/kubectl/target.js';
 import { latestFirst, warnings, type Warning } from '../../../kubernetes/kinds/warnings.js';
@@ -20,57 +21,74 @@ const failures: Kind<Warning> = {
 /** Agones reports a Schedule outside its window as an error too. */
 const CLOSED = 'inactive schedule';
 
+/** A Fleet and its autoscaler come and go one after the other, and are not read at one instant. */
+const SETTLE_MS = 3000;
+
 export const autoscalerFailing: Diagnosis = {
   id: 'autoscaler-failing',
   async find(run) {
     const [all, known] = await Promise.all([run.autoscalers(), run.fleets()]);
-    const keys = new Set(known.map(({ namespace, name }) => fleetKey(namespace, name)));
+    const byKey = new Map(known.map((fleet) => [fleetKey(fleet.namespace, fleet.name), fleet]));
     return flatEach(all, async (autoscaler) => {
-      const { name, namespace, fleet, active } = autoscaler;
-      if (isPaused(fleet) && !keys.has(fleetKey(namespace, fleet))) {
-        run.note(
-          `FleetAutoscaler ${namespace}/${name} is paused, so its Fleet does not follow demand.`,
-          'paused',
-        );
-        return [];
-      }
-      if (!keys.has(fleetKey(namespace, fleet))) return [noFleet(autoscaler)];
-      return active ? [] : inactive(run, autoscaler);
+      const { name, namespace, active, deleting } = autoscaler;
+      const fleet = byKey.get(fleetKey(namespace, autoscaler.fleet));
+      if (deleting || fleet?.deleting) return [];
+      if (fleet) return active ? [] : inactive(run, autoscaler);
+      if (!isPaused(autoscaler.fleet)) return noFleet(run, autoscaler);
+      run.note(
+        `FleetAutoscaler ${namespace}/${name} is paused, so its Fleet does not follow demand.`,
+        'paused',
+      );
+      return [];
     });
   },
 };
 
-const noFleet = (autoscaler: Autoscaler): Found => ({
-  severity: 'warning',
-  alike: 'no-fleet',
-  object: objectOf('FleetAutoscaler', autoscaler),
-  cause: `It names Fleet ${autoscaler.fleet}, which does not exist in its namespace.`,
-  steps: [
-    say('If the Fleet was renamed, put its new name in spec.fleetName, and stop here.'),
+async function noFleet(run: DoctorRun, autoscaler: Autoscaler): Promise<Found[]> {
+  const stillAlone = await run.once(noFleet, '', async () => {
+    await sleep(SETTLE_MS);
+    const [all, known] = await Promise.all([
+      run.live.all(autoscalers, run.deadline, run.scope),
+      run.live.all(metadataOf(fleets), run.deadline, run.scope),
+    ]);
+    const keys = new Set(known.map(({ namespace, name }) => fleetKey(namespace, name)));
+    const alone = all.filter(
+      ({ namespace, fleet, deleting }) => !deleting && !keys.has(fleetKey(namespace, fleet)),
+    );
+    return new Set(alone.map(identityOf));
+  });
+  if (!stillAlone.has(identityOf(autoscaler))) return [];
+  return [
     {
-      text: ['Otherwise delete the autoscaler, with its settings:'],
-      commands: remove(one(autoscalers, autoscaler)),
+      severity: 'warning',
+      alike: 'no-fleet',
+      object: objectOf('FleetAutoscaler', autoscaler),
+      cause: `It names Fleet ${autoscaler.fleet}, which does not exist in its namespace.`,
+      steps: [
+        say('If the Fleet was renamed, put its new name in spec.fleetName, and stop here.'),
+        {
+          text: ['Otherwise delete the autoscaler, with its settings:'],
+          commands: remove(one(autoscalers, autoscaler)),
+        },
+      ],
     },
-  ],
-});
+  ];
+}
+
+const identityOf = ({ namespace, name, uid }: Autoscaler): string => [namespace, name, uid].join();
 
 async function inactive(run: DoctorRun, autoscaler: Autoscaler): Promise<Found[]> {
-  const { name, namespace, policy, calls } = autoscaler;
+  const { name, namespace, policy, calls, created } = autoscaler;
   const [latest] = (await run.inScope(failures))
-    .filter((event) => event.namespace === namespace && event.object === name)
+    // An earlier autoscaler of this name may have left Events.
+    .filter((event) => event.namespace === namespace && event.object === name && event.at >= created)
     .sort(latestFirst);
-  if (!latest && !isScheduled(policy))
-    run.note(
-      `FleetAutoscaler ${namespace}/${name} is not scaling, and no Event says why yet.`,
-      'not-scaling',
-    );
-  // Of a Chain's errors, the Event has only the last.
-  if (latest?.message.includes(CLOSED) && !isScheduled(policy))
-    run.note(
-      `FleetAutoscaler ${namespace}/${name} is not scaling: its Chain fails before a closed Schedule.`,
-      'chain-fails',
-    );
-  if (!latest || latest.message.includes(CLOSED)) return [];
+  if (!latest || latest.message.includes(CLOSED)) {
+    // Of a Chain's errors, the Event has only the last.
+    const why = latest ? ': its Chain fails before a closed Schedule' : ', and no Event says why yet';
+    if (!isScheduled(policy)) run.note(`FleetAutoscaler ${namespace}/${name} is not scaling${why}.`, why);
+    return [];
+  }
 
   const backends = await Promise.all(calls.map((service) => backendOf(run, service)));
   const down = backends.filter(({ state }) => state === 'down' || state === 'gone').flatMap(restore);

@@ -11,7 +11,7 @@ import { groupBy, type Diagnosis, type Found } from '../../run.js';
 export const autoscalersOverlap: Diagnosis = {
   id: 'autoscalers-overlap',
   async find(run) {
-    const all = (await run.autoscalers()).filter(({ fleet }) => !isPaused(fleet));
+    const all = (await run.autoscalers()).filter(({ fleet, deleting }) => !deleting && !isPaused(fleet));
     return [...groupBy(all, ({ namespace, fleet }) => fleetKey(namespace, fleet))].flatMap(
       ([fleet, group]): Found[] => {
         const meeting = (how: Overlap): Autoscaler[] =>

@@ -43,7 +43,6 @@ function check(run: DoctorRun, { fleet, servers, autoscalers: [autoscaler] }: Fl
       ? `Only ${counted(room, 'place')} on running servers ${room === 1 ? 'is' : 'are'} left`
       : 'Allocations fail until a match ends';
   const { type, buffer } = autoscaler.policy;
-  const change = { fleet, autoscaler, others: [], from: fleet.replicas, to: matches + 1 };
   return [
     {
       severity: room > 0 ? 'warning' : 'error',
@@ -52,7 +51,9 @@ function check(run: DoctorRun, { fleet, servers, autoscalers: [autoscaler] }: Fl
         `Nothing is Ready: it has ${describeMatches(matches)}, and FleetAutoscaler ${autoscaler.name} is at its ` +
         `${capacity ? 'maxCapacity' : 'maxReplicas'} of ${value}. ${effect}.`,
       steps:
-        type === 'Buffer' && buffer ? changeBounds(change, buffer) : raise(autoscaler, ceiling, perServer),
+        type === 'Buffer' && buffer
+          ? changeBounds(autoscaler, buffer, matches + 1)
+          : raise(autoscaler, ceiling, perServer),
       alike: 'full',
     },
   ];
@@ -69,14 +70,14 @@ function raise(autoscaler: Autoscaler, { value, path }: Ceiling, perServer: numb
   return [
     ...dropEndedSteps(autoscaler),
     {
-      text: [
-        `Raise the ceiling from ${value} to ${raised}. If a deploy tool applies this autoscaler, change it there too:`,
-      ],
+      text: [`Raise the ceiling from ${value} to ${raised}:`],
       commands: [set(value, raised)],
+      after: ['If a deploy tool applies this autoscaler, change it there too.'],
     },
     {
-      text: [...nextEndNotes(autoscaler), 'Later, restore the ceiling that it had:'],
+      text: ['Later, restore the ceiling that it had:'],
       commands: [set(raised, value)],
+      after: nextEndNotes(autoscaler),
     },
   ];
 }

@@ -5,31 +5,30 @@ import { fleetKey, type Fleet } from '../../../agones/fleets.js';
 import { isScheduled, windowsOf } from '../../../agones/policies.js';
 import type { RawObject } from '../../../kubernetes/client/kind.js';
 import { RESOURCES } from '../../../kubernetes/client/resources.js';
-import { isUnread, seenIn } from '../../../kubernetes/client/unread.js';
+import { isUnread } from '../../../kubernetes/client/unread.js';
 import { ignoredCounts } from '../../../kubernetes/deploy-tools/argo-cd.js';
 import { readOwner } from '../../../kubernetes/deploy-tools/gitops.js';
 import { describeOwner } from '../../../kubernetes/deploy-tools/ownership.js';
 import { remove } from '../../../plan/kubectl/commands.js';
 import { named } from '../../../plan/kubectl/target.js';
-import { HANDOVER_MANAGER } from '../../../names.js';
+import type { Step } from '../../../output/message.js';
 import { clip, counted, listed } from '../../../output/text.js';
 import {
   isHelm,
-  isOnlyOwner,
   isPodAutoscaler,
   renamedClientSideApplier,
   replicaOwners,
   WRITER_KINDS,
   type Writer,
 } from '../../../agones/replica-writers.js';
-import { keepStep, writerFix } from '../../../plan/autoscalers/writer-fixes.js';
+import { keepStep, letGo, writerFix } from '../../../plan/autoscalers/writer-fixes.js';
 import { writeEvents, type WriteEvent } from '../../../kubernetes/guard/write-events.js';
 import { flatEach, groupBy, prefaced, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { recordOf } from '../../evidence/releases.js';
 import type { FleetDetail } from '../../evidence/fleets.js';
 import { settingsOf } from '../../evidence/guard.js';
 
-interface Clue extends Pick<Writer, 'kind' | 'name'> {
+interface Clue extends Writer {
   evidence: string;
   events?: WriteEvent[];
 }
@@ -43,12 +42,7 @@ export const replicasContested: Diagnosis = {
         active || windowsOf(policy).some(({ end }) => isScheduled(policy) && end > Date.now()),
     );
     if (inForce.length === 0) return [];
-    const [all, events, settings] = await Promise.all([
-      run.fleets(),
-      run.inScope(writeEvents),
-      run.detail('whether the guard keeps every count', settingsOf(run)),
-    ]);
-    const keepsAll = !isUnread(settings) && settings?.['keep-replicas'] === 'true';
+    const [all, events] = await Promise.all([run.fleets(), run.inScope(writeEvents)]);
     const owners = groupBy(inForce.sort(activeFirst), ({ namespace, fleet }) => fleetKey(namespace, fleet));
     const byFleet = groupBy(events, ({ fleetUid = '' }) => fleetUid);
 
@@ -56,46 +50,54 @@ export const replicasContested: Diagnosis = {
       const [autoscaler] = owners.get(fleetKey(fleet.namespace, fleet.name)) ?? [];
       if (!autoscaler || fleet.deleting) return [];
       const denied = eventClues(byFleet.get(fleet.uid ?? '') ?? []);
+      const clues = fleet.keepsCount ? denied : await allClues(run, fleet, autoscaler, denied);
       // The count is never kept for a write through `scale`.
-      if (fleet.keepsCount ?? keepsAll)
-        return describe(
-          fleet,
-          autoscaler,
-          denied.filter(({ name }) => isPodAutoscaler(name)),
-        );
-      const stored = [...storedClues(fleet), ...(await helmClues(run, fleet, autoscaler))];
-      const ignored = stored.some(({ kind }) => kind === 'argo-cd') && (await argoIgnoresCount(run, fleet));
-      const clues = [...stored.filter(({ kind }) => !ignored || kind !== 'argo-cd'), ...denied];
-      if (!ignored) noteUnseen(run, fleet, clues);
-      return [...groupBy(clues, ({ name }) => name).values()].flatMap((same) =>
+      const unkept = clues.filter(({ name }) => isPodAutoscaler(name));
+      const shown = clues.length > unkept.length && (await mayBeKept(run, fleet, clues)) ? unkept : clues;
+      return [...groupBy(shown, ({ name }) => name).values()].flatMap((same) =>
         describe(fleet, autoscaler, same),
       );
     });
   },
 };
 
+/** If the guard's setting cannot be read, the writers get a note and no finding. */
+async function mayBeKept(run: DoctorRun, fleet: Fleet, clues: Clue[]): Promise<boolean> {
+  if (fleet.keepsCount !== undefined) return fleet.keepsCount;
+  const settings = await run.once(mayBeKept, '', () => run.partOf(replicasContested, settingsOf(run)));
+  if (!isUnread(settings)) return settings?.['keep-replicas'] === 'true';
+  run.note(
+    `"${clip(clues[0]?.name ?? '', 128)}" sets the replicas of autoscaled Fleet ${fleet.namespace}/${fleet.name}. That is harmless if the guard keeps every count, which could not be read.`,
+    'may-be-kept',
+  );
+  return true;
+}
+
+async function allClues(
+  run: DoctorRun,
+  fleet: FleetDetail,
+  autoscaler: Autoscaler,
+  denied: Clue[],
+): Promise<Clue[]> {
+  const stored = [...storedClues(fleet), ...(await helmClues(run, fleet, autoscaler))];
+  if (stored.some(({ kind }) => kind === 'argo-cd') && (await argoMayIgnoreCount(run, fleet)))
+    return [...stored.filter(({ kind }) => kind !== 'argo-cd'), ...denied];
+  noteUnseen(run, fleet, [...stored, ...denied]);
+  return [...stored, ...denied];
+}
+
 function storedClues({ managedFields, lastApplied, replicas, owner }: FleetDetail): Clue[] {
-  const owners = replicaOwners(managedFields).filter(({ manager }) => manager !== HANDOVER_MANAGER);
+  const owners = replicaOwners(managedFields);
   // To share the field, an applier must have sent the count that was already there.
   const [only] = owners.length === 1 ? owners : [];
   const { manager = '', operation } = only ?? {};
-  const appliers: Clue[] =
-    operation === 'Apply'
-      ? [
-          {
-            kind: manager.startsWith('argocd') ? 'argo-cd' : 'server-side-apply',
-            name: manager,
-            evidence: 'managedFields',
-          },
-        ]
-      : [];
-  const writer: Pick<Writer, 'kind' | 'name'> =
+  const kind = manager.startsWith('argocd') ? 'argo-cd' : 'server-side-apply';
+  const appliers: Clue[] = operation === 'Apply' ? [{ kind, name: manager, evidence: 'managedFields' }] : [];
+  const byKubectl = renamedClientSideApplier(managedFields) ?? 'kubectl-client-side-apply';
+  const writer: Writer =
     owner?.kind === 'Argo CD Application'
       ? { kind: 'argo-cd', name: 'argocd-controller' }
-      : {
-          kind: 'client-side-apply',
-          name: renamedClientSideApplier(managedFields) ?? 'kubectl-client-side-apply',
-        };
+      : { kind: 'client-side-apply', name: byKubectl };
   const repeats =
     lastApplied === replicas && owners.length > 0 && !owners.some((each) => each.manager === writer.name);
   // kubectl's server-side apply keeps the annotation up to date too, so it is then the same writer.
@@ -112,22 +114,17 @@ async function helmClues(run: DoctorRun, fleet: FleetDetail, { active }: Autosca
   const count = own?.spec?.replicas;
   if (typeof count !== 'number' || (active && count === fleet.replicas)) return [];
   const { manager = 'helm', operation } = managedFields.find((entry) => isHelm(entry.manager ?? '')) ?? {};
-  return [
-    {
-      kind: operation === 'Apply' ? 'server-side-apply' : 'helm-3',
-      name: manager,
-      evidence: `the manifest of Helm release ${release.name}`,
-    },
-  ];
+  const kind = operation === 'Apply' ? 'server-side-apply' : 'helm-3';
+  return [{ kind, name: manager, evidence: `the manifest of Helm release ${release.name}` }];
 }
 
-async function argoIgnoresCount(run: DoctorRun, { owner, name }: Fleet): Promise<boolean> {
+async function argoMayIgnoreCount(run: DoctorRun, { owner, name }: Fleet): Promise<boolean> {
   if (owner?.kind !== 'Argo CD Application') return false;
-  const read = run.once(argoIgnoresCount, owner.name, () =>
+  const read = run.once(argoMayIgnoreCount, owner.name, () =>
     readOwner(owner, run.live, run.deadline, ignoredCounts),
   );
   const found = await run.detail(`whether ${describeOwner(owner)} ignores replicas`, read);
-  return seenIn(found).some((names) => names.includes(name) || names.includes('*'));
+  return isUnread(found) || found.some((names) => names.includes(name) || names.includes('*'));
 }
 
 function noteUnseen(
@@ -136,7 +133,6 @@ function noteUnseen(
   clues: Clue[],
 ): void {
   const seen = (manager: string): boolean =>
-    manager === HANDOVER_MANAGER ||
     isHelm(manager) ||
     (manager === 'kubectl' && hasLastApplied) ||
     clues.some((clue) => clue.name === manager);
@@ -162,21 +158,14 @@ function eventClues(all: WriteEvent[]): Clue[] {
 }
 
 function describe(fleet: FleetDetail, autoscaler: Autoscaler, clues: Clue[]): Found[] {
-  const [first] = clues;
-  if (!first) return [];
-  const writer = {
-    kind: first.kind,
-    name: first.name,
-    onlyOwner: isOnlyOwner(first.name, fleet.managedFields),
+  const [writer] = clues;
+  if (!writer) return [];
+  const events = clues.flatMap((clue) => clue.events ?? []);
+  const clear: Step = {
+    text: ['Once it has stopped, clear the Events, which otherwise last an hour:'],
+    commands: remove(named(RESOURCES.events, events, fleet.namespace)),
   };
-  const clear = remove(
-    named(
-      RESOURCES.events,
-      clues.flatMap(({ events }) => events ?? []),
-      fleet.namespace,
-    ),
-  );
-  const fix = writerFix(writer, fleet, autoscaler);
+  const fix = [...letGo(writer, fleet), writerFix(writer, fleet, autoscaler)];
   const canKeep = writer.kind !== 'by-hand' && !isPodAutoscaler(writer.name);
   return [
     {
@@ -190,14 +179,7 @@ function describe(fleet: FleetDetail, autoscaler: Autoscaler, clues: Clue[]): Fo
         ...(canKeep
           ? [keepStep(fleet, writer.kind), ...prefaced('Or fix the writer itself, from here on.', fix)]
           : fix),
-        ...(clear.length > 0
-          ? [
-              {
-                text: ['Once it has stopped, clear the Events, which otherwise last an hour:'],
-                commands: clear,
-              },
-            ]
-          : []),
+        ...(events.length > 0 ? [clear] : []),
       ],
     },
   ];
