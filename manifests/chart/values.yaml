@@ -59,6 +59,16 @@ serviceMonitor:
   alerts: true
   labels: {}
 
+monitor:
+  enabled: false
+  resources:
+    requests:
+      cpu: 50m
+      memory: 160Mi
+    limits:
+      cpu: '1'
+      memory: 512Mi
+
 dashboard:
   enabled: false
 

@@ -1,7 +1,9 @@
 // Holds the dashboard's queries to what a running guard exposes.
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
+import { Registry } from 'prom-client';
 import t from 'tap';
+import { findingMetrics } from '../../dist/doctor/rendering/metrics.js';
 import { Metrics } from '../../dist/webhook/telemetry/metrics.js';
 import { CATALOGUE } from '../sandbox/programs/catalogue.js';
 import { CHART } from '../sandbox/guard.js';
@@ -26,24 +28,29 @@ async function exposed() {
     if (text.includes(`# TYPE ${name} counter`) && !labels.has(name)) labels.set(name, labelNames);
   return labels;
 }
-const series = await exposed();
+const registry = new Registry();
+findingMetrics(registry);
+const ofMonitor = new Map(registry.getMetricsAsArray().map(({ name, labelNames }) => [name, labelNames]));
+const series = new Map([...(await exposed()), ...ofMonitor]);
 const ADDED_BY_PROMETHEUS = ['job', 'instance'];
 const all = (text, pattern) => text.match(pattern) ?? [];
 const metricsIn = (expr) => all(expr, /\w+(?=\{)|\b(agones_guard|process|nodejs)_\w+/g);
 
 t.test('each query names a real metric, and only its labels', async (t) => {
-  for (const { expr, legendFormat = '' } of targets) {
+  for (const { expr, legendFormat = '', format } of targets) {
     const [metric, ...others] = metricsIn(expr);
     t.same([series.has(metric), others], [true, []], expr);
     const grouped = all(expr, /(?<=by \()[^)]+/g).flatMap((list) => list.split(/, */));
     const legend = all(legendFormat, /(?<=\{\{)\w+/g);
     const known = [...(series.get(metric) ?? []), ...ADDED_BY_PROMETHEUS];
     t.same([...grouped, ...legend].filter((label) => !known.includes(label)), [], 'known labels');
-    if (grouped.length > 0) t.same(legend, grouped.filter((label) => label !== 'le'), 'the legend');
-    t.same(all(expr, /\{.*?\}/g), ['{job=~"$job"}'], 'no rule or decision is picked by name');
+    if (grouped.length > 0 && format !== 'table') t.same(legend, grouped.filter((label) => label !== 'le'), 'the legend');
+    t.same(all(expr, /\{.*?\}/g), [`{job=~"$${ofMonitor.has(metric) ? 'monitor' : 'job'}"}`], 'no rule or decision is picked by name');
   }
-  const [, metric, label] = /^label_values\((\w+), (\w+)\)$/.exec(templating.list.find(({ name }) => name === 'job').query);
-  t.same([series.has(metric), label], [true, 'job']);
+  for (const { name, query } of templating.list.filter(({ type }) => type === 'query')) {
+    const [, metric, label] = /^label_values\((\w+), (\w+)\)$/.exec(query);
+    t.same([series.has(metric), ofMonitor.has(metric), label], [true, name === 'monitor', 'job']);
+  }
 });
 
 t.test("each of the guard's metrics has a panel", async (t) => {

@@ -14,7 +14,7 @@ export class Replica {
   /** `command` is what stands before the arguments. */
   static async start(args, { command = [process.execPath, CLI], env, cwd } = {}) {
     const replica = new Replica();
-    const local = ['--host=127.0.0.1', '--port=0', '--ops-port=0'];
+    const local = ['--host=127.0.0.1', ...(args[0] === 'monitor' ? [] : ['--port=0']), '--ops-port=0'];
     const child = start(command[0], [...command.slice(1), ...args, ...local], {
       env: { ...cleanEnv, ...env },
       cwd,

@@ -21,7 +21,7 @@ spec:
   {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
 {{- end }}
 {{- end }}
-{{- if (.Values.dashboard | default dict).enabled }}
+{{- if .Values.dashboard.enabled }}
 ---
 apiVersion: v1
 kind: ConfigMap
