@@ -1,5 +1,6 @@
 import { isUnread } from '../kubernetes/client/unread.js';
 import type { Report } from './rendering/findings.js';
+import { allocatorDown } from './findings/install/allocator-down.js';
 import { apiServiceUnavailable } from './findings/install/apiservice-unavailable.js';
 import { autoscalerFailing } from './findings/autoscaling/autoscaler-failing.js';
 import { autoscalersOverlap } from './findings/autoscaling/autoscalers-overlap.js';
@@ -32,6 +33,7 @@ export const DIAGNOSES = [
   controllerDown,
   webhookUnreachable,
   apiServiceUnavailable,
+  allocatorDown,
   releaseStuck,
   sdkAccountMissing,
   sdkTokenStale,

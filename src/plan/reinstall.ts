@@ -47,7 +47,7 @@ export function renderCertificate(namespace: string, rendering?: Rendering): Ste
 function rollBack(lead: string, { name, namespace, flux }: HelmRelease, rollback?: Command): Step {
   if (rollback)
     return {
-      text: [`${lead} apply the last deployed revision of Helm release ${name} again:`],
+      text: [`${lead} restore Helm release ${name} to its last deployed revision:`],
       commands: [rollback],
     };
   return {
@@ -60,12 +60,29 @@ function rollBack(lead: string, { name, namespace, flux }: HelmRelease, rollback
 
 /** How to bring back the parts of an install that have been deleted. */
 export function reapply({ release, owner }: Deployer, lead: string, rollback?: Command): Step {
-  if (owner) return say(`${lead} have ${describeOwner(owner)} sync again.`);
+  // By default, Flux does nothing about a release that it takes for deployed.
+  const how = owner?.kind === 'Flux HelmRelease' ? ', with `flux reconcile helmrelease --force`' : '';
+  if (owner) return say(`${lead} have ${describeOwner(owner)} sync again${how}.`);
   if (release) return rollBack(lead, release, rollback);
   return say(
     `${lead} run \`kubectl apply --server-side -f\` on the install.yaml that you installed from.`,
     NO_HOOKS,
   );
+}
+
+/** Where Helm has no record to go back to, as when that went with its namespace. */
+export function installAgain(deployer: Deployer, rendering?: Rendering): Step {
+  const { release, owner } = deployer;
+  if (!release || owner) return reapply(deployer, 'To restore it,');
+  const version = rendering ? ['--version', rendering.version] : [];
+  return {
+    text: [
+      `Helm has no record of release ${release.name}. Install it again under that name, and add your values:`,
+    ],
+    commands: [],
+    drafts: [helm('install', release.name, 'agones/agones', ...version, ...inNamespace(release.namespace))],
+    after: ['With Helm 4, also add --server-side=false. It takes over the CRDs, and running matches go on.'],
+  };
 }
 
 /** How to call off an uninstall that a deploy tool has begun, and would go on with. */

@@ -5,22 +5,40 @@ import type {
   V1ValidatingWebhook,
 } from '@kubernetes/client-node';
 import { qualified, type Resource } from '../../kubernetes/client/call.js';
-import { metadataOf, type Kind, type RawObject } from '../../kubernetes/client/kind.js';
+import {
+  labelled,
+  metadataOf,
+  type Condition,
+  type Kind,
+  type RawObject,
+} from '../../kubernetes/client/kind.js';
 import { accountName, stringAt, type Metadata } from '../../kubernetes/client/metadata.js';
 import { RESOURCES } from '../../kubernetes/client/resources.js';
 import { infoOf, type ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
 import { deploymentsNamed, type Deployment } from '../../kubernetes/kinds/deployments.js';
-import type { ServiceRef } from '../../kubernetes/kinds/services.js';
+import { services, type ServiceRef } from '../../kubernetes/kinds/services.js';
 import { GUARD } from '../../names.js';
 
 /** Agones's chart can rename much, but not this Deployment. */
 export const CONTROLLER_DEPLOYMENT = 'agones-controller';
+
+export const ALLOCATOR_DEPLOYMENT = 'agones-allocator';
 
 /** The account of the chart's pre-delete hook. No value renames it. */
 export const HOOK_ACCOUNT = 'helm-hook-cleanup';
 
 /** The hook's Job, which deletes every game, has this name after that of the release. */
 export const HOOK_JOB_SUFFIX = '-delete-agones-resources';
+
+export const pendingHookJobs: Kind<ObjectInfo> = {
+  resource: RESOURCES.jobs,
+  parse({ metadata, status }: RawObject & { status?: { conditions?: Condition[] } }) {
+    const hasEnded = status?.conditions?.some(({ type }) => type === 'Complete' || type === 'Failed');
+    return metadata.name.endsWith(HOOK_JOB_SUFFIX) && !hasEnded ? infoOf(metadata) : undefined;
+  },
+};
+
+export const allocatorServices = labelled(services, 'component=allocator');
 
 export const controllers: Kind<Deployment> = {
   ...deploymentsNamed(CONTROLLER_DEPLOYMENT),
@@ -61,8 +79,7 @@ function webhookConfigurations(type: WebhookConfiguration['type']): Kind<Webhook
     resource: RESOURCES[type],
     parse({ metadata, webhooks = [] }: RawObject & { webhooks?: V1ValidatingWebhook[] }) {
       const own = webhooks.filter(({ name }) => name.endsWith('.agones.dev'));
-      // The guard's own is kept too, so that one watch also shows whether its chart has that webhook.
-      if (own.length === 0 && metadata.name !== GUARD) return undefined;
+      if (own.length === 0) return undefined;
       return {
         ...infoOf(metadata),
         type,

@@ -1,4 +1,6 @@
 // What stands behind a Service, and how to bring it back.
+import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
+import { LAST_APPLIED, stringAt } from '../../kubernetes/client/metadata.js';
 import { isUnread } from '../../kubernetes/client/unread.js';
 import { scale } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
@@ -6,8 +8,10 @@ import { deployments, type Deployment } from '../../kubernetes/kinds/deployments
 import { hasLabels } from '../../kubernetes/kinds/pods.js';
 import { services, type ServiceRef } from '../../kubernetes/kinds/services.js';
 import { inNamespace, kubectl, type Command } from '../../output/command.js';
-import { say, type Step } from '../../output/message.js';
+import type { Step } from '../../output/message.js';
 import type { DoctorRun } from '../run.js';
+import { countIn } from './fleets.js';
+import { countInManifest, recordOf } from './releases.js';
 
 export interface Backend {
   service: ServiceRef;
@@ -15,8 +19,11 @@ export interface Backend {
   label: string;
   /** `empty`: no Deployment stands behind it. `down`: some do, and none is available. */
   state: 'gone' | 'empty' | 'down' | 'up' | 'unknown';
-  deployments: Deployment[];
+  deployments: Restorable[];
 }
+
+/** `wanted` is the count to come back with, if it is scaled to 0. */
+type Restorable = Deployment & { wanted: number };
 
 /** Never throws: whoever asks has a finding already, and must not lose it for want of detail. */
 export async function backendOf(run: DoctorRun, service: ServiceRef): Promise<Backend> {
@@ -29,53 +36,72 @@ export async function backendOf(run: DoctorRun, service: ServiceRef): Promise<Ba
   if (isUnread(found) || isUnread(candidates)) return { service, label, state: 'unknown', deployments: [] };
   const behind = candidates.filter(({ podLabels }) => hasLabels(podLabels, found.selector));
   const state = behind.length === 0 ? 'empty' : behind.some(({ available }) => available) ? 'up' : 'down';
-  return { service, label, state, deployments: behind };
+  return {
+    service,
+    label,
+    state,
+    deployments: await Promise.all(behind.map((each) => restorable(run, each))),
+  };
 }
 
-export const isMissing = ({ state }: Backend): boolean => state === 'gone' || state === 'empty';
+/** The defaults of the two charts, for an install that has left no record of its own count. */
+const CHART_COUNTS = new Map([
+  ['agones-guard', 2],
+  ['agones-controller', 2],
+  ['agones-extensions', 2],
+  ['agones-allocator', 3],
+]);
 
-const about = ({ name, namespace }: Deployment): string[] => [
-  `deployment/${name}`,
-  ...inNamespace(namespace),
-];
+const appliedCounts: Kind<number> = {
+  resource: deployments.resource,
+  parse: ({ metadata }: RawObject) => countIn(stringAt(metadata.annotations, LAST_APPLIED)),
+};
 
-export const awaitRollout = (deployment: Deployment): Command =>
-  kubectl('rollout', 'status', ...about(deployment), '--timeout=5m');
+export async function restorable(run: DoctorRun, deployment: Deployment): Promise<Restorable> {
+  const { name, namespace, release, replicas } = deployment;
+  if (replicas > 0) return { ...deployment, wanted: replicas };
+  const declared = release
+    ? recordOf(run, release).then((record) => countInManifest(record?.object('Deployment', deployment)))
+    : run.get(appliedCounts, name, namespace);
+  const count = await run.detail(`how many replicas ${name} was installed with`, declared);
+  return { ...deployment, wanted: (!isUnread(count) && count) || (CHART_COUNTS.get(name) ?? 1) };
+}
 
-export const restart = (deployment: Deployment): Command[] => [
+export const rollout = (verb: 'restart' | 'status', { name, namespace }: Deployment): Command =>
+  kubectl(
+    'rollout',
+    verb,
+    `deployment/${name}`,
+    ...inNamespace(namespace),
+    ...(verb === 'status' ? ['--timeout=5m'] : []),
+  );
+
+const restart = (deployment: Restorable): Command[] => [
   deployment.replicas === 0
-    ? scale(one(deployments, deployment), 1)
-    : kubectl('rollout', 'restart', ...about(deployment)),
-  awaitRollout(deployment),
+    ? scale(one(deployments, deployment), deployment.wanted)
+    : rollout('restart', deployment),
+  rollout('status', deployment),
 ];
 
-export const restartStep = (text: string, backend?: Backend): Step =>
-  backend?.deployments.length
-    ? { text: [`${text}:`], commands: backend.deployments.flatMap(restart) }
-    : say(`${text}.`);
+export const restartStep = (text: string, some: Restorable[] = []): Step => ({
+  text: [text + (some.length > 0 ? ':' : '.')],
+  commands: some.flatMap(restart),
+});
 
 const lookAtPods = (namespace: string): Command =>
   kubectl('get', 'pods', ...inNamespace(namespace), '-o', 'wide');
 
-export const restoreDeployment = (deployment: Deployment): Step =>
-  deployment.replicas === 0
-    ? {
-        text: [`Restore Deployment ${deployment.name}, which is scaled to 0:`],
-        commands: restart(deployment),
-      }
-    : {
-        text: [
-          `Restore Deployment ${deployment.name}. See why its pods do not serve, fix that, and restart it:`,
-        ],
-        commands: [lookAtPods(deployment.namespace), ...restart(deployment)],
-      };
+export function restoreDeployment(deployment: Restorable): Step {
+  const { name, namespace, replicas } = deployment;
+  if (replicas === 0) return restartStep(`Restore Deployment ${name}, which is scaled to 0`, [deployment]);
+  return {
+    text: [`Restore Deployment ${name}. See why its pods do not serve, fix that, and restart it:`],
+    commands: [lookAtPods(namespace), ...restart(deployment)],
+  };
+}
 
-export const restore = ({ service, label, deployments: behind }: Backend): Step[] =>
-  behind.length > 0
-    ? behind.map(restoreDeployment)
-    : [
-        {
-          text: [`Restore what ran behind ${label}. This shows what runs there now:`],
-          commands: [lookAtPods(service.namespace)],
-        },
-      ];
+export function restore({ service, label, deployments: behind }: Backend): Step[] {
+  if (behind.length > 0) return behind.map(restoreDeployment);
+  const text = [`Restore what ran behind ${label}. This shows what runs there now:`];
+  return [{ text, commands: [lookAtPods(service.namespace)] }];
+}

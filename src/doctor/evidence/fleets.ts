@@ -89,7 +89,7 @@ const withoutTemplate = ({ manager, operation, fieldsV1 = {} }: ManagedFields): 
   },
 });
 
-function countIn(manifest = '{}'): number | undefined {
+export function countIn(manifest = '{}'): number | undefined {
   try {
     return (JSON.parse(manifest) as { spec?: { replicas?: number | null } }).spec?.replicas ?? undefined;
   } catch {

@@ -11,12 +11,11 @@ import {
 import type { DoctorRun } from '../run.js';
 
 export interface GuardAnswer {
-  answered: boolean;
+  /** Each rule's mode, and `keep-replicas`. Undefined if it did not answer. */
+  settings?: Record<string, string>;
   /** Why it cannot read the cluster, in its own words. */
   failedRead?: string;
-  /** Each rule's mode, and each mutation's flag. Release 0.1 does not say. */
-  settings?: Record<string, string>;
-  /** Why the API server cannot call it. Only strict mode shows that. */
+  /** Why the API server cannot call it. Only `strict` shows that. */
   failure?: WebhookFailure;
 }
 
@@ -28,7 +27,8 @@ export interface InstalledGuard {
 }
 
 export async function guardOf(run: DoctorRun): Promise<InstalledGuard | undefined> {
-  const configuration = await run.get(guardConfigurations, GUARD);
+  const all = await run.all(guardConfigurations);
+  const configuration = all.find(({ name }) => name === GUARD) ?? all[0];
   if (!configuration) return undefined;
   const webhook = configuration.webhooks.find(({ name }) => name === NAMESPACE_WEBHOOK);
   const covered = webhook
@@ -51,30 +51,20 @@ async function ask(run: DoctorRun, { covered }: InstalledGuard): Promise<GuardAn
   const name = (usable.find((each) => each.name === 'kube-node-lease') ?? usable[0])?.name;
   if (!name) throw new Error("the guard's configuration covers no namespace that could be used to ask it");
 
+  const { resource } = namespaces;
   const body = { dryRun: ['All'], gracePeriodSeconds: PROBE.gracePeriodSeconds };
-  const { warnings, failure } = await run.probes.dryRun({
-    verb: 'delete',
-    resource: namespaces.resource,
-    name,
-    body,
-  });
+  const { warnings, failure } = await run.probes.dryRun({ verb: 'delete', resource, name, body });
+  if (!warnings.includes(PROBE.answer)) return { failure };
   // Each warning is a quoted string.
   const said = (lead: string): string[] =>
     [...warnings.matchAll(new RegExp(`"${lead}((?:[^"\\\\]|\\\\.)*)"`, 'g'))].map(([, text = '']) => text);
   // A warning has a limit on its length, so the settings may take several.
   const pairs = said(PROBE.settings).flatMap((text) => [...text.matchAll(/([a-z-]+)=([a-z-]+)(?= |$)/g)]);
-  return {
-    answered: warnings.includes(PROBE.answer),
-    failedRead: said(PROBE.failedRead)[0],
-    settings:
-      pairs.length > 0
-        ? Object.fromEntries(pairs.map(([, name = '', value = '']) => [name, value]))
-        : undefined,
-    failure,
-  };
+  const settings = Object.fromEntries(pairs.map(([, key = '', value = '']) => [key, value]));
+  return { settings, failedRead: said(PROBE.failedRead)[0] };
 }
 
-/** Undefined if there is no guard, or it does not say. */
+/** Undefined if there is no guard, or it does not answer. */
 export async function settingsOf(run: DoctorRun): Promise<GuardAnswer['settings']> {
   const guard = await guardOf(run);
   return guard?.webhook && (await answerOf(run, guard)).settings;

@@ -1,7 +1,8 @@
 // The install of Agones that `doctor` looks at, found from whichever of its parts are left.
 import { installationIn, partsOf, type Installation } from '../../agones/install/installation.js';
 import { crdMetadata, isAgonesDomain } from '../../agones/install/parts.js';
-import type { Deployer } from '../../kubernetes/deploy-tools/ownership.js';
+import type { Resource } from '../../kubernetes/client/call.js';
+import { infoOf, type Deployer, type ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
 import type { Deployment } from '../../kubernetes/kinds/deployments.js';
 import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { apiServices } from '../../kubernetes/kinds/services.js';
@@ -27,11 +28,18 @@ export async function installOf(run: DoctorRun): Promise<Installation> {
 export const homeOf = ({ controller, webhooks, apiServices }: Installation): string | undefined =>
   (controller ?? webhooks[0]?.services[0] ?? apiServices[0]?.service)?.namespace;
 
-/** Something other than its CRDs is there, in a namespace that is not going. */
-export async function isAlive(run: DoctorRun, install: Installation): Promise<boolean> {
-  const home = homeOf(install);
-  return home !== undefined && (await run.get(namespaces, home))?.deleting === false;
-}
+/** Whether the namespace exists, and is not going. */
+export const isActive = async (run: DoctorRun, namespace?: string): Promise<boolean> =>
+  namespace !== undefined && (await run.get(namespaces, namespace))?.deleting === false;
+
+/** Reads only its metadata, which matters for a Secret. */
+export const infoAt = (
+  run: DoctorRun,
+  resource: Resource,
+  name: string,
+  namespace?: string,
+): Promise<ObjectInfo | undefined> =>
+  run.get({ resource, metadataOnly: true, parse: ({ metadata }) => infoOf(metadata) }, name, namespace);
 
 export function deployerOf(install: Installation): Deployer {
   const parts = [...partsOf(install), ...install.all.crds];

@@ -11,6 +11,7 @@ import {
 import type { Deployer, GitOpsOwner, HelmRelease } from '../../kubernetes/deploy-tools/ownership.js';
 import { helm, inNamespace, type Command } from '../../output/command.js';
 import type { Step } from '../../output/message.js';
+import { remove } from '../../plan/kubectl/commands.js';
 import { reapply } from '../../plan/reinstall.js';
 import { groupBy, type DoctorRun } from '../run.js';
 
@@ -43,6 +44,10 @@ export const recordIn = async (run: DoctorRun, revision?: Revision): Promise<Rel
 export const recordOf = async (run: DoctorRun, release: HelmRelease): Promise<ReleaseRecord | undefined> =>
   recordIn(run, (await revisionsOf(run, release))[0]);
 
+export const countInManifest = (
+  object?: RawObject & { spec?: { replicas?: unknown } },
+): number | undefined => (typeof object?.spec?.replicas === 'number' ? object.spec.replicas : undefined);
+
 export interface Rollback {
   command: Command;
   /** What it applies. */
@@ -55,9 +60,15 @@ export async function rollbackOf(run: DoctorRun, release: HelmRelease): Promise<
   const revision = revisions.find(({ status }) => status === 'deployed') ?? revisions[0];
   const target = await recordIn(run, revision);
   if (!revision || !target) return undefined;
+  const { namespace } = revision;
+  // Helm would put such a Fleet where Flux keeps the record. With no record, Flux installs over what is there.
+  if (namespace !== target.namespace && target.objects('Fleet').some(({ metadata }) => !metadata.namespace)) {
+    const labelSelector = `owner=helm,name=${release.name}`;
+    return { command: remove({ resource: helmRecords.resource, namespace, labelSelector }).flat(), target };
+  }
   // What the API server refused to apply, as it does the CRDs of Agones 1.60, it would refuse again.
   const method = target.status === 'failed' ? '--server-side=false' : '--force-conflicts';
-  const flags = [...inNamespace(revision.namespace), ...(target.serverSide ? [method] : [])];
+  const flags = [...inNamespace(namespace), ...(target.serverSide ? [method] : [])];
   return { command: helm('rollback', release.name, String(revision.number), ...flags), target };
 }
 

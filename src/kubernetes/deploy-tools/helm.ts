@@ -8,8 +8,8 @@ import { RESOURCES } from '../client/resources.js';
 export interface ReleaseRecord {
   /** Such as `deployed`, `failed` or `uninstalling`. */
   status: string;
-  /** What Helm said of it, such as why it failed. */
-  description?: string;
+  /** What Helm said of it, such as why it failed, on one line. */
+  description: string;
   /** Where its objects go, which is not where Flux keeps this record. */
   namespace: string;
   /** Helm 4 applied it on the server, where a field that someone else has changed is a conflict. */
@@ -70,7 +70,7 @@ export const helmRecords: Kind<ReleaseRecord> = {
     };
     return {
       status: info?.status ?? '',
-      description: info?.description,
+      description: info?.description?.replace(/\s+/g, ' ').trim() ?? '',
       namespace,
       serverSide: raw.apply_method === 'ssa',
       hookEvents: hooks?.flatMap(({ events = [] }) => events) ?? [],

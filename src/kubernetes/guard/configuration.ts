@@ -11,7 +11,6 @@ export interface GuardWebhook {
   name: string;
   caBundle: string;
   service?: ServiceRef;
-  failsClosed: boolean;
   conditions: V1MatchCondition[];
   namespaceSelector?: V1LabelSelector;
 }
@@ -20,27 +19,27 @@ export interface GuardConfiguration extends ObjectInfo {
   webhooks: GuardWebhook[];
 }
 
+export const isGuardWebhook = (name: string): boolean => name.endsWith(`.${GUARD}.internal`);
+
+/** Under any name, since a tool such as Kustomize may have renamed it. */
 export const guardConfigurations: Kind<GuardConfiguration> = {
   resource: RESOURCES.validating,
-  parse: ({ metadata, webhooks = [] }: RawObject & { webhooks?: V1ValidatingWebhook[] }) => ({
-    ...infoOf(metadata),
-    webhooks: webhooks.map(
-      ({ name, clientConfig, failurePolicy, namespaceSelector, matchConditions = [] }) => ({
-        name,
-        caBundle: Buffer.from(clientConfig.caBundle ?? '', 'base64').toString(),
-        service: clientConfig.service,
-        failsClosed: failurePolicy === 'Fail',
-        namespaceSelector,
-        conditions: matchConditions,
-      }),
-    ),
-  }),
+  parse({ metadata, webhooks: all = [] }: RawObject & { webhooks?: V1ValidatingWebhook[] }) {
+    if (metadata.name !== GUARD && !all.some(({ name }) => isGuardWebhook(name))) return undefined;
+    const webhooks = all.map(({ name, clientConfig, namespaceSelector, matchConditions = [] }) => ({
+      name,
+      caBundle: Buffer.from(clientConfig.caBundle ?? '', 'base64').toString(),
+      service: clientConfig.service,
+      namespaceSelector,
+      conditions: matchConditions,
+    }));
+    return { ...infoOf(metadata), webhooks };
+  },
 };
 
 export const guardMutations: Kind<GuardConfiguration> = {
   ...guardConfigurations,
   resource: RESOURCES.mutating,
-  selectors: { fieldSelector: `metadata.name=${GUARD}` },
 };
 
 export function selects(selector: V1LabelSelector | undefined, labels: StringMap): boolean {

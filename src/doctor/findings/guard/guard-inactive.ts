@@ -1,128 +1,164 @@
-// The guard fails open, so nothing else shows that it has stopped protecting the cluster.
-import { seenIn } from '../../../kubernetes/client/unread.js';
+// For most requests the guard fails open, so nothing else shows that it has stopped protecting the cluster.
+import { isUnread } from '../../../kubernetes/client/unread.js';
 import { remove } from '../../../plan/kubectl/commands.js';
-import { one } from '../../../plan/kubectl/target.js';
+import { named } from '../../../plan/kubectl/target.js';
 import { deploymentsNamed } from '../../../kubernetes/kinds/deployments.js';
 import { namespaces } from '../../../kubernetes/kinds/namespaces.js';
-import { GUARD, NAMESPACE_WEBHOOK, STRICT_MATCHES_WEBHOOK } from '../../../names.js';
-import { inNamespace, kubectl } from '../../../output/command.js';
+import { GUARD } from '../../../names.js';
+import { inNamespace, kubectl, type Command } from '../../../output/command.js';
 import { say, type Step } from '../../../output/message.js';
+import { listed } from '../../../output/text.js';
 import {
   guardConfigurations,
   guardMutations,
-  type GuardWebhook,
+  isGuardWebhook,
 } from '../../../kubernetes/guard/configuration.js';
-import { backendOf, isMissing, restartStep, restore } from '../../evidence/backend.js';
-import type { Diagnosis, DoctorRun, Found } from '../../run.js';
-import { answerOf, guardOf } from '../../evidence/guard.js';
-import { missingRights } from './guard-misconfigured.js';
+import { admissionPolicies, policyBindings } from '../../../kubernetes/guard/policies.js';
+import type { Kind } from '../../../kubernetes/client/kind.js';
+import { backendOf, restartStep, restore, type Backend } from '../../evidence/backend.js';
+import { flatEach, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { answerOf, guardOf, type GuardAnswer, type InstalledGuard } from '../../evidence/guard.js';
+import { missingRights, REINSTALL } from './guard-misconfigured.js';
 
-const REINSTALL = "Apply the guard's install.yaml, or upgrade its Helm release, again.";
+type Reading = [cause: string, steps: Step[]];
+
+/** What the API server refuses while a webhook that fails closed cannot answer, by the start of its name. */
+const REFUSED: Partial<Record<string, string>> = {
+  'required-namespaces': "Agones's namespace (with strict, any guarded namespace)",
+  'required-matches': "a match's GameServer, a locked Fleet",
+  'required-uninstall': 'a CRD of Agones',
+};
 
 export const guardInactive: Diagnosis = {
   id: 'guard-inactive',
   async find(run) {
     const guard = await guardOf(run);
-    if (!guard) {
-      const installed = await run.all(deploymentsNamed(GUARD));
-      return installed.length > 0
-        ? [found('Its Deployment exists, but its ValidatingWebhookConfiguration does not.', [say(REINSTALL)])]
-        : [];
-    }
-    const { configuration, webhook } = guard;
-    // `guard-misconfigured` names that, and there is then no way to ask the guard.
-    if (!webhook) return [];
-    const { answered, failure, failedRead } = await answerOf(run, guard);
-    if (failure?.webhook && failure.webhook !== NAMESPACE_WEBHOOK)
-      throw new Error(`webhook ${failure.webhook} failed first: ${failure.detail}`);
-    const untrusted = configuration.webhooks.some(
-      ({ caBundle }) => !caBundle && (!answered || webhook.caBundle),
-    );
-    if (failedRead) {
-      // The guard tries its lists. One that it lacks the right to is for `guard-misconfigured`.
-      const lacking = await run.detail('which rights the guard lacks', missingRights(run, guard));
-      const explained = seenIn(lacking).some(({ verb, kind }) => verb === 'list' && !kind.optional);
-      return explained ? [] : [await cannotRead(run, webhook, failedRead)];
-    }
-    if (answered && !untrusted) return [];
-
-    const hasStrictMatches = configuration.webhooks.some(({ name }) => name === STRICT_MATCHES_WEBHOOK);
-    const [cause, steps] = await explain(run, webhook, untrusted);
-    return [
-      found(
-        failure ? `${cause} The API server says: ${failure.detail}.` : cause,
-        steps,
-        webhook.failsClosed,
-        hasStrictMatches,
-      ),
-    ];
+    if (!guard) return withoutConfiguration(run);
+    // `guard-misconfigured` names a missing webhook, and there is then no way to ask the guard.
+    const [cause, steps] = (guard.webhook && (await examine(run, guard))) ?? [];
+    if (!cause || !steps) return [];
+    const { name, webhooks } = guard.configuration;
+    const refused = webhooks.flatMap((each) => REFUSED[each.name.split('.')[0] ?? ''] ?? []);
+    const effect =
+      refused.length > 0
+        ? `Meanwhile no one can delete ${listed(refused)}. For the rest it fails open, so that is not protected.`
+        : 'The guard fails open, so nothing is protected.';
+    return [found(`${cause} ${effect}`, steps, name)];
   },
 };
 
-async function cannotRead(run: DoctorRun, webhook: GuardWebhook, failedRead: string): Promise<Found> {
-  const backend = webhook.service && (await backendOf(run, webhook.service));
+const found = (cause: string, steps: Step[], name = GUARD): Found => ({
+  severity: 'error',
+  object: `ValidatingWebhookConfiguration/${name}`,
+  cause,
+  steps,
+});
+
+async function withoutConfiguration(run: DoctorRun): Promise<Found[]> {
+  if ((await run.all(deploymentsNamed(GUARD))).length > 0) {
+    const cause =
+      'Its Deployment exists, but its ValidatingWebhookConfiguration does not, so nothing is protected.';
+    return [found(cause, [say(REINSTALL)])];
+  }
+  const steps = await removeLeftovers(run);
+  const cause = 'The guard has gone, but has left a part of itself, which the API server still applies.';
+  return steps.length > 0 ? [found(cause, [say(`To keep the guard: ${INSTALL}`), ...steps])] : [];
+}
+
+const INSTALL = 'Install it anew: apply its install.yaml, or run `helm install --create-namespace`.';
+
+async function removeLeftovers(run: DoctorRun): Promise<Step[]> {
+  const removal = (...kinds: Kind<{ name: string }>[]): Promise<Command[]> =>
+    flatEach(kinds, async (kind) =>
+      remove(
+        named(
+          kind.resource,
+          await run.detailList(`which ${kind.resource.plural} are the guard's`, run.all(kind)),
+        ),
+      ),
+    );
+  return [
+    {
+      text: ['Otherwise delete the webhook configurations that it left behind:'],
+      commands: await removal(guardConfigurations, guardMutations),
+    },
+    {
+      text: [
+        'To be without the guard, delete its admission policies. They keep the garbage collector from deleting a match.',
+        'This ends any match whose Fleet was deleted after the guard had gone, so let those finish first:',
+      ],
+      commands: await removal(policyBindings, admissionPolicies),
+    },
+  ].filter(({ commands }) => commands.length > 0);
+}
+
+async function examine(run: DoctorRun, guard: InstalledGuard): Promise<Reading | undefined> {
+  const { configuration, webhook } = guard;
+  const answer = await run.partOf(guardInactive, answerOf(run, guard));
+  const { settings, failure, failedRead }: GuardAnswer = isUnread(answer) ? {} : answer;
+  if (failure?.webhook && !isGuardWebhook(failure.webhook))
+    throw new Error(`webhook ${failure.webhook} failed first: ${failure.detail}`);
+  const untrusted = configuration.webhooks.some(
+    ({ caBundle }) => !caBundle && (!settings || webhook?.caBundle),
+  );
+  if (settings && !untrusted && !failedRead) return undefined;
+
+  const backend = webhook?.service && (await backendOf(run, webhook.service));
+  if (failedRead) return cannotRead(run, guard, failedRead, backend);
+  // Without the dry run, only a fault that shows in an object counts.
+  if (isUnread(answer) && !untrusted && !['gone', 'empty', 'down'].includes(backend?.state ?? ''))
+    return undefined;
+  const [cause, steps] = await explain(run, backend, untrusted);
+  return [failure ? `${cause} The API server says: ${failure.detail}.` : cause, steps];
+}
+
+async function cannotRead(
+  run: DoctorRun,
+  guard: InstalledGuard,
+  failedRead: string,
+  backend?: Backend,
+): Promise<Reading | undefined> {
+  // The guard tries its lists. One that it lacks the right to is for `guard-misconfigured`.
+  const lacking = await run.detailList('which rights the guard lacks', missingRights(run, guard));
+  if (lacking.some(({ verb }) => verb === 'list')) return undefined;
   const steps = [
     say(
       'If the API server did not answer in time, it or the guard is overloaded: look at that, and stop here.',
       'Otherwise the usual cause is a deleted ServiceAccount, ClusterRole or binding.',
       REINSTALL,
     ),
-    restartStep('Restart it, for a new token', backend),
+    restartStep('Restart it, for a new token', backend?.deployments),
   ];
-  return found(`The guard answers, but cannot read the cluster: ${failedRead}.`, steps, webhook.failsClosed);
+  return [`The guard answers, but cannot read the cluster: ${failedRead}.`, steps];
 }
 
-function found(cause: string, steps: Step[], strict = false, strictMatches = false): Found {
-  const blocked = [
-    ...(strict ? ['every guarded namespace deletion'] : []),
-    ...(strictMatches ? ['deleting a Fleet, GameServerSet or GameServer that shows a match'] : []),
-  ];
-  const effect =
-    blocked.length > 0
-      ? `In strict mode, that blocks ${blocked.join(', and ')} until it is fixed or this configuration is deleted. For the rest it fails open, so that is not protected.`
-      : 'The guard fails open, so nothing is protected.';
-  return {
-    severity: 'error',
-    object: `ValidatingWebhookConfiguration/${GUARD}`,
-    cause: `${cause} ${effect}`,
-    steps,
-  };
-}
-
-async function explain(
-  run: DoctorRun,
-  { service }: GuardWebhook,
-  untrusted: boolean,
-): Promise<[string, Step[]]> {
-  const backend = service && (await backendOf(run, service));
-  if (!backend || isMissing(backend)) {
+async function explain(run: DoctorRun, backend: Backend | undefined, untrusted: boolean): Promise<Reading> {
+  if (!backend || backend.state === 'gone' || backend.state === 'empty') {
     // Helm's record of a release goes with its namespace.
-    const homeless = service && (await run.get(namespaces, service.namespace))?.deleting !== false;
-    const keep = homeless
-      ? 'Its namespace is gone, so install it anew: apply its install.yaml, or run `helm install --create-namespace`.'
-      : REINSTALL;
-    const text = [`To keep the guard: ${keep}`, 'Otherwise delete the configurations that it left behind:'];
-    const commands = [guardConfigurations, guardMutations].flatMap((kind) =>
-      remove(one(kind, { name: GUARD })),
-    );
-    return ['The guard does not answer, and its Service or Deployment is gone.', [{ text, commands }]];
+    const homeless = backend && (await run.get(namespaces, backend.service.namespace))?.deleting !== false;
+    const keep = say(`To keep the guard: ${homeless ? INSTALL : REINSTALL}`);
+    return [
+      'The guard does not answer, and its Service or Deployment is gone.',
+      [keep, ...(await removeLeftovers(run))],
+    ];
   }
   if (backend.state === 'down')
     return ['The guard does not answer: it has no available replica.', restore(backend)];
 
-  const logs = kubectl(
-    'logs',
-    `--selector=app.kubernetes.io/name=${GUARD}`,
-    ...inNamespace(backend.service.namespace),
-    '--tail=20',
-  );
+  const pods = [`--selector=app.kubernetes.io/name=${GUARD}`, ...inNamespace(backend.service.namespace)];
   return [
     untrusted
       ? 'The guard is not trusted: its caBundle is empty.'
       : 'The guard does not answer the API server: its certificate is not trusted, or the network is in the way.',
     [
-      { text: ['Its log names a certificate or permission that is at fault:'], commands: [logs] },
-      restartStep('Restart it. If it issues its own certificate, that also rewrites the caBundle', backend),
+      {
+        text: ['Its log names a certificate or permission that is at fault:'],
+        commands: [kubectl('logs', ...pods, '--tail=20')],
+      },
+      restartStep(
+        'Restart it. If it issues its own certificate, that also rewrites the caBundle',
+        backend.deployments,
+      ),
       say(
         'If this finding stays: with your own certificate, set the caBundle to its CA. Otherwise let the',
         "control plane reach the guard's port, or set the chart's hostNetwork (EKS with an overlay network).",

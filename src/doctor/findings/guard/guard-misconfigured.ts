@@ -1,42 +1,67 @@
-// The guard answers, but its chart does not fit its program, or this cluster's Agones.
+// The guard is installed, but its objects do not fit its program, or this cluster's Agones.
 import { qualified, type Verb } from '../../../kubernetes/client/call.js';
 import type { Kind } from '../../../kubernetes/client/kind.js';
 import { namesOf } from '../../../kubernetes/client/metadata.js';
-import { GUARD, STRICT_MATCHES_WEBHOOK } from '../../../names.js';
-import { kubectl, type Command } from '../../../output/command.js';
-import { say } from '../../../output/message.js';
-import { fitted } from '../../../output/text.js';
+import { isUnread } from '../../../kubernetes/client/unread.js';
+import { GUARD, MATCH_POLICY, RELEASE_WEBHOOK } from '../../../names.js';
+import { kubectl } from '../../../output/command.js';
+import { say, type Step } from '../../../output/message.js';
+import { fitted, listed } from '../../../output/text.js';
+import { remove } from '../../../plan/kubectl/commands.js';
+import { named } from '../../../plan/kubectl/target.js';
 import { RULES } from '../../../rules/index.js';
-import type { Rule } from '../../../rules/rule.js';
-import {
-  guardConfigurations,
-  guardMutations,
-  type GuardConfiguration,
-} from '../../../kubernetes/guard/configuration.js';
+import { guardConfigurations, guardMutations } from '../../../kubernetes/guard/configuration.js';
+import { admissionPolicies, policyBindings } from '../../../kubernetes/guard/policies.js';
 import { backendOf } from '../../evidence/backend.js';
 import { flatEach, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { reapplyStep } from '../../evidence/releases.js';
 import { guardOf, settingsOf, type InstalledGuard } from '../../evidence/guard.js';
 import { inCharge } from '../../evidence/install.js';
 
+export const REINSTALL = "Apply the guard's install.yaml, or upgrade its Helm release, again.";
+
+const CONFIGURATIONS = [guardConfigurations, guardMutations];
+
 export const guardMisconfigured: Diagnosis = {
   id: 'guard-misconfigured',
   async find(run) {
     const guard = await guardOf(run);
     if (!guard) return [];
-    const mutating = await run.get(guardMutations, GUARD);
-    return flatEach([wrongAccount, lackingParts], (check) => check(run, guard, mutating));
+    const { name } = guard.configuration;
+    const faults = await flatEach(name === GUARD ? [wrongAccount, lackingParts] : [renamed], (check) =>
+      check(run, guard),
+    );
+    return faults.map((fault) => ({
+      severity: 'warning',
+      object: `ValidatingWebhookConfiguration/${name}`,
+      ...fault,
+    }));
   },
 };
 
-const object = `ValidatingWebhookConfiguration/${GUARD}`;
+type Fault = Pick<Found, 'cause' | 'steps'>;
 
-async function wrongAccount(
-  run: DoctorRun,
-  { configuration: validating }: InstalledGuard,
-  mutating?: GuardConfiguration,
-): Promise<Found[]> {
-  const skipped = validating.webhooks
+async function renamed(run: DoctorRun): Promise<Fault[]> {
+  const commands = await flatEach(CONFIGURATIONS, async (kind) =>
+    remove(
+      named(
+        kind.resource,
+        (await run.all(kind)).filter(({ name }) => name !== GUARD),
+      ),
+    ),
+  );
+  const cause =
+    `The guard looks for its configuration under the name ${GUARD}. Without it, it cannot tell which namespaces ` +
+    "it guards, so a Node's deletion passes unchecked. Nor can it write its caBundle.";
+  const steps: Step[] = [
+    say("Leave the guard out of whatever renames it, such as Kustomize's namePrefix, and apply it again."),
+    { text: ['Once that is done, delete the renamed configurations:'], commands },
+  ];
+  return [{ cause, steps }];
+}
+
+async function wrongAccount(run: DoctorRun, { configuration }: InstalledGuard): Promise<Fault[]> {
+  const skipped = configuration.webhooks
     .flatMap(({ conditions }) => conditions)
     .find(({ name }) => name === 'not-the-controller');
   const [, expected] = /'(system:serviceaccount:[^']+)'/.exec(skipped?.expression ?? '') ?? [];
@@ -44,72 +69,64 @@ async function wrongAccount(
   const actual = inCharge(installs)?.account;
   if (!expected || !actual || installs.some(({ account }) => account === expected)) return [];
 
-  const repoint = ({ resource }: Kind<unknown>, configuration?: GuardConfiguration): Command[] => {
-    const webhooks = configuration?.webhooks.flatMap(({ name, conditions }) => {
-      const stale = conditions.filter(({ expression }) => expression.includes(`'${expected}'`));
-      const matchConditions = stale.map((each) => ({
-        name: each.name,
-        expression: each.expression.replaceAll(`'${expected}'`, `'${actual}'`),
-      }));
-      return stale.length > 0 ? [{ name, matchConditions }] : [];
+  const commands = await flatEach(CONFIGURATIONS, async (kind) => {
+    const webhooks = (await run.get(kind, GUARD))?.webhooks.flatMap(({ name, conditions }) => {
+      const matchConditions = conditions
+        .filter(({ expression }) => expression.includes(`'${expected}'`))
+        .map((each) => ({ ...each, expression: each.expression.replaceAll(`'${expected}'`, `'${actual}'`) }));
+      return matchConditions.length > 0 ? [{ name, matchConditions }] : [];
     });
     // A strategic patch, which merges these lists by name.
-    return webhooks?.length
-      ? [kubectl('patch', resource.alias ?? '', GUARD, '-p', JSON.stringify({ webhooks }))]
-      : [];
-  };
+    const patch = kubectl('patch', kind.resource.alias ?? '', GUARD, '-p', JSON.stringify({ webhooks }));
+    return webhooks?.length ? [patch] : [];
+  });
   const [, , namespace = '', name = ''] = actual.split(':');
-  return [
-    {
-      severity: 'warning',
-      object,
-      cause: `It skips the writes of ${expected}, but Agones's controller runs as ${actual}. So the autoscaler's writes wait for the guard.`,
-      steps: [
-        {
-          text: ['Fix it now:'],
-          commands: [...repoint(guardConfigurations, validating), ...repoint(guardMutations, mutating)],
-        },
-        say(
-          `To fix it for good, set controllerAccount.namespace=${namespace} and controllerAccount.name=${name} in the guard's values.`,
-        ),
-      ],
-    },
-  ];
+  const cause = `It skips the writes of ${expected}, but Agones's controller runs as ${actual}. So the autoscaler's writes wait for the guard.`;
+  const forGood = `To fix it for good, set controllerAccount.namespace=${namespace} and controllerAccount.name=${name} in the guard's values.`;
+  return [{ cause, steps: [{ text: ['Fix it now:'], commands }, say(forGood)] }];
 }
 
-async function lackingParts(
-  run: DoctorRun,
-  guard: InstalledGuard,
-  mutating?: GuardConfiguration,
-): Promise<Found[]> {
+async function lackingParts(run: DoctorRun, guard: InstalledGuard): Promise<Fault[]> {
   const { configuration } = guard;
+  const [mutating, read, rights] = await Promise.all([
+    run.get(guardMutations, GUARD),
+    run.partOf(guardMisconfigured, settingsOf(run)),
+    run.partOf(guardMisconfigured, missingRights(run, guard)),
+  ]);
+  const modes = isUnread(read) ? undefined : read;
+  if (modes) noteModes(run, modes);
+
   const present = namesOf([...configuration.webhooks, ...(mutating?.webhooks ?? [])]);
-  const webhooks = (await rulesOf(run, guard)).flatMap((rule) => rule.webhooks);
-  // With strictMatches, the usual webhook leaves every deletion that shows a match to the strict one.
-  if (configuration.webhooks.some(({ conditions }) => namesOf(conditions).includes('shows-no-match')))
-    webhooks.push(STRICT_MATCHES_WEBHOOK);
+  const webhooks = RULES.flatMap((rule) => rule.webhooks);
+  // The policy on the guard's own account comes with its rights to delete.
+  const policies = present.includes(RELEASE_WEBHOOK) ? [MATCH_POLICY, GUARD] : [];
   const lacks = [
     ...webhooks.filter((name) => !present.includes(name)).map((name) => `the webhook ${name}`),
-    ...(await missingRights(run, guard)).map(describeRight),
+    ...(await flatEach(policies, (name) => missingPolicy(run, name))),
+    ...(isUnread(rights) ? [] : rights.map(describeRight)),
   ];
   if (lacks.length === 0) return [];
-  const older =
-    "If the guard's program is newer than its chart or install.yaml, upgrade that, with your values.";
-  const steps = [say(older), await reapplyStep(run, configuration, 'If it was changed by hand,')];
+  const isManaged = configuration.release ?? configuration.owner;
   return [
     {
-      severity: 'warning',
-      object,
       cause: `The guard lacks ${fitted(lacks, 400)}, so it does not protect all that it should.`,
-      steps,
+      steps: [isManaged ? await reapplyStep(run, configuration, 'To restore that,') : say(REINSTALL)],
     },
   ];
 }
 
-/** Those that the installed program has, which may be older than this one. */
-async function rulesOf(run: DoctorRun, guard: InstalledGuard): Promise<Rule[]> {
-  const settings = guard.webhook ? await settingsOf(run) : { namespace: '' };
-  return RULES.filter(({ name }) => settings && name in settings);
+function noteModes(run: DoctorRun, modes: Record<string, string>): void {
+  const relaxed = RULES.filter(({ name }) => modes[name] !== 'enforce');
+  if (relaxed.length === 0) return;
+  const which = listed(relaxed.map(({ name }) => `${name} (${modes[name] ?? 'unknown'})`));
+  run.note(
+    `The guard does not enforce ${which}. To deny, set its chart value mode, or that rule's own, to enforce.`,
+  );
+}
+
+async function missingPolicy(run: DoctorRun, name: string): Promise<string[]> {
+  if (!(await run.get(admissionPolicies, name))) return [`the ValidatingAdmissionPolicy ${name}`];
+  return (await run.get(policyBindings, name)) ? [] : [`the ValidatingAdmissionPolicyBinding ${name}`];
 }
 
 interface Right {
@@ -126,7 +143,12 @@ export async function missingRights(run: DoctorRun, guard: InstalledGuard): Prom
   const [deployment] = service ? (await backendOf(run, service)).deployments : [];
   if (!deployment) return [];
   const settings = await settingsOf(run);
-  const all = (await rulesOf(run, guard)).flatMap((rule) => rightsFor(rule, settings?.[rule.name]));
+  const all = RULES.flatMap(({ name, reads: { cached, listed, fetched }, deletes = [] }) => [
+    ...[...cached, ...listed].map((kind): Right => ({ verb: 'list', kind })),
+    ...cached.map((kind): Right => ({ verb: 'watch', kind })),
+    ...fetched.map((kind): Right => ({ verb: 'get', kind })),
+    ...(settings?.[name] === 'enforce' ? deletes : []).map((kind): Right => ({ verb: 'delete', kind })),
+  ]);
   const needed = [...new Map(all.map((right) => [describeRight(right), right])).values()];
   const allowed = await Promise.all(
     needed.map(({ verb, kind: { resource, selectors } }) => {
@@ -137,10 +159,3 @@ export async function missingRights(run: DoctorRun, guard: InstalledGuard): Prom
   );
   return allowed.includes(true) ? needed.filter((_, index) => !allowed[index]) : [];
 }
-
-const rightsFor = ({ reads: { cached, listed, fetched }, deletes = [] }: Rule, mode?: string): Right[] => [
-  ...[...cached, ...listed].map((kind): Right => ({ verb: 'list', kind })),
-  ...cached.map((kind): Right => ({ verb: 'watch', kind })),
-  ...fetched.map((kind): Right => ({ verb: 'get', kind })),
-  ...(mode === 'enforce' ? deletes : []).map((kind): Right => ({ verb: 'delete', kind })),
-];

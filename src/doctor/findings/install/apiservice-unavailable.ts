@@ -3,10 +3,9 @@ import { isAgonesDomain } from '../../../agones/install/parts.js';
 import { remove, waitUntil } from '../../../plan/kubectl/commands.js';
 import { one } from '../../../plan/kubectl/target.js';
 import { apiServices, type ApiService } from '../../../kubernetes/kinds/services.js';
-import type { Command } from '../../../output/command.js';
 import { say, type Step } from '../../../output/message.js';
 import { clip } from '../../../output/text.js';
-import { backendOf, isMissing, restartStep, restore, type Backend } from '../../evidence/backend.js';
+import { backendOf, restartStep, restore, type Backend } from '../../evidence/backend.js';
 import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { reapplyStep } from '../../evidence/releases.js';
 import { installIncomplete } from './install-incomplete.js';
@@ -26,47 +25,39 @@ async function check(run: DoctorRun, api: ApiService): Promise<Found[]> {
   const backend = await backendOf(run, api.service);
   const state = backend.state === 'gone' ? 'is gone' : `does not answer (${clip(failure, 300)})`;
   const ofAgones = isAgonesDomain(api.group);
-  const [incomplete] = ofAgones && isMissing(backend) ? await run.causes(installIncomplete) : [];
+  const [incomplete] = ofAgones && backend.state !== 'up' ? await run.causes(installIncomplete) : [];
   // One server answers both.
   const [webhook] = ofAgones && backend.state === 'down' ? await run.causes(webhookUnreachable) : [];
-  const renew = async (): Promise<Step[]> =>
-    ofAgones
-      ? api.release && !api.owner
-        ? trustAgain(run, api, backend)
-        : renewCertificate(backend, await run.agonesWebhooks())
-      : [say("Set its spec.caBundle to the CA of its Service's certificate, as its own install does.")];
+  const repair = failure.includes('x509:') ? trustAgain : bringBack;
   return [
     {
       severity: 'error',
       object: `APIService/${api.name}`,
       cause: `Its ${backend.label} ${state}. This holds up every namespace deletion in the cluster${ofAgones ? ', and allocations fail' : ''}.`,
-      steps: incomplete
-        ? [seeAbove(installIncomplete)]
-        : failure.includes('x509:')
-          ? await renew()
-          : repair(api, backend),
+      steps: incomplete ? [seeAbove(incomplete)] : await repair(api, backend, run),
       causedBy: incomplete ?? webhook,
     },
   ];
 }
 
-/** A release's manifest holds the certificate and the caBundle that belong together. */
-const trustAgain = async (run: DoctorRun, api: ApiService, backend: Backend): Promise<Step[]> => [
-  await reapplyStep(run, api, 'To restore its caBundle,'),
-  restartStep('Then have the server load its certificate', backend),
-  say(
-    'If this finding stays, upgrade the release with your own chart version and values, which issues a new one.',
-  ),
-];
-
-function repair(api: ApiService, backend: Backend): Step[] {
-  if (backend.state === 'gone')
-    return [
-      { text: ['Delete it, since nothing serves it any more:'], commands: remove(one(apiServices, api)) },
-    ];
-  const wait: Command = waitUntil(one(apiServices, api), 'available');
+async function trustAgain(api: ApiService, backend: Backend, run: DoctorRun): Promise<Step[]> {
+  if (!isAgonesDomain(api.group))
+    return [say("Set its spec.caBundle to the CA of its Service's certificate, as its own install does.")];
+  if (!api.release || api.owner) return renewCertificate(backend, await run.agonesWebhooks());
+  // A release's manifest holds the certificate and the caBundle that belong together.
   return [
-    ...restore(backend),
-    { text: ['Wait until the API server has seen it come back:'], commands: [wait] },
+    await reapplyStep(run, api, 'To restore its caBundle,'),
+    restartStep('Then have the server load its certificate', backend.deployments),
+    say(
+      'If this finding stays, upgrade the release with your own chart version and values, which issues a new one.',
+    ),
   ];
+}
+
+function bringBack(api: ApiService, backend: Backend): Step[] {
+  const target = one(apiServices, api);
+  if (backend.state === 'gone')
+    return [{ text: ['Delete it, since nothing serves it any more:'], commands: remove(target) }];
+  const text = ['Wait until the API server has seen it come back:'];
+  return [...restore(backend), { text, commands: [waitUntil(target, 'available')] }];
 }

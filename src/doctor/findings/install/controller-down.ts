@@ -1,55 +1,67 @@
 // With no controller, no server starts or shuts down, although every status still looks as it did.
-import { noController } from '../../../agones/install/controller.js';
-import { seenIn } from '../../../kubernetes/client/unread.js';
+import { isUnread } from '../../../kubernetes/client/unread.js';
 import type { Deployment } from '../../../kubernetes/kinds/deployments.js';
-import { namespaces } from '../../../kubernetes/kinds/namespaces.js';
 import { hasLabels, pods, type Pod } from '../../../kubernetes/kinds/pods.js';
 import { latestFirst, warnings } from '../../../kubernetes/kinds/warnings.js';
 import type { Finding } from '../../rendering/findings.js';
 import { clip } from '../../../output/text.js';
-import { restoreDeployment } from '../../evidence/backend.js';
+import { restorable, restoreDeployment } from '../../evidence/backend.js';
 import { controllerRbacMissing } from './controller-rbac-missing.js';
 import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { isOlderThan, SLOW_MS } from '../../evidence/fleet-servers.js';
+import { isActive } from '../../evidence/install.js';
 import { installIncomplete } from './install-incomplete.js';
+
+/** A Deployment of Agones, as a finding speaks of it. */
+export interface Role {
+  diagnosis: Diagnosis;
+  name: string;
+  /** What happens while it is down. */
+  effect: string;
+  causes: Diagnosis[];
+}
 
 export const controllerDown: Diagnosis = {
   id: 'controller-down',
   async find(run) {
     const all = await run.controllers();
-    if (!noController(all)) return [];
-    const homes = await Promise.all(all.map(({ namespace }) => run.get(namespaces, namespace)));
-    const down = all.filter((_, index) => homes[index]?.deleting === false);
-    return flatEach(down, (controller) => describe(run, controller));
+    if (all.some(({ available }) => available)) return [];
+    const role: Role = {
+      diagnosis: controllerDown,
+      name: 'controller',
+      effect: 'Matches go on, but no server starts or shuts down, and no Fleet scales.',
+      causes: [installIncomplete, controllerRbacMissing],
+    };
+    return flatEach(all, (controller) => outageOf(run, controller, role));
   },
 };
 
-async function describe(run: DoctorRun, controller: Deployment): Promise<Found[]> {
-  const { name, namespace, podLabels, replicas } = controller;
-  const found = (why: string, causedBy?: Finding): Found[] => [
+export async function outageOf(run: DoctorRun, deployment: Deployment, role: Role): Promise<Found[]> {
+  const { name, namespace, podLabels, replicas } = deployment;
+  if (!(await isActive(run, namespace))) return [];
+  const found = async (why: string, causedBy?: Finding): Promise<Found[]> => [
     {
       severity: 'error',
       object: `Deployment/${namespace}/${name}`,
-      cause: `Agones's controller ${why}. Matches go on, but no server starts or shuts down, and no Fleet scales.`,
-      steps: [causedBy ? seeAbove(causedBy) : restoreDeployment(controller)],
+      cause: `Agones's ${role.name} ${why}. ${role.effect}`,
+      steps: [causedBy ? seeAbove(causedBy) : restoreDeployment(await restorable(run, deployment))],
       causedBy,
     },
   ];
   if (replicas === 0) return found('is scaled to 0');
-  for (const diagnosis of [installIncomplete, controllerRbacMissing]) {
-    const [cause] = await run.causes(diagnosis);
-    if (cause) return found(`has no available replica, because of ${cause.id}`, cause);
-  }
-  const all = seenIn(await run.partOf(controllerDown, run.all(pods, namespace)));
-  const own = all.filter(({ labels, endsAt }) => !endsAt && hasLabels(labels, podLabels));
+  const [cause] = await flatEach(role.causes, (diagnosis) => run.causes(diagnosis));
+  if (cause) return found(`has no available replica, because of ${cause.id}`, cause);
+
+  const all = await run.partOf(role.diagnosis, run.all(pods, namespace));
+  const own = isUnread(all)
+    ? []
+    : all.filter(({ labels, endsAt }) => !endsAt && hasLabels(labels, podLabels));
   if (own.length > 0 && own.every(isStarting)) {
-    run.note(
-      `Agones's controller in ${namespace} is starting, as after a node drain. No server starts until it is up.`,
-    );
+    run.note(`Agones's ${role.name} in ${namespace} is starting, as after a node drain. ${role.effect}`);
     return [];
   }
   // Where no pod could be made or started, only an Event says why.
-  const events = seenIn(await run.partOf(controllerDown, run.all(warnings, namespace)));
+  const events = await run.detailList(`why ${name} is down`, run.all(warnings, namespace));
   const trouble =
     own.find((pod) => pod.trouble)?.trouble ??
     events.filter(({ object }) => object.startsWith(`${name}-`)).sort(latestFirst)[0];

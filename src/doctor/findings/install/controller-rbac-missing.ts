@@ -1,13 +1,13 @@
 // Agones's controller and its webhook server share a ServiceAccount. Without its permissions neither starts.
 import { clusterRoles } from '../../../agones/install/parts.js';
 import type { Permission } from '../../../kubernetes/client/probes.js';
-import { seenIn } from '../../../kubernetes/client/unread.js';
+import { RESOURCES } from '../../../kubernetes/client/resources.js';
 import type { Deployment } from '../../../kubernetes/kinds/deployments.js';
-import { kubectl, pipe } from '../../../output/command.js';
-import type { Step } from '../../../output/message.js';
+import { kubectl } from '../../../output/command.js';
 import { listed } from '../../../output/text.js';
-import { flatEach, groupBy, prefaced, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { flatEach, groupBy, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { reapplyStep } from '../../evidence/releases.js';
+import { infoAt } from '../../evidence/install.js';
 import { installIncomplete } from './install-incomplete.js';
 
 const needs = (group: string, resources: string[], verbs: string[]): Permission[] =>
@@ -50,8 +50,25 @@ async function check(run: DoctorRun, controller: Deployment): Promise<Found[]> {
     ([resource, permissions]) => `${permissions.map(({ verb }) => verb).join('/')} ${resource}`,
   );
   // With the role still there and nothing allowed, it is the binding that has gone.
-  const roles = seenIn(await run.detail(`whether ClusterRole ${account} exists`, run.all(clusterRoles)));
+  const roles = await run.detailList(`whether ClusterRole ${account} exists`, run.all(clusterRoles));
   const onlyUnbound = !allowed.includes(true) && roles.some(({ name }) => name === account);
+  const binding = `${account}-access`;
+  // One made by hand would lack the marks of a deploy tool, which then refuses to take it over.
+  const byHand =
+    onlyUnbound &&
+    !controller.release &&
+    !controller.owner &&
+    !(await infoAt(run, RESOURCES.clusterRoleBindings, binding));
+  const bind = kubectl(
+    'create',
+    'clusterrolebinding',
+    binding,
+    `--clusterrole=${account}`,
+    `--user=${controller.account}`,
+  );
+  const step = byHand
+    ? { text: ['Bind its ClusterRole again:'], commands: [bind] }
+    : await reapplyStep(run, controller, 'To restore its RBAC,');
   return [
     {
       severity: 'error',
@@ -61,31 +78,14 @@ async function check(run: DoctorRun, controller: Deployment): Promise<Found[]> {
         (controller.available
           ? "Pods that restart cannot become ready without that, and Agones's webhook then has no endpoints."
           : "Its pods cannot become ready without that, which is why Agones's webhook has no endpoints."),
-      steps: prefaced(
-        'Once this is done, its pods start by themselves, within the 5 minutes of their crash back-off.',
-        [await repair(run, controller, onlyUnbound ? account : undefined)],
-      ),
+      steps: [
+        {
+          ...step,
+          after: ['Its pods then start by themselves, within the 5 minutes of their crash back-off.'],
+        },
+      ],
       // The same step restores both.
-      causedBy: onlyUnbound ? undefined : (await run.causes(installIncomplete))[0],
+      causedBy: byHand ? undefined : (await run.causes(installIncomplete))[0],
     },
   ];
-}
-
-async function repair(run: DoctorRun, controller: Deployment, role?: string): Promise<Step> {
-  if (!role) return reapplyStep(run, controller, 'To restore its RBAC,');
-  const { account } = controller;
-  const binding = kubectl(
-    'create',
-    'clusterrolebinding',
-    `${role}-access`,
-    `--clusterrole=${role}`,
-    `--user=${account}`,
-    '--dry-run=client',
-    '-o',
-    'json',
-  );
-  return {
-    text: ['Bind its ClusterRole again:'],
-    commands: [pipe(binding, kubectl('auth', 'reconcile', '-f', '-'))],
-  };
 }

@@ -2,18 +2,15 @@
 // its pod: whatever releases the finalizer, the controller included, ends the match in it.
 import { webhooksInTheWay } from '../../../plan/actions/abandon-games.js';
 import { awaitGameServerCrd } from '../../../plan/actions/remove-games.js';
-import { noController } from '../../../agones/install/controller.js';
 import { gameServers, type GameServer } from '../../../agones/servers/game-servers.js';
-import { crdMetadata, type WebhookConfiguration } from '../../../agones/install/parts.js';
+import { crdMetadata } from '../../../agones/install/parts.js';
 import { qualified } from '../../../kubernetes/client/call.js';
 import { namesOf } from '../../../kubernetes/client/metadata.js';
-import { seenIn } from '../../../kubernetes/client/unread.js';
 import { remove, removeFinalizers } from '../../../plan/kubectl/commands.js';
-import type { Deployment } from '../../../kubernetes/kinds/deployments.js';
 import { say, type Step } from '../../../output/message.js';
 import { counted, someOf } from '../../../output/text.js';
 import { NO_HOOKS } from '../../../plan/reinstall.js';
-import { groupBy, type Diagnosis } from '../../run.js';
+import { groupBy, seeAbove, type Diagnosis, type DoctorRun } from '../../run.js';
 import { isOlderThan, SLOW_MS } from '../../evidence/fleet-servers.js';
 import { installIncomplete } from './install-incomplete.js';
 
@@ -21,7 +18,7 @@ export const finalizersOrphaned: Diagnosis = {
   id: 'finalizers-orphaned',
   async find(run) {
     const controllers = await run.controllers();
-    if (!noController(controllers)) return [];
+    if (controllers.some(({ available }) => available)) return [];
     // A controller that is merely down will see to the living ones when it is back.
     const [down] = controllers;
     // One that has replicas may only be moving to another node.
@@ -30,28 +27,45 @@ export const finalizersOrphaned: Diagnosis = {
       ({ hasFinalizer, deletedAt }) => hasFinalizer && (deletedAt ? isOlderThan(patience, deletedAt) : !down),
     );
     if (orphans.length === 0) return [];
-    const [webhooks, crd] = await Promise.all([
-      run.detail("whether Agones's webhooks would refuse that repair", run.agonesWebhooks()).then(seenIn),
-      run.get(crdMetadata, qualified(gameServers.resource)),
-    ]);
-
+    const crd = await run.get(crdMetadata, qualified(gameServers.resource));
     const [incomplete] = down || crd?.deleting ? [] : await run.causes(installIncomplete);
-    return [...groupBy(orphans, ({ namespace }) => namespace)].map(([namespace, servers], index) => ({
-      severity: servers.some(({ deleting }) => deleting) ? 'error' : 'warning',
-      object: `Namespace/${namespace}`,
-      cause:
-        `No controller is available to release Agones's finalizer from ${counted(servers.length, 'GameServer')} ` +
-        `(${someOf(namesOf(servers), 3)}), so deleting them, or their namespace, cannot finish.`,
-      steps: crd?.deleting
-        ? index === 0
-          ? finishUninstall(orphans, webhooks)
-          : [say('Follow the steps of the first such finding, which cover every namespace.')]
-        : restoreOrRelease(namespace, servers, webhooks, down),
+    const first = await clearTheWay(run);
+    const best = down
+      ? `Best: restore the controller, Deployment ${down.namespace}/${down.name}, and stop here.`
+      : `Best: restore the controller by installing Agones again, and stop here. ${NO_HOOKS}`;
+
+    return [...groupBy(orphans, ({ namespace }) => namespace)].map(([namespace, servers], index) => {
+      const [isHeld, loss] = [servers.some(({ deleting }) => deleting), lossAmong(servers)];
       // With deleted servers, the reader must see what restoring the controller ends.
-      causedBy: servers.some(({ deleting }) => deleting) ? undefined : incomplete,
-    }));
+      const causedBy = isHeld ? undefined : incomplete;
+      const release: Step = {
+        text: [
+          "Without the controller, release them yourself, which works while Agones's webhook is dead.",
+          loss,
+        ],
+        commands: [removeFinalizers({ resource: gameServers.resource, namespace }, down !== undefined)],
+      };
+      // Agones cannot come back into a namespace that these servers keep from going.
+      const restoring = incomplete?.object === `Namespace/${namespace}` ? [] : [say(best, loss)];
+      const finishing = index === 0 ? finishUninstall(orphans, first) : [SEE_FIRST];
+      return {
+        severity: isHeld ? 'error' : 'warning',
+        object: `Namespace/${namespace}`,
+        cause:
+          `No controller is available to release Agones's finalizer from ${counted(servers.length, 'GameServer')} ` +
+          `(${someOf(namesOf(servers), 3)}), so deleting them, or their namespace, cannot finish.`,
+        steps: crd?.deleting
+          ? finishing
+          : causedBy
+            ? [seeAbove(causedBy)]
+            : [...restoring, ...first, release],
+        causedBy,
+      };
+    });
   },
 };
+
+const SEE_FIRST = say('Follow the steps of the first such finding, which cover every namespace.');
 
 function lossAmong(servers: GameServer[]): string {
   const matches = servers.filter(({ inUse, deleting }) => inUse && deleting).length;
@@ -60,44 +74,24 @@ function lossAmong(servers: GameServer[]): string {
     : 'This ends any match on a GameServer that has been deleted, and no other.';
 }
 
-function clearTheWay(webhooks: WebhookConfiguration[]): Step[] {
+async function clearTheWay(run: DoctorRun): Promise<Step[]> {
+  const webhooks = await run.detailList(
+    "whether Agones's webhooks would refuse that repair",
+    run.agonesWebhooks(),
+  );
   const commands = webhooksInTheWay(webhooks).flatMap((target) => remove(target));
   const text = ['If these webhooks are dead too, delete them, since they would refuse the next step:'];
   return commands.length > 0 ? [{ text, commands }] : [];
 }
 
-function restoreOrRelease(
-  namespace: string,
-  servers: GameServer[],
-  webhooks: WebhookConfiguration[],
-  down?: Deployment,
-): Step[] {
-  return [
-    say(
-      down
-        ? `Best: restore the controller, Deployment ${down.namespace}/${down.name}, and stop here.`
-        : `Best: restore the controller by installing Agones again, and stop here. ${NO_HOOKS}`,
-      lossAmong(servers),
-    ),
-    ...clearTheWay(webhooks),
-    {
-      text: [
-        "Otherwise release them yourself, which works while Agones's webhook is dead.",
-        lossAmong(servers),
-      ],
-      commands: [removeFinalizers({ resource: gameServers.resource, namespace }, down !== undefined)],
-    },
-  ];
-}
-
 /** The CRD waits for the servers of every namespace, and nothing can call its deletion off. */
-function finishUninstall(servers: GameServer[], webhooks: WebhookConfiguration[]): Step[] {
+function finishUninstall(servers: GameServer[], first: Step[]): Step[] {
   return [
     say(
       'The GameServer CRD is being deleted, which cannot be undone. Running pods go on serving their players,',
       'so let those leave first. Installing Agones now would end their matches too, and leave it without that CRD.',
     ),
-    ...clearTheWay(webhooks),
+    ...first,
     {
       text: ['Release the GameServers of every namespace, and let the CRD go.', lossAmong(servers)],
       commands: [removeFinalizers({ resource: gameServers.resource }), awaitGameServerCrd(servers.length)],

@@ -1,160 +1,193 @@
-// A part of Agones is missing or being deleted, or Helm has stopped halfway through removing it.
+// A part of Agones is missing or being deleted, or an uninstall has stopped halfway.
 import { autoscalers } from '../../../agones/autoscalers.js';
 import { allocationPolicies } from '../../../agones/callers.js';
 import { fleets, gameServerSets } from '../../../agones/fleets.js';
 import { gameServers } from '../../../agones/servers/game-servers.js';
-import type { Installation } from '../../../agones/install/installation.js';
-import { CONTROLLER_DEPLOYMENT, type Crd, type WebhookConfiguration } from '../../../agones/install/parts.js';
+import { renderingIn, type Installation } from '../../../agones/install/installation.js';
+import {
+  ALLOCATOR_DEPLOYMENT,
+  allocatorServices,
+  CONTROLLER_DEPLOYMENT,
+  pendingHookJobs,
+} from '../../../agones/install/parts.js';
 import { qualified, type Resource } from '../../../kubernetes/client/call.js';
 import { namesOf } from '../../../kubernetes/client/metadata.js';
 import { RESOURCES } from '../../../kubernetes/client/resources.js';
-import { ifPermitted, isUnread, seenIn, type Read } from '../../../kubernetes/client/unread.js';
+import { isUnread } from '../../../kubernetes/client/unread.js';
 import type { ReleaseRecord } from '../../../kubernetes/deploy-tools/helm.js';
-import { waitUntil } from '../../../plan/kubectl/commands.js';
-import { named } from '../../../plan/kubectl/target.js';
-import { deployments, type Deployment } from '../../../kubernetes/kinds/deployments.js';
-import { services } from '../../../kubernetes/kinds/services.js';
-import { say, type Step } from '../../../output/message.js';
-import { listed, unique } from '../../../output/text.js';
-import { callOff, reapply } from '../../../plan/reinstall.js';
-import { restart } from '../../evidence/backend.js';
-import { flatEach, type Diagnosis, type DoctorRun } from '../../run.js';
+import { remove, waitUntil } from '../../../plan/kubectl/commands.js';
+import { named, one } from '../../../plan/kubectl/target.js';
+import { deployments } from '../../../kubernetes/kinds/deployments.js';
+import { namespaces } from '../../../kubernetes/kinds/namespaces.js';
+import { kubectl } from '../../../output/command.js';
+import type { Step } from '../../../output/message.js';
+import { clip, listed, unique } from '../../../output/text.js';
+import { callOff, installAgain, reapply } from '../../../plan/reinstall.js';
+import { restartStep, restorable } from '../../evidence/backend.js';
+import { flatEach, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { recordOf, rollbackCommand } from '../../evidence/releases.js';
-import { deployerOf, homeOf, installOf, isAlive } from '../../evidence/install.js';
+import { deployerOf, homeOf, infoAt, installOf, isActive } from '../../evidence/install.js';
 
 const CRDS = [fleets, gameServerSets, gameServers, autoscalers, allocationPolicies].map(({ resource }) =>
   qualified(resource),
 );
 const EXTENSIONS = 'agones-extensions';
+const LEAD = 'To restore it,';
 
-type Part = [kind: string, name: string];
+type Damage = [faults: string[], steps: Step[]];
 
 export const installIncomplete: Diagnosis = {
   id: 'install-incomplete',
-  async find(run) {
+  async find(run): Promise<Found[]> {
     const install = await installOf(run);
-    if (!(await isAlive(run, install)) && !(await hasLivingGames(run))) return [];
-    const { release } = deployerOf(install);
-    const namespace = homeOf(install) ?? release?.namespace;
+    const home = homeOf(install);
+    if (!(await isActive(run, home)) && !(await hasLivingGames(run))) return [];
+    const namespace = home ?? deployerOf(install).release?.namespace;
+    const [faults, steps] =
+      namespace && !(await isActive(run, namespace))
+        ? await namespaceDeleted(run, install, namespace)
+        : await partsDeleted(run, install, namespace);
 
-    const read = release && (await run.partOf(installIncomplete, recordOf(run, release)));
-    const record = isUnread(read) ? undefined : read;
-    if (
-      release &&
-      record &&
-      !record.hookEvents.includes('pre-delete') &&
-      record.objects('Deployment').length > 0
-    ) {
-      run.note(
-        `Helm release ${release.name} has no pre-delete hook, so the guard cannot stop \`helm uninstall\`, only the deletion of its CRDs.`,
-        'no-hook',
-      );
-    }
     const going = install.all.crds.filter(({ deleting }) => deleting);
-    const missing = await missingParts(run, install, namespace, record);
-    const faults = [
-      ...(missing.length > 0 ? [`Agones lacks ${listed(missing.map((part) => part.join(' ')))}.`] : []),
-      ...(going.length > 0 ? [`CRD ${listed(namesOf(going))} is being deleted.`] : []),
-      ...(record?.status === 'uninstalling'
-        ? ['Its Helm release is left `uninstalling`, so no upgrade works.']
-        : []),
-    ];
-    if (faults.length === 0) return [];
-
-    const lostAccount = missing.some(([kind]) => kind === 'ServiceAccount');
-    return [
-      {
-        severity: 'error',
-        object: namespace
-          ? `Namespace/${namespace}`
-          : `CustomResourceDefinition/${qualified(gameServers.resource)}`,
-        cause: faults.join(' '),
-        steps: [
-          ...(going.length > 0 ? [awaitDeletion(going)] : []),
-          await restoreInstall(run, install, read),
-          ...(lostAccount ? [await renewTokens(run, install.controller)] : []),
+    if (going.length > 0) {
+      faults.push(`CRD ${listed(namesOf(going))} is being deleted.`);
+      steps.unshift({
+        text: [
+          'That deletion cannot be undone, and an install before it has finished would be left without the CRD. Wait:',
         ],
-      },
-    ];
+        commands: [waitUntil(named(RESOURCES.crds, going), 'deleted')],
+      });
+    }
+    const object = namespace
+      ? `Namespace/${namespace}`
+      : `CustomResourceDefinition/${qualified(gameServers.resource)}`;
+    return faults.length > 0 ? [{ severity: 'error', object, cause: faults.join(' '), steps }] : [];
   },
 };
-
-const awaitDeletion = (going: Crd[]): Step => ({
-  text: [
-    'That deletion cannot be undone, and an install before it has finished would be left without the CRD. Wait:',
-  ],
-  commands: [waitUntil(named(RESOURCES.crds, going), 'deleted')],
-});
-
-async function restoreInstall(
-  run: DoctorRun,
-  install: Installation,
-  record: Read<ReleaseRecord | undefined>,
-): Promise<Step> {
-  const { release, owner } = deployerOf(install);
-  const rollback = await rollbackCommand(run, release);
-  if (owner && !isUnread(record) && record?.status === 'uninstalling')
-    return callOff(owner, release, 'To restore it,', rollback);
-  // With Helm's record gone, as with its namespace, there is no revision to go back to.
-  if (release && !record && !owner)
-    return say(
-      `Helm has no record of release ${release.name}. Install it again under that name, in ${release.namespace}, with your values.`,
-    );
-  return reapply({ release, owner }, 'To restore it,', rollback);
-}
-
-async function renewTokens(run: DoctorRun, controller?: Deployment): Promise<Step> {
-  const all = await run.all(deployments, controller?.namespace);
-  return {
-    text: ['Restart what ran as that account, for a new token:'],
-    commands: all.filter(({ account }) => account === controller?.account).flatMap(restart),
-  };
-}
 
 async function hasLivingGames(run: DoctorRun): Promise<boolean> {
   const [all, servers] = await Promise.all([run.fleets(), run.someServers()]);
   return [...all, ...servers.items].some(({ deleting }) => !deleting);
 }
 
+/** Nothing can be installed there until it has gone, and its own dead APIService keeps it from going. */
+async function namespaceDeleted(run: DoctorRun, install: Installation, name: string): Promise<Damage> {
+  const hasGames = (await run.allServers()).some(({ namespace }) => namespace === name);
+  const free: Step = {
+    text: ["First delete Agones's APIService, which keeps the namespace from going. That ends no match:"],
+    commands: [
+      ...remove(named(RESOURCES.apiServices, install.apiServices)),
+      waitUntil(one(namespaces, { name }), 'deleted'),
+    ],
+    after: hasGames
+      ? ['Before that wait, release its own GameServers, as finalizers-orphaned says below.']
+      : [],
+  };
+  const create = { text: ['Create the namespace again:'], commands: [kubectl('create', 'namespace', name)] };
+  const isThere = await run.get(namespaces, name);
+  return [
+    [
+      `Agones's namespace ${isThere ? 'is being' : 'has been'} deleted, and its controller with it. Matches in other namespaces go on.`,
+    ],
+    [...(isThere ? [free] : []), create, installAgain(deployerOf(install), renderingIn(install))],
+  ];
+}
+
+async function partsDeleted(run: DoctorRun, install: Installation, namespace?: string): Promise<Damage> {
+  const deployer = deployerOf(install);
+  const { release, owner } = deployer;
+  const read = release && (await run.partOf(installIncomplete, recordOf(run, release)));
+  const record = isUnread(read) ? undefined : read;
+  if (release && record?.objects('Deployment').length && !record.hookEvents.includes('pre-delete'))
+    run.note(
+      `Helm release ${release.name} has no pre-delete hook, so the guard cannot stop \`helm uninstall\`, only the deletion of its CRDs.`,
+      'no-hook',
+    );
+  const [missing, jobs] = await Promise.all([
+    missingParts(run, install, namespace, record),
+    namespace
+      ? run.detailList("whether Agones's pre-delete hook is waiting", run.all(pendingHookJobs, namespace))
+      : [],
+  ]);
+  const uninstalling = record?.status === 'uninstalling';
+  const faults = [
+    ...(missing.length > 0 ? [`Agones lacks ${listed(missing)}.`] : []),
+    ...(missing.length > 0 && record?.status === 'failed'
+      ? [`Helm says: ${clip(record.description, 400)}`]
+      : []),
+    ...(uninstalling ? ['Its Helm release is left `uninstalling`, so no upgrade works.'] : []),
+    ...jobs.map(({ name }) => `Its pre-delete hook, Job ${name}, deletes every game as soon as it can run.`),
+  ];
+
+  const rollback = isUnread(read) ? undefined : await rollbackCommand(run, release);
+  const steps = [
+    ...(jobs.length > 0
+      ? [{ text: ['Delete that Job:'], commands: remove(named(RESOURCES.jobs, jobs, namespace)) }]
+      : []),
+    owner && (uninstalling || jobs.length > 0)
+      ? callOff(owner, record && release, LEAD, rollback)
+      : read
+        ? reapply(deployer, LEAD, rollback)
+        : installAgain(deployer, renderingIn(install)),
+  ];
+  if (!missing.some((part) => part.startsWith('ServiceAccount '))) return [faults, steps];
+  const users = (await run.all(deployments, namespace)).filter(
+    ({ account }) => account === install.controller?.account,
+  );
+  const restarted = await Promise.all(users.map((each) => restorable(run, each)));
+  return [faults, [...steps, restartStep('Restart what ran as that account, for a new token', restarted)]];
+}
+
+/** Each as "Kind name". */
 async function missingParts(
   run: DoctorRun,
   { controller, webhooks, apiServices, all }: Installation,
   namespace?: string,
   record?: ReleaseRecord,
-): Promise<Part[]> {
+): Promise<string[]> {
   // A release that leaves a part out by its values does not lack it.
-  const lacks = (kind: string, name: string, present: unknown): Part[] =>
-    present || record?.objects(kind).length === 0 ? [] : [[kind, name]];
-  const absent = async (kind: string, resource: Resource, name?: string, where?: string): Promise<Part[]> =>
-    !name || (await run.get({ resource, metadataOnly: true, parse: () => true }, name, where))
-      ? []
-      : [[kind, name]];
-  const serves = (type: WebhookConfiguration['type']): boolean =>
+  const lacks = (kind: string, name: string, present: unknown): string[] =>
+    present || record?.objects(kind).length === 0 ? [] : [`${kind} ${name}`];
+  const absent = async (
+    kind: string,
+    resource: Resource,
+    name?: string,
+    where?: string,
+  ): Promise<string[]> => (!name || (await infoAt(run, resource, name, where)) ? [] : [`${kind} ${name}`]);
+  const serves = (type: string): boolean =>
     all.webhooks.some((each) => each.type === type && each.seesGames && !each.deleting);
   const service = webhooks[0]?.services[0] ?? apiServices[0]?.service;
 
-  const [extensions, hasService, account, priority] = await Promise.all([
-    namespace ? run.get(deployments, EXTENSIONS, namespace) : undefined,
-    !service || run.get(services, service.name, service.namespace),
-    absent('ServiceAccount', RESOURCES.serviceAccounts, controller?.account.split(':').at(-1), namespace),
-    absent('PriorityClass', RESOURCES.priorityClasses, controller?.priorityClass),
-  ]);
+  const [own, allocatorService] = namespace
+    ? await Promise.all([run.all(deployments, namespace), run.all(allocatorServices, namespace)])
+    : [[], []];
+  const [extensions, allocator] = [EXTENSIONS, ALLOCATOR_DEPLOYMENT].map((name) =>
+    own.find((each) => each.name === name),
+  );
   // Pods that run still have their copy, so nothing else shows this until one is replaced.
-  const mounted = unique([...(controller?.secrets ?? []), ...(extensions?.secrets ?? [])]);
-  const secrets = await flatEach(mounted, async (name) => {
-    const read = await ifPermitted(absent('Secret', RESOURCES.secrets, name, namespace));
-    return seenIn(await run.detail(`whether Agones's Secret ${name} exists`, read));
-  });
+  const mounted = unique([controller, extensions, allocator].flatMap((each) => each?.secrets ?? []));
   return [
-    ...CRDS.filter((name) => !all.crds.some((crd) => crd.name === name)).map((name): Part => ['CRD', name]),
-    ...(controller ? [] : [['Deployment', CONTROLLER_DEPLOYMENT] as Part]),
+    ...CRDS.filter((name) => !all.crds.some((crd) => crd.name === name)).map((name) => `CRD ${name}`),
+    ...(controller ? [] : [`Deployment ${CONTROLLER_DEPLOYMENT}`]),
     ...lacks('Deployment', EXTENSIONS, extensions),
-    ...lacks('Service', service?.name ?? '', hasService),
+    ...lacks('Deployment', ALLOCATOR_DEPLOYMENT, allocator ?? allocatorService.length === 0),
+    ...lacks('Service', ALLOCATOR_DEPLOYMENT, allocatorService.length > 0 || !allocator),
+    ...(await absent('Service', RESOURCES.services, service?.name, service?.namespace)),
     ...lacks('MutatingWebhookConfiguration', 'agones-mutation-webhook', serves('mutating')),
     ...lacks('ValidatingWebhookConfiguration', 'agones-validation-webhook', serves('validating')),
     ...lacks('APIService', 'v1.allocation.agones.dev', apiServices[0]),
-    ...account,
-    ...priority,
-    ...secrets,
+    ...(await absent(
+      'ServiceAccount',
+      RESOURCES.serviceAccounts,
+      controller?.account.split(':').at(-1),
+      namespace,
+    )),
+    ...(await absent('PriorityClass', RESOURCES.priorityClasses, controller?.priorityClass)),
+    ...(await flatEach(mounted, (name) =>
+      run.detailList(
+        `whether Agones's Secret ${name} exists`,
+        absent('Secret', RESOURCES.secrets, name, namespace),
+      ),
+    )),
   ];
 }

@@ -1,28 +1,21 @@
 // Agones's webhooks fail closed, so while the API server cannot reach them no game can be created.
 import { webhookTargets } from '../../../plan/actions/abandon-games.js';
 import { gameServers } from '../../../agones/servers/game-servers.js';
+import { webhookCalls } from '../../../agones/install/installation.js';
 import { renderingOf, type WebhookConfiguration } from '../../../agones/install/parts.js';
 import { ApiError } from '../../../kubernetes/client/call.js';
 import type { WebhookFailure } from '../../../kubernetes/client/probes.js';
-import { attempt, ifPermitted, isUnread, seenIn } from '../../../kubernetes/client/unread.js';
+import { attempt, ifPermitted, isUnread } from '../../../kubernetes/client/unread.js';
 import { describeOwner } from '../../../kubernetes/deploy-tools/ownership.js';
 import { patch, remove } from '../../../plan/kubectl/commands.js';
 import { one } from '../../../plan/kubectl/target.js';
 import { deployments } from '../../../kubernetes/kinds/deployments.js';
 import { namespaces } from '../../../kubernetes/kinds/namespaces.js';
-import type { Command } from '../../../output/command.js';
 import type { Finding } from '../../rendering/findings.js';
 import { say, type Step } from '../../../output/message.js';
 import { clip } from '../../../output/text.js';
 import { NO_HOOKS, renderCertificate } from '../../../plan/reinstall.js';
-import {
-  awaitRollout,
-  backendOf,
-  isMissing,
-  restartStep,
-  restore,
-  type Backend,
-} from '../../evidence/backend.js';
+import { backendOf, restartStep, restore, rollout, type Backend } from '../../evidence/backend.js';
 import { controllerRbacMissing } from './controller-rbac-missing.js';
 import { seeAbove, type Diagnosis, type DoctorRun } from '../../run.js';
 import { installIncomplete } from './install-incomplete.js';
@@ -35,12 +28,10 @@ export const webhookUnreachable: Diagnosis = {
     // With rights in one namespace, the dry run alone still tells.
     const readable = await (run.scope ? ifPermitted(run.agonesWebhooks()) : run.agonesWebhooks());
     if (!isUnread(readable) && readable.length === 0) return [];
-    const configurations = seenIn(readable);
-    const home = await attempt(run.get(namespaces, run.namespace));
-    const usable = isUnread(home) || home?.deleting === false;
-    const failure = await createGameServer(run, usable ? run.namespace : 'default');
+    const configurations = isUnread(readable) ? [] : readable;
+    const failure = await run.partOf(webhookUnreachable, createGameServer(run));
     if (!failure) return [];
-    const { webhook, detail } = failure;
+    const { webhook, detail }: WebhookFailure = isUnread(failure) ? { detail: '' } : failure;
     if (webhook && !webhook.endsWith('.agones.dev'))
       throw new Error(`webhook ${webhook}, which is not Agones's, failed first: ${detail}`);
 
@@ -48,17 +39,20 @@ export const webhookUnreachable: Diagnosis = {
     const all = configurations.flatMap(({ services }) => services);
     const service =
       all.find(({ name, namespace }) => detail.includes(`//${name}.${namespace}.svc`)) ?? all[0];
+    const backend = service && (await backendOf(run, service));
+    // Without the dry run, only a fault that shows in an object counts.
+    if (isUnread(failure) && backend?.state !== 'gone' && backend?.state !== 'down') return [];
     const advice = isUnread(readable)
       ? `Have someone with rights in the whole cluster run \`agones-guard doctor\` (${readable.message}).`
       : "Restore what serves the URL in Agones's webhook configurations.";
-    const [cause, steps, causedBy]: Reading = service
-      ? await read(run, detail, await backendOf(run, service), configurations)
+    const [cause, steps, causedBy]: Reading = backend
+      ? await read(run, detail, backend, configurations)
       : ['It does not answer.', [say(advice)]];
     return [
       {
         severity: 'error',
         object: `Webhook/${webhook ?? '*.agones.dev'}`,
-        cause: `${cause} Until that is fixed, no GameServer or Fleet can be created. The API server says: ${clip(detail, 400)}`,
+        cause: `${cause} Until that is fixed, no GameServer or Fleet can be created.${detail && ` The API server says: ${clip(detail, 400)}`}`,
         steps,
         causedBy,
       },
@@ -67,7 +61,9 @@ export const webhookUnreachable: Diagnosis = {
 };
 
 /** As a dry run. A refusal by a webhook, or by a schema, is no failure. */
-async function createGameServer(run: DoctorRun, namespace: string): Promise<WebhookFailure | undefined> {
+async function createGameServer(run: DoctorRun): Promise<WebhookFailure | undefined> {
+  const home = await attempt(run.get(namespaces, run.namespace));
+  const namespace = isUnread(home) || home?.deleting === false ? run.namespace : 'default';
   const body = {
     apiVersion: 'agones.dev/v1',
     kind: 'GameServer',
@@ -94,51 +90,38 @@ async function read(
   configurations: WebhookConfiguration[],
 ): Promise<Reading> {
   const { label, service, state } = backend;
-  const [incomplete] = isMissing(backend) ? await run.causes(installIncomplete) : [];
-  if (incomplete)
-    return [
-      `Its ${label} ${state === 'gone' ? 'is gone' : 'has no endpoints'}.`,
-      [seeAbove(incomplete)],
-      incomplete,
-    ];
+  const [incomplete] = state === 'up' ? [] : await run.causes(installIncomplete);
+  const outage = `Its ${label} ${state === 'gone' ? 'is gone' : 'has no endpoints'}.`;
+  if (incomplete) return [outage, [seeAbove(incomplete)], incomplete];
   if (state === 'gone') {
-    const stale = configurations.filter(({ services }) =>
-      services.some(({ namespace }) => namespace === service.namespace),
-    );
-    const text = [
-      `To keep Agones, install it again. ${NO_HOOKS}`,
-      'Otherwise delete the configurations that it left behind:',
-    ];
-    return [
-      `Its ${label} is gone.`,
-      [{ text, commands: webhookTargets(stale).flatMap((target) => remove(target)) }],
-    ];
+    const stale = configurations.filter((each) => webhookCalls(each, service.namespace));
+    const step = {
+      text: ['Delete the configurations that Agones left behind:'],
+      commands: webhookTargets(stale).flatMap((target) => remove(target)),
+      after: [`To have Agones back, install it again once the other findings have gone. ${NO_HOOKS}`],
+    };
+    return [outage, [step]];
   }
-  if (detail.includes('Address is not allowed')) {
-    return [
-      'The control plane cannot reach pod addresses, as on EKS with an overlay network (Cilium, Calico).',
-      useHostNetwork(backend),
-    ];
-  }
+  if (detail.includes('Address is not allowed')) return useHostNetwork(backend);
   if (detail.includes('x509:'))
     return [certificateFault(detail, service.namespace), renewCertificate(backend, configurations)];
   // Every such error quotes a URL that ends in ?timeout=10s.
-  if (state !== 'down' && /timeout(?!=)|deadline exceeded/i.test(detail)) {
-    return [
-      'The call hits a timeout, as when a firewall stands between the control plane and the nodes.',
-      [
-        say(
-          "Let the control plane reach the nodes on the webhook's port, which is TCP 8081 unless you changed it.",
-          'A private GKE cluster allows only 443 and 10250 by default. Check NetworkPolicies too.',
-        ),
-      ],
-    ];
-  }
+  if (state !== 'down' && /timeout(?!=)|deadline exceeded/i.test(detail)) return FIREWALL;
   const [rbac] = await run.causes(controllerRbacMissing);
   if (rbac) return [`Its ${label} has no endpoints, because of ${rbac.id}.`, [seeAbove(rbac)], rbac];
   const empty = state === 'down' || /no endpoints|connection refused/.test(detail);
   return [`Its ${label} ${empty ? 'has no endpoints' : 'does not answer properly'}.`, restore(backend)];
 }
+
+const FIREWALL: Reading = [
+  'The call hits a timeout, as when a firewall stands between the control plane and the nodes.',
+  [
+    say(
+      "Let the control plane reach the nodes on the webhook's port, which is TCP 8081 unless you changed it.",
+      'A private GKE cluster allows only 443 and 10250 by default. Check NetworkPolicies too.',
+    ),
+  ],
+];
 
 function certificateFault(detail: string, namespace: string): string {
   if (detail.includes('has expired')) return 'Its certificate has expired, or is not valid yet.';
@@ -163,20 +146,22 @@ export function renewCertificate(backend: Backend, configurations: WebhookConfig
           'If you supply that yourself, or through cert-manager, renew it there.',
         )
       : renderCertificate(backend.service.namespace, renderings.find(Boolean)),
-    restartStep('Then have the webhook server load it', backend),
+    restartStep('Then have the webhook server load it', backend.deployments),
   ];
 }
 
-function useHostNetwork(backend: Backend): Step[] {
+function useHostNetwork(backend: Backend): Reading {
   const body = { spec: { template: { spec: { hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' } } } };
+  const step = {
+    text: ['Run the webhook server with hostNetwork. It needs ports 8080 and 8081 free on its nodes:'],
+    commands: backend.deployments.flatMap((each) => [
+      patch(one(deployments, each), body),
+      rollout('status', each),
+    ]),
+    after: ["To make that last, set agones.extensions.hostNetwork=true in the values of Agones's chart."],
+  };
   return [
-    {
-      text: ['Run the webhook server with hostNetwork. It needs ports 8080 and 8081 free on its nodes:'],
-      commands: backend.deployments.flatMap((deployment): Command[] => [
-        patch(one(deployments, deployment), body),
-        awaitRollout(deployment),
-      ]),
-    },
-    say("To make that last, set agones.extensions.hostNetwork=true in the values of Agones's chart."),
+    'The control plane cannot reach pod addresses, as on EKS with an overlay network (Cilium, Calico).',
+    [step],
   ];
 }
