@@ -47,7 +47,7 @@ export function renderCertificate(namespace: string, rendering?: Rendering): Ste
 function rollBack(lead: string, { name, namespace, flux }: HelmRelease, rollback?: Command): Step {
   if (rollback)
     return {
-      text: [`${lead} restore Helm release ${name} to its last deployed revision:`],
+      text: [`${lead} apply the last deployed revision of Helm release ${name} again:`],
       commands: [rollback],
     };
   return {

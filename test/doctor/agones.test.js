@@ -2,7 +2,7 @@
 import t from 'tap';
 import * as make from '../sandbox/objects.js';
 import { textOf } from '../support/cluster.js';
-import { DELETING } from '../support/offline/fake-cluster.js';
+import { DELETING, withMetadata } from '../support/offline/fake-cluster.js';
 import {
   agones,
   agonesRecord,
@@ -11,6 +11,8 @@ import {
   BY_HELM,
   commandsOf,
   examine,
+  fleet,
+  helmRecord,
   quietFleet,
   without,
 } from './world.js';
@@ -72,7 +74,10 @@ t.test('a deleted ClusterRole, or only its binding', async (t) => {
   const { ids, findings } = await examine(without(agones({ available: false }), 'ClusterRole'), broken);
   t.same(ids, ['controller-rbac-missing', 'controller-down', 'webhook-unreachable']);
   t.match(textOf(findings[0]), 'on the install.yaml that you installed from');
-  t.match(commandsOf((await examine(agones(), broken)).findings[0]), 'create clusterrolebinding');
+  const unbound = async (...objects) =>
+    commandsOf((await examine(without(objects, 'ClusterRoleBinding'), broken)).findings[0]);
+  t.match(await unbound(agones()), /^kubectl create clusterrolebinding agones-controller-access [^|]*$/);
+  t.equal(await unbound(agones(BY_HELM), agonesRecord()), 'helm rollback agones 1 --namespace agones-system');
 });
 
 t.test('controller-down quotes the scheduler', async (t) => {
@@ -192,4 +197,143 @@ t.test('a read that fails is never taken for "none"', async (t) => {
 t.test('a webhook that hangs until the request itself times out', async (t) => {
   const { findings } = await examine(agones(), { webhookHangs: true });
   t.match(findings, { length: 1, 0: { id: 'webhook-unreachable', cause: /timeout, as when a firewall/ } });
+});
+
+const records = (...all) =>
+  all.map((options, index) =>
+    helmRecord('agones-system', 'agones', agones(), { revision: index + 1, ...options }),
+  );
+const halfGone = (how) => without(agones(how), 'APIService');
+
+t.test('the rollback names its revision, and applies it in a way that works', async (t) => {
+  const failed = { status: 'failed', method: 'ssa' };
+  for (const [history, command] of [
+    [[{ status: 'superseded' }, {}, failed], 'agones 2 --namespace agones-system'],
+    [[{ method: 'ssa' }, failed], 'agones 1 --namespace agones-system --force-conflicts'],
+    [[failed], 'agones 1 --namespace agones-system --server-side=false'],
+    [[{ status: 'failed' }], 'agones 1 --namespace agones-system'],
+  ])
+    t.equal(
+      commandsOf((await examine([halfGone(BY_HELM), records(...history)])).findings[0]),
+      `helm rollback ${command}`,
+    );
+
+  const description = 'errors:\n  .spec: field not declared\n';
+  const [{ cause }] = (await examine([halfGone(BY_HELM), records({ ...failed, description })])).findings;
+  t.match(cause, /Helm says: errors: .spec: field not declared$/);
+});
+
+t.test("Helm's Secrets are found where Flux keeps them", async (t) => {
+  const chosen = {
+    kind: 'HelmRelease',
+    metadata: { name: 'agones', namespace: 'flux' },
+    spec: { storageNamespace: 'store' },
+  };
+  for (const [storedIn, more] of [
+    ['flux', []],
+    ['agones-system', []],
+    ['store', [chosen]],
+  ]) {
+    const { findings } = await examine([
+      agones(BY_FLUX),
+      records({ status: 'uninstalling', storedIn }),
+      more,
+    ]);
+    t.same(findings.map(commandsOf), [`helm rollback agones 1 --namespace ${storedIn}`]);
+  }
+});
+
+t.test("a hook's Job that has yet to run is deleted first", async (t) => {
+  const job = (conditions) => ({
+    kind: 'Job',
+    metadata: { name: 'agones-delete-agones-resources', namespace: 'agones-system' },
+    status: { conditions },
+  });
+  const [finding] = (await examine([agones(BY_ARGO), job()])).findings;
+  t.match(finding.steps, [
+    { commands: [/^kubectl delete jobs agones-delete-agones-resources --namespace agones-system /] },
+    { text: /sync Argo CD Application agones.*remove its finalizers/ },
+  ]);
+  t.same((await examine([agones(BY_ARGO), job([{ type: 'Complete', status: 'True' }])])).ids, []);
+});
+
+t.test("Agones's deleted namespace is freed before anything is installed there", async (t) => {
+  const left = (how) =>
+    agones(how).filter(({ metadata }) => ![metadata.namespace, metadata.name].includes('agones-system'));
+  const games = fleet('arena', 1, { v1: ['Allocated'] });
+  const stuck = {
+    ...make.namespace('agones-system', DELETING),
+    status: { conditions: [{ type: 'NamespaceDeletionDiscoveryFailure', status: 'True', message: 'stale' }] },
+  };
+  const down = { webhookError: 'service not found', discoveryError: 'unavailable' };
+  const { findings, ids } = await examine([left(BY_HELM), stuck, games], down);
+  t.same(ids, [
+    'install-incomplete',
+    'webhook-unreachable',
+    'apiservice-unavailable',
+    'finalizers-orphaned',
+    'namespace-stuck',
+  ]);
+  t.same(
+    findings.flatMap(({ steps }) => steps).flatMap(({ commands }) => commands),
+    [
+      'kubectl delete apiservice v1.allocation.agones.dev --ignore-not-found --timeout=5m',
+      'kubectl wait namespace agones-system --for=delete --timeout=5m',
+      'kubectl create namespace agones-system',
+    ],
+  );
+  t.match(
+    findings[0].steps[2].text,
+    '`helm install agones agones/agones --version 1.56.0 --namespace agones-system`',
+  );
+
+  const [gone] = (await examine([left(), games], down)).findings;
+  t.match(gone.steps, { length: 2, 0: { commands: [/create namespace/] }, 1: { text: /install.yaml/ } });
+});
+
+const allocator = (replicas, availableReplicas, metadata) => {
+  const deployment = withMetadata(make.deployment('agones-system', 'agones-allocator'), metadata);
+  return [
+    withMetadata(make.service('agones-system', 'agones-allocator', {}), {
+      labels: { component: 'allocator' },
+    }),
+    { ...deployment, spec: { ...deployment.spec, replicas }, status: { availableReplicas } },
+  ];
+};
+
+t.test('allocator-down', async (t) => {
+  t.same((await examine([agones(), allocator(3, 1)])).ids, []);
+  for (const [objects, id, cause] of [
+    [allocator(0, 0), 'allocator-down', /^Agones's allocator is scaled to 0/],
+    [allocator(3, 0), 'allocator-down', /^Agones's allocator has no available replica/],
+    [without(allocator(3, 3), 'Service'), 'install-incomplete', 'lacks Service agones-allocator.'],
+    [without(allocator(3, 3), 'Deployment'), 'install-incomplete', 'lacks Deployment agones-allocator.'],
+  ])
+    t.match((await examine([agones(), objects])).findings, { length: 1, 0: { id, cause } });
+});
+
+t.test('a Deployment comes back with the count that it was installed with', async (t) => {
+  const annotations = { 'kubectl.kubernetes.io/last-applied-configuration': '{"spec":{"replicas":4}}' };
+  for (const [objects, count] of [
+    [allocator(0, 0), 3],
+    [allocator(0, 0, { annotations }), 4],
+    [[...allocator(0, 0, BY_HELM), helmRecord('agones-system', 'agones', allocator(5))], 5],
+  ])
+    t.match(commandsOf((await examine([agones(), objects])).of('allocator-down')), `--replicas=${count}\n`);
+});
+
+t.test('an account that can only read is told what the objects show, and nothing false', async (t) => {
+  const readOnly = true;
+  const healthy = await examine([agones(BY_HELM), agonesRecord(), allocator(3, 3)], { readOnly });
+  t.same(healthy.ids, []);
+  t.has(healthy.skipCodes, {
+    'install-incomplete': 'privileged',
+    'controller-rbac-missing': 'privileged',
+    'webhook-unreachable': 'privileged',
+  });
+  t.same((await examine(halfGone(BY_HELM), { readOnly })).ids, ['install-incomplete']);
+  t.same((await examine(agones({ available: false }), { readOnly })).ids, [
+    'controller-down',
+    'webhook-unreachable',
+  ]);
 });

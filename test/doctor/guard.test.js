@@ -74,20 +74,45 @@ t.test("a chart that lacks a rule's webhook", async (t) => {
   });
 });
 
-t.test('strictMatches', async (t) => {
+t.test('a guard that is down says what is refused meanwhile', async (t) => {
   const objects = guard({ available: 0 });
   const { webhooks } = objects.at(-1);
-  const usual = webhooks.find(({ name }) => name.startsWith('matches.'));
-  usual.matchConditions = [{ name: 'shows-no-match', expression: 'true' }];
-  t.match(
-    (await examine([agones(), objects])).of('guard-misconfigured').cause,
-    'the webhook strict-matches.',
-  );
-  webhooks.push({ ...usual, name: `strict-${usual.name}`, failurePolicy: 'Fail' });
+  webhooks.push({ ...webhooks[0], name: 'required-uninstall.agones-guard.internal' });
   t.match((await examine([agones(), objects], SILENT)).findings, {
     length: 1,
-    0: { cause: 'that blocks deleting a Fleet, GameServerSet or GameServer that shows a match' },
+    0: { cause: 'Meanwhile no one can delete a CRD of Agones. For the rest it fails open' },
   });
+});
+
+t.test('a rule that does not enforce is a note', async (t) => {
+  const { ids, notes } = await examine([agones(), guard()], { modes: { fleet: 'warn', pod: 'dry-run' } });
+  t.same([ids, notes.length], [[], 1]);
+  t.match(notes[0], /^The guard does not enforce fleet \(warn\) and pod \(dry-run\)\./);
+});
+
+t.test('a configuration that has been renamed', async (t) => {
+  const objects = guard();
+  objects.at(-1).metadata.name = 'prod-agones-guard';
+  const { findings, text } = await examine([agones(), objects]);
+  t.match(findings, {
+    length: 1,
+    0: {
+      id: 'guard-misconfigured',
+      object: 'ValidatingWebhookConfiguration/prod-agones-guard',
+      cause: "a Node's deletion passes unchecked",
+    },
+  });
+  t.match(textOf(findings[0]), 'namePrefix');
+  t.match(text, /^Guard: namespace enforce/m);
+});
+
+t.test('an account that may not ask the guard still sees one that is down', async (t) => {
+  const readOnly = true;
+  const healthy = await examine([agones(), guard()], { readOnly });
+  t.same(healthy.ids, []);
+  t.has(healthy.skipCodes, { 'guard-inactive': 'privileged', 'guard-misconfigured': 'privileged' });
+  for (const objects of [guard({ available: 0 }), guard({ caBundle: '' }), without(guard(), 'Service')])
+    t.same((await examine([agones(), objects], { readOnly })).ids, ['guard-inactive']);
 });
 
 t.test('overrides are notes, not findings', async (t) => {
@@ -136,8 +161,8 @@ t.test('what a stopped teardown left is a note only while it still stands', asyn
 
 t.test('the right to delete servers is needed only while the drain rule enforces', async (t) => {
   const refused = ({ verb }, user) => user.endsWith(':agones-guard') && verb === 'delete';
-  t.same((await examine([agones(), guard()], { refused })).ids, []);
-  const { findings } = await examine([agones(), guard()], { refused, modes: { drain: 'enforce' } });
+  t.same((await examine([agones(), guard()], { refused, modes: { drain: 'warn' } })).ids, []);
+  const { findings } = await examine([agones(), guard()], { refused });
   t.match(findings, [
     { id: 'guard-misconfigured', cause: 'lacks the permission to delete gameservers.agones.dev,' },
   ]);
@@ -146,7 +171,7 @@ t.test('the right to delete servers is needed only while the drain rule enforces
 t.test("the guard's settings may come in several warnings", async (t) => {
   t.match(
     (await examine([agones(), guard()])).text,
-    /^Guard: namespace warn, .*, pod warn, keep-replicas false\.$/m,
+    /^Guard: namespace enforce, .*, pod enforce, keep-replicas false\.$/m,
   );
 });
 

@@ -23,7 +23,7 @@ const arena = (servers, options) => fleet('arena', servers.length, { v1: servers
 t.test(
   'an account that lacks the rights of the newer checks still gets no finding and no skip',
   async (t) => {
-    const plurals = ['nodes', 'pods', 'events', 'gameserversets', 'secrets', 'poddisruptionbudgets'];
+    const plurals = ['nodes', 'pods', 'events', 'gameserversets', 'poddisruptionbudgets'];
     const games = arena([on('node-1', 'Ready', { age: 5 })], {
       metadata: { annotations: releasedBy('game', 'games') },
     });
@@ -46,12 +46,10 @@ t.test('release-stuck gives the way back, and the way on', async (t) => {
     object: 'HelmRelease/games/game',
     cause: /left `uninstalling`.*did not remove Fleet arena/,
   });
-  t.match(
-    commandsOf(stuck),
-    /helm rollback game.*\n.*delete fleetautoscalers arena-scaler[^]*--replicas=0[^]*\nhelm uninstall game/,
-  );
+  t.equal(commandsOf(stuck), 'helm rollback game 1 --namespace games');
+  t.match(stuck.steps[1].text, /^To go on instead.*agones-guard teardown --fleet.*uninstall again/);
 
-  const failed = record({ status: 'failed', revision: 2, description: 'timed out' });
+  const failed = record({ status: 'failed', revision: 2, description: 'timed\n  out' });
   const [kept] = (await see([released(), record(), failed])).findings;
   t.match(kept, { severity: 'warning', cause: /Helm says: timed out/ });
   t.match(textOf(kept), 'No match ends');
@@ -71,6 +69,58 @@ t.test('release-stuck gives the way back, and the way on', async (t) => {
 
   const pending = async (age) => (await see([released(), record({ status: 'pending-upgrade', age })])).ids;
   t.same([await pending(500), await pending(700)], [[], ['release-stuck']]);
+});
+
+t.test("a rollback that would write an autoscaler's count has the guard keep it first", async (t) => {
+  const history = (chart) => [record({}, chart), record({ status: 'failed', revision: 2 }, chart)];
+  const keeping = released({
+    annotations: { ...releasedBy('game', 'games'), 'agones-guard/keep-replicas': 'true' },
+  });
+  const scaler = make.autoscaler('games', 'arena');
+  const ROLLBACK = 'helm rollback game 1 --namespace games';
+  for (const [objects, commands] of [
+    [
+      [released(), scaler, guard(), history()],
+      `kubectl annotate fleets arena --namespace games agones-guard/keep-replicas=true --overwrite\n${ROLLBACK}`,
+    ],
+    [[keeping, scaler, guard(), history()], ROLLBACK],
+    [[released(), guard(), history()], ROLLBACK],
+    [[released(), scaler, history()], ROLLBACK],
+    [[released(), scaler, guard(), history([make.fleet(undefined, 'arena')])], ROLLBACK],
+  ])
+    t.equal(commandsOf((await see(objects)).of('release-stuck')), commands);
+});
+
+t.test(
+  'an uninstall that has left only the account of its games is finished after their matches',
+  async (t) => {
+    const account = make.serviceAccount('games', 'game');
+    const left = withMetadata(account, { annotations: releasedBy('game', 'games') });
+    const stopped = (objects) => record({ status: 'uninstalling' }, objects);
+    const [stuck] = (await see([left, stopped([...CHART, account])])).findings;
+    t.match(stuck.cause, 'did not remove ServiceAccount game');
+    t.match(
+      commandsOf(stuck),
+      /^kubectl wait gameservers .*agones.dev\/fleet=arena .*\nhelm uninstall game [^\n]*$/,
+    );
+    t.same((await see([stopped([...CHART, account])])).ids, [], 'one that is about to finish');
+    t.same((await see([left, stopped([account])])).ids, [], 'one that had no games');
+  },
+);
+
+t.test('without its Secrets, a release is never taken to be well', async (t) => {
+  const { ids, skipCodes } = await see([released()], { readOnly: true });
+  t.same([ids, skipCodes['release-stuck']], [[], 'privileged']);
+});
+
+t.test('no rollback puts a Fleet into the namespace where Flux keeps its records', async (t) => {
+  const flux = released({ labels: BY_FLUX.labels });
+  const back = async (chart) =>
+    commandsOf(
+      (await see([flux, record({ status: 'uninstalling', storedIn: 'flux' }, chart)])).of('release-stuck'),
+    );
+  t.equal(await back([make.fleet('games', 'arena')]), 'helm rollback game 1 --namespace flux');
+  t.match(await back(CHART), /^kubectl delete secrets --namespace flux --selector=owner=helm,name=game /);
 });
 
 t.test('it gives no rollback under Argo CD, nor one that Flux would undo', async (t) => {

@@ -27,7 +27,7 @@ export async function examine(objects, options = {}) {
     scope,
   } = options;
   const reader = fakeApi(objects.flat(), failing);
-  const modes = RULES.map(({ name }) => `${name}=${options.modes?.[name] ?? 'warn'}`).join(' ');
+  const modes = RULES.map(({ name }) => `${name}=${options.modes?.[name] ?? 'enforce'}`).join(' ');
   const answer = guardSays
     ? [PROBE.answer, PROBE.settings + modes, `${PROBE.settings}keep-replicas=false`, ...guardSays]
     : [];
@@ -118,11 +118,12 @@ export function helmRecord(
   namespace,
   name,
   objects,
-  { status = 'deployed', revision = 1, age = 0, description } = {},
+  { status = 'deployed', revision = 1, age = 0, description, storedIn = namespace, method } = {},
 ) {
   const record = {
     namespace,
     info: { status, description },
+    apply_method: method,
     manifest: objects.map((object) => `---\n${JSON.stringify(object)}\n`).join(''),
     hooks: [{ events: ['pre-delete'] }],
   };
@@ -130,7 +131,7 @@ export function helmRecord(
     kind: 'Secret',
     metadata: {
       name: `sh.helm.release.v1.${name}.v${revision}`,
-      namespace,
+      namespace: storedIn,
       creationTimestamp: ago(age),
       labels: { owner: 'helm', name, status, version: String(revision) },
     },

@@ -290,6 +290,7 @@ export class AgonesStandIn {
         const up = { 'agones-controller': user, 'agones-extensions': extensions }[deployment.metadata.name];
         if (DEPLOYMENTS.includes(deployment.metadata.name))
           await setAvailable(api, deployment, up ? undefined : 0);
+        else if (deployment.metadata.name === 'agones-allocator') await setAvailable(api, deployment);
       }
     }
     if (this.idle || this.servers.size === 0) return false;
