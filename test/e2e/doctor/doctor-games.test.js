@@ -1,19 +1,17 @@
-// Clusters on which no game can start, or on which nothing is wrong. A match runs throughout.
+// Clusters on which no game can start, and Fleets that have been deleted. A match runs throughout.
 import t from 'tap';
-import { issueAuthority } from '../../../dist/webhook/tls/issue.js';
-import { CONFIGURATION, DEPLOYMENT, MUTATIONS } from '../../sandbox/guard.js';
 import { pathOf } from '../../sandbox/http.js';
 import { startSandbox } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import { eventually } from '../../sandbox/processes.js';
-import { reportReplicas } from '../../sandbox/agones/stand-in.js';
-import { denied, diagnose, textOf } from '../../support/cluster.js';
-import { repair } from '../../support/follow.js';
+import { diagnose, fleetPath, textOf } from '../../support/cluster.js';
+import { clears } from '../../support/repairs.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
-await agones.install({ helm: 'helm', account: 'renamed' });
+await agones.install({ helm: 'helm' });
 await agones.addFleet('games', 'arena', { buffer: {} });
 await api.create(make.disruptionBudget('games'));
+await guard.install();
 const match = await agones.allocate('games', 'arena');
 
 async function isHealthy(t) {
@@ -22,14 +20,10 @@ async function isHealthy(t) {
   return notes;
 }
 
-/** Names the first finding, follows the commands of all, and sees them gone. */
-async function isRepaired(t, expected) {
-  const { findings } = await diagnose(plane);
-  t.match(findings[0], expected);
-  await repair(plane, ...findings);
-  await agones.untilUp();
+async function isRepaired(t, finding, expected) {
+  t.match(finding, expected);
   await isHealthy(t);
-  return findings[0];
+  return finding;
 }
 
 async function addScaler(fleetName, policy, name) {
@@ -40,36 +34,6 @@ async function addScaler(fleetName, policy, name) {
   await eventually('it has a status', async () => (await api.get(pathOf(scaler))).status);
   return pathOf(scaler);
 }
-
-t.test('controller-down', async (t) => {
-  await agones.kill('agones-controller');
-  await isRepaired(t, { id: 'controller-down', cause: /is scaled to 0/ });
-});
-
-t.test('install-incomplete', async (t) => {
-  await plane.must(
-    'kubectl delete mutatingwebhookconfiguration/agones-mutation-webhook crd/gameserverallocationpolicies.multicluster.agones.dev',
-  );
-  await plane.must(
-    'kubectl delete --namespace agones-system deployment/agones-controller service/agones-controller-service secret/agones-cert',
-  );
-  const { cause } = await isRepaired(t, { id: 'install-incomplete' });
-  t.match(
-    cause,
-    /CRD gameserverallocationpolicies.*Deployment agones-controller, Service .*, MutatingWebhookConfiguration .* and Secret agones-cert\.$/,
-  );
-});
-
-t.test('a stale caBundle on an APIService that says Available', async (t) => {
-  const caBundle = Buffer.from((await issueAuthority(new Date(), 1)).cert).toString('base64');
-  await api.patch('/apis/apiregistration.k8s.io/v1/apiservices/v1.allocation.agones.dev', {
-    spec: { caBundle },
-  });
-  const { findings } = await diagnose(plane);
-  t.match(findings, [{ id: 'apiservice-unavailable', cause: /x509.*allocations fail/ }]);
-  await repair(plane, ...findings);
-  await isHealthy(t);
-});
 
 t.test('sdk-account-missing, also for a user with rights in that namespace alone', async (t) => {
   await api.create(make.namespace('bare'));
@@ -88,7 +52,7 @@ t.test('sdk-account-missing, also for a user with rights in that namespace alone
   t.match(await plane.sh('agones-guard doctor --namespace typo'), { code: 2, stderr: /no namespace typo/ });
 
   t.match(
-    textOf(await isRepaired(t, { id: 'sdk-account-missing', cause: /goes to Error/ })),
+    textOf(await isRepaired(t, await clears(t, plane, 'sdk-account-missing'), { cause: /goes to Error/ })),
     'add bare to gameservers.namespaces',
   );
   t.match(await api.get(pathOf(make.disruptionBudget('bare'))), {
@@ -97,13 +61,21 @@ t.test('sdk-account-missing, also for a user with rights in that namespace alone
   });
   await plane.must('kubectl scale fleet arena --namespace bare --replicas=1');
   await agones.untilSettled('bare', 'arena', false);
+  await plane.must(
+    'kubectl annotate rolebinding agones-sdk-access --namespace bare agones-guard/allow-deletion=true',
+  );
   await plane.must('kubectl delete rolebinding agones-sdk-access --namespace bare');
-  await isRepaired(t, { id: 'sdk-account-missing', cause: /may not watch/ });
+  await isRepaired(t, await clears(t, plane, 'sdk-account-missing'), { cause: /may not watch/ });
+  const binding = pathOf(make.sdkAccess('bare')[1]);
+  await api.patch(binding, { subjects: null });
+  await isRepaired(t, await clears(t, plane, 'sdk-account-missing'), { cause: /may not watch/ });
 });
 
 t.test('autoscaler-failing', async (t) => {
   await addScaler('renamed', make.autoscaler().spec.policy);
-  await isRepaired(t, { id: 'autoscaler-failing', cause: /names Fleet renamed, which does not exist/ });
+  await isRepaired(t, await clears(t, plane, 'autoscaler-failing'), {
+    cause: /names Fleet renamed, which does not exist/,
+  });
 });
 
 t.test("replicas-contested, from a release's manifest", async (t) => {
@@ -115,56 +87,58 @@ t.test("replicas-contested, from a release's manifest", async (t) => {
     plane.write(`${helm}-chart/templates/fleet.yaml`, make.fleet('games', helm, 1));
     await plane.must(`${helm} install ${helm} ./${helm}-chart --namespace games`);
     await addScaler(helm, policy);
-    await isRepaired(t, {
-      id: 'replicas-contested',
+    await isRepaired(t, await clears(t, plane, 'replicas-contested'), {
       object: `Fleet/games/${helm}`,
       cause: /the manifest of Helm release/,
     });
   }
 });
 
-t.test('guard-misconfigured', async (t) => {
-  await guard.install({ helm: 'helm', values: { uninstallMode: 'enforce' } });
-  await reportReplicas(api, DEPLOYMENT);
-  await isRepaired(t, {
-    id: 'guard-misconfigured',
-    cause: /runs as system:serviceaccount:agones-system:renamed/,
+/** Waits for the note on a deleted Fleet, and gives its commands. */
+async function noteOn(t, fleet, pattern) {
+  const { findings, notes } = await eventually('doctor has the note', async () => {
+    const report = await diagnose(plane, `--fleet ${fleet}`);
+    return report.notes.some((note) => pattern.test(note)) && report;
   });
+  t.same(
+    findings.filter(({ id }) => id !== 'guard-inactive'),
+    [],
+  );
+  return notes.find((note) => pattern.test(note)).match(/(?<=`)kubectl [^`]*/g);
+}
 
-  await denied(plane, 'helm uninstall agones --namespace agones-system');
-  await isRepaired(t, { id: 'install-incomplete', cause: /left `uninstalling`/ });
+async function endsOnly(t, commands, doomed, spared) {
+  t.ok(make.isMatch(await api.get(doomed)));
+  for (const command of commands) await plane.must(command);
+  t.same([await api.get(doomed), make.isMatch(await api.get(spared))], [undefined, true]);
+}
+
+t.test("a deleted Fleet's match is a note, whose commands spare a new Fleet of that name", async (t) => {
+  await agones.addFleet('games', 'again');
+  const old = await agones.allocate('games', 'again');
+  await plane.must('kubectl delete fleet again --namespace games');
+  await agones.addFleet('games', 'again');
+  const fresh = await agones.allocate('games', 'again');
+  await endsOnly(
+    t,
+    await noteOn(t, 'again', /was deleted, and still has 1 match.*goes when the last/),
+    old,
+    fresh,
+  );
 });
 
-t.test(
-  "a chart that lacks a rule's webhook or permission, and a guard whose namespace is gone",
-  async (t) => {
-    const remove = (what, path) =>
-      plane.must(`kubectl patch ${what} agones-guard --type=json -p '[{"op":"remove","path":"${path}"}]'`);
-    await remove('validatingwebhookconfiguration', '/webhooks/2');
-    await remove('clusterrole', '/rules/1');
-    const { findings } = await diagnose(plane);
-    t.match(findings, {
-      length: 1,
-      0: {
-        id: 'guard-misconfigured',
-        cause: /the webhook matches.agones-guard.internal.*permission to list apiservices/,
-      },
-    });
-    // The chart is to be right for this Agones, and the sandbox's route to the guard is no part of it.
-    await api.delete(CONFIGURATION);
-    await api.delete(MUTATIONS);
-    await api.delete('/api/v1/namespaces/agones-guard/services/agones-guard');
-    await repair(plane, ...findings);
-    await guard.connect();
-    await guard.restart();
-    t.notMatch(JSON.stringify((await diagnose(plane)).findings), 'lacks');
-
-    await guard.stopReplicas();
-    await plane.must('kubectl delete namespace agones-guard');
-    const gone = (await diagnose(plane)).of('guard-inactive');
-    t.match(textOf(gone), 'helm install --create-namespace');
-    t.notMatch(textOf(gone), 'upgrade');
-    await repair(plane, gone);
-    await isHealthy(t);
-  },
-);
+t.test('a Fleet that is stuck behind a match that the policy holds', async (t) => {
+  await agones.addFleet('games', 'held');
+  const held = await agones.allocate('games', 'held');
+  await guard.stopReplicas();
+  await plane.must('kubectl delete fleet held --namespace games --cascade=foreground --wait=false');
+  await eventually('the collector has taken its idle server', async () => {
+    const left = await api.list('/apis/agones.dev/v1/gameservers?labelSelector=agones.dev/fleet=held');
+    return left.length === 1;
+  });
+  await guard.restart();
+  const [letGo] = await noteOn(t, 'held', /stays in Terminating behind 1 match/);
+  await plane.must(letGo);
+  t.equal(await api.get(fleetPath('games', 'held')), undefined);
+  await endsOnly(t, await noteOn(t, 'held', /was deleted.*Only the admission policy/), held, match);
+});

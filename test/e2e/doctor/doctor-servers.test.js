@@ -1,15 +1,17 @@
 // The commands that `doctor` prints when players get no server, with pods and nodes, and a match in every Fleet.
 import t from 'tap';
-import { pathOf } from '../../sandbox/http.js';
+import { deploymentPath } from '../../sandbox/agones/stand-in.js';
+import { pathOf, reportStatus } from '../../sandbox/http.js';
 import { startSandbox } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import { eventually } from '../../sandbox/processes.js';
-import { diagnose, fleetPath, textOf, TEN_MINUTES_ON } from '../../support/cluster.js';
-import { repair } from '../../support/follow.js';
+import { diagnose, fleetPath, TEN_MINUTES_ON } from '../../support/cluster.js';
+import { clears } from '../../support/repairs.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install();
 await agones.addNodes(2);
+await guard.install();
 
 const serversOf = (fleet) =>
   api.list(`/apis/agones.dev/v1/gameservers?labelSelector=agones.dev/fleet=${fleet}`);
@@ -18,9 +20,11 @@ const named = (id, fleet, variables) =>
   eventually(`doctor names ${id}`, async () => (await diagnose(plane, `--fleet ${fleet}`, variables)).of(id));
 const untilHealthy = (fleet) =>
   eventually(`${fleet} is healthy`, async () => (await diagnose(plane, `--fleet ${fleet}`)).code === 0);
+/** No players arrive, since they would take the idle servers that are to go. */
+const about = (fleet, more) => ({ flags: `--fleet ${fleet}`, players: false, ...more });
+const podPath = ({ metadata }) => `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
 const isMatch = async (path) => make.isMatch(await api.get(path));
 
-/** Unlike `repair`, this brings no players, who would take the idle servers that are to go. */
 async function run({ commands }) {
   for (const command of commands) await plane.must(command);
 }
@@ -36,8 +40,7 @@ t.test('fleet-full: the raise gives players a server, and can be undone', async 
   const chain = [{ id: 'usual', ...scaler.spec.policy }];
   for (const policy of [scaler.spec.policy, { type: 'Chain', chain }]) {
     await api.create({ ...scaler, spec: { fleetName: 'full', policy } });
-    const { steps } = await named('fleet-full', 'full');
-    await run(steps[0]);
+    const { steps } = await clears(t, plane, 'fleet-full', about('full', { upTo: 1 }));
     await eventually(
       'one is Ready',
       async () => (await api.get(fleetPath('games', 'full'))).status.readyReplicas > 0,
@@ -56,14 +59,13 @@ t.test('rollout-stalled: a broken build is called off, and a crowded Fleet gets 
   const matches = [await playing('rolling', { replicas: 3 }), await agones.allocate('games', 'rolling')];
   const { template } = (await api.get(path)).spec;
   await api.patch(path, make.withImage('broken-2'));
-  const broken = await named('rollout-stalled', 'rolling');
+  const broken = await clears(t, plane, 'rollout-stalled', about('rolling'));
   t.match(broken.cause, /ImagePullBackOff.*still get the old build \(game\)/);
-  await run(broken.steps[1]);
   t.match((await api.get(path)).spec.template, template);
   await untilHealthy('rolling');
 
   await api.patch(path, { spec: { ...make.withImage('game-2').spec, replicas: 1 } });
-  await run((await named('rollout-stalled', 'rolling')).steps[0]);
+  await clears(t, plane, 'rollout-stalled', about('rolling'));
   await untilHealthy('rolling');
   t.equal((await api.get(path)).spec.replicas, 3);
   t.same(await Promise.all(matches.map(isMatch)), [true, true]);
@@ -102,66 +104,133 @@ t.test('servers-not-ready: the commands that show the cause', async (t) => {
   const silent = await named('servers-not-ready', 'silent', TEN_MINUTES_ON);
   t.match(silent.cause, "has not called the SDK's Ready()");
   // No kubelet serves logs here.
-  const [finder] = silent.steps[0].commands[0].split(' | xargs -r kubectl logs ');
-  t.same([await plane.must(finder)], namesOf(await serversOf('silent')));
+  const [{ metadata }] = await serversOf('silent');
+  t.same(silent.steps[0].commands, [`kubectl logs ${metadata.name} --namespace games --all-containers`]);
 
   const refused = make.fleet('games', 'refused', 1);
   refused.spec.template = structuredClone(refused.spec.template);
   refused.spec.template.spec.template.spec.priorityClassName = 'missing';
   await api.create(refused);
-  const finding = await eventually('the refusal is quoted', async () => {
-    const found = await named('servers-not-ready', 'refused');
-    return /no PriorityClass with name missing/.test(found.cause) && found;
-  });
-  await run(finding.steps[0]);
+  await eventually('the refusal is quoted', async () =>
+    /no PriorityClass with name missing/.test((await named('servers-not-ready', 'refused')).cause),
+  );
+  const fix = async () => {
+    await plane.must('kubectl create priorityclass missing');
+    // Agones does this by itself, after half a minute.
+    await plane.must('kubectl delete gameservers --namespace games --selector=agones.dev/fleet=refused');
+  };
+  await clears(
+    t,
+    plane,
+    'servers-not-ready',
+    about('refused', { byHand: [[/Fix what that message names/, fix]] }),
+  );
   for (const name of ['silent', 'refused']) await api.delete(fleetPath('games', name));
 });
 
-t.test('drain-blocked: only the idle servers of that node go', async (t) => {
-  const match = await playing('spread', { replicas: 6 });
-  const node = (await api.get(match)).status.nodeName;
-  const before = await serversOf('spread');
-  const spared = before.filter((server) => make.isMatch(server) || server.status.nodeName !== node);
-  t.ok(spared.length > 1 && spared.length < before.length);
-  await plane.must(`kubectl cordon ${node}`);
-  await run((await named('drain-blocked', 'spread')).steps[0]);
-  await untilHealthy('spread');
-  const left = await eventually('the others have gone', async () => {
-    const kept = namesOf(await serversOf('spread')).filter((name) => namesOf(before).includes(name));
-    return kept.length <= spared.length && kept;
+t.test('game-exited: that server goes, and no other', async (t) => {
+  const [dead, alive] = [await playing('exits', { replicas: 3 }), await agones.allocate('games', 'exits')];
+  const pod = await api.get(podPath(await api.get(dead)));
+  const state = { terminated: { exitCode: 0, reason: 'Completed', finishedAt: '2020-01-01T00:00:00Z' } };
+  await reportStatus(api, pod, { containerStatuses: [{ name: 'game', image: 'game', ready: false, state }] });
+  const { object, steps } = await clears(t, plane, 'game-exited', about('exits'));
+  t.match([object, steps[0].text], [pod.metadata.name, 'This ends its match']);
+  await eventually('it has gone', async () => !(await api.get(dead)));
+  t.ok(await isMatch(alive));
+});
+
+t.test(
+  'drain-blocked: only the idle servers of that node go, and none that a player has just got',
+  async (t) => {
+    const match = await playing('spread', { replicas: 8 });
+    await plane.must(
+      'kubectl annotate gameservers -n games -l agones.dev/fleet=spread agones-guard/allow-deletion=true',
+    );
+    const before = await serversOf('spread');
+    const idleOn = (name) =>
+      before.filter((server) => !make.isMatch(server) && server.status.nodeName === name);
+    const node = idleOn('node-1').length > 1 ? 'node-1' : 'node-2';
+    const [taken, ...going] = idleOn(node);
+    await plane.must(`kubectl cordon ${node}`);
+    const [stale] = (await named('drain-blocked', 'spread')).steps[0].commands;
+    await api.patch(pathOf(taken), { status: { state: 'Allocated' } });
+    t.match(stale, taken.metadata.name);
+    await clears(t, plane, 'drain-blocked', about('spread'));
+    t.equal((await plane.sh(stale)).code, 1);
+    const left = await eventually('the others have gone', async () => {
+      const kept = namesOf(await serversOf('spread')).filter((name) => namesOf(before).includes(name));
+      return kept.length <= before.length - going.length && kept;
+    });
+    t.same(left, namesOf(before.filter((server) => !going.includes(server))));
+    t.same(await Promise.all([match, pathOf(taken)].map(isMatch)), [true, true]);
+    await plane.must(`kubectl uncordon ${node}`);
+  },
+);
+
+t.test('drain-blocked: a Fleet that would come back to the node is kept off it', async (t) => {
+  const fleet = structuredClone(make.fleet('games', 'pinned', 2));
+  Object.assign(fleet.spec.template.spec.template.spec, { nodeName: 'node-1' });
+  await api.create(fleet);
+  await agones.untilSettled('games', 'pinned', false);
+  const match = await agones.allocate('games', 'pinned');
+  await plane.must('kubectl cordon node-1');
+  t.match((await clears(t, plane, 'drain-blocked', about('pinned'))).cause, 'its template has a nodeName');
+
+  const kept = { key: 'games', operator: 'Exists' };
+  const podSpec = { tolerations: [{ operator: 'Exists' }, kept] };
+  await api.patch(pathOf(fleet), { spec: { template: { spec: { template: { spec: podSpec } } } } });
+  t.match((await clears(t, plane, 'drain-blocked', about('pinned'))).cause, 'tolerates');
+  t.same((await api.get(pathOf(fleet))).spec.template.spec.template.spec.tolerations, [kept]);
+  t.ok(await isMatch(match));
+  await plane.must('kubectl uncordon node-1');
+});
+
+t.test("drain-blocked: a budget that allows no eviction of Agones's own pod", async (t) => {
+  const { metadata, spec } = (await api.get(deploymentPath('agones-system', 'agones-extensions'))).spec
+    .template;
+  const addPod = (name, nodeName) =>
+    api.create({
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: { name, namespace: 'agones-system', labels: metadata.labels },
+      spec: { nodeName, containers: [{ name: 'own', image: spec.containers[0].image }] },
+    });
+  await plane.must('kubectl create serviceaccount default -n agones-system');
+  await api.create(make.node('node-3'));
+  await addPod('first', 'node-3');
+  await plane.apply({
+    ...make.disruptionBudget('agones-system'),
+    metadata: { name: 'agones-extensions-pdb', namespace: 'agones-system' },
+    spec: { minAvailable: 1, selector: { matchLabels: metadata.labels } },
   });
-  t.same(left, namesOf(spared));
-  await plane.must(`kubectl uncordon ${node}`);
+  await plane.must('kubectl cordon node-3');
+  // No controller runs Deployments here.
+  const byHand = [[/a replica to spare/, () => addPod('second', 'node-1')]];
+  t.match(
+    (await clears(t, plane, 'drain-blocked', { byHand, players: false })).cause,
+    'agones-system/agones-extensions-pdb',
+  );
+  t.equal((await api.get(deploymentPath('agones-system', 'agones-extensions'))).spec.replicas, 2);
+  await plane.must('kubectl drain node-3 --force --timeout=60s');
 });
 
 t.test('sdk-token-stale: idle servers are replaced, and a match only when the reader says so', async (t) => {
   const match = await playing('stale', { replicas: 2 }, 'other');
-  await plane.must('kubectl delete serviceaccount agones-sdk --namespace other && sleep 1');
-  await run((await named('sdk-account-missing', 'stale')).steps[0]);
-  const { steps } = await named('sdk-token-stale', 'stale');
-  await run(steps[0]);
-  await agones.untilSettled('other', 'stale', false);
-  const rest = await named('sdk-token-stale', 'stale');
-  t.match([rest.severity, await isMatch(match)], ['warning', true]);
-  await plane.must(/`(kubectl patch .*)`/.exec(textOf(rest))[1]);
-  await untilHealthy('stale');
-});
-
-t.test('release-stuck: the way back, and the way on', async (t) => {
-  await agones.addNamespace('chart');
-  plane.write('game/Chart.yaml', { apiVersion: 'v2', name: 'game', version: '1.0.0' });
-  plane.write('game/templates/fleet.yaml', make.fleet('chart', 'released'));
-  plane.write('game/templates/scaler.yaml', make.autoscaler('chart', 'released'));
-  await plane.must('helm install game ./game --namespace chart');
-  const match = await agones.allocate('chart', 'released');
-  await guard.install({ args: ['--match-mode=enforce'] });
-  t.not((await plane.sh('helm uninstall game --namespace chart')).code, 0);
-  const [back, ...on] = (await named('release-stuck', 'released')).steps;
-  await run(back);
-  t.ok((await api.get(pathOf(make.autoscaler('chart', 'released')))) && (await isMatch(match)));
-  await repair(plane, { steps: on });
-  t.equal(
-    await plane.must('helm list --namespace chart --short && kubectl get fleets --namespace chart -o name'),
-    '',
+  await plane.must(
+    'kubectl annotate serviceaccount agones-sdk --namespace other agones-guard/allow-deletion=true',
   );
+  await plane.must('kubectl delete serviceaccount agones-sdk --namespace other && sleep 1');
+  await clears(t, plane, 'sdk-account-missing', about('stale'));
+  const afterItsPlayers = async ({ text }) => {
+    await agones.untilSettled('other', 'stale', false);
+    t.match([(await named('sdk-token-stale', 'stale')).severity, await isMatch(match)], ['warning', true]);
+    await plane.must(/`(kubectl patch .*)`/.exec(text)[1]);
+  };
+  await clears(
+    t,
+    plane,
+    'sdk-token-stale',
+    about('stale', { byHand: [[/once its players have left/, afterItsPlayers]] }),
+  );
+  await untilHealthy('stale');
 });
