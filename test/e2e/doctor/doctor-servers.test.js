@@ -105,7 +105,9 @@ t.test('servers-not-ready: the commands that show the cause', async (t) => {
   t.match(silent.cause, "has not called the SDK's Ready()");
   // No kubelet serves logs here.
   const [{ metadata }] = await serversOf('silent');
-  t.same(silent.steps[0].commands, [`kubectl logs ${metadata.name} --namespace games --all-containers`]);
+  t.same(silent.steps[0].commands, [
+    `kubectl logs ${metadata.name} --namespace games --all-containers --context sandbox`,
+  ]);
 
   const refused = make.fleet('games', 'refused', 1);
   refused.spec.template = structuredClone(refused.spec.template);

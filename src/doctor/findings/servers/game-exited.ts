@@ -42,7 +42,7 @@ function check(run: DoctorRun, server: ListedServer, { exits, alive, endsAt }: S
     {
       severity: 'error',
       object: objectOf('GameServer', server),
-      cause: `It is ${server.state}, but its game's ${describeExit(exit)} ${ageOf(exit.at)} ago.${keeps} ${effect}.`,
+      cause: `It is ${server.state}, but its game has gone: ${describeExit(exit)} ${ageOf(exit.at)} ago.${keeps} ${effect}.`,
       steps: [
         { text, commands: [shutDown(server)] },
         say("To keep it from happening again, have the game call the SDK's Shutdown() before it exits."),
