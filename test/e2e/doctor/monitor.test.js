@@ -52,7 +52,7 @@ t.test('it checks at once, skips only what needs a write or a Secret, and ends o
   const { promtool } = await provide(CATALOGUE.promtool);
   const input = (await monitor.ops('/metrics')).text;
   t.same(await run(promtool, ['check', 'metrics'], { input }), { code: 0, stdout: '', stderr: '' });
-  await monitor.stop();
+  await monitor.stop('SIGTERM');
   t.equal(monitor.child.exitCode, 0);
   t.same(
     (await diagnose(plane)).ids,
