@@ -4,14 +4,28 @@ import { readFile } from 'node:fs/promises';
 import { messageOf } from '../../errors.js';
 import type { Cluster, User } from './kubeconfig-file.js';
 
-export interface Pem {
+export type Certificates = Partial<Record<'ca' | 'cert' | 'key', string>>;
+
+interface Pem {
   /** As an error names it. */
   field: string;
   text: string;
 }
 
+export async function certificatesOf(cluster: Cluster, user: User): Promise<Certificates> {
+  const authority = await pemIn(cluster, 'certificate-authority');
+  // Without one, the system's authorities are trusted.
+  const ca = authority.text || undefined;
+  if (ca || cluster['certificate-authority-data']) certificateIn(authority);
+  // kubectl does not open a key that has no certificate.
+  if (!user['client-certificate'] && !user['client-certificate-data']) return { ca };
+  const [cert, key] = [await pemIn(user, 'client-certificate'), await pemIn(user, 'client-key')];
+  checkPair(cert, key);
+  return { ca, cert: cert.text, key: key.text };
+}
+
 /** Each of these fields names a file, and has a twin that holds the same in base64. */
-export async function pemIn(
+async function pemIn(
   entry: Cluster | User,
   field: 'certificate-authority' | 'client-certificate' | 'client-key',
 ): Promise<Pem> {
@@ -23,7 +37,7 @@ export async function pemIn(
   return { field: `${field} ${file}`, text };
 }
 
-export const certificateIn = (pem: Pem): X509Certificate =>
+const certificateIn = (pem: Pem): X509Certificate =>
   parsed(pem, 'certificate', (text) => new X509Certificate(text));
 
 export function checkPair(certificate: Pem, key: Pem): void {

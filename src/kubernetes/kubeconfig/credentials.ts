@@ -1,14 +1,14 @@
 // Turns a kubeconfig entry into headers and a kept-alive agent, and keeps them fresh.
 import { readFile } from 'node:fs/promises';
 import type { Agent, OutgoingHttpHeaders } from 'node:http';
-import type { RequestOptions } from 'node:https';
 import { after, timeLeft, type Deadline } from '../../deadline.js';
 import { messageOf } from '../../errors.js';
+import { certificatesOf } from './certificates.js';
 import { runPlugin, type Login } from './exec-plugin.js';
 import type { User } from './kubeconfig-file.js';
 import type { ClusterConfig } from './kubeconfig.js';
 import { oidcLogin } from './oidc.js';
-import { transportTo } from './transport.js';
+import { agentTo } from './transport.js';
 
 /** The bound on requests in flight, watches included. */
 export const MAX_CONNECTIONS = 32;
@@ -26,7 +26,7 @@ export interface Session {
 export class Credentials {
   private current?: { session: Promise<Session>; expires: Deadline };
   private login?: Login;
-  private pool?: { agent: Agent; certificates: string };
+  private pool?: { agent: Agent; identity: string };
 
   constructor(private readonly config: ClusterConfig) {}
 
@@ -62,12 +62,13 @@ export class Credentials {
 
   private async authenticate(): Promise<Session> {
     const user = await this.loggedIn();
-    const options = await transportTo(this.config.cluster, user);
-    const headers = { ...(options.headers as OutgoingHttpHeaders), ...impersonation(user) };
-    const token = await tokenOf(user);
-    if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString('base64')}`;
-    if (token) headers.Authorization = `Bearer ${token}`;
-    return { agent: this.agentFor(options), headers };
+    const certificates = await certificatesOf(this.config.cluster, user);
+    const identity = JSON.stringify(certificates);
+    if (this.pool?.identity !== identity) {
+      const agent = await agentTo(this.config.cluster, certificates);
+      this.pool = { identity, agent: Object.assign(agent, { keepAlive: true, maxSockets: MAX_CONNECTIONS }) };
+    }
+    return { agent: this.pool.agent, headers: await headersOf(user) };
   }
 
   /** The user, with what an exec plugin or an OIDC issuer gives in their place. */
@@ -81,18 +82,6 @@ export class Credentials {
       });
     return { ...user, ...this.login?.user };
   }
-
-  /** client-node makes an agent, and so a connection, per request. Keep one until the certificates change. */
-  private agentFor({ agent, ca, cert }: RequestOptions): Agent {
-    const certificates = String([ca, cert]);
-    if (this.pool?.certificates !== certificates) {
-      this.pool = {
-        certificates,
-        agent: Object.assign(agent as Agent, { keepAlive: true, maxSockets: MAX_CONNECTIONS }),
-      };
-    }
-    return this.pool.agent;
-  }
 }
 
 /** As in kubectl, the file comes first, and `token` stands in while it cannot be read. */
@@ -105,9 +94,12 @@ async function tokenOf({ token, tokenFile }: User): Promise<string | undefined> 
   }
 }
 
-/** client-node sends only `as`. */
-function impersonation(user: User): OutgoingHttpHeaders {
+async function headersOf(user: User): Promise<OutgoingHttpHeaders> {
   const headers: OutgoingHttpHeaders = {};
+  const [token, password] = [await tokenOf(user), Buffer.from([user.username, user.password].join(':'))];
+  if (user.username) headers.Authorization = `Basic ${password.toString('base64')}`;
+  if (token) headers.Authorization = `Bearer ${token}`;
+  if (user.as) headers['Impersonate-User'] = user.as;
   if (user['as-uid']) headers['Impersonate-Uid'] = user['as-uid'];
   if (user['as-groups']) headers['Impersonate-Group'] = user['as-groups'];
   for (const [key, values] of Object.entries(user['as-user-extra'] ?? {})) {

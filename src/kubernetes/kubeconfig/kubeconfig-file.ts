@@ -35,6 +35,7 @@ const clusterSchema = z.looseObject({
   'certificate-authority': text,
   'certificate-authority-data': text,
   'insecure-skip-tls-verify': flag,
+  'tls-server-name': text,
   'proxy-url': text,
   extensions: entries,
 });
@@ -54,6 +55,8 @@ const userSchema = z.looseObject({
   'client-key-data': text,
   token: text,
   tokenFile: text,
+  username: text,
+  password: text,
   as: text,
   'as-uid': text,
   'as-groups': words,

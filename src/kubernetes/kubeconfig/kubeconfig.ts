@@ -63,6 +63,11 @@ function resolveContext(
     throw new Error(`the kubeconfig has no user "${context.user}" for context "${name}"`);
   // An address with no scheme is plain HTTP to kubectl, which sends no credentials there.
   const user: User = Object.fromEntries(Object.entries(entry).filter(([key]) => scheme ?? /^as\b/.test(key)));
+  const provider = user['auth-provider']?.name;
+  if (provider && provider !== 'oidc')
+    throw new Error(
+      `user "${context.user}" has the auth-provider ${provider}; only oidc works, so use an exec plugin`,
+    );
   const proxy = cluster?.['proxy-url'] ?? proxyFor(server, env);
   const flags = [`--context=${name}`, ...(kubeconfig ? [`--kubeconfig=${kubeconfig}`] : [])];
   return {
@@ -70,7 +75,7 @@ function resolveContext(
     namespace: context.namespace ?? 'default',
     cluster: { ...cluster, server, ...(proxy && { 'proxy-url': proxy }) },
     user,
-    ...(file && user['auth-provider']?.name === 'oidc' && { oidc: { file, name: context.user, flags } }),
+    ...(file && provider && { oidc: { file, name: context.user, flags } }),
   };
 }
 

@@ -35,7 +35,7 @@ function complaintOf({ code, stderr }: { code?: unknown; stderr?: string }): str
 
 function savedLogin({ file, name }: OidcUser): Login {
   const token = entryIn([readKubeconfig(file)], 'user', name)?.entry['auth-provider']?.config?.['id-token'];
-  return { user: { 'auth-provider': undefined, token }, expires: expiryOf(token) - MARGIN_MS };
+  return { user: { token }, expires: expiryOf(token) - MARGIN_MS };
 }
 
 function expiryOf(token = ''): number {

@@ -2,9 +2,9 @@ import { createPrivateKey, X509Certificate } from 'node:crypto';
 import t from 'tap';
 import { after } from '../../../dist/deadline.js';
 import { issueLeaf } from '../../../dist/webhook/tls/issue.js';
-import { localApi, READ } from '../../support/offline/local-api.js';
+import { HIDDEN_HOST, localApi, READ } from '../../support/offline/local-api.js';
 
-const { client, file, authority, requests } = await localApi(t);
+const { client, file, authority, requests, proxies, port } = await localApi(t);
 const { cert, key } = await issueLeaf(authority, ['ann'], new Date(), 1, 'clientAuth');
 const GOOD = { 'certificate-authority': authority.cert, 'client-certificate': cert, 'client-key': key };
 const base64 = (content) => Buffer.from(content).toString('base64');
@@ -76,3 +76,24 @@ t.test('a bundle, comments, CRLF, wrapped base64 and one file for both all work'
     [true, true],
   );
 });
+
+for (const [route, proxy] of [
+  ['directly'],
+  ['through HTTP', `http://${proxies.http}`],
+  ['through SOCKS', `socks5://${proxies.socks}`],
+]) {
+  t.test(`the server is verified, and the client is certified, ${route}`, async (t) => {
+    const user = { 'client-certificate-data': base64(cert), 'client-key-data': base64(key) };
+    // The SOCKS proxy here takes only names.
+    const server = proxy && { server: `https://${HIDDEN_HOST}:${port}`, 'proxy-url': proxy };
+    const read = (cluster) => client(user, { ...server, ...cluster }).send(READ, after(60_000));
+    await t.rejects(read({ 'certificate-authority': '' }), /certificate/);
+    await t.rejects(read({ 'tls-server-name': 'other.test' }), /other.test. is not in the cert's altnames/);
+    await read({ 'tls-server-name': HIDDEN_HOST });
+    await read({ 'certificate-authority': '', 'insecure-skip-tls-verify': true });
+    t.same(
+      requests.map(({ certified }) => certified),
+      [true, true],
+    );
+  });
+}

@@ -4,7 +4,7 @@ import { run } from '../../sandbox/processes.js';
 import { CLI } from '../../sandbox/replica.js';
 import { localApi, READ } from '../../support/offline/local-api.js';
 
-const { client, kubeconfig, file, requests, answers } = await localApi(t);
+const { client, kubeconfig, file, requests, answers, proxies } = await localApi(t);
 
 t.test('impersonation', async (t) => {
   await client({
@@ -23,7 +23,7 @@ t.test('impersonation', async (t) => {
   });
 });
 
-t.test('a token and a CA load none of the large libraries', async (t) => {
+t.test('only a proxy loads the large library', async (t) => {
   const hooks = file(
     'hooks.mjs',
     `export function resolve(name, context, next) {
@@ -32,7 +32,7 @@ t.test('a token and a CA load none of the large libraries', async (t) => {
     }`,
   );
   const register = file('register.mjs', `(await import('node:module')).register('file://${hooks}');`);
-  const plan = async (user) => {
+  const plan = async (user, cluster) => {
     answers.push([418]);
     return (
       await run(process.execPath, [
@@ -41,10 +41,14 @@ t.test('a token and a CA load none of the large libraries', async (t) => {
         CLI,
         'plan',
         'a',
-        `--kubeconfig=${kubeconfig(user)}`,
+        `--kubeconfig=${kubeconfig(user, cluster)}`,
       ])
     ).stderr;
   };
   t.match(await plan({ tokenFile: file('token', 'a') }), /HTTP 418/);
-  t.match(await plan({ username: 'ann', password: 'a' }), /loaded @kubernetes\/client-node/);
+  t.match(await plan({ username: 'ann', password: 'a' }), /HTTP 418/);
+  t.match(
+    await plan({ token: 'a' }, { 'proxy-url': `http://${proxies.http}` }),
+    /loaded @kubernetes\/client-node/,
+  );
 });

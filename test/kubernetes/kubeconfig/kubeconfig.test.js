@@ -54,6 +54,10 @@ t.test('a bad file is named with its fault, and never quoted', async (t) => {
     config('x').replace('tokenFile: token', 'token: [secret]'),
     /user "u": token: .*expected string, received array$/,
   );
+  fails(
+    config('x').replace('tokenFile: token', 'auth-provider: {name: gcp}'),
+    /auth-provider gcp.*exec plugin$/,
+  );
   fails(config('x').replace('name: u', 'name: v'), /no user "u"/);
   t.throws(() => findCluster({ kubeconfig: path.join(folder, 'missing') }, {}), /ENOENT/);
 });

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { autoscalers, isPaused, type Autoscaler } from '../../../agones/autoscalers.js';
 import { fleetKey, fleets } from '../../../agones/fleets.js';
 import { isScheduled } from '../../../agones/policies.js';
-import { metadataOf, type Kind } from '../../../kubernetes/client/kind.js';
+import type { Kind } from '../../../kubernetes/client/kind.js';
 import { remove } from '../../../plan/kubectl/commands.js';
 import { one } from '../../../plan/kubectl/target.js';
 import { latestFirst, warnings, type Warning } from '../../../kubernetes/kinds/warnings.js';
@@ -45,25 +45,19 @@ export const autoscalerFailing: Diagnosis = {
 };
 
 async function noFleet(run: DoctorRun, autoscaler: Autoscaler): Promise<Found[]> {
-  const stillAlone = await run.once(noFleet, '', async () => {
-    await sleep(SETTLE_MS);
-    const [all, known] = await Promise.all([
-      run.live.all(autoscalers, run.deadline, run.scope),
-      run.live.all(metadataOf(fleets), run.deadline, run.scope),
-    ]);
-    const keys = new Set(known.map(({ namespace, name }) => fleetKey(namespace, name)));
-    const alone = all.filter(
-      ({ namespace, fleet, deleting }) => !deleting && !keys.has(fleetKey(namespace, fleet)),
-    );
-    return new Set(alone.map(identityOf));
-  });
-  if (!stillAlone.has(identityOf(autoscaler))) return [];
+  const { name, namespace, fleet } = autoscaler;
+  await sleep(SETTLE_MS);
+  const [now, arrived] = await Promise.all([
+    run.live.get(autoscalers, run.deadline, name, namespace),
+    run.live.get(fleets, run.deadline, fleet, namespace),
+  ]);
+  if (arrived || now?.fleet !== fleet || now.deleting) return [];
   return [
     {
       severity: 'warning',
       alike: 'no-fleet',
       object: objectOf('FleetAutoscaler', autoscaler),
-      cause: `It names Fleet ${autoscaler.fleet}, which does not exist in its namespace.`,
+      cause: `It names Fleet ${fleet}, which does not exist in its namespace.`,
       steps: [
         say('If the Fleet was renamed, put its new name in spec.fleetName, and stop here.'),
         {
@@ -74,8 +68,6 @@ async function noFleet(run: DoctorRun, autoscaler: Autoscaler): Promise<Found[]>
     },
   ];
 }
-
-const identityOf = ({ namespace, name, uid }: Autoscaler): string => [namespace, name, uid].join();
 
 async function inactive(run: DoctorRun, autoscaler: Autoscaler): Promise<Found[]> {
   const { name, namespace, policy, calls, created } = autoscaler;
