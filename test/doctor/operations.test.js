@@ -2,7 +2,7 @@
 import t from 'tap';
 import * as make from '../sandbox/objects.js';
 import { textOf } from '../support/cluster.js';
-import { releasedBy } from '../support/offline/fake-cluster.js';
+import { releasedBy, withMetadata } from '../support/offline/fake-cluster.js';
 import {
   ago,
   agones,
@@ -12,6 +12,7 @@ import {
   commandsOf,
   examine,
   fleet,
+  guard,
   helmRecord,
   server,
 } from './world.js';

@@ -3,6 +3,8 @@ import t from 'tap';
 import { issueAuthority, issueLeaf } from '../../../dist/webhook/tls/issue.js';
 import { writeChart } from '../../sandbox/agones/agones-chart.js';
 import { WEBHOOK_SERVICE } from '../../sandbox/agones/agones-manifests.js';
+import { reportReplicas } from '../../sandbox/agones/stand-in.js';
+import { DEPLOYMENT, INSTALL_YAML } from '../../sandbox/guard.js';
 import { asList } from '../../sandbox/control-plane.js';
 import { pathOf } from '../../sandbox/http.js';
 import { startSandbox } from '../../sandbox/index.js';
@@ -10,8 +12,9 @@ import * as make from '../../sandbox/objects.js';
 import { eventually } from '../../sandbox/processes.js';
 import { diagnose, exists, textOf, untilCondition } from '../../support/cluster.js';
 import { repair } from '../../support/follow.js';
+import { clears } from '../../support/repairs.js';
 
-const { plane, api, agones } = await startSandbox(t);
+const { plane, api, agones, guard } = await startSandbox(t);
 const ALLOCATION = 'apiservice/v1.allocation.agones.dev';
 const untilAvailable = (value) =>
   plane.must(`kubectl wait --for=condition=Available=${value} ${ALLOCATION} --timeout=90s`);
@@ -29,6 +32,8 @@ t.test('a healthy cluster has no findings, without Agones or with it', async (t)
   await agones.install();
   await agones.addFleet('games', 'arena', { buffer: {} });
   await api.create(make.disruptionBudget('games'));
+  await guard.install();
+  await reportReplicas(api, DEPLOYMENT);
   await isHealthy(t);
 });
 
@@ -51,11 +56,8 @@ t.test('an expired certificate', async (t) => {
   const server = agones.servers.get('agones-system');
   const hosts = [`${WEBHOOK_SERVICE}.agones-system.svc`];
   server.serve(await issueLeaf(plane.authority, hosts, new Date(), -0.01));
-  const finding = (await diagnose(plane)).of('webhook-unreachable');
-  t.match(finding.cause, /^Its certificate has expired/);
-  t.match(textOf(finding), 'issues a new certificate');
-  server.serve(await plane.issue(hosts));
-  await repair(plane, finding);
+  const byHand = [[/issues a new certificate/, async () => server.serve(await plane.issue(hosts))]];
+  t.match((await clears(t, plane, 'webhook-unreachable', { byHand })).cause, /^Its certificate has expired/);
   await untilAvailable(true);
   await isHealthy(t);
 });
@@ -111,7 +113,7 @@ t.test('a controller that is only down is restored, and living games are left al
   t.match(report.of('webhook-unreachable').cause, 'has no endpoints');
   t.notMatch(JSON.stringify(report.of('apiservice-unavailable')), 'delete apiservice');
 
-  await repair(plane, report.of('finalizers-orphaned'));
+  await clears(t, plane, 'finalizers-orphaned');
   t.notOk(await api.get(pathOf(doomed)), "released while Agones's webhook is dead");
   t.same((await api.get(pathOf(living))).metadata.finalizers, [make.FINALIZER]);
 
@@ -129,6 +131,8 @@ t.test('a controller that is only down is restored, and living games are left al
 });
 
 t.test("without the guard, deleting Agones's namespace leaves the cluster stuck", async (t) => {
+  await guard.stopReplicas();
+  await plane.must(`kubectl delete -f '${INSTALL_YAML}'`);
   await api.create(make.namespace('bystander'));
   await plane.must('kubectl delete namespace agones-system --wait=false');
   await untilAvailable(false);

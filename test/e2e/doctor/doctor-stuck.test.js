@@ -5,9 +5,10 @@ import { startSandbox } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import { eventually } from '../../sandbox/processes.js';
 import { diagnose, exists, TEN_MINUTES_ON, untilCondition } from '../../support/cluster.js';
-import { repair } from '../../support/follow.js';
+import { clears } from '../../support/repairs.js';
 
-const { plane, api } = await startSandbox(t);
+const { plane, api, guard } = await startSandbox(t);
+await guard.install();
 const HOLD = { finalizers: ['example.com/hold'] };
 
 const configMap = (namespace, metadata) => ({
@@ -67,7 +68,7 @@ t.test("the namespace controller's own conditions are understood", async (t) => 
 
 t.test('a pod on a dead node', async (t) => {
   t.match(now.node.steps[0].text, 'No node has confirmed the end of 1 pod');
-  await repair(plane, now.node);
+  await clears(t, plane, 'namespace-stuck', { flags: '--namespace node' });
   t.notOk(await exists(api, 'node'));
 });
 

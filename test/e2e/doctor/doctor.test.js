@@ -1,13 +1,13 @@
 // `doctor` on contested Fleets, on the guard itself, with few rights, and on a terminal.
 import t from 'tap';
+import { DIAGNOSES } from '../../../dist/doctor/index.js';
 import { WEBHOOK_SERVICE } from '../../sandbox/agones/agones-manifests.js';
 import { FaultProxy } from '../../sandbox/fault-proxy.js';
 import { DEPLOYMENT } from '../../sandbox/guard.js';
 import { startSandbox } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
-import { eventually } from '../../sandbox/processes.js';
 import { reportReplicas } from '../../sandbox/agones/stand-in.js';
-import { diagnose, fleetPath, textOf } from '../../support/cluster.js';
+import { diagnose, textOf } from '../../support/cluster.js';
 import { repair } from '../../support/follow.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
@@ -17,7 +17,6 @@ await reportReplicas(api, DEPLOYMENT);
 await agones.addFleet('games', 'arena', { buffer: {} });
 await api.create(make.disruptionBudget('games'));
 
-const file = (name, replicas) => plane.write(`${name}.json`, make.fleet('games', name, replicas));
 const isHealthy = async (t) =>
   t.match(await diagnose(plane), { code: 0, ids: { length: 0 }, skipped: undefined });
 
@@ -70,51 +69,6 @@ t.test('autoscalers-overlap, piped and on a terminal', async (t) => {
   await isHealthy(t);
 });
 
-t.test('replicas-contested', async (t) => {
-  await guard.restart();
-  await plane.must(
-    `kubectl apply --field-manager=ci -f ${file('client', 2)} && kubectl apply --server-side --field-manager=flux -f ${file('server', 2)}`,
-  );
-  for (const name of ['client', 'server']) {
-    await api.create(make.autoscaler('games', name));
-    await agones.untilSettled('games', name);
-  }
-  for (let round = 0; round < 3; round++)
-    await api.send('PATCH', `${fleetPath('games', 'arena')}?fieldManager=matchmaker`, {
-      spec: { replicas: 0 },
-    });
-  await eventually(
-    'the Event counts them',
-    async () => (await api.list('/api/v1/namespaces/games/events'))[0].count > 1,
-  );
-
-  const { findings } = await diagnose(plane);
-  t.match(findings, [
-    {
-      id: 'replicas-contested',
-      object: 'Fleet/games/arena',
-      cause: /"matchmaker" sets it too, as seen in the guard's Events/,
-    },
-    {
-      id: 'replicas-contested',
-      object: 'Fleet/games/client',
-      cause: /"ci" sets it too, as seen in the last-applied annotation/,
-    },
-    {
-      id: 'replicas-contested',
-      object: 'Fleet/games/server',
-      cause: /"flux" sets it too, as seen in managedFields/,
-    },
-  ]);
-  // Without the offer to keep the count, so that it is each writer's own fix that clears its finding.
-  await repair(plane, ...findings.map(({ steps }) => ({ steps: steps.slice(1) })));
-  t.match(textOf(findings[1]), 'Remove `replicas`');
-  await plane.must(`kubectl apply -f ${file('client')}`);
-  t.match(textOf(findings[2]), 'Leave `replicas` out');
-  await plane.must(`kubectl apply --server-side --field-manager=flux -f ${file('server')}`);
-  await isHealthy(t);
-});
-
 t.test('a check that RBAC forbids is skipped, and never counts as healthy', async (t) => {
   const reader = make.clusterRole('reader', [{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] }]);
   await plane.apply([reader, make.clusterRoleBinding('reader', 'reader', 'reader')]);
@@ -133,7 +87,7 @@ t.test('a check that RBAC forbids is skipped, and never counts as healthy', asyn
   );
   t.match(await plane.sh(`agones-guard doctor ${as('nobody')}`), {
     code: 2,
-    stdout: /19 checks could not run/,
+    stdout: `${DIAGNOSES.length} checks could not run`,
   });
 });
 
@@ -146,14 +100,6 @@ t.test("someone else's APIService", async (t) => {
     'Its Service kube-system/metrics-server is gone. This holds up every namespace deletion in the cluster.',
   );
   await repair(plane, finding);
-  await isHealthy(t);
-});
-
-t.test("a Helm release's deleted RBAC", async (t) => {
-  await plane.must('kubectl delete clusterrole agones-controller');
-  const finding = (await diagnose(plane)).of('controller-rbac-missing');
-  await repair(plane, finding);
-  await agones.untilUp();
   await isHealthy(t);
 });
 
@@ -178,13 +124,6 @@ t.test('guard-inactive', async (t) => {
   t.match(textOf(blind), "Apply the guard's install.yaml");
   await guard.install({ replicas: 0 });
   await repairGuard(blind);
-
-  await guard.stopReplicas();
-  await api.patch(DEPLOYMENT, { spec: { replicas: 0 } });
-  await reportReplicas(api, DEPLOYMENT);
-  const down = await only(t, 'guard-inactive');
-  t.match(down.cause, /no available replica.*fails open, so nothing is protected/);
-  await repairGuard(down);
 
   guard.replicas[0].child.kill('SIGSTOP');
   await guard.editWebhooks(() => ({ clientConfig: { caBundle: null } }));

@@ -46,7 +46,8 @@ async function trustAgain(api: ApiService, backend: Backend, run: DoctorRun): Pr
   if (!api.release || api.owner) return renewCertificate(backend, await run.agonesWebhooks());
   // A release's manifest holds the certificate and the caBundle that belong together.
   return [
-    await reapplyStep(run, api, 'To restore its caBundle,'),
+    { text: ['Delete it, since Helm may not patch it back:'], commands: remove(one(apiServices, api)) },
+    await reapplyStep(run, api, 'To have it made again,'),
     restartStep('Then have the server load its certificate', backend.deployments),
     say(
       'If this finding stays, upgrade the release with your own chart version and values, which issues a new one.',
