@@ -56,7 +56,7 @@ t.test('release-stuck gives the way back, and the way on', async (t) => {
   t.match(textOf(kept), 'No match ends');
   t.match(
     textOf((await see([released(), record({}, []), failed])).findings[0]),
-    'This ends any match on arena',
+    'This ends any match on Fleet arena',
   );
 
   const withAccount = record({ status: 'failed', revision: 2 }, [

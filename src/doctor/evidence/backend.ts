@@ -11,7 +11,7 @@ import { inNamespace, kubectl, type Command } from '../../output/command.js';
 import type { Step } from '../../output/message.js';
 import type { DoctorRun } from '../run.js';
 import { countIn } from './fleets.js';
-import { countInManifest, recordOf } from './releases.js';
+import { recordOf } from './releases.js';
 
 export interface Backend {
   service: ServiceRef;
@@ -61,7 +61,7 @@ export async function restorable(run: DoctorRun, deployment: Deployment): Promis
   const { name, namespace, release, replicas } = deployment;
   if (replicas > 0) return { ...deployment, wanted: replicas };
   const declared = release
-    ? recordOf(run, release).then((record) => countInManifest(record?.object('Deployment', deployment)))
+    ? recordOf(run, release).then((record) => record?.object('Deployment', deployment)?.replicas)
     : run.get(appliedCounts, name, namespace);
   const count = await run.detail(`how many replicas ${name} was installed with`, declared);
   return { ...deployment, wanted: (!isUnread(count) && count) || (CHART_COUNTS.get(name) ?? 1) };

@@ -31,10 +31,16 @@ export async function revisionsOf(run: DoctorRun, release: HelmRelease): Promise
   return [];
 }
 
+type RawHelmRelease = RawObject & { spec?: { storageNamespace?: string } };
+
 const fluxStorage = (run: DoctorRun, flux: GitOpsOwner): Promise<string[]> =>
   run.once(fluxStorage, flux.name, async () => {
-    const parse = ({ spec }: RawObject & { spec?: { storageNamespace?: string } }) => spec?.storageNamespace;
-    const chosen = await readOwner(flux, run.live, run.deadline, parse);
+    const chosen = await readOwner(
+      flux,
+      run.live,
+      run.deadline,
+      (raw: RawHelmRelease) => raw.spec?.storageNamespace,
+    );
     return [...(isUnread(chosen) ? [] : chosen), placeOf(flux).namespace].flatMap((each) => each || []);
   });
 
@@ -43,10 +49,6 @@ export const recordIn = async (run: DoctorRun, revision?: Revision): Promise<Rel
 
 export const recordOf = async (run: DoctorRun, release: HelmRelease): Promise<ReleaseRecord | undefined> =>
   recordIn(run, (await revisionsOf(run, release))[0]);
-
-export const countInManifest = (
-  object?: RawObject & { spec?: { replicas?: unknown } },
-): number | undefined => (typeof object?.spec?.replicas === 'number' ? object.spec.replicas : undefined);
 
 export interface Rollback {
   command: Command;
@@ -62,7 +64,7 @@ export async function rollbackOf(run: DoctorRun, release: HelmRelease): Promise<
   if (!revision || !target) return undefined;
   const { namespace } = revision;
   // Helm would put such a Fleet where Flux keeps the record. With no record, Flux installs over what is there.
-  if (namespace !== target.namespace && target.objects('Fleet').some(({ metadata }) => !metadata.namespace)) {
+  if (namespace !== release.namespace && target.objects('Fleet').some(({ hasNamespace }) => !hasNamespace)) {
     const labelSelector = `owner=helm,name=${release.name}`;
     return { command: remove({ resource: helmRecords.resource, namespace, labelSelector }).flat(), target };
   }

@@ -10,14 +10,21 @@ export interface ReleaseRecord {
   status: string;
   /** What Helm said of it, such as why it failed, on one line. */
   description: string;
-  /** Where its objects go, which is not where Flux keeps this record. */
-  namespace: string;
   /** Helm 4 applied it on the server, where a field that someone else has changed is a conflict. */
   serverSide: boolean;
   hookEvents: string[];
-  /** The objects of its manifest that have this kind. */
-  objects(kind: string): RawObject[];
-  object(kind: string, wanted: { name: string; namespace: string }): RawObject | undefined;
+  objects(kind: string): Declared[];
+  object(kind: string, wanted: { name: string; namespace: string }): Declared | undefined;
+}
+
+/** An object of a release's manifest. */
+export interface Declared {
+  kind: string;
+  name: string;
+  namespace: string;
+  /** Without one of its own, it goes to the namespace that Helm is run in. */
+  hasNamespace: boolean;
+  replicas?: number;
 }
 
 export interface Revision {
@@ -62,8 +69,8 @@ export const helmRecords: Kind<ReleaseRecord> = {
     const raw = JSON.parse(gunzipSync(packed, { maxOutputLength: MAX_RECORD_BYTES }).toString()) as RawRecord;
     const { info, manifest = '', hooks, namespace = metadata.namespace ?? '' } = raw;
     const documents = manifest.split(/^---.*$/m);
-    const parsed = new Map<string, Map<string, RawObject>>();
-    const ofKind = (kind: string): Map<string, RawObject> => {
+    const parsed = new Map<string, Map<string, Declared>>();
+    const ofKind = (kind: string): Map<string, Declared> => {
       const objects = parsed.get(kind) ?? parseKind(documents, kind, namespace);
       parsed.set(kind, objects);
       return objects;
@@ -71,7 +78,6 @@ export const helmRecords: Kind<ReleaseRecord> = {
     return {
       status: info?.status ?? '',
       description: info?.description?.replace(/\s+/g, ' ').trim() ?? '',
-      namespace,
       serverSide: raw.apply_method === 'ssa',
       hookEvents: hooks?.flatMap(({ events = [] }) => events) ?? [],
       objects: (kind) => [...ofKind(kind).values()],
@@ -80,17 +86,19 @@ export const helmRecords: Kind<ReleaseRecord> = {
   },
 };
 
-type Manifest = RawObject & { kind?: string; items?: Manifest[] | null };
+type Manifest = RawObject & { kind?: string; spec?: { replicas?: unknown }; items?: Manifest[] | null };
 
 /** By namespace and name. Only what may be of the kind is parsed, since Agones's CRDs run to megabytes. */
-function parseKind(documents: string[], kind: string, namespace: string): Map<string, RawObject> {
+function parseKind(documents: string[], kind: string, home: string): Map<string, Declared> {
   const mayBe = new RegExp(`(^|")kind"?: *["']?(${kind}|List)\\b`, 'm');
-  return new Map(
-    documents
-      .filter((text) => mayBe.test(text))
-      .map((text) => load(text, { json: true }) as Manifest)
-      .flatMap((object) => (object.kind === 'List' ? (object.items ?? []) : object))
-      .filter((object) => object.kind === kind)
-      .map((object) => [`${object.metadata.namespace || namespace}/${object.metadata.name}`, object]),
-  );
+  const all = documents
+    .filter((text) => mayBe.test(text))
+    .map((text) => load(text, { json: true }) as Manifest)
+    .flatMap((object) => (object.kind === 'List' ? (object.items ?? []) : object))
+    .filter((object) => object.kind === kind)
+    .map(({ metadata: { name, namespace }, spec }) => {
+      const replicas = typeof spec?.replicas === 'number' ? spec.replicas : undefined;
+      return { kind, name, namespace: namespace || home, hasNamespace: Boolean(namespace), replicas };
+    });
+  return new Map(all.map((each) => [`${each.namespace}/${each.name}`, each]));
 }

@@ -3,7 +3,6 @@
 import { activeFirst, type Autoscaler } from '../../../agones/autoscalers.js';
 import { fleetKey, type Fleet } from '../../../agones/fleets.js';
 import { isScheduled, windowsOf } from '../../../agones/policies.js';
-import type { RawObject } from '../../../kubernetes/client/kind.js';
 import { RESOURCES } from '../../../kubernetes/client/resources.js';
 import { isUnread } from '../../../kubernetes/client/unread.js';
 import { ignoredCounts } from '../../../kubernetes/deploy-tools/argo-cd.js';
@@ -110,9 +109,8 @@ async function helmClues(run: DoctorRun, fleet: FleetDetail, { active }: Autosca
   const { release, managedFields } = fleet;
   const record = release && (await run.partOf(replicasContested, recordOf(run, release)));
   if (!record || isUnread(record)) return [];
-  const own: (RawObject & { spec?: { replicas?: unknown } }) | undefined = record.object('Fleet', fleet);
-  const count = own?.spec?.replicas;
-  if (typeof count !== 'number' || (active && count === fleet.replicas)) return [];
+  const count = record.object('Fleet', fleet)?.replicas;
+  if (count === undefined || (active && count === fleet.replicas)) return [];
   const { manager = 'helm', operation } = managedFields.find((entry) => isHelm(entry.manager ?? '')) ?? {};
   const kind = operation === 'Apply' ? 'server-side-apply' : 'helm-3';
   return [{ kind, name: manager, evidence: `the manifest of Helm release ${release.name}` }];

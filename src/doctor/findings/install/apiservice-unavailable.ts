@@ -25,10 +25,11 @@ async function check(run: DoctorRun, api: ApiService): Promise<Found[]> {
   const backend = await backendOf(run, api.service);
   const state = backend.state === 'gone' ? 'is gone' : `does not answer (${clip(failure, 300)})`;
   const ofAgones = isAgonesDomain(api.group);
-  const [incomplete] = ofAgones && backend.state !== 'up' ? await run.causes(installIncomplete) : [];
+  const untrusted = failure.includes('x509:');
+  const [incomplete] = ofAgones && !untrusted ? await run.causes(installIncomplete) : [];
   // One server answers both.
   const [webhook] = ofAgones && backend.state === 'down' ? await run.causes(webhookUnreachable) : [];
-  const repair = failure.includes('x509:') ? trustAgain : bringBack;
+  const repair = untrusted ? trustAgain : bringBack;
   return [
     {
       severity: 'error',

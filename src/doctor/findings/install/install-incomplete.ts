@@ -17,7 +17,7 @@ import { isUnread } from '../../../kubernetes/client/unread.js';
 import type { ReleaseRecord } from '../../../kubernetes/deploy-tools/helm.js';
 import { remove, waitUntil } from '../../../plan/kubectl/commands.js';
 import { named, one } from '../../../plan/kubectl/target.js';
-import { deployments } from '../../../kubernetes/kinds/deployments.js';
+import { deployments, type Deployment } from '../../../kubernetes/kinds/deployments.js';
 import { namespaces } from '../../../kubernetes/kinds/namespaces.js';
 import { kubectl } from '../../../output/command.js';
 import type { Step } from '../../../output/message.js';
@@ -145,49 +145,39 @@ async function missingParts(
   namespace?: string,
   record?: ReleaseRecord,
 ): Promise<string[]> {
+  const service = webhooks[0]?.services[0] ?? apiServices[0]?.service;
+  const own = namespace ? await run.all(deployments, namespace) : [];
+  const hasAllocatorService = namespace && (await run.all(allocatorServices, namespace)).length > 0;
+  const deployment = (name: string): Deployment | undefined => own.find((each) => each.name === name);
+  const [extensions, allocator] = [deployment(EXTENSIONS), deployment(ALLOCATOR_DEPLOYMENT)];
+  const account = controller?.account.split(':').at(-1);
+  const serves = (type: string): boolean =>
+    all.webhooks.some((each) => each.type === type && each.seesGames && !each.deleting);
+
   // A release that leaves a part out by its values does not lack it.
   const lacks = (kind: string, name: string, present: unknown): string[] =>
     present || record?.objects(kind).length === 0 ? [] : [`${kind} ${name}`];
-  const absent = async (
-    kind: string,
-    resource: Resource,
-    name?: string,
-    where?: string,
-  ): Promise<string[]> => (!name || (await infoAt(run, resource, name, where)) ? [] : [`${kind} ${name}`]);
-  const serves = (type: string): boolean =>
-    all.webhooks.some((each) => each.type === type && each.seesGames && !each.deleting);
-  const service = webhooks[0]?.services[0] ?? apiServices[0]?.service;
-
-  const [own, allocatorService] = namespace
-    ? await Promise.all([run.all(deployments, namespace), run.all(allocatorServices, namespace)])
-    : [[], []];
-  const [extensions, allocator] = [EXTENSIONS, ALLOCATOR_DEPLOYMENT].map((name) =>
-    own.find((each) => each.name === name),
-  );
+  const absent = async (kind: string, resource: Resource, name?: string): Promise<string[]> =>
+    !name || (await infoAt(run, resource, name, resource.clusterWide ? undefined : namespace))
+      ? []
+      : [`${kind} ${name}`];
   // Pods that run still have their copy, so nothing else shows this until one is replaced.
   const mounted = unique([controller, extensions, allocator].flatMap((each) => each?.secrets ?? []));
+  const secret = (name: string): Promise<string[]> =>
+    run.detailList(`whether Agones's Secret ${name} exists`, absent('Secret', RESOURCES.secrets, name));
   return [
     ...CRDS.filter((name) => !all.crds.some((crd) => crd.name === name)).map((name) => `CRD ${name}`),
     ...(controller ? [] : [`Deployment ${CONTROLLER_DEPLOYMENT}`]),
     ...lacks('Deployment', EXTENSIONS, extensions),
-    ...lacks('Deployment', ALLOCATOR_DEPLOYMENT, allocator ?? allocatorService.length === 0),
-    ...lacks('Service', ALLOCATOR_DEPLOYMENT, allocatorService.length > 0 || !allocator),
-    ...(await absent('Service', RESOURCES.services, service?.name, service?.namespace)),
+    // The allocator is optional, so only its other half shows that it belongs.
+    ...lacks('Deployment', ALLOCATOR_DEPLOYMENT, allocator ?? !hasAllocatorService),
+    ...lacks('Service', ALLOCATOR_DEPLOYMENT, hasAllocatorService || !allocator),
+    ...(await absent('Service', RESOURCES.services, service?.name)),
     ...lacks('MutatingWebhookConfiguration', 'agones-mutation-webhook', serves('mutating')),
     ...lacks('ValidatingWebhookConfiguration', 'agones-validation-webhook', serves('validating')),
     ...lacks('APIService', 'v1.allocation.agones.dev', apiServices[0]),
-    ...(await absent(
-      'ServiceAccount',
-      RESOURCES.serviceAccounts,
-      controller?.account.split(':').at(-1),
-      namespace,
-    )),
+    ...(await absent('ServiceAccount', RESOURCES.serviceAccounts, account)),
     ...(await absent('PriorityClass', RESOURCES.priorityClasses, controller?.priorityClass)),
-    ...(await flatEach(mounted, (name) =>
-      run.detailList(
-        `whether Agones's Secret ${name} exists`,
-        absent('Secret', RESOURCES.secrets, name, namespace),
-      ),
-    )),
+    ...(await flatEach(mounted, secret)),
   ];
 }

@@ -90,7 +90,8 @@ async function read(
   configurations: WebhookConfiguration[],
 ): Promise<Reading> {
   const { label, service, state } = backend;
-  const [incomplete] = state === 'up' ? [] : await run.causes(installIncomplete);
+  const isOut = !['up', 'unknown'].includes(state) || /no endpoints|connection refused/.test(detail);
+  const [incomplete] = isOut ? await run.causes(installIncomplete) : [];
   const outage = `Its ${label} ${state === 'gone' ? 'is gone' : 'has no endpoints'}.`;
   if (incomplete) return [outage, [seeAbove(incomplete)], incomplete];
   if (state === 'gone') {
@@ -109,8 +110,7 @@ async function read(
   if (state !== 'down' && /timeout(?!=)|deadline exceeded/i.test(detail)) return FIREWALL;
   const [rbac] = await run.causes(controllerRbacMissing);
   if (rbac) return [`Its ${label} has no endpoints, because of ${rbac.id}.`, [seeAbove(rbac)], rbac];
-  const empty = state === 'down' || /no endpoints|connection refused/.test(detail);
-  return [`Its ${label} ${empty ? 'has no endpoints' : 'does not answer properly'}.`, restore(backend)];
+  return [isOut ? outage : `Its ${label} does not answer properly.`, restore(backend)];
 }
 
 const FIREWALL: Reading = [
