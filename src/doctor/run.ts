@@ -1,12 +1,11 @@
 // One run of `doctor`. Each list is read once, and each diagnosis made once, however many others need it.
 import { autoscalers, namesFleet, type Autoscaler } from '../agones/autoscalers.js';
 import { readControllers } from '../agones/install/controller.js';
-import { gameServers, type GameServer } from '../agones/servers/game-servers.js';
 import { webhookKinds, type WebhookConfiguration } from '../agones/install/parts.js';
 import { listServers, type ListedServer } from '../agones/servers/server-list.js';
 import { ApiError, isRead } from '../kubernetes/client/call.js';
 import type { Api } from '../kubernetes/client/client.js';
-import type { Kind, Page } from '../kubernetes/client/kind.js';
+import type { Kind } from '../kubernetes/client/kind.js';
 import { Probes } from '../kubernetes/client/probes.js';
 import { LiveReader } from '../kubernetes/client/reader.js';
 import { RESOURCES } from '../kubernetes/client/resources.js';
@@ -88,11 +87,6 @@ export class DoctorRun {
     return (await this.allServers()).filter(({ fleet }) => !this.fleet || fleet === this.fleet);
   }
 
-  /** A few, with their specs. */
-  someServers(): Promise<Page<GameServer>> {
-    return this.once(gameServers, 'page of', () => this.live.page(gameServers, this.deadline, this.scope));
-  }
-
   controllers(): Promise<Deployment[]> {
     return this.once(readControllers, '', () => readControllers(this.live, this.live, this.deadline));
   }
@@ -133,7 +127,7 @@ export class DoctorRun {
   }
 
   /** The same, for a list. It is then empty, so nothing may be concluded from its being empty. */
-  async detailList<T>(question: string, read: Promise<Read<T[]>>): Promise<T[]> {
+  async detailList<T>(question: string, read: Promise<Read<T[]>> | Read<T[]>): Promise<T[]> {
     const result = await this.detail(question, read);
     return isUnread(result) ? [] : result;
   }
@@ -145,7 +139,7 @@ export class DoctorRun {
 
   /** Like `detailList`, for such a right. */
   async allowedList<T>(question: string, read: Promise<T[]>): Promise<T[]> {
-    return this.detailList(question, Promise.resolve(await ifPermitted(read)));
+    return this.detailList(question, await ifPermitted(read));
   }
 
   /** Notes with the same `alike` are shown as one. */

@@ -2,7 +2,7 @@
 import t from 'tap';
 import * as make from '../sandbox/objects.js';
 import { textOf } from '../support/cluster.js';
-import { withMetadata } from '../support/offline/fake-cluster.js';
+import { DELETING, withMetadata } from '../support/offline/fake-cluster.js';
 import { ago, agones, commandsOf, event, examine, fleet, server, without } from './world.js';
 
 const see = (objects, options) => examine([agones(), ...objects], options);
@@ -99,6 +99,7 @@ t.test('a container that fails is named, with its exit code and whose it is', as
     having('Scheduled', [runs('game')], [restarted(SIDECAR, 1, { running: {} })]),
     having('Scheduled', [ended('game', 0, 9)], [ended(SIDECAR, 143, 2)]),
     having('Scheduled', [runs('game'), ended('logs', 1)]),
+    { ...having('Scheduled', [runs('game')], [ended(SIDECAR, 143)]), podMetadata: DELETING },
   ])
     t.same((await see(arena([fine]))).ids, []);
   const noImage = { name: SIDECAR, state: { waiting: { reason: 'ErrImagePull', message: 'not found' } } };
@@ -143,6 +144,13 @@ t.test('a server with a dev-address has no pod, and so needs no account', async 
     own,
   ]);
   t.same([ids, notes], [[], []]);
+});
+
+t.test('the account of any server is checked, however many come before it', async (t) => {
+  const [lone, pod] = structuredClone(server('solo', 'Ready'));
+  lone.spec.template.spec.serviceAccountName = 'own';
+  const { findings } = await see([arena(Array(30).fill('Ready')), lone, pod]);
+  t.match(findings, { length: 1, 0: { id: 'sdk-account-missing', object: 'ServiceAccount/games/own' } });
 });
 
 t.test("an account's name stays a name", async (t) => {
@@ -198,6 +206,7 @@ t.test('sdk-token-stale', async (t) => {
   const moved = aged(90);
   const set = moved.find(({ kind }) => kind === 'GameServerSet');
   set.spec.template.spec.template.spec.serviceAccountName = 'earlier';
+  moved.push(make.serviceAccount('games', 'earlier'));
   t.same((await remade(60, moved, { failing: { pods: 403 } })).ids, [], 'their set names another account');
   t.match(await remade(4000, aged(5000)), {
     ids: { length: 0 },

@@ -202,6 +202,7 @@ export function server(name, given, metadata) {
     pod,
     podLabels,
     podSpec,
+    podMetadata,
     more,
   } = typeof given === 'string' ? { state: given } : given;
   const creationTimestamp = ago(age);
@@ -217,6 +218,7 @@ export function server(name, given, metadata) {
         labels: { 'agones.dev/role': 'gameserver', ...podLabels },
         annotations: { 'agones.dev/container': 'game' },
         ownerReferences: make.ownedBy(own),
+        ...podMetadata,
       },
       spec: { nodeName: node, serviceAccountName: 'agones-sdk', ...podSpec },
       status: pod,

@@ -64,7 +64,8 @@ export const describeExit = ({ container, code, reason = 'Error' }: Exit): strin
   `container ${container} exited with code ${code}${['Error', 'Completed'].includes(reason) ? '' : ` (${clip(reason, 60)})`}`;
 
 /** The container that failed by itself. The others are only stopped after it. */
-export function culpritIn({ exits }: ServerPod): Exit | undefined {
+export function culpritIn({ exits, endsAt }: ServerPod): Exit | undefined {
+  if (endsAt) return undefined;
   const failing = exits.filter(({ runsAgain, restarts }) => !runsAgain || restarts > 1);
   const first = failing.find(({ role, restarts }) => role === 'sidecar' && restarts > 0) ?? failing[0];
   return first?.code === 0 && first.role !== 'sidecar' ? undefined : first;

@@ -27,7 +27,7 @@ export async function crashLoop(
       ? 'whether games crash after they start'
       : `whether ${label}, which has no Ready server, is starting or crashing`;
   const recent = async (kind: Kind<Warning>): Promise<Warning[]> =>
-    (await run.detailList(question, Promise.resolve(await eventsNear(run, kind, sample)))).filter(isRecent);
+    (await run.detailList(question, await eventsNear(run, kind, sample))).filter(isRecent);
   const loop = (events: Warning[], code: string, what: string, how: string): StartFailure | undefined => {
     const [last, first] = [events[0], events.at(-1)];
     if (!last || !first || isOlderThan(SLOW_MS, Date.parse(last.at))) return undefined;

@@ -6,7 +6,7 @@ import { inNamespace, kubectl } from '../../output/command.js';
 import { say, type Step } from '../../output/message.js';
 import { clip } from '../../output/text.js';
 import { ageOf } from '../rendering/findings.js';
-import { flatEach, groupBy, type DoctorRun } from '../run.js';
+import { groupBy, type DoctorRun } from '../run.js';
 import { culpritIn, describeExit, serverPods, SIDECAR, type Exit, type ServerPod } from './containers.js';
 import { crashLoop, readLog } from './crash-loop.js';
 import { eventsNear, podIncidents, serverWarnings } from './events.js';
@@ -29,16 +29,13 @@ export async function startFailure(run: DoctorRun, group: ServerGroup): Promise<
 }
 
 async function failedContainer(run: DoctorRun, servers: GameServer[]): Promise<StartFailure | undefined> {
-  const [first] = await flatEach(servers, async (server) => {
-    const pod = await run.ifAllowed(
-      'which container fails',
-      run.get(serverPods, server.name, server.namespace),
-    );
-    if (!pod || isUnread(pod)) return [];
-    const exit = culpritIn(pod);
-    return exit ? [containerFailure(server, pod, exit)] : [];
-  });
-  return first;
+  for (const server of servers) {
+    const read = run.get(serverPods, server.name, server.namespace);
+    const pod = await run.ifAllowed('which container fails', read);
+    const exit = pod && !isUnread(pod) && culpritIn(pod);
+    if (exit) return containerFailure(server, pod, exit);
+  }
+  return undefined;
 }
 
 const SIDECAR_SETTINGS =
@@ -75,27 +72,18 @@ async function failedServer(run: DoctorRun, server: GameServer): Promise<StartFa
   const then = set
     ? 'Agones tries again within a minute.'
     : 'Then delete this GameServer, and create it again.';
-  if (state === 'Unhealthy')
-    return (
-      (await failedContainer(run, [server])) ?? {
-        code: 'unhealthy',
-        why: `it is Unhealthy: ${said}`,
-        steps: [readLog(server), say(`Fix what that shows. ${then}`)],
-      }
-    );
-  const limits = kubectl('get', 'resourcequotas,limitranges', ...inNamespace(namespace));
+  if (state === 'Unhealthy') {
+    const steps = [readLog(server), say(`Fix what that shows. ${then}`)];
+    return (await failedContainer(run, [server])) ?? { code: state, why: `it is Unhealthy: ${said}`, steps };
+  }
+  const text = [
+    `Fix what that message names. ${then}`,
+    "If it is a quota or a limit, this shows the namespace's:",
+  ];
   return {
     code: `pod-refused ${said.replaceAll(event?.object ?? name, '')}`,
     why: `the API server refuses the pod: ${said}`,
-    steps: [
-      {
-        text: [
-          `Fix what that message names. ${then}`,
-          "If it is a quota or a limit, this shows the namespace's:",
-        ],
-        commands: [limits],
-      },
-    ],
+    steps: [{ text, commands: [kubectl('get', 'resourcequotas,limitranges', ...inNamespace(namespace))] }],
   };
 }
 
@@ -149,22 +137,13 @@ async function stuckServer(
 
 /** Agones never runs out of ports to give. Where a node has none free, it is the pod that waits. */
 async function unhandled(run: DoctorRun, waits: string): Promise<StartFailure> {
-  const home = inCharge(
-    await run.allowedList("where Agones's controller runs", run.controllers()),
-  )?.namespace;
-  const step: Step = {
-    text: [
-      "See whether an admission webhook or policy refuses it. Only the log of Agones's controller says:",
-    ],
-    commands: home
-      ? [kubectl('logs', '-l', 'agones.dev/role=controller', ...inNamespace(home), '--tail=50')]
-      : [],
-  };
-  return {
-    code: 'unhandled',
-    why: `${waits}: its update is refused, or no controller handles it`,
-    steps: [step],
-  };
+  const controller = inCharge(await run.allowedList("where Agones's controller runs", run.controllers()));
+  const where = inNamespace(controller?.namespace ?? 'agones-system');
+  const text = ["See whether an admission webhook or policy refuses it. Only the controller's log says:"];
+  const steps = [
+    { text, commands: [kubectl('logs', '-l', 'agones.dev/role=controller', ...where, '--tail=50')] },
+  ];
+  return { code: 'unhandled', why: `${waits}: its update is refused, or no controller handles it`, steps };
 }
 
 /** What the cluster autoscaler and Karpenter say of a pod for which a node is on its way. */

@@ -38,14 +38,13 @@ export interface Report {
 }
 
 /** As in "45s", "12m" or "3h". */
-export function duration(ms: number): string {
+export function ageOf(time: number): string {
+  const ms = Date.now() - time;
   const minutes = Math.floor(ms / 60_000);
   if (minutes < 2) return `${Math.max(0, Math.floor(ms / 1000))}s`;
   if (minutes < 120) return `${minutes}m`;
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)}h` : `${Math.floor(minutes / 1440)}d`;
 }
-
-export const ageOf = (time: number): string => duration(Date.now() - time);
 
 /** Up to this many that are alike are each shown in full. */
 const SHOWN_ALIKE = 2;

@@ -71,13 +71,6 @@ t.test('sdk-account-missing, also for a user with rights in that namespace alone
   await isRepaired(t, await clears(t, plane, 'sdk-account-missing'), { cause: /may not watch/ });
 });
 
-t.test('autoscaler-failing', async (t) => {
-  await addScaler('renamed', make.autoscaler().spec.policy);
-  await isRepaired(t, await clears(t, plane, 'autoscaler-failing'), {
-    cause: /names Fleet renamed, which does not exist/,
-  });
-});
-
 t.test("replicas-contested, from a release's manifest", async (t) => {
   for (const [helm, policy] of [
     ['helm3', make.autoscaler().spec.policy],

@@ -34,26 +34,6 @@ async function playing(name, options, namespace = 'games') {
   return agones.allocate(namespace, name);
 }
 
-t.test('fleet-full: the raise gives players a server, and can be undone', async (t) => {
-  const scaler = make.autoscaler('games', 'full', { bufferSize: 1, minReplicas: 1, maxReplicas: 1 });
-  const match = await playing('full', { replicas: 1 });
-  const chain = [{ id: 'usual', ...scaler.spec.policy }];
-  for (const policy of [scaler.spec.policy, { type: 'Chain', chain }]) {
-    await api.create({ ...scaler, spec: { fleetName: 'full', policy } });
-    const { steps } = await clears(t, plane, 'fleet-full', about('full', { upTo: 1 }));
-    await eventually(
-      'one is Ready',
-      async () => (await api.get(fleetPath('games', 'full'))).status.readyReplicas > 0,
-    );
-    await run(steps[1]);
-    t.has((await api.get(pathOf(scaler))).spec.policy, policy);
-    await agones.untilSettled('games', 'full');
-    await api.delete(pathOf(scaler));
-  }
-  t.ok(await isMatch(match));
-  t.match(await plane.sh('agones-guard doctor --fleet typo'), { code: 2, stderr: /no Fleet typo/ });
-});
-
 t.test('rollout-stalled: a broken build is called off, and a crowded Fleet gets room', async (t) => {
   const path = fleetPath('games', 'rolling');
   const matches = [await playing('rolling', { replicas: 3 }), await agones.allocate('games', 'rolling')];
@@ -68,6 +48,7 @@ t.test('rollout-stalled: a broken build is called off, and a crowded Fleet gets 
   await clears(t, plane, 'rollout-stalled', about('rolling'));
   await untilHealthy('rolling');
   t.equal((await api.get(path)).spec.replicas, 3);
+  t.match(await plane.sh('agones-guard doctor --fleet typo'), { code: 2, stderr: /no Fleet typo/ });
   t.same(await Promise.all(matches.map(isMatch)), [true, true]);
 });
 

@@ -66,8 +66,8 @@ export const installIncomplete: Diagnosis = {
 };
 
 async function hasLivingGames(run: DoctorRun): Promise<boolean> {
-  const [all, servers] = await Promise.all([run.fleets(), run.someServers()]);
-  return [...all, ...servers.items].some(({ deleting }) => !deleting);
+  const [all, servers] = await Promise.all([run.fleets(), run.allServers()]);
+  return [...all, ...servers].some(({ deleting }) => !deleting);
 }
 
 /** Nothing can be installed there until it has gone, and its own dead APIService keeps it from going. */

@@ -11,7 +11,7 @@ import {
 } from '../../../kubernetes/deploy-tools/ownership.js';
 import { KEEP_REPLICAS } from '../../../names.js';
 import { helm, inNamespace } from '../../../output/command.js';
-import { duration } from '../../rendering/findings.js';
+import { ageOf } from '../../rendering/findings.js';
 import { say, type Step } from '../../../output/message.js';
 import { clip, fitted } from '../../../output/text.js';
 import { annotate, waitUntil } from '../../../plan/kubectl/commands.js';
@@ -92,7 +92,7 @@ async function check(run: DoctorRun, members: Member[]): Promise<Found[]> {
     failed: `Only a part of its last change may have been applied. Helm says: ${clip(latest.description, 400)}`,
     uninstalling: `Its uninstall did not remove ${describe(members)}, but may have removed the rest. No upgrade works.`,
   }[status];
-  const pending = `It has been so for ${duration(Date.now() - createdAt)}, and no upgrade works meanwhile.`;
+  const pending = `It has been so for ${ageOf(createdAt)}, and no upgrade works meanwhile.`;
   return [
     {
       severity: status === 'failed' ? 'warning' : 'error',

@@ -3,7 +3,6 @@ import { BUDGET, BUDGET_FLAGS, gameBudgets } from '../../../agones/install/budge
 import { gameServers } from '../../../agones/servers/game-servers.js';
 import { clusterRoles } from '../../../agones/install/parts.js';
 import type { Resource } from '../../../kubernetes/client/call.js';
-import type { Kind } from '../../../kubernetes/client/kind.js';
 import { accountName } from '../../../kubernetes/client/metadata.js';
 import { RESOURCES } from '../../../kubernetes/client/resources.js';
 import { attempt, ifPermitted, isUnread } from '../../../kubernetes/client/unread.js';
@@ -15,58 +14,34 @@ import { kubectl, type Command } from '../../../output/command.js';
 import type { Finding } from '../../rendering/findings.js';
 import { say, type Step } from '../../../output/message.js';
 import { clip } from '../../../output/text.js';
-import { flatEach, groupBy, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { reapplyStep, recordOf } from '../../evidence/releases.js';
+import { accountsInUse, sdkRole, type AccountUse } from '../../evidence/accounts.js';
 import { drainRuleCovers } from '../../evidence/drain.js';
 import { objectOf } from '../../evidence/fleet-servers.js';
-import { deployerOf, inCharge, installOf } from '../../evidence/install.js';
+import { deployerOf, infoAt, installOf } from '../../evidence/install.js';
 import { installIncomplete } from '../install/install-incomplete.js';
 import { releaseStuck } from '../install/release-stuck.js';
-
-const SDK = 'agones-sdk';
-
-/** A ServiceAccount that games run as. `role` is the name of Agones's own, and of its ClusterRole. */
-interface SdkUse {
-  namespace: string;
-  account: string;
-  role: string;
-}
-
-export async function sdkRole(run: DoctorRun): Promise<string> {
-  const question = `whether Agones's account for games is still named ${SDK}`;
-  return inCharge(await run.allowedList(question, run.controllers()))?.env.SDK_SERVICE_ACCOUNT ?? SDK;
-}
 
 export const sdkAccountMissing: Diagnosis = {
   id: 'sdk-account-missing',
   async find(run) {
-    const [all, servers, role, install] = await Promise.all([
-      run.fleets(),
-      run.someServers(),
-      sdkRole(run),
-      ifPermitted(installOf(run)),
-    ]);
-    const lone = run.fleet ? [] : servers.items.filter(({ set, isDev }) => !set && !isDev);
-    const users = [...all.filter(({ template }) => !template.isDev), ...lone].filter(
-      ({ deleting }) => !deleting,
-    );
-    const accounts = groupBy(users, ({ namespace, podAccount }) => `${namespace}/${podAccount ?? role}`);
-    return flatEach([...accounts.values()], async ([{ namespace, podAccount: account = role }]) =>
-      isAccountName(account)
-        ? check(run, { namespace, account, role }, isUnread(install) ? undefined : deployerOf(install))
-        : [misnamed(namespace, account)],
+    const [uses, install] = await Promise.all([accountsInUse(run), ifPermitted(installOf(run))]);
+    const deployer = isUnread(install) ? undefined : deployerOf(install);
+    return flatEach(uses, async (use) =>
+      isAccountName(use.account) ? check(run, use, deployer) : [misnamed(use)],
     );
   },
 };
 
-const misnamed = (namespace: string, account: string): Found => ({
+const misnamed = ({ namespace, account }: AccountUse): Found => ({
   severity: 'error',
   object: `ServiceAccount/${namespace}/${account}`,
   cause: `A template in ${namespace} names it, but no ServiceAccount can be called ${JSON.stringify(clip(account, 100))}, so those servers go to Error.`,
   steps: [say('Correct the serviceAccountName in that template, or take it out.')],
 });
 
-async function check(run: DoctorRun, use: SdkUse, deployer?: Deployer): Promise<Found[]> {
+async function check(run: DoctorRun, use: AccountUse, deployer?: Deployer): Promise<Found[]> {
   const { namespace, account } = use;
   const { group, plural } = gameServers.resource;
   const user = accountName(namespace, account);
@@ -89,6 +64,11 @@ async function check(run: DoctorRun, use: SdkUse, deployer?: Deployer): Promise<
   }
 
   const causedBy = await halfRemoved(run, use, deployer);
+  const state = { exists: Boolean(exists), bound: bound === true, hasBudget };
+  const steps = causedBy ? [seeAbove(causedBy)] : await repair(run, use, state, deployer);
+  const again = say(
+    'Then run `agones-guard doctor` again. Servers that already run keep a token that no longer works.',
+  );
   return [
     {
       severity: 'error',
@@ -96,18 +76,7 @@ async function check(run: DoctorRun, use: SdkUse, deployer?: Deployer): Promise<
       cause: exists
         ? `It may not watch GameServers, so no server in ${namespace} can become Ready, and no match there can end itself.`
         : `It does not exist, so every new GameServer in ${namespace} goes to Error, and those that run cannot reach Agones.`,
-      steps: [
-        ...(causedBy
-          ? [seeAbove(causedBy)]
-          : await repair(run, use, { exists: Boolean(exists), bound: bound === true, hasBudget }, deployer)),
-        ...(exists
-          ? []
-          : [
-              say(
-                'Then run `agones-guard doctor` again. Servers that already run keep a token that no longer works.',
-              ),
-            ]),
-      ],
+      steps: exists ? steps : [...steps, again],
       causedBy,
       alike: exists ? 'unbound' : 'missing',
     },
@@ -129,7 +98,7 @@ const forGood = (namespace: string): string =>
 /** The finding about a Helm release that has this account, and whose repair therefore restores it. */
 async function halfRemoved(
   run: DoctorRun,
-  { namespace, account }: SdkUse,
+  { namespace, account }: AccountUse,
   agones?: Deployer,
 ): Promise<Finding | undefined> {
   const own = (await run.fleets()).find(
@@ -148,10 +117,11 @@ async function halfRemoved(
 
 async function repair(
   run: DoctorRun,
-  { namespace, account, role }: SdkUse,
+  { namespace, account }: AccountUse,
   { exists, bound, hasBudget }: { exists: boolean; bound: boolean; hasBudget: boolean },
   deployer?: Deployer,
 ): Promise<Step[]> {
+  const role = await sdkRole(run);
   const roles = await run.detail(`whether ClusterRole ${role} exists`, run.all(clusterRoles));
   const lostRole = deployer && !isUnread(roles) && !roles.some(({ name }) => name === role);
   const record = deployer?.release && (await attempt(recordOf(run, deployer.release)));
@@ -159,12 +129,12 @@ async function repair(
   // Without its marks, Helm would refuse to take the objects over.
   const create = creator(namespace, account === role ? deployer?.release : undefined);
   const [binding, user] = [`${account}-access`, `--user=${accountName(namespace, account)}`];
-  const isTaken = await run.detail(
+  const taken = await run.detail(
     `whether RoleBinding ${binding} exists`,
-    run.get(roleBindingNames, binding, namespace),
+    infoAt(run, RESOURCES.roleBindings, binding, namespace),
   );
   const bind =
-    isTaken === true
+    taken && !isUnread(taken)
       ? [kubectl('set', 'subject', 'rolebinding', binding, user, '-n', namespace)]
       : create(RESOURCES.roleBindings, binding, `--clusterrole=${role}`, user);
   const commands = [...(exists ? [] : create(RESOURCES.serviceAccounts, account)), ...(bound ? [] : bind)];
@@ -185,12 +155,6 @@ async function repair(
       : []),
   ];
 }
-
-const roleBindingNames: Kind<true> = {
-  resource: RESOURCES.roleBindings,
-  metadataOnly: true,
-  parse: () => true,
-};
 
 const creator =
   (namespace: string, release?: HelmRelease) =>

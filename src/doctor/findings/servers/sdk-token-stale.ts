@@ -7,41 +7,32 @@ import { isAccountName, serviceAccounts } from '../../../kubernetes/kinds/accoun
 import { pods } from '../../../kubernetes/kinds/pods.js';
 import type { Step } from '../../../output/message.js';
 import { counted, fitted } from '../../../output/text.js';
-import { isIdle, isOlderThan, objectOf, setServers } from '../../evidence/fleet-servers.js';
+import { accountsInUse, type AccountUse } from '../../evidence/accounts.js';
+import { isIdle, isOlderThan, objectOf } from '../../evidence/fleet-servers.js';
 import { replaceIdle, shutDown } from '../../evidence/shut-down.js';
 import { ageOf } from '../../rendering/findings.js';
 import { flatEach, groupBy, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
-import { sdkRole } from './sdk-account-missing.js';
 
 /** The kubelet asks for a new token within the hour that one usually lasts, and in any case within a day. */
 const [USUAL_MS, LONGEST_MS] = [3_600_000, 24 * 3_600_000];
 
 export const sdkTokenStale: Diagnosis = {
   id: 'sdk-token-stale',
-  async find(run) {
-    const [sets, all, role] = await Promise.all([setServers(run), run.servers(), sdkRole(run)]);
-    const uses = [
-      // A set has the template that its servers were made from. The Fleet's may have changed since.
-      ...sets.map(({ set, owner, servers }) => ({ name: (set ?? owner)?.podAccount ?? role, servers })),
-      ...all.filter(({ set }) => !set).map((server) => ({ name: role, servers: [server] as const })),
-    ].filter(({ name }) => isAccountName(name));
-    const groups = groupBy(uses, ({ name, servers }) => `${servers[0].namespace}/${name}`);
-    return flatEach([...groups], ([key, same]) =>
-      check(run, key, same.flatMap(({ servers }) => servers).filter(hasToken)),
-    );
-  },
+  find: async (run) => flatEach(await accountsInUse(run), (use) => check(run, use)),
 };
 
-const hasToken = ({ leaving, state, isDev }: GameServer): boolean =>
-  !leaving && !isDev && !['Error', 'Unhealthy'].includes(state);
-
-async function check(run: DoctorRun, key: string, users: GameServer[]): Promise<Found[]> {
-  const [namespace = '', name = ''] = key.split('/');
-  const account = await run.get(serviceAccounts, name, namespace);
+async function check(
+  run: DoctorRun,
+  { namespace, account: name, servers: users }: AccountUse,
+): Promise<Found[]> {
+  const key = `${namespace}/${name}`;
+  const account = isAccountName(name) && (await run.get(serviceAccounts, name, namespace));
   // One that is missing is for `sdk-account-missing`.
   if (!account || isOlderThan(LONGEST_MS, Date.parse(account.created))) return [];
   const madeAt = Date.parse(account.created);
-  const older = users.filter(({ createdAt }) => createdAt < madeAt);
+  const older = users.filter(
+    ({ createdAt, state }) => createdAt < madeAt && !['Error', 'Unhealthy'].includes(state),
+  );
   if (older.length === 0) return [];
   const read = await run.ifAllowed(`which pods run as ServiceAccount ${key}`, run.all(pods, namespace));
   const holders =

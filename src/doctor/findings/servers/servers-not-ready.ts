@@ -19,7 +19,8 @@ import {
   type FleetServers,
   type StartFailure,
 } from '../../evidence/fleet-servers.js';
-import { sdkAccountMissing, sdkRole } from './sdk-account-missing.js';
+import { sdkAccountMissing } from './sdk-account-missing.js';
+import { sdkRole } from '../../evidence/accounts.js';
 import { startFailure } from '../../evidence/start-failure.js';
 import { webhookUnreachable } from '../install/webhook-unreachable.js';
 

@@ -1,0 +1,54 @@
+// The ServiceAccounts that games run as.
+import { gameServers, isMatch, SET_LABEL, type GameServer } from '../../agones/servers/game-servers.js';
+import { labelled } from '../../kubernetes/client/kind.js';
+import { groupBy, type DoctorRun } from '../run.js';
+import { setServers } from './fleet-servers.js';
+import { inCharge } from './install.js';
+
+const SDK = 'agones-sdk';
+
+/** The name of Agones's own account, and of its ClusterRole. */
+export async function sdkRole(run: DoctorRun): Promise<string> {
+  const question = `whether Agones's account for games is still named ${SDK}`;
+  return inCharge(await run.allowedList(question, run.controllers()))?.env.SDK_SERVICE_ACCOUNT ?? SDK;
+}
+
+export interface AccountUse {
+  namespace: string;
+  account: string;
+  /** Empty if only a Fleet's template names it. */
+  servers: GameServer[];
+}
+
+/** With their specs, which the list of all servers leaves out. */
+const loneServers = labelled(gameServers, `!${SET_LABEL}`);
+
+export async function accountsInUse(run: DoctorRun): Promise<AccountUse[]> {
+  const [fleets, sets, all, role] = await Promise.all([
+    run.fleets(),
+    setServers(run),
+    run.servers(),
+    sdkRole(run),
+  ]);
+  const lone = !run.fleet && all.some(({ set }) => !set) ? await run.inScope(loneServers) : [];
+  const running = [
+    ...lone.map((server) => ({ from: server, servers: [server] })),
+    // A set has the template that its servers were made from. The Fleet's may have changed since.
+    ...sets.map(({ set, owner, servers, isLeftOver }) => ({
+      from: set ?? owner,
+      servers: isLeftOver ? servers.filter(isMatch) : servers,
+    })),
+  ].flatMap(({ from, servers }) => {
+    const withPods = servers.filter(({ leaving, isDev }) => !leaving && !isDev);
+    return from && withPods.length > 0 ? { from, servers: withPods } : [];
+  });
+  const wanted = fleets.filter(({ deleting, template }) => !deleting && !template.isDev);
+  const uses = [...running, ...wanted.map((from) => ({ from, servers: [] }))];
+  return [...groupBy(uses, ({ from }) => `${from.namespace}/${from.podAccount ?? role}`).values()].map(
+    (same) => ({
+      namespace: same[0].from.namespace,
+      account: same[0].from.podAccount ?? role,
+      servers: same.flatMap(({ servers }) => servers),
+    }),
+  );
+}
