@@ -13,10 +13,13 @@ export const shutdowns = where('reason=Shutdown,involvedObject.kind=GameServer')
 export const becameReady = where('reason=Ready,involvedObject.kind=GameServer');
 export const allocations = where('reason=Allocated,involvedObject.kind=GameServer');
 
-/** All but the Events that every pod has. */
-const ROUTINE = ['Scheduled', 'Pulling', 'Pulled', 'Created', 'Started', 'Killing'];
-export const podIncidents = where(
-  ['involvedObject.kind=Pod', ...ROUTINE.map((reason) => `reason!=${reason}`)].join(),
+const OF_EVERY_POD = ['Scheduled', 'Pulling', 'Pulled', 'Created', 'Started', 'Killing'];
+const OF_EVERY_SERVER = ['PortAllocation', 'Creating', 'RequestReady', 'Ready', 'Allocated', 'Shutdown'];
+const OF_EVERY_SET = ['SuccessfulCreate', 'SuccessfulDelete'];
+
+/** All but the routine ones. Any selector costs the API server a pass over every Event, so a healthy run has only this. */
+export const incidents = where(
+  [...OF_EVERY_POD, ...OF_EVERY_SERVER, ...OF_EVERY_SET].map((reason) => `reason!=${reason}`).join(),
 );
 
 export const RECENT_MS = 10 * 60_000;

@@ -9,7 +9,7 @@ import { ageOf } from '../rendering/findings.js';
 import { groupBy, type DoctorRun } from '../run.js';
 import { culpritIn, describeExit, serverPods, SIDECAR, type Exit, type ServerPod } from './containers.js';
 import { crashLoop, readLog } from './crash-loop.js';
-import { eventsNear, podIncidents, serverWarnings } from './events.js';
+import { eventsNear, incidents, serverWarnings } from './events.js';
 import { isOlderThan, isUnready, SLOW_MS, type ServerGroup, type StartFailure } from './fleet-servers.js';
 import { inCharge } from './install.js';
 
@@ -123,7 +123,7 @@ async function stuckServer(
     };
   if (state === 'PortAllocation') return unhandled(run, waits);
 
-  const events = await eventsNear(run, pod ? podIncidents : serverWarnings, server);
+  const events = await eventsNear(run, pod ? incidents : serverWarnings, server);
   if (isUnread(events)) return unseen(waits, events);
   const event = events.find(({ object }) => object === name);
   if (!pod && !event) return unhandled(run, waits);
@@ -153,10 +153,7 @@ const SCALE_UPS = ['TriggeredScaleUp', 'Nominated'];
 async function isRefusal(run: DoctorRun, server: GameServer, { reason, by }: PodTrouble): Promise<boolean> {
   if (by === 'kubelet') return true;
   if (reason !== 'Unschedulable') return false;
-  const events = await run.detailList(
-    'whether a new node is on its way',
-    eventsNear(run, podIncidents, server),
-  );
+  const events = await run.detailList('whether a new node is on its way', eventsNear(run, incidents, server));
   return !events.some((event) => event.object === server.name && SCALE_UPS.includes(event.reason));
 }
 

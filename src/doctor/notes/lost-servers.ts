@@ -1,8 +1,7 @@
 // Servers that went in the last minutes without being asked to. Only their Events are left.
-import type { Kind } from '../../kubernetes/client/kind.js';
-import { latestFirst, type Warning } from '../../kubernetes/kinds/warnings.js';
+import { latestFirst } from '../../kubernetes/kinds/warnings.js';
 import { clip } from '../../output/text.js';
-import { allocations, isRecent, pathOf, podIncidents, serverWarnings } from '../evidence/events.js';
+import { allocations, incidents, isRecent, pathOf } from '../evidence/events.js';
 import { ageOf } from '../rendering/findings.js';
 import { groupBy, type DoctorRun } from '../run.js';
 
@@ -10,18 +9,16 @@ import { groupBy, type DoctorRun } from '../run.js';
 const TAKEN = ['Preempted', 'Preempting', 'Evicted', 'TaintManagerEviction'];
 
 export async function noteLostServers(run: DoctorRun): Promise<void> {
-  const read = (kind: Kind<Warning>): Promise<Warning[]> =>
-    run.detailList('which servers were lost recently', run.inScope(kind));
-  const [ofServers, ofPods] = await Promise.all([read(serverWarnings), read(podIncidents)]);
-  const unhealthy = ofServers.filter(({ reason }) => reason === 'Unhealthy');
-  const taken = ofPods.filter(({ reason }) => TAKEN.includes(reason));
+  const all = await run.inScope(incidents);
+  const unhealthy = all.filter(({ kind, reason }) => kind === 'GameServer' && reason === 'Unhealthy');
+  const taken = all.filter(({ kind, reason }) => kind === 'Pod' && TAKEN.includes(reason));
   // A pod's Event says why. Agones's says only that the pod has gone.
   const losses = [...taken.sort(latestFirst), ...unhealthy].filter(
     (event) => isRecent(event) && (!run.fleet || event.object.startsWith(`${run.fleet}-`)),
   );
   if (losses.length === 0) return;
 
-  const played = new Set((await read(allocations)).map(pathOf));
+  const played = new Set((await run.inScope(allocations)).map(pathOf));
   const running = new Set(
     (await run.servers())
       .filter(({ state, leaving }) => !leaving && state !== 'Unhealthy')

@@ -4,7 +4,8 @@ import { RESOURCES } from '../client/resources.js';
 
 export interface Warning {
   namespace: string;
-  /** The name of what it is about. */
+  /** The kind and the name of what it is about. */
+  kind?: string;
   object: string;
   reason: string;
   message: string;
@@ -14,7 +15,7 @@ export interface Warning {
 }
 
 interface RawEvent extends RawObject, Partial<Pick<Warning, 'reason' | 'message' | 'count'>> {
-  involvedObject?: { name?: string };
+  involvedObject?: { kind?: string; name?: string };
   lastTimestamp?: string | null;
 }
 
@@ -23,6 +24,7 @@ export const warnings: Kind<Warning> = {
   selectors: { fieldSelector: 'type=Warning' },
   parse: ({ metadata, involvedObject, reason = '', message = '', count = 1, lastTimestamp }: RawEvent) => ({
     namespace: metadata.namespace ?? '',
+    kind: involvedObject?.kind,
     object: involvedObject?.name ?? '',
     reason,
     message,
