@@ -142,6 +142,7 @@ t.test("a release's manifest shows that Helm sets the count, and Helm 4 is told 
       0: { object: 'Fleet/games/arena', cause: /the manifest of Helm release game/ },
     });
     t.equal(findings[0].steps[0].text.includes('--force-conflicts'), forces);
+    t.match(findings[0].steps[0].text, /only while the guard's fleet rule enforces\.$/);
     t.match(commandsOf(findings[0]), 'agones-guard/keep-replicas=true');
   }
 });
@@ -149,7 +150,12 @@ t.test("a release's manifest shows that Helm sets the count, and Helm 4 is told 
 t.test("a writer is only a note to an account that cannot read the guard's setting", async (t) => {
   const contested = (annotations, options) =>
     examine(
-      [agones(), guard(), quietFleet('arena', { annotations, managedFields: [applied('flux')] }), scaler('arena')],
+      [
+        agones(),
+        guard(),
+        quietFleet('arena', { annotations, managedFields: [applied('flux')] }),
+        scaler('arena'),
+      ],
       options,
     );
   for (const [options, code] of [

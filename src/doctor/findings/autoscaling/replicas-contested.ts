@@ -164,6 +164,8 @@ function describe(fleet: FleetDetail, autoscaler: Autoscaler, clues: Clue[]): Fo
     commands: remove(named(RESOURCES.events, events, fleet.namespace)),
   };
   const fix = [...letGo(writer, fleet), writerFix(writer, fleet, autoscaler)];
+  const keep = keepStep(fleet, writer.kind);
+  keep.after?.push("This works only while the guard's fleet rule enforces.");
   const canKeep = writer.kind !== 'by-hand' && !isPodAutoscaler(writer.name);
   return [
     {
@@ -174,9 +176,7 @@ function describe(fleet: FleetDetail, autoscaler: Autoscaler, clues: Clue[]): Fo
         `FleetAutoscaler ${autoscaler.name} owns replicas, but "${writer.name}" sets it too, as seen in ` +
         `${listed(clues.map(({ evidence }) => evidence))}. In enforce mode, that writer is denied whenever the counts differ.`,
       steps: [
-        ...(canKeep
-          ? [keepStep(fleet, writer.kind), ...prefaced('Or fix the writer itself, from here on.', fix)]
-          : fix),
+        ...(canKeep ? [keep, ...prefaced('Or fix the writer itself, from here on.', fix)] : fix),
         ...(events.length > 0 ? [clear] : []),
       ],
     },
