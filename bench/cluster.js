@@ -21,7 +21,7 @@ export const SIZES = {
   ),
 };
 
-export const EVERY_RULE = { helm: 'helm', values: { allRules: true } };
+export const EVERY_RULE = { helm: 'helm' };
 
 export async function inParallel(count, work) {
   let next = 0;

@@ -39,7 +39,7 @@ export async function measureStarved(cluster, { strict }) {
     guard.editWebhooks((name) => (name.startsWith('namespaces.') ? { failurePolicy } : {}));
 
   if (strict) await onFailure('Fail');
-  return withReplica(cluster, strict ? ['--on-error=deny'] : [], async (replica) => {
+  return withReplica(cluster, strict ? ['--strict'] : [], async (replica) => {
     for (const name of NAMES.slice(0, WARM_UP)) await tryDeleting(api, name);
     await connect(NAMES.length, [api]);
     const { result: answers, share } = await withCpuLimit(replica.child, SHARE, () =>

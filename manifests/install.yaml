@@ -6,7 +6,7 @@ metadata:
   name: "agones-guard"
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.3.0"
+    app.kubernetes.io/version: "0.4.0"
     pod-security.kubernetes.io/enforce: restricted
 ---
 apiVersion: policy/v1
@@ -15,7 +15,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.3.0"
+    app.kubernetes.io/version: "0.4.0"
   namespace: "agones-guard"
 spec:
   maxUnavailable: 1
@@ -31,7 +31,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.3.0"
+    app.kubernetes.io/version: "0.4.0"
   namespace: "agones-guard"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -40,46 +40,28 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.3.0"
+    app.kubernetes.io/version: "0.4.0"
 rules:
-  # What the namespace rule reads.
-  - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingwebhookconfigurations","mutatingwebhookconfigurations"],"verbs":["get","list","watch"]}
-  - {"apiGroups":["apiregistration.k8s.io"],"resources":["apiservices"],"verbs":["get","list","watch"]}
-  - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"verbs":["get","list","watch"]}
-  - {"apiGroups":["apps"],"resourceNames":["agones-controller"],"resources":["deployments"],"verbs":["get","list","watch"]}
   - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get"]}
-  - {"apiGroups":["agones.dev"],"resources":["gameservers"],"verbs":["get","list"]}
-  - {"apiGroups":["agones.dev"],"resources":["gameserversets"],"verbs":["list"]}
-  - {"apiGroups":["agones.dev"],"resources":["fleets"],"verbs":["list","watch"]}
-  - {"apiGroups":["autoscaling.agones.dev"],"resources":["fleetautoscalers"],"verbs":["list","watch"]}
-  - {"apiGroups":["multicluster.agones.dev"],"resources":["gameserverallocationpolicies"],"verbs":["list","watch"]}
-  - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["clusterroles","clusterrolebindings"],"verbs":["list","watch"]}
-  - {"apiGroups":["scheduling.k8s.io"],"resources":["priorityclasses"],"verbs":["list","watch"]}
-  # What the fleet rule reads.
-  - {"apiGroups":["autoscaling.agones.dev"],"resources":["fleetautoscalers"],"verbs":["get","list","watch"]}
-  - {"apiGroups":["agones.dev"],"resources":["fleets"],"verbs":["get"]}
-  - {"apiGroups":["apps"],"resourceNames":["agones-controller"],"resources":["deployments"],"verbs":["get","list","watch"]}
-  # What the match rule reads.
-  - {"apiGroups":["agones.dev"],"resources":["gameservers"],"verbs":["get","list"]}
-  - {"apiGroups":["agones.dev"],"resources":["gameserversets"],"verbs":["list"]}
-  - {"apiGroups":["agones.dev"],"resources":["fleets"],"verbs":["get"]}
-  - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get"]}
-  - {"apiGroups":["autoscaling.agones.dev"],"resources":["fleetautoscalers"],"verbs":["list","watch"]}
-  - {"apiGroups":["apps"],"resourceNames":["agones-controller"],"resources":["deployments"],"verbs":["get","list","watch"]}
-  # What the drain rule reads.
-  - {"apiGroups":[""],"resources":["pods","nodes","namespaces"],"verbs":["get"]}
-  - {"apiGroups":["agones.dev"],"resources":["gameservers"],"verbs":["get","list"]}
-  - {"apiGroups":["agones.dev"],"resources":["gameserversets"],"verbs":["list"]}
+  - {"apiGroups":[""],"resources":["nodes"],"verbs":["get"]}
+  - {"apiGroups":[""],"resources":["pods"],"verbs":["get"]}
+  - {"apiGroups":["admissionregistration.k8s.io"],"resources":["mutatingwebhookconfigurations"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingwebhookconfigurations"],"verbs":["get","list","watch"]}
   - {"apiGroups":["agones.dev"],"resources":["fleets"],"verbs":["get","list","watch"]}
-  - {"apiGroups":["apps"],"resourceNames":["agones-controller"],"resources":["deployments"],"verbs":["list"]}
-  - {"apiGroups":["admissionregistration.k8s.io"],"resourceNames":["agones-guard"],"resources":["validatingwebhookconfigurations"],"verbs":["get"]}
-  # What the pod rule reads.
-  - {"apiGroups":[""],"resources":["pods","namespaces"],"verbs":["get"]}
   - {"apiGroups":["agones.dev"],"resources":["gameservers"],"verbs":["get","list"]}
-  - {"apiGroups":["agones.dev"],"resources":["fleets"],"verbs":["list","watch"]}
-  - {"apiGroups":["autoscaling.agones.dev"],"resources":["fleetautoscalers"],"verbs":["list","watch"]}
+  - {"apiGroups":["agones.dev"],"resources":["gameserversets"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apiregistration.k8s.io"],"resources":["apiservices"],"verbs":["get","list","watch"]}
   - {"apiGroups":["apps"],"resourceNames":["agones-controller"],"resources":["deployments"],"verbs":["get","list","watch"]}
-  # What it writes.
+  - {"apiGroups":["autoscaling.agones.dev"],"resources":["fleetautoscalers"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["multicluster.agones.dev"],"resources":["gameserverallocationpolicies"],"verbs":["list","watch"]}
+  - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["clusterrolebindings"],"verbs":["list","watch"]}
+  - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["clusterroles"],"verbs":["list","watch"]}
+  - {"apiGroups":["scheduling.k8s.io"],"resources":["priorityclasses"],"verbs":["list","watch"]}
+  # Only while the match rule enforces. The admission policy agones-guard narrows it.
+  - {"apiGroups":["agones.dev"],"resources":["gameserversets"],"verbs":["delete","patch"]}
+  # Only while the drain rule enforces. The admission policy agones-guard narrows it.
+  - {"apiGroups":["agones.dev"],"resources":["gameservers"],"verbs":["delete"]}
   - apiGroups: ['']
     resources: [events]
     verbs: [create, patch]
@@ -94,7 +76,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.3.0"
+    app.kubernetes.io/version: "0.4.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -110,7 +92,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.3.0"
+    app.kubernetes.io/version: "0.4.0"
   namespace: "agones-guard"
 rules:
   - apiGroups: ['']
@@ -124,7 +106,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.3.0"
+    app.kubernetes.io/version: "0.4.0"
   namespace: "agones-guard"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -141,7 +123,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.3.0"
+    app.kubernetes.io/version: "0.4.0"
   namespace: "agones-guard"
 spec:
   selector:
@@ -160,7 +142,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.3.0"
+    app.kubernetes.io/version: "0.4.0"
   namespace: "agones-guard"
 spec:
   replicas: 2
@@ -176,7 +158,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: agones-guard
-        app.kubernetes.io/version: 0.3.0
+        app.kubernetes.io/version: 0.4.0
     spec:
       serviceAccountName: agones-guard
       # Otherwise the kubelet puts tcp://... in AGONES_GUARD_PORT.
@@ -195,7 +177,7 @@ spec:
       affinity: {"podAntiAffinity":{"preferredDuringSchedulingIgnoredDuringExecution":[{"podAffinityTerm":{"labelSelector":{"matchLabels":{"app.kubernetes.io/name":"agones-guard"}},"matchLabelKeys":["pod-template-hash"],"topologyKey":"kubernetes.io/hostname"},"weight":100},{"podAffinityTerm":{"labelSelector":{"matchLabels":{"app.kubernetes.io/name":"agones-guard"}},"matchLabelKeys":["pod-template-hash"],"topologyKey":"topology.kubernetes.io/zone"},"weight":50}]}}
       containers:
         - name: agones-guard
-          image: "agones-guard:0.3.0"
+          image: "agones-guard:0.4.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -236,7 +218,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.3.0"
+    app.kubernetes.io/version: "0.4.0"
 spec:
   priorityLevelConfiguration:
     name: workload-high
@@ -256,13 +238,100 @@ spec:
           namespaces: ['*']
           clusterScope: true
 ---
+# RBAC cannot tell an idle server from a match. This holds even against someone who has the guard's token.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: agones-guard
+  labels:
+    app.kubernetes.io/name: agones-guard
+    app.kubernetes.io/version: "0.4.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [agones.dev], apiVersions: ['*'], resources: [gameservers], operations: [DELETE] }
+      - { apiGroups: [agones.dev], apiVersions: ['*'], resources: [gameserversets], operations: [UPDATE, DELETE] }
+  matchConditions:
+    - name: by-the-guard
+      expression: request.userInfo.username == 'system:serviceaccount:agones-guard:agones-guard'
+  validations:
+    - expression: >-
+        !(oldObject.?status.?state.orValue('') in ['Allocated', 'Reserved'])
+      message: agones-guard may not delete a GameServer that has a match in progress
+      reason: Forbidden
+    - expression: >-
+        request.resource.resource != 'gameserversets' || request.operation != 'DELETE' || oldObject.?spec.?replicas.orValue(0) + oldObject.?status.?replicas.orValue(0) == 0
+      message: agones-guard may delete a GameServerSet only once it is empty
+      reason: Forbidden
+    - expression: >-
+        request.operation != 'UPDATE'
+        || object.?spec.?replicas.orValue(0) == 0 && !has(object.metadata.ownerReferences) && has(oldObject.metadata.ownerReferences)
+      message: agones-guard may change a GameServerSet only to take its owner away and scale it to 0
+      reason: Forbidden
+---
+# The API server applies this by itself, so it holds a deleted owner's matches while the guard is down too.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/name: agones-guard
+    app.kubernetes.io/version: 0.4.0
+  name: agones-guard-matches
+spec:
+  # An error in it must not stop the garbage collector.
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [agones.dev], apiVersions: ['*'], resources: [gameservers], operations: [DELETE] }
+  matchConditions:
+    - name: by-the-collector
+      expression: >-
+        (request.userInfo.username in ["system:kube-controller-manager","system:serviceaccount:kube-system:generic-garbage-collector"])
+  validations:
+    - expression: >-
+        !(oldObject.?status.?state.orValue('') in ['Allocated', 'Reserved'])
+        || has(oldObject.metadata.deletionTimestamp) || has(namespaceObject.metadata.deletionTimestamp)
+        || oldObject.metadata.?annotations[?'agones-guard/allow-deletion'].orValue('').trim().lowerAscii() == 'true'
+        || namespaceObject.metadata.?annotations[?'agones-guard/allow-deletion'].orValue('').trim().lowerAscii() == 'true'
+      message: agones-guard keeps a GameServer from the garbage collector until its match has ended
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: agones-guard
+  labels:
+    app.kubernetes.io/name: agones-guard
+    app.kubernetes.io/version: "0.4.0"
+spec:
+  policyName: agones-guard
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: agones-guard
+    app.kubernetes.io/version: 0.4.0
+  name: agones-guard-matches
+spec:
+  policyName: agones-guard-matches
+  validationActions: [Deny]
+  matchResources:
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["agones-guard"]
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.3.0"
+    app.kubernetes.io/version: "0.4.0"
   annotations:
     # Otherwise AKS rewrites the selectors, and every later upgrade conflicts with that.
     admissions.enforcer/disabled: "true"
@@ -272,6 +341,9 @@ webhooks:
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5
     matchPolicy: Equivalent
+    failurePolicy: Ignore
+    # A later webhook may set the count.
+    reinvocationPolicy: IfNeeded
     clientConfig:
       service:
         name: agones-guard
@@ -283,23 +355,12 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["agones-guard"]
-    failurePolicy: Ignore
-    matchConditions:
-    - expression: object.metadata.?annotations[?'agones-guard/keep-replicas'] .or(oldObject.metadata.?annotations[?'agones-guard/keep-replicas']).orValue('').trim().lowerAscii()
-        == 'true' && request.userInfo.username != 'system:serviceaccount:agones-system:agones-controller'
-        && object.?spec.?replicas.orValue(0) != oldObject.?spec.?replicas.orValue(0)
-      name: count-is-to-be-kept
-    reinvocationPolicy: IfNeeded
     rules:
-    - apiGroups:
-      - agones.dev
-      apiVersions:
-      - v1
-      operations:
-      - UPDATE
-      resources:
-      - fleets
-      scope: Namespaced
+      - {"apiGroups":["agones.dev"],"apiVersions":["v1"],"operations":["UPDATE"],"resources":["fleets"],"scope":"Namespaced"}
+    matchConditions:
+      - name: count-may-be-kept
+        expression: >-
+          request.userInfo.username != 'system:serviceaccount:agones-system:agones-controller' && object.?spec.?replicas.orValue(0) != oldObject.?spec.?replicas.orValue(0) && [object, oldObject].exists(fleet, fleet.metadata.?annotations[?'agones-guard/keep-replicas'].orValue('').trim().lowerAscii() == 'true')
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -307,7 +368,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.3.0"
+    app.kubernetes.io/version: "0.4.0"
   annotations:
     # Otherwise AKS rewrites the selectors, and every later upgrade conflicts with that.
     admissions.enforcer/disabled: "true"
@@ -317,6 +378,7 @@ webhooks:
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5
     matchPolicy: Equivalent
+    failurePolicy: Ignore
     clientConfig:
       service:
         name: agones-guard
@@ -328,25 +390,43 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["agones-guard","kube-system"]
-    failurePolicy: Ignore
-    matchConditions:
-    - expression: '!has(oldObject.metadata.deletionTimestamp)'
-      name: not-terminating
     rules:
-    - apiGroups:
-      - ""
-      apiVersions:
-      - v1
-      operations:
-      - DELETE
-      resources:
-      - namespaces
-      scope: Cluster
+      - {"apiGroups":[""],"apiVersions":["v1"],"operations":["DELETE"],"resources":["namespaces"],"scope":"Cluster"}
+    matchConditions:
+      - name: not-terminating
+        expression: >-
+          (!has(oldObject.metadata.deletionTimestamp))
+          && !((oldObject.metadata.name == 'agones-system') && oldObject.metadata.?annotations[?'agones-guard/allow-deletion'].orValue('').trim().lowerAscii() != 'true' && !(false))
+  - name: required-namespaces.agones-guard.internal
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    matchPolicy: Equivalent
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: agones-guard
+        namespace: "agones-guard"
+        path: /validate
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["agones-guard","kube-system"]
+    rules:
+      - {"apiGroups":[""],"apiVersions":["v1"],"operations":["DELETE"],"resources":["namespaces"],"scope":"Cluster"}
+    matchConditions:
+      - name: not-terminating
+        expression: >-
+          (!has(oldObject.metadata.deletionTimestamp))
+          && ((oldObject.metadata.name == 'agones-system') && oldObject.metadata.?annotations[?'agones-guard/allow-deletion'].orValue('').trim().lowerAscii() != 'true' && !(false))
   - name: fleets.agones-guard.internal
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5
     matchPolicy: Equivalent
+    failurePolicy: Ignore
     clientConfig:
       service:
         name: agones-guard
@@ -358,28 +438,18 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["agones-guard"]
-    failurePolicy: Ignore
-    matchConditions:
-    - expression: request.userInfo.username != 'system:serviceaccount:agones-system:agones-controller'
-      name: not-the-controller
-    - expression: object.?spec.?replicas.orValue(0) != oldObject.?spec.?replicas.orValue(0)
-      name: count-changes
     rules:
-    - apiGroups:
-      - agones.dev
-      apiVersions:
-      - v1
-      operations:
-      - UPDATE
-      resources:
-      - fleets
-      - fleets/scale
-      scope: Namespaced
+      - {"apiGroups":["agones.dev"],"apiVersions":["v1"],"operations":["UPDATE"],"resources":["fleets","fleets/scale"],"scope":"Namespaced"}
+    matchConditions:
+      - name: not-the-controller
+        expression: >-
+          request.userInfo.username != 'system:serviceaccount:agones-system:agones-controller' && object.?spec.?replicas.orValue(0) != oldObject.?spec.?replicas.orValue(0)
   - name: matches.agones-guard.internal
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5
     matchPolicy: Equivalent
+    failurePolicy: Ignore
     clientConfig:
       service:
         name: agones-guard
@@ -391,71 +461,107 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["agones-guard"]
-    failurePolicy: Ignore
-    matchConditions:
-    - expression: '!(request.userInfo.username in [''system:serviceaccount:agones-system:agones-controller'',
-        ''system:kube-controller-manager'', ''system:serviceaccount:kube-system:generic-garbage-collector'',
-        ''system:serviceaccount:kube-system:namespace-controller'']) && !has(oldObject.metadata.deletionTimestamp)
-        && (request.resource.resource != ''gameservers'' || oldObject.?status.?state.orValue('''')
-        in [''Allocated'', ''Reserved''] && (!request.userInfo.username.startsWith(''system:serviceaccount:'')
-        || request.userInfo.username.endsWith('':helm-hook-cleanup'') || !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
-        owner.kind == ''GameServerSet'') && ([''helm.toolkit.fluxcd.io/name'', ''kustomize.toolkit.fluxcd.io/name'',
-        ''argocd.argoproj.io/instance'', ''app.kubernetes.io/instance''].exists(key, key
-        in oldObject.metadata.?labels.orValue({})) || [''argocd.argoproj.io/tracking-id'',
-        ''meta.helm.sh/release-name''] .exists(key, key in oldObject.metadata.?annotations.orValue({})))))'
-      name: could-end-a-match
     rules:
-    - apiGroups:
-      - agones.dev
-      apiVersions:
-      - v1
-      operations:
-      - DELETE
-      resources:
-      - fleets
-      - gameserversets
-      - gameservers
-      scope: Namespaced
+      - {"apiGroups":["agones.dev"],"apiVersions":["v1"],"operations":["DELETE"],"resources":["fleets","gameservers"],"scope":"Namespaced"}
+      - {"apiGroups":["agones.dev"],"apiVersions":["v1"],"operations":["DELETE"],"resources":["gameserversets"],"scope":"Namespaced"}
+    matchConditions:
+      - name: has-a-match-or-a-lock
+        expression: >-
+          (request.userInfo.username != 'system:serviceaccount:agones-system:agones-controller' && !(request.userInfo.username in ["system:kube-controller-manager","system:serviceaccount:kube-system:generic-garbage-collector","system:serviceaccount:kube-system:namespace-controller"]) && !has(oldObject.metadata.deletionTimestamp) && (oldObject.?status.?state.orValue('') in ['Allocated', 'Reserved'] || request.resource.resource == 'fleets' && oldObject.metadata.?annotations[?'agones-guard/allow-deletion'].orValue('').trim().lowerAscii() == 'false' || oldObject.?status.?allocatedReplicas.orValue(0) + oldObject.?status.?reservedReplicas.orValue(0) > 0))
+          && !((request.resource.resource == 'gameservers' || request.resource.resource == 'fleets' && oldObject.metadata.?annotations[?'agones-guard/allow-deletion'].orValue('').trim().lowerAscii() == 'false') && oldObject.metadata.?annotations[?'agones-guard/allow-deletion'].orValue('').trim().lowerAscii() != 'true' && !(false))
+  - name: required-matches.agones-guard.internal
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    matchPolicy: Equivalent
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: agones-guard
+        namespace: "agones-guard"
+        path: /validate
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["agones-guard"]
+    rules:
+      - {"apiGroups":["agones.dev"],"apiVersions":["v1"],"operations":["DELETE"],"resources":["fleets","gameservers"],"scope":"Namespaced"}
+    matchConditions:
+      - name: has-a-match-or-a-lock
+        expression: >-
+          (request.userInfo.username != 'system:serviceaccount:agones-system:agones-controller' && !(request.userInfo.username in ["system:kube-controller-manager","system:serviceaccount:kube-system:generic-garbage-collector","system:serviceaccount:kube-system:namespace-controller"]) && !has(oldObject.metadata.deletionTimestamp) && (oldObject.?status.?state.orValue('') in ['Allocated', 'Reserved'] || request.resource.resource == 'fleets' && oldObject.metadata.?annotations[?'agones-guard/allow-deletion'].orValue('').trim().lowerAscii() == 'false' || oldObject.?status.?allocatedReplicas.orValue(0) + oldObject.?status.?reservedReplicas.orValue(0) > 0))
+          && ((request.resource.resource == 'gameservers' || request.resource.resource == 'fleets' && oldObject.metadata.?annotations[?'agones-guard/allow-deletion'].orValue('').trim().lowerAscii() == 'false') && oldObject.metadata.?annotations[?'agones-guard/allow-deletion'].orValue('').trim().lowerAscii() != 'true' && !(false))
+  - name: releases.agones-guard.internal
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    matchPolicy: Equivalent
+    failurePolicy: Ignore
+    clientConfig:
+      service:
+        name: agones-guard
+        namespace: "agones-guard"
+        path: /validate
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["agones-guard"]
+    rules:
+      - {"apiGroups":["agones.dev"],"apiVersions":["v1"],"operations":["DELETE"],"resources":["gameserversets"],"scope":"Namespaced"}
+    matchConditions:
+      - name: collector-takes-servers
+        expression: >-
+          (request.userInfo.username in ["system:kube-controller-manager","system:serviceaccount:kube-system:generic-garbage-collector"]) && !has(oldObject.metadata.deletionTimestamp) && (!(oldObject.?spec.?replicas.orValue(0) + oldObject.?status.?replicas.orValue(0) == 0) || 'agones-guard/draining' in oldObject.metadata.?labels.orValue({}))
   - name: uninstall.agones-guard.internal
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5
     matchPolicy: Equivalent
+    failurePolicy: Ignore
     clientConfig:
       service:
         name: agones-guard
         namespace: "agones-guard"
         path: /validate
         port: 443
-    failurePolicy: Ignore
-    matchConditions:
-    - expression: 'request.operation == ''CREATE'' ? object.metadata.name == ''helm-hook-cleanup''
-        : oldObject.metadata.name.endsWith(''.agones.dev'')'
-      name: of-agones
     rules:
-    - apiGroups:
-      - apiextensions.k8s.io
-      apiVersions:
-      - v1
-      operations:
-      - DELETE
-      resources:
-      - customresourcedefinitions
-      scope: Cluster
-    - apiGroups:
-      - ""
-      apiVersions:
-      - v1
-      operations:
-      - CREATE
-      resources:
-      - serviceaccounts
-      scope: Namespaced
+      - {"apiGroups":["apiextensions.k8s.io"],"apiVersions":["v1"],"operations":["DELETE"],"resources":["customresourcedefinitions"],"scope":"Cluster"}
+      - {"apiGroups":[""],"apiVersions":["v1"],"operations":["CREATE"],"resources":["serviceaccounts"],"scope":"Namespaced"}
+      - {"apiGroups":["batch"],"apiVersions":["v1"],"operations":["CREATE"],"resources":["jobs"],"scope":"Namespaced"}
+    matchConditions:
+      - name: of-agones
+        expression: >-
+          (request.operation == 'DELETE' ? oldObject.metadata.name.endsWith('.agones.dev') : 'helm-hook-cleanup' in [object.metadata.?name.orValue(''), object.?spec.?template.?spec.?serviceAccountName.orValue('')])
+          && !((request.operation == 'DELETE' && !has(oldObject.metadata.deletionTimestamp)) && oldObject.metadata.?annotations[?'agones-guard/allow-deletion'].orValue('').trim().lowerAscii() != 'true' && !(false))
+  - name: required-uninstall.agones-guard.internal
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    matchPolicy: Equivalent
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: agones-guard
+        namespace: "agones-guard"
+        path: /validate
+        port: 443
+    rules:
+      - {"apiGroups":["apiextensions.k8s.io"],"apiVersions":["v1"],"operations":["DELETE"],"resources":["customresourcedefinitions"],"scope":"Cluster"}
+    matchConditions:
+      - name: of-agones
+        expression: >-
+          (request.operation == 'DELETE' ? oldObject.metadata.name.endsWith('.agones.dev') : 'helm-hook-cleanup' in [object.metadata.?name.orValue(''), object.?spec.?template.?spec.?serviceAccountName.orValue('')])
+          && ((request.operation == 'DELETE' && !has(oldObject.metadata.deletionTimestamp)) && oldObject.metadata.?annotations[?'agones-guard/allow-deletion'].orValue('').trim().lowerAscii() != 'true' && !(false))
   - name: drains.agones-guard.internal
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5
     matchPolicy: Equivalent
+    failurePolicy: Ignore
     clientConfig:
       service:
         name: agones-guard
@@ -466,38 +572,20 @@ webhooks:
       matchExpressions:
         - key: kubernetes.io/metadata.name
           operator: NotIn
-          values: ["agones-guard"]
-    failurePolicy: Ignore
-    matchConditions:
-    - expression: request.operation == 'CREATE' || !(request.userInfo.username in ["system:kube-controller-manager","system:kube-scheduler"])
-        && !request.userInfo.username.startsWith('system:serviceaccount:kube-system:')
-        && (!request.userInfo.username.startsWith('system:') || request.userInfo.username
-        == 'system:admin' || request.userInfo.username.startsWith('system:serviceaccount:'))
-      name: evicts-or-is-not-exempt
+          values: ["agones-guard","kube-system"]
     rules:
-    - apiGroups:
-      - ""
-      apiVersions:
-      - v1
-      operations:
-      - CREATE
-      resources:
-      - pods/eviction
-      scope: Namespaced
-    - apiGroups:
-      - ""
-      apiVersions:
-      - v1
-      operations:
-      - DELETE
-      resources:
-      - nodes
-      scope: Cluster
+      - {"apiGroups":[""],"apiVersions":["v1"],"operations":["CREATE"],"resources":["pods/eviction"],"scope":"Namespaced"}
+      - {"apiGroups":[""],"apiVersions":["v1"],"operations":["DELETE"],"resources":["nodes"],"scope":"Cluster"}
+    matchConditions:
+      - name: evicts-or-is-not-exempt
+        expression: >-
+          request.operation == 'CREATE' || !((request.userInfo.username in ["system:kube-controller-manager","system:kube-scheduler"] || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("system:serviceaccount:kube-system:")) || (request.userInfo.username in ["eks:node-manager","aksService","hcpService"] || request.userInfo.username.startsWith("system:")) && !(request.userInfo.username in ["system:admin"] || request.userInfo.username.startsWith("system:serviceaccount:")))
   - name: pods.agones-guard.internal
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5
     matchPolicy: Equivalent
+    failurePolicy: Ignore
     clientConfig:
       service:
         name: agones-guard
@@ -509,30 +597,19 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["agones-guard"]
-    failurePolicy: Ignore
-    matchConditions:
-    - expression: '!request.userInfo.username.startsWith(''system:serviceaccount:'') &&
-        !request.userInfo.username.startsWith(''system:node:'') && !(request.userInfo.username
-        in ["system:kube-controller-manager","system:kube-scheduler"]) && !has(oldObject.metadata.deletionTimestamp)'
-      name: by-a-person
-    objectSelector:
-      matchLabels:
-        agones.dev/role: gameserver
+    objectSelector: {"matchLabels":{"agones.dev/role":"gameserver"}}
     rules:
-    - apiGroups:
-      - ""
-      apiVersions:
-      - v1
-      operations:
-      - DELETE
-      resources:
-      - pods
-      scope: Namespaced
+      - {"apiGroups":[""],"apiVersions":["v1"],"operations":["DELETE"],"resources":["pods"],"scope":"Namespaced"}
+    matchConditions:
+      - name: not-exempt
+        expression: >-
+          request.userInfo.username != 'system:serviceaccount:agones-system:agones-controller' && !has(oldObject.metadata.deletionTimestamp) && !((request.userInfo.username in ["system:kube-controller-manager","system:kube-scheduler"] || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("system:serviceaccount:kube-system:")) || (request.userInfo.username in ["eks:node-manager","aksService","hcpService"] || request.userInfo.username.startsWith("system:")) && !(request.userInfo.username in ["system:admin"] || request.userInfo.username.startsWith("system:serviceaccount:")))
   - name: accounts.agones-guard.internal
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5
     matchPolicy: Equivalent
+    failurePolicy: Ignore
     clientConfig:
       service:
         name: agones-guard
@@ -543,30 +620,11 @@ webhooks:
       matchExpressions:
         - key: kubernetes.io/metadata.name
           operator: NotIn
-          values: ["agones-guard"]
-    failurePolicy: Ignore
-    matchConditions:
-    - expression: '!request.userInfo.username.startsWith(''system:serviceaccount:kube-system:'')
-        && !request.userInfo.username.startsWith(''system:node:'') && request.userInfo.username
-        != ''system:serviceaccount:agones-system:agones-controller'' && !(request.userInfo.username
-        in ["system:kube-controller-manager","system:kube-scheduler"])'
-      name: not-exempt
+          values: ["agones-guard","kube-system"]
     rules:
-    - apiGroups:
-      - ""
-      apiVersions:
-      - v1
-      operations:
-      - DELETE
-      resources:
-      - serviceaccounts
-      scope: Namespaced
-    - apiGroups:
-      - rbac.authorization.k8s.io
-      apiVersions:
-      - v1
-      operations:
-      - DELETE
-      resources:
-      - rolebindings
-      scope: Namespaced
+      - {"apiGroups":[""],"apiVersions":["v1"],"operations":["DELETE"],"resources":["serviceaccounts"],"scope":"Namespaced"}
+      - {"apiGroups":["rbac.authorization.k8s.io"],"apiVersions":["v1"],"operations":["DELETE"],"resources":["rolebindings"],"scope":"Namespaced"}
+    matchConditions:
+      - name: not-exempt
+        expression: >-
+          request.userInfo.username != 'system:serviceaccount:agones-system:agones-controller' && !((request.userInfo.username in ["system:kube-controller-manager","system:kube-scheduler"] || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("system:serviceaccount:kube-system:")) || (request.userInfo.username in ["eks:node-manager","aksService","hcpService"] || request.userInfo.username.startsWith("system:")) && !(request.userInfo.username in ["system:admin"] || request.userInfo.username.startsWith("system:serviceaccount:")))

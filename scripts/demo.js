@@ -29,7 +29,7 @@ try {
   const scale = 'kubectl scale fleet arena --namespace games --replicas=5';
 
   say('In dry-run mode the client sees nothing, and the guard logs what it would have done.');
-  await guard.install({ helm: 'helm', values: { allRules: true }, args: ['--mode=dry-run'] });
+  await guard.install({ helm: 'helm', args: ['--mode=dry-run'] });
   await show(scale);
   const { rule, decision, user, object, reason } = await guard.logged({ decision: 'would-deny' });
   console.log(`guard log (some fields): ${JSON.stringify({ rule, decision, user, object, reason })}`);

@@ -6,7 +6,7 @@ const { plane, agones, guard, stop } = await startSandbox();
 await agones.install();
 await agones.addNodes(2);
 await agones.addFleet('games', 'arena', { buffer: {} });
-await guard.install({ helm: 'helm', values: { allRules: true }, args: process.argv.slice(2) });
+await guard.install({ helm: 'helm', args: process.argv.slice(2) });
 
 console.log(`A real control plane is up on loopback, with the guard and a stand-in for Agones.
 In another terminal:

@@ -3,9 +3,10 @@
 import { createRequire } from 'node:module';
 import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
-import { MODES, ON_ERROR } from './webhook/admission/modes.js';
+import { MODES } from './webhook/admission/modes.js';
 import type { ReportSettings } from './commands/connect.js';
 import type { DoctorSettings } from './commands/doctor.js';
+import type { MonitorSettings } from './commands/monitor.js';
 import type { ServeSettings } from './commands/serve.js';
 import type { TeardownSettings } from './commands/teardown.js';
 import { messageOf } from './errors.js';
@@ -70,21 +71,14 @@ const serveOptions = [
   new Option('--mode <mode>', 'deny, allow with a warning, or allow and only log')
     .choices(MODES)
     .default('enforce'),
-  ...RULES.map(({ name, covers, optIn }) =>
-    new Option(
-      `--${name}-mode <mode>`,
-      `the mode for ${covers} (default: ${optIn ? 'the milder of --mode and warn, or --mode with --all-rules' : '--mode'})`,
-    ).choices(MODES),
+  ...RULES.map(({ name, covers }) =>
+    new Option(`--${name}-mode <mode>`, `the mode for ${covers} (default: --mode)`).choices(MODES),
   ),
   valueFlag('--keep-replicas', "keep the autoscaler's count on every Fleet that has not opted out"),
-  valueFlag('--all-rules', 'make --mode the default of every rule, those of later releases too'),
-  new Option(
-    '--on-error <action>',
-    'for a deletion that could not be checked (default: retry with --all-rules, otherwise allow)',
-  ).choices(ON_ERROR),
+  valueFlag('--strict', "refuse a namespace's deletion that could not be checked"),
   new Option(
     '--exempt-user <name>',
-    'a user who may delete Nodes, game pods and their accounts (repeatable)',
+    'a user who may delete matches and what they run on; may end in * (repeatable)',
   ).argParser((name, earlier: string[] | undefined) => [...(earlier ?? []), name]),
   new Option('--host <address>', 'address to listen on (default: all interfaces)'),
   new Option('--port <port>', 'HTTPS port for /validate and /mutate').argParser(upTo(65535)).default(10250),
@@ -143,6 +137,15 @@ command('doctor', 'find out why players get no server, or what is stuck', [
 ]).action(async (settings: DoctorSettings) => {
   const { doctor } = await import('./commands/doctor.js');
   process.exitCode = await doctor(settings);
+});
+
+command(
+  'monitor',
+  "run doctor's checks every minute, and serve the findings as metrics",
+  serveOptions.filter((option) => ['host', 'ops-port', 'kubeconfig', 'context'].includes(option.name())),
+).action(async (settings: MonitorSettings) => {
+  const { monitor } = await import('./commands/monitor.js');
+  await monitor(settings);
 });
 
 command('teardown', 'remove a Fleet, a namespace or Agones, and end no match', [

@@ -4,7 +4,6 @@
 export const GUARD = 'agones-guard';
 export const NAMESPACE_WEBHOOK = 'namespaces.agones-guard.internal';
 export const DRAIN_WEBHOOK = 'drains.agones-guard.internal';
-export const STRICT_MATCHES_WEBHOOK = 'strict-matches.agones-guard.internal';
 /** It hears of the garbage collector's deletions of GameServerSets. The chart has it only while `match` enforces. */
 export const RELEASE_WEBHOOK = 'releases.agones-guard.internal';
 /** Before a webhook's name, that of its twin, whose requests the API server refuses while the guard is down. */

@@ -10,14 +10,7 @@ import { describeAgreement, describeScope, summaryAsJson } from '../dist/teardow
 import * as make from './sandbox/objects.js';
 import { must, ROOT } from './sandbox/processes.js';
 import { CLI } from './sandbox/replica.js';
-import {
-  activeAutoscaler,
-  admit,
-  ALL_ENFORCE,
-  controller,
-  fleetWith,
-  IN_FLEET,
-} from './support/offline/fake-cluster.js';
+import { activeAutoscaler, admit, controller, fleetWith, IN_FLEET } from './support/offline/fake-cluster.js';
 import { FakeCluster } from './support/offline/fake-teardown.js';
 import { offlineGuard } from './support/offline/offline-guard.js';
 import { deletion, removal } from './support/reviews.js';
@@ -89,11 +82,7 @@ t.test('the metrics, alerts, findings and limits', async (t) => {
 
 t.test("the README's denial opens a real one", async (t) => {
   const [fleet, ...rest] = fleetWith('games', 'arena', ['Allocated', 'Allocated', 'Ready']);
-  const { message } = await admit(
-    removal(fleet),
-    [...controller('agones-system'), fleet, ...rest],
-    ALL_ENFORCE,
-  );
+  const { message } = await admit(removal(fleet), [...controller('agones-system'), fleet, ...rest]);
   const opening = message.split('\n').slice(0, 3).join('\n');
   t.match(read('README.md'), `"matches.agones-guard.internal" denied the request: ${opening}\n...\n\`\`\``);
 });

@@ -1,7 +1,6 @@
 # docs/configuration.md describes every value.
 
 mode: enforce
-allRules: false
 namespaceMode: ''
 fleetMode: ''
 matchMode: ''
@@ -10,9 +9,7 @@ drainMode: ''
 podMode: ''
 exemptUsers: []
 keepReplicas: false
-onError: ''
 strict: false
-strictMatches: false
 logLevel: info
 
 image:
@@ -41,13 +38,33 @@ resources:
     memory: 512Mi
 nodeSelector: {}
 tolerations: []
-affinity: {}
+affinity:
+  podAntiAffinity:
+    # Only from pods of the same version. Otherwise two old ones on one node would push both new ones to the other.
+    preferredDuringSchedulingIgnoredDuringExecution:
+      - weight: 100
+        podAffinityTerm:
+          topologyKey: kubernetes.io/hostname
+          matchLabelKeys: [pod-template-hash]
+          labelSelector: { matchLabels: { app.kubernetes.io/name: agones-guard } }
+      - weight: 50
+        podAffinityTerm:
+          topologyKey: topology.kubernetes.io/zone
+          matchLabelKeys: [pod-template-hash]
+          labelSelector: { matchLabels: { app.kubernetes.io/name: agones-guard } }
 priorityClassName: ''
 podLabels: {}
 podAnnotations: {}
 extraEnv: []
-podSecurityContext: {}
-securityContext: {}
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 1000
+  runAsGroup: 1000
+  seccompProfile: { type: RuntimeDefault }
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: { drop: [ALL] }
 
 clientCaConfigMap: ''
 certManager:

@@ -24,7 +24,6 @@ export function servicesCalledBy({ webhook, wasm }: ScalingPolicy): ServiceRef[]
 
 export const allocationPolicies: Kind<Caller> = {
   resource: { group: 'multicluster.agones.dev', version: 'v1', plural: 'gameserverallocationpolicies' },
-  optional: true,
   parse: ({
     metadata,
     spec,

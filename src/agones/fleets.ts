@@ -73,6 +73,7 @@ export function parseFleet(raw: RawScalable): Fleet {
 export interface GameServerSet extends Scalable {
   /** The Fleet that owns it. */
   fleet?: string;
+  owners: NonNullable<Metadata['ownerReferences']>;
   /** The guard has taken it from its deleted Fleet, so that its matches can finish. */
   released: boolean;
 }
@@ -80,6 +81,7 @@ export interface GameServerSet extends Scalable {
 export const parseSet = (raw: RawScalable): GameServerSet =>
   Object.assign(parseScalable(raw), {
     fleet: raw.metadata.ownerReferences?.find(({ kind }) => kind === 'Fleet')?.name,
+    owners: raw.metadata.ownerReferences ?? [],
     released: stringAt(raw.metadata.labels, DRAINING) === 'true' && !raw.metadata.ownerReferences?.length,
   });
 

@@ -14,7 +14,7 @@ import { blockersIn } from '../rules/namespace/blockers.js';
 import { check } from '../rules/namespace/check.js';
 import { gather, type NamespaceFacts } from '../rules/namespace/facts.js';
 import { describeCallers } from '../rules/namespace/message.js';
-import type { Verdict } from '../rules/rule.js';
+import type { Verdict } from '../rules/verdict.js';
 import { guardConfigurations, selects } from '../kubernetes/guard/configuration.js';
 import { connect, type ReportSettings } from './connect.js';
 import { paint, print, printJson } from './terminal.js';
@@ -36,7 +36,7 @@ export async function planFor(name: string, api: Api): Promise<Planned | undefin
     allFleets.list().catch(() => undefined),
   ]);
   if (!namespace) return undefined;
-  const facts = await gather(namespace, cluster, after(TIMEOUT_MS), true);
+  const facts = await gather(namespace, cluster, after(TIMEOUT_MS));
   const verdict = check(namespace, facts, true);
   return { verdict, facts, notes: verdict.decision === 'deny' ? await unguarded(namespace, cluster) : [] };
 }

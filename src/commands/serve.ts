@@ -1,7 +1,7 @@
 // Wires the webhook together, runs it until a signal comes, and shuts it down.
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Admission, onErrorOf, type Policy } from '../webhook/admission/admit.js';
+import { Admission, type Policy } from '../webhook/admission/admit.js';
 import { modeOf } from '../webhook/admission/modes.js';
 import { cachedKinds } from '../webhook/admission/reads.js';
 import { readCrdsAhead } from '../agones/install/crds.js';
@@ -13,6 +13,8 @@ import { findCluster } from '../kubernetes/kubeconfig/kubeconfig.js';
 import { messageOf } from '../errors.js';
 import type { ClusterChoice } from '../output/command.js';
 import { RULES } from '../rules/index.js';
+import { removeDrainedSets } from '../rules/match/clean-up.js';
+import { matchRule } from '../rules/match/index.js';
 import { OwnObjects } from '../kubernetes/guard/own-objects.js';
 import { listen, stopListening } from '../webhook/http/listen.js';
 import { opsApp } from '../webhook/http/ops.js';
@@ -55,10 +57,11 @@ export async function serve(settings: ServeSettings, clock?: () => Date): Promis
   const cluster = clusterOf(api, caches);
   readCrdsAhead(caches, cluster.live);
   const events = new EventRecorder(api, warning('could not write an Event'));
+  const writer = new ObjectWriter(api);
   let stopping = false;
 
   const webhook = webhookApp({
-    admission: new Admission(RULES, cluster, settings, reporter(log, metrics, events), new ObjectWriter(api)),
+    admission: new Admission(RULES, cluster, settings, reporter(log, metrics, events), writer),
     requireClientCertificate: settings.clientCaFile !== undefined,
     isStopping: () => stopping,
     onRejection(code, cause) {
@@ -77,13 +80,20 @@ export async function serve(settings: ServeSettings, clock?: () => Date): Promis
   const opsPort = await listen(ops, host, settings.opsPort);
   keeper.install();
   const modes = Object.fromEntries(RULES.map((rule) => [`${rule.name}Mode`, modeOf(rule, settings)]));
-  log.info({ port, opsPort, ...modes, onError: onErrorOf(settings), ownNamespace }, 'listening');
+  log.info({ port, opsPort, ...modes, strict: settings.strict, ownNamespace }, 'listening');
 
   const background = new AbortController();
   setMaxListeners(0, background.signal); // Every watch listens to it.
   void keeper.run(background.signal);
   for (const cache of caches)
     void cache.run(background.signal, warning('a watch broke; reading live until it is back'));
+  if (modeOf(matchRule, settings) === 'enforce')
+    void removeDrainedSets(
+      cluster.cached,
+      writer,
+      background.signal,
+      warning('could not delete a drained set'),
+    );
 
   await signalled;
   stopping = true;

@@ -1,5 +1,5 @@
 // What one line of input is: a verdict, another line of the guard's, a verdict that is lost, or none of these.
-import { DECISIONS, type Verdict } from '../rules/rule.js';
+import { DECISIONS, type Verdict } from '../rules/verdict.js';
 
 export interface LoggedVerdict {
   rule: string;

@@ -5,7 +5,7 @@ import type { Target } from '../plan/kubectl/target.js';
 import { ALLOW_DELETION } from '../names.js';
 import type { Step } from '../output/message.js';
 import { clip } from '../output/text.js';
-import { overridden, type Verdict } from './rule.js';
+import { overridden, type Verdict } from './verdict.js';
 
 /** What is wrong with an override that someone has tried to set. */
 export function overrideMistake(key: string, { mistake }: Override): string[] {
@@ -35,6 +35,6 @@ export const deletionOverridden = (holder: string, loss: string): Verdict =>
 
 /** What ends the denial of a deletion. */
 export const deleteAnyway = (target: Target, loss: string): Step => ({
-  text: [`To delete it anyway, which ends ${loss}, set the override and retry:`],
+  text: [`To delete it anyway, which ends ${loss}, set the override:`],
   commands: [setOverride(target, ALLOW_DELETION)],
 });

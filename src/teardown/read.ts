@@ -11,7 +11,7 @@ import {
 } from '../agones/install/dependents.js';
 import { fleets, gameServerSets, type Fleet } from '../agones/fleets.js';
 import { gamesOf, type Games } from '../agones/games.js';
-import { readMatchesOf } from '../agones/servers/matches.js';
+import { readMatches } from '../agones/servers/matches.js';
 import { CONTROLLER_DEPLOYMENT, controllers } from '../agones/install/parts.js';
 import { wholePage } from '../kubernetes/client/kind.js';
 import { namesOf } from '../kubernetes/client/metadata.js';
@@ -66,7 +66,8 @@ async function readFleet(fleet: Fleet, live: LiveReader, deadline: Deadline): Pr
     ifPermitted(readControllers(live, live, deadline)),
   ]);
   const sets = allSets.filter((set) => set.fleet === name);
-  const matches = await readMatchesOf({ namespace, fleet: name, sets: namesOf(sets) }, live, deadline);
+  const own = namesOf(sets);
+  const matches = (await readMatches(live, deadline, namespace)).filter(({ set = '' }) => own.includes(set));
   const games = gamesOf(fleet, scalers, matches, noController(installs));
   // Every autoscaler of the namespace, so that the undo can leave out one that has moved on to another Fleet.
   const owners = { autoscalers: scalers, fleets: [fleet], sets };

@@ -21,7 +21,7 @@ async function isDenied(what, running) {
   const { code, stdout, stderr } = await running;
   assert.ok(
     code !== 0 && /agones-guard\.internal\\?" denied the request/.test(stderr),
-    `the guard did not deny ${what}. Is it installed with mode=enforce and allRules=true?\n${stdout}${stderr}`,
+    `the guard did not deny ${what}. Is it installed with every rule in enforce mode?\n${stdout}${stderr}`,
   );
 }
 

@@ -5,7 +5,6 @@ import * as make from '../sandbox/objects.js';
 import {
   activeAutoscaler,
   admit,
-  ALL_ENFORCE,
   controller,
   fleetWith,
   hookAccount,
@@ -16,8 +15,7 @@ import {
 } from '../support/offline/fake-cluster.js';
 import { creation, deletion, removal, write } from '../support/reviews.js';
 
-const denial = async (review, objects, options) =>
-  (await admit(review, objects, { ...ALL_ENFORCE, ...options })).message;
+const denial = async (review, objects, options) => (await admit(review, objects, options)).message;
 const shortcutIn = (message) => /ends no match: agones-guard (.*)/.exec(message)?.[1];
 const HELM = { annotations: releasedBy('agones', 'n') };
 const match = servers('games', 1, 'Allocated');

@@ -16,8 +16,6 @@ export const CONFIGURATION =
   '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/agones-guard';
 export const MUTATIONS = CONFIGURATION.replace('validating', 'mutating');
 export const SECRET = '/api/v1/namespaces/agones-guard/secrets/agones-guard-tls';
-/** To move a server, the guard also needs the right that the chart grants with the value `allRules`. */
-export const ENFORCE_ALL = ['--all-rules'];
 export const DEPLOYMENT = deploymentPath('agones-guard', 'agones-guard');
 
 export class Guard {

@@ -6,7 +6,7 @@ import { DAY_MS } from '../../dist/webhook/tls/issue.js';
 
 const { values } = parseArgs({ strict: false });
 const settings = { ...values, ownNamespace: values['own-namespace'], port: 0, opsPort: 0, shutdownDelay: 2 };
-await serve({ onError: 'allow', logLevel: 'info', ...settings }, () => {
+await serve({ logLevel: 'info', ...settings }, () => {
   const days = JSON.parse(readFileSync(process.env.CLOCK_FILE, 'utf8'));
   return new Date(Date.now() + days * DAY_MS);
 });

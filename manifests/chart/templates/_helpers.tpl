@@ -27,55 +27,40 @@ namespace: {{ .Release.Namespace | quote }}
 {{ ternary 10264 (int .Values.opsPort) (and .Values.hostNetwork (eq (int .Values.opsPort) 8080)) }}
 {{- end }}
 
-{{/* The mode that a rule has, as the program works it out. Takes the root context and the rule's name. */}}
+{{/* The rules, their permissions and the users who are exempt without being listed. */}}
+{{- define "guard.generated" -}}
+{{ .Files.Get "files/rules.yaml" }}
+{{- end }}
+
+{{/* These two take the root context and a rule's name. The second is empty for "no". */}}
 {{- define "guard.mode" -}}
-{{- $values := (first .).Values }}
-{{- range include "guard.rules" (first .) | fromYamlArray }}
-{{- if eq .name (last $) }}
-{{- $heldBack := and (.optIn | default false) (not $values.allRules) (eq $values.mode "enforce") }}
-{{- get $values (print .name "Mode") | default (ternary "warn" $values.mode $heldBack) }}
-{{- end }}
-{{- end }}
+{{ get (first .).Values (print (last .) "Mode") | default (first .).Values.mode }}
 {{- end }}
 
-{{/* What all webhooks share. Takes the root context, its path, and the namespaces to leave out, if it has a selector. */}}
-{{- define "guard.webhook" -}}
-{{- $selector := .root.Values.namespaceSelector | default dict -}}
-admissionReviewVersions: [v1]
-sideEffects: NoneOnDryRun
-timeoutSeconds: 5
-matchPolicy: Equivalent
-clientConfig:
-  service:
-    name: agones-guard
-    namespace: {{ .root.Release.Namespace | quote }}
-    path: {{ .path }}
-    port: 443
-{{- if .except }}
-namespaceSelector:
-  {{- with $selector.matchLabels }}
-  matchLabels:
-    {{- toYaml . | nindent 4 }}
+{{- define "guard.enforces" -}}
+{{ if eq (include "guard.mode" .) "enforce" }}true{{ end }}
+{{- end }}
+
+{{/* Takes the root context, and the namespaces to leave out. */}}
+{{- define "guard.namespaceSelector" -}}
+{{- $selector := (first .).Values.namespaceSelector | default dict -}}
+matchExpressions:
+  - key: kubernetes.io/metadata.name
+    operator: NotIn
+    values: {{ last . | uniq | toJson }}
+  {{- with $selector.matchExpressions }}
+  {{- toYaml . | nindent 2 }}
   {{- end }}
-  matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values: {{ .except | uniq | toJson }}
-    {{- with $selector.matchExpressions }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+{{- with $selector.matchLabels }}
+matchLabels: {{ toJson . }}
 {{- end }}
 {{- end }}
 
-{{/*
-A security context or an affinity: its defaults, with the user's keys over them. A key set to "unset" is left out. The defaults
-are here and not in values.yaml, because `helm upgrade --reuse-values` would drop those.
-*/}}
-{{- define "guard.overlay" -}}
-{{- $result := first . }}
-{{- range $key, $value := last . | default dict }}
-{{- $_ := set $result $key $value }}
-{{- if or (kindIs "invalid" $value) (eq (toString $value) "unset") }}{{ $_ := unset $result $key }}{{ end }}
+{{/* A security context or an affinity, without the keys that are "unset". Not every tool can pass Helm a null. */}}
+{{- define "guard.whatIsSet" -}}
+{{- $result := dict }}
+{{- range $key, $value := . }}
+{{- if not (or (kindIs "invalid" $value) (eq (toString $value) "unset")) }}{{ $_ := set $result $key $value }}{{ end }}
 {{- end }}
 {{- toJson $result }}
 {{- end }}

@@ -1,9 +1,6 @@
 {{- if eq (include "guard.port" .) (include "guard.opsPort" .) }}
 {{- fail "port and opsPort must differ" }}
 {{- end -}}
-{{- if and .Values.strict .Values.onError }}
-{{- fail "strict sets --on-error itself, so leave onError empty. To have both strict and retry, set allRules" }}
-{{- end -}}
 {{- $mounts := or .Values.certManager.enabled .Values.clientCaConfigMap -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -28,7 +25,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- mergeOverwrite (deepCopy (.Values.podLabels | default dict)) (include "guard.labels" . | fromYaml) | toYaml | nindent 8 }}
+        {{- mergeOverwrite (deepCopy .Values.podLabels) (include "guard.labels" . | fromYaml) | toYaml | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations: {{ toJson . }}
       {{- end }}
@@ -46,8 +43,7 @@ spec:
       {{ $key }}: {{ toJson . }}
       {{- end }}
       {{- end }}
-      {{- $pod := dict "runAsNonRoot" true "runAsUser" 1000 "runAsGroup" 1000 "seccompProfile" (dict "type" "RuntimeDefault") }}
-      securityContext: {{ include "guard.overlay" (list $pod .Values.podSecurityContext) }}
+      securityContext: {{ include "guard.whatIsSet" .Values.podSecurityContext }}
       # Zones are left to the affinity: the scheduler ignores every such constraint on a node that lacks one's key.
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
@@ -57,14 +53,7 @@ spec:
           labelSelector:
             matchLabels:
               {{- include "guard.selector" . | nindent 14 }}
-      {{- /* Only from pods of the same version. Otherwise two old ones on one node would push both new ones to the other. */}}
-      {{- $apart := list }}
-      {{- range $key, $weight := dict "kubernetes.io/hostname" 100 "topology.kubernetes.io/zone" 50 }}
-      {{- $term := dict "topologyKey" $key "matchLabelKeys" (list "pod-template-hash") "labelSelector" (dict "matchLabels" (include "guard.selector" $ | fromYaml)) }}
-      {{- $apart = append $apart (dict "weight" $weight "podAffinityTerm" $term) }}
-      {{- end }}
-      {{- $affinity := dict "podAntiAffinity" (dict "preferredDuringSchedulingIgnoredDuringExecution" $apart) }}
-      affinity: {{ include "guard.overlay" (list $affinity .Values.affinity) }}
+      affinity: {{ include "guard.whatIsSet" .Values.affinity }}
       containers:
         - name: agones-guard
           {{- /* A number from a values file is a float, which would print as 2.0261227e+07. */}}
@@ -75,13 +64,10 @@ spec:
           args:
             - serve
             - --mode={{ .Values.mode }}
-            {{- range $rule := include "guard.rules" . | fromYamlArray }}
+            {{- range $rule := (include "guard.generated" . | fromYaml).rules }}
             {{- with get $.Values (print $rule.name "Mode") }}
             - --{{ $rule.name }}-mode={{ . }}
             {{- end }}
-            {{- end }}
-            {{- if .Values.allRules }}
-            - --all-rules
             {{- end }}
             {{- range .Values.exemptUsers }}
             {{- /* The kubelet would expand $(NAME). */}}
@@ -91,9 +77,7 @@ spec:
             - --keep-replicas
             {{- end }}
             {{- if .Values.strict }}
-            - --on-error=deny
-            {{- else if .Values.onError }}
-            - --on-error={{ .Values.onError }}
+            - --strict
             {{- end }}
             - --own-namespace={{ .Release.Namespace }}
             {{- if ne .Values.logLevel "info" }}
@@ -132,8 +116,7 @@ spec:
             timeoutSeconds: 5
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
-          {{- $container := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
-          securityContext: {{ include "guard.overlay" (list $container .Values.securityContext) }}
+          securityContext: {{ include "guard.whatIsSet" .Values.securityContext }}
           {{- with .Values.extraEnv }}
           env: {{ toJson . }}
           {{- end }}

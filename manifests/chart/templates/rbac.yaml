@@ -8,24 +8,21 @@ kind: ClusterRole
 metadata:
   {{- include "guard.clusterMetadata" . | nindent 2 }}
 rules:
-  {{- range include "guard.rules" . | fromYamlArray }}
-  {{- if .reads }}
-  # What the {{ .name }} rule reads.
+  {{- $generated := include "guard.generated" . | fromYaml }}
+  {{- range $generated.reads }}
+  - {{ toJson . }}
   {{- end }}
-  {{- range .reads }}
+  {{- range $generated.rules }}
+  {{- if and .writes (include "guard.enforces" (list $ .name)) }}
+  # Only while the {{ .name }} rule enforces. The admission policy agones-guard narrows it.
+  {{- range .writes }}
   - {{ toJson . }}
   {{- end }}
   {{- end }}
-  # What it writes.
+  {{- end }}
   - apiGroups: ['']
     resources: [events]
     verbs: [create, patch]
-  {{- if eq (include "guard.mode" (list . "drain")) "enforce" }}
-  # To move idle servers off a node that is being drained.
-  - apiGroups: [agones.dev]
-    resources: [gameservers]
-    verbs: [delete]
-  {{- end }}
   {{- if not .Values.certManager.enabled }}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]

@@ -1,11 +1,7 @@
-{{- if and .Values.strictMatches (ne (include "guard.mode" (list . "match")) "enforce") }}
-{{- fail "strictMatches needs the match rule to enforce: set matchMode=enforce, or strictMatches=false" }}
-{{- end }}
-{{- range $type := list "Mutating" "Validating" }}
-{{- $mutates := eq $type "Mutating" }}
+{{- range $mutates := list true false }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
-kind: {{ $type }}WebhookConfiguration
+kind: {{ ternary "Mutating" "Validating" $mutates }}WebhookConfiguration
 metadata:
   {{- include "guard.clusterMetadata" $ | nindent 2 }}
   annotations:
@@ -15,11 +11,51 @@ metadata:
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/agones-guard
     {{- end }}
 webhooks:
-  {{- range $rule := include "guard.rules" $ | fromYamlArray }}
-  {{- range get $rule (ternary "mutations" "webhooks" $mutates) | default list }}
-  - name: {{ .name }}
-    {{- include "guard.webhook" (dict "root" $ "except" $rule.exceptNamespaces "path" (ternary "/mutate" "/validate" $mutates)) | nindent 4 }}
-    {{- omit . "name" | toYaml | nindent 4 }}
+  {{- range $webhook := include "guard.webhooks" $ | fromYamlArray }}
+  {{- if eq $mutates (hasKey . "mutates") }}
+  {{- /* What is dangerous goes to a twin that fails closed, and not to both, so that it is judged once. */}}
+  {{- $hasTwin := and (hasKey . "required") (not (empty (include "guard.enforces" (list $ .rule)))) }}
+  {{- $required := printf "((%s) && %s != 'true' && !%s)" .required (include "guard.override" "oldObject") (include "guard.userIn" $.Values.exemptUsers) }}
+  {{- range $isTwin := ternary (list false true) (list false) $hasTwin }}
+  - name: {{ if $isTwin }}required-{{ end }}{{ $webhook.name }}.agones-guard.internal
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    matchPolicy: Equivalent
+    failurePolicy: {{ ternary "Fail" "Ignore" $isTwin }}
+    {{- if $mutates }}
+    # A later webhook may set the count.
+    reinvocationPolicy: IfNeeded
+    {{- end }}
+    clientConfig:
+      service:
+        name: agones-guard
+        namespace: {{ $.Release.Namespace | quote }}
+        path: {{ ternary "/mutate" "/validate" $mutates }}
+        port: 443
+    {{- with $webhook.except }}
+    namespaceSelector:
+      {{- include "guard.namespaceSelector" (list $ .) | nindent 6 }}
+    {{- end }}
+    {{- with $webhook.objectSelector }}
+    objectSelector: {{ toJson . }}
+    {{- end }}
+    rules:
+      {{- range ternary (slice $webhook.rules 0 1) $webhook.rules $isTwin }}
+      - {{ toJson . }}
+      {{- end }}
+    matchConditions:
+      {{- range $name, $when := $webhook.when }}
+      - name: {{ $name }}
+        expression: >-
+          {{- if $hasTwin }}
+          ({{ $when }})
+          && {{ if not $isTwin }}!{{ end }}{{ $required }}
+          {{- else }}
+          {{ $when }}
+          {{- end }}
+      {{- end }}
+  {{- end }}
   {{- end }}
   {{- end }}
 {{- end }}

@@ -1,8 +1,7 @@
 // Reads many GameServers as kubectl's table, which costs the API server far less than whole objects.
-import { hasStatus } from '../../kubernetes/client/call.js';
 import type { RawObject } from '../../kubernetes/client/kind.js';
 import type { LiveReader } from '../../kubernetes/client/reader.js';
-import { after, timeLeft, type Deadline } from '../../deadline.js';
+import type { Deadline } from '../../deadline.js';
 import { gameServers } from './game-servers.js';
 
 export interface ServerRow extends RawObject {
@@ -46,21 +45,4 @@ export async function readRows<T>(
     token = table.metadata.continue;
   } while (token);
   return found;
-}
-
-/** An upgrade of Agones may bring the selectors. */
-const ASK_AGAIN_MS = 60_000;
-
-const noSelectorsUntil = new WeakMap<LiveReader, Deadline>();
-
-/** For a read that selects by status. Undefined before Agones 1.58, whose CRD has no such selectors. */
-export async function ifSelectable<T>(live: LiveReader, read: () => Promise<T>): Promise<T | undefined> {
-  if (timeLeft(noSelectorsUntil.get(live) ?? 0) > 0) return undefined;
-  try {
-    return await read();
-  } catch (error) {
-    if (!hasStatus(error, 400)) throw error;
-    noSelectorsUntil.set(live, after(ASK_AGAIN_MS));
-    return undefined;
-  }
 }

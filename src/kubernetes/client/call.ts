@@ -19,7 +19,6 @@ export interface Call {
   query?: Record<string, string>;
   metadataOnly?: boolean;
   asTable?: boolean;
-  optional?: boolean;
   body?: object;
   contentType?: string;
 }
@@ -78,11 +77,9 @@ export class ApiError extends Error {
   }
 }
 
-/** Not found, a lost race, an expired watch and a refused optional read are answers, not failures. */
+/** Not found, a lost race and an expired watch are answers, not failures. */
 export const isExpected = (error: unknown): boolean =>
-  error instanceof ApiError &&
-  ([404, 409, 410].includes(error.status ?? 0) ||
-    (error.call.optional === true && error.problem === 'forbidden'));
+  error instanceof ApiError && [404, 409, 410].includes(error.status ?? 0);
 
 export const hasStatus = (error: unknown, status: number): boolean =>
   error instanceof ApiError && error.status === status;

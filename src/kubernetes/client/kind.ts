@@ -10,8 +10,6 @@ export interface RawObject {
 export interface Kind<T> {
   resource: Resource;
   metadataOnly?: boolean;
-  /** An older chart does not grant it, so a missing permission is no fault. */
-  optional?: boolean;
   /** `fieldSelector` or `labelSelector`, for lists and watches. */
   selectors?: Record<string, string>;
   /** Undefined for an object of no interest. */

@@ -21,8 +21,8 @@ export function listCall(
   namespace: string | undefined,
   query: Record<string, string>,
 ): Call {
-  const { resource, metadataOnly, optional, selectors } = kind;
-  return { verb: 'list', resource, metadataOnly, optional, namespace, query: { ...query, ...selectors } };
+  const { resource, metadataOnly, selectors } = kind;
+  return { verb: 'list', resource, metadataOnly, namespace, query: { ...query, ...selectors } };
 }
 
 /** Every chunk of one consistent list. */

@@ -1,14 +1,17 @@
 // The two ways to read the cluster: live, and from caches that may be a moment behind.
-import { within, type Deadline } from '../../deadline.js';
+import { after, timeLeft, within, type Deadline } from '../../deadline.js';
 import { Batcher } from './batcher.js';
 import type { Cache } from './cache.js';
 import { ApiError, hasStatus, pathOf, type Call, type Resource } from './call.js';
 import type { Api, Reply } from './client.js';
 import { wholePage, type Kind, type Page, type RawObject } from './kind.js';
 import { chunksOf, listCall, type RawList, type Table } from './listing.js';
+import type { ObjectId } from './writer.js';
 
 /** Enough for a few names. The total comes with any page, so a larger one only costs time. */
 const PAGE_SIZE = 20;
+/** An upgrade of a CRD may bring the selectors that it lacked. */
+const ASK_AGAIN_MS = 60_000;
 
 export interface Reader {
   all<T>(kind: Kind<T>, deadline: Deadline): Promise<T[]>;
@@ -33,6 +36,9 @@ export function clusterOf(api: Api, caches: Cache<unknown>[] = []): Cluster {
 
 export class LiveReader implements Reader {
   private readonly reads = new Batcher<Reply>();
+  /** The last read of each object by `version`, which may still be under way, or have failed. */
+  private readonly versions = new Map<string, { version?: string; read: Promise<unknown> }>();
+  private readonly noSelectorsUntil = new Map<Resource, Deadline>();
 
   constructor(private readonly api: Api) {}
 
@@ -44,6 +50,31 @@ export class LiveReader implements Reader {
       undefined,
     );
     return raw === undefined ? undefined : kind.parse(raw as RawObject);
+  }
+
+  /** For a few large objects of the whole cluster, which are read once for each resourceVersion. */
+  version<T>(kind: Kind<T>, deadline: Deadline, { name, resourceVersion }: ObjectId): Promise<T | undefined> {
+    const { resource } = kind;
+    const key = `${resource.plural}/${name}`;
+    const readNow = (): Promise<unknown> => this.get(kind, deadline, name);
+    const last = this.versions.get(key);
+    const read = last && last.version === resourceVersion ? last.read.catch(readNow) : readNow();
+    this.versions.set(key, { version: resourceVersion, read });
+    return within(deadline, read as Promise<T | undefined>, () =>
+      ApiError.late({ verb: 'get', resource, name }),
+    );
+  }
+
+  /** For a read that selects by a CRD's own fields. Undefined where the CRD has no such selectors. */
+  async ifSelectable<T>(resource: Resource, read: () => Promise<T>): Promise<T | undefined> {
+    if (timeLeft(this.noSelectorsUntil.get(resource) ?? 0) > 0) return undefined;
+    try {
+      return await read();
+    } catch (error) {
+      if (!hasStatus(error, 400)) throw error;
+      this.noSelectorsUntil.set(resource, after(ASK_AGAIN_MS));
+      return undefined;
+    }
   }
 
   async all<T>(kind: Kind<T>, deadline: Deadline, namespace?: string): Promise<T[]> {

@@ -29,9 +29,14 @@ export class ObjectWriter {
     object: ObjectId,
     condition: WriteCondition,
     patch: { metadata?: object; spec?: object },
+    deadline?: Deadline,
   ): Promise<Written> {
     const body = { ...patch, metadata: { ...patch.metadata, ...preconditions(object, condition) } };
-    return this.write({ verb: 'patch', resource, contentType: 'application/merge-patch+json', body }, object);
+    return this.write(
+      { verb: 'patch', resource, contentType: 'application/merge-patch+json', body },
+      object,
+      deadline,
+    );
   }
 
   delete(

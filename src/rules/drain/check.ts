@@ -1,28 +1,24 @@
 // The first case that fits decides. Whatever is allowed here is still up to Agones's disruption budget.
+import { whyItReturns } from '../../agones/servers/game-pods.js';
 import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
-import { isUnread, Unread, type Read } from '../../kubernetes/client/unread.js';
-import { shutDownIdle } from '../../plan/kubectl/commands.js';
 import { ALLOW_DELETION } from '../../names.js';
+import { say } from '../../output/message.js';
 import { counted } from '../../output/text.js';
-import { allow, overridden, unchecked, type Verdict } from '../rule.js';
-import type { Eviction } from './eviction.js';
+import { remove } from '../../plan/kubectl/commands.js';
+import { one } from '../../plan/kubectl/target.js';
+import { allow, overridden, waiting, type Verdict } from '../verdict.js';
 import type { EvictionFacts } from './facts.js';
 import { canSpareOne, type Supply } from './supply.js';
 
 export const WOULD_MOVE = 'would-move';
 export const LEAVING = allow('being-deleted', 'the pod or its GameServer is already being deleted');
 
-export function checkEviction({ fault }: Eviction, facts: Read<EvictionFacts>): Verdict {
-  if (fault)
-    return {
-      ...unchecked('the eviction', new Unread(`the Eviction is malformed: ${fault}`)),
-      code: 'malformed',
-    };
-  if (isUnread(facts)) return unchecked('the eviction', facts);
-  const { pod, server, scope, node, hasSet, hasController, supply } = facts;
+/** kubectl prints the reason, and tries again every 5 s. A warning names no server, so that it is shown once. */
+export function checkEviction(facts: EvictionFacts): Verdict {
+  const { pod, server, scope, node, set, hasController, supply } = facts;
   if (pod?.deleting || server?.deleting) return LEAVING;
   if (pod?.safeToEvict) return allow('safe-to-evict', "the GameServer's eviction.safe lets it be evicted");
-  if (!server) return allow('not-a-game', "it is no GameServer's pod");
+  if (!pod || !server) return allow('not-a-game', "it is no GameServer's pod");
   if (server.override.set || scope?.hasOverride)
     return overridden(
       'override',
@@ -39,7 +35,14 @@ export function checkEviction({ fault }: Eviction, facts: Read<EvictionFacts>): 
       'a drain waits until the match on this server has ended',
     );
   if (!node?.beingDrained) return allow('node-not-drained', 'its node is not being drained');
-  if (!hasSet) return notReplaced(server);
+  if (!set) return notReplaced(server);
+  const cause = whyItReturns(server, pod, node);
+  if (cause)
+    return waiting(
+      'would-return',
+      `${it} is idle, but its replacement could land on this node again: ${cause}. Take that out of the template of ${set.fleet ? `Fleet ${set.fleet}` : `GameServerSet ${set.name}`}`,
+      HELD,
+    );
   if (!hasController)
     return waiting(
       'no-controller',
@@ -58,15 +61,6 @@ const HELD = "Agones's disruption budget holds up the drain until this idle serv
 
 export const describe = ({ namespace, name }: GameServer): string => `GameServer ${namespace}/${name}`;
 
-/** kubectl prints the reason, and tries again every 5 s. The warning names no server, so that it is shown once. */
-export const waiting = (code: string, reason: string, warning?: string): Verdict => ({
-  decision: 'waiting',
-  code,
-  status: 429,
-  reason,
-  warnings: warning ? [warning] : [],
-});
-
 export const tooFewReady = ({ owner, wanted }: Supply, ready: number): Verdict =>
   waiting(
     'too-few-ready',
@@ -76,14 +70,17 @@ export const tooFewReady = ({ owner, wanted }: Supply, ready: number): Verdict =
 
 function notReplaced(server: GameServer): Verdict {
   const reason = `${describe(server)} is idle, but no GameServerSet would replace it`;
-  const { namespace, name } = server;
-  const target = { resource: gameServers.resource, namespace, fieldSelector: `metadata.name=${name}` };
   return {
     ...waiting('not-replaced', reason, HELD),
     denial: {
       problem: [`${reason}.`],
-      lead: 'The drain goes on when it has gone.',
-      steps: [{ text: ['Shut it down for good, if it is still idle:'], commands: [shutDownIdle(target)] }],
+      outcome: say('The drain goes on when it has gone.'),
+      steps: [
+        {
+          text: ['Delete it for good. If a match has begun on it, that is denied:'],
+          commands: remove(one(gameServers, server)),
+        },
+      ],
       compact: true,
     },
   };

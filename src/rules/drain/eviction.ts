@@ -1,15 +1,15 @@
 // An eviction names a pod, and nothing more of it is believed: any pod that reaches the port can send one.
 import { z } from 'zod';
+import { Unread } from '../../kubernetes/client/unread.js';
 import { listOf, type AdmissionRequest } from '../request.js';
 import type { Parsed } from '../rule.js';
+import { unchecked } from '../verdict.js';
 
 export interface Eviction {
   name: string;
   namespace: string;
   /** The API server evicts no other pod than this. */
   uid?: string;
-  /** What is malformed in it. */
-  fault?: string;
 }
 
 const schema = z.object({
@@ -26,7 +26,11 @@ export function parseEviction({ name = '', namespace = '', object }: AdmissionRe
   const pod = { apiVersion: 'v1', kind: 'Pod', name, namespace };
   const malformed = (fault: string): Parsed<Eviction> => ({
     object: pod,
-    subject: { name, namespace, fault },
+    subject: { name, namespace },
+    passes: {
+      ...unchecked('the eviction', new Unread(`the Eviction is malformed: ${fault}`)),
+      code: 'malformed',
+    },
   });
   const { data, error } = schema.safeParse(object);
   if (!data)

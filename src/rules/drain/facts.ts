@@ -1,16 +1,14 @@
 // Reads, live, all that an eviction's verdict rests on. It stops as soon as the verdict is certain.
 import { readControllers } from '../../agones/install/controller.js';
-import { gameServerSets } from '../../agones/fleets.js';
+import { gameServerSets, type GameServerSet } from '../../agones/fleets.js';
 import { gamePods, runs, type GamePod } from '../../agones/servers/game-pods.js';
 import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
-import type { Cluster, LiveReader } from '../../kubernetes/client/reader.js';
-import { attempt, type Read } from '../../kubernetes/client/unread.js';
-import type { Deadline } from '../../deadline.js';
 import { nodes, type Node } from '../../kubernetes/kinds/nodes.js';
 import { withOverride, type WithOverride } from '../override.js';
+import type { Context } from '../rule.js';
 import type { Eviction } from './eviction.js';
 import { readScope, type Scope } from './scope.js';
-import { readSupply, type Supply } from './supply.js';
+import type { Supplies, Supply } from './supply.js';
 
 /** In the order of the check. What comes after the case that decides may be absent. */
 export interface EvictionFacts {
@@ -18,7 +16,7 @@ export interface EvictionFacts {
   server?: WithOverride<GameServer>;
   scope?: Scope;
   node?: Node;
-  hasSet?: boolean;
+  set?: GameServerSet;
   hasController?: boolean;
   /** Absent for a server that is not Ready, which costs its Fleet nothing. */
   supply?: Supply;
@@ -26,18 +24,12 @@ export interface EvictionFacts {
 
 const servers = withOverride(gameServers);
 
-export const gatherEviction = (
-  eviction: Eviction,
-  { live }: Cluster,
-  deadline: Deadline,
-): Promise<Read<EvictionFacts>> => attempt(read(eviction, live, deadline));
-
-async function read(
-  { name, namespace, uid, fault }: Eviction,
-  live: LiveReader,
-  deadline: Deadline,
+export async function gatherEviction(
+  { name, namespace, uid }: Eviction,
+  supplies: Supplies,
+  { cluster: { live }, deadline }: Context,
 ): Promise<EvictionFacts> {
-  const pod = fault ? undefined : await live.get(gamePods, deadline, name, namespace);
+  const pod = await live.get(gamePods, deadline, name, namespace);
   if (!pod || (uid !== undefined && uid !== pod.uid)) return {};
   if (pod.deleting || pod.safeToEvict) return { pod };
 
@@ -52,15 +44,14 @@ async function read(
   if (!scope.selected || scope.hasOverride || !node?.beingDrained || !server.set)
     return { pod, server, scope, node };
 
-  const [sets, controllers] = await Promise.all([
-    // As a list, which the guard has the right to anyway.
-    live.page(gameServerSets, deadline, namespace, { fieldSelector: `metadata.name=${server.set}` }),
+  const [owner, controllers] = await Promise.all([
+    live.get(gameServerSets, deadline, server.set, namespace),
     readControllers(live, live, deadline),
   ]);
-  const set = sets.items.find(({ deleting }) => !deleting);
+  const set = owner?.deleting ? undefined : owner;
   // One that has just been scaled to 0 still counts as available for a moment.
   const hasController = controllers.some(({ available, replicas }) => available && replicas > 0);
   const supply =
-    set && hasController && server.state === 'Ready' ? await readSupply(set, live, deadline) : undefined;
-  return { pod, server, scope, node, hasSet: set !== undefined, hasController, supply };
+    set && hasController && server.state === 'Ready' ? await supplies.of(set, live, deadline) : undefined;
+  return { pod, server, scope, node, set, hasController, supply };
 }

@@ -1,4 +1,5 @@
 // Which servers the rule is on for.
+import { ApiError } from '../../kubernetes/client/call.js';
 import { overrideIn } from '../../kubernetes/client/metadata.js';
 import type { LiveReader } from '../../kubernetes/client/reader.js';
 import type { Deadline } from '../../deadline.js';
@@ -18,7 +19,11 @@ export async function readScope(name: string, live: LiveReader, deadline: Deadli
     live.get(guardConfigurations, deadline, GUARD),
   ]);
   const webhook = configuration?.webhooks.find((each) => each.name === DRAIN_WEBHOOK);
-  if (!namespace || !webhook) return { selected: false, hasOverride: false };
+  if (!webhook) {
+    const call = { verb: 'get', resource: guardConfigurations.resource } as const;
+    throw new ApiError(call, 'error', `none that is named ${GUARD} has the drain webhook`);
+  }
+  if (!namespace) return { selected: false, hasOverride: false };
   return {
     selected: selects(webhook.namespaceSelector, namespace.labels),
     hasOverride: overrideIn(namespace, ALLOW_DELETION).set,

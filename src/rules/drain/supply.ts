@@ -1,11 +1,12 @@
 // How many idle servers a Fleet has, and how many of them a drain may take away at once.
-import { fleets, type GameServerSet } from '../../agones/fleets.js';
-import { gameServers, MATCH_STATES, SET_LABEL } from '../../agones/servers/game-servers.js';
-import { readSetsOf } from '../../agones/servers/matches.js';
+import { fleets, gameServerSets, type GameServerSet } from '../../agones/fleets.js';
+import { FLEET_LABEL, gameServers, MATCH_STATES, SET_LABEL } from '../../agones/servers/game-servers.js';
 import { readRows } from '../../agones/servers/server-rows.js';
-import { ApiError } from '../../kubernetes/client/call.js';
+import type { Deadline } from '../../deadline.js';
+import { labelled, metadataOf } from '../../kubernetes/client/kind.js';
+import { namesOf } from '../../kubernetes/client/metadata.js';
 import type { LiveReader } from '../../kubernetes/client/reader.js';
-import { within, type Deadline } from '../../deadline.js';
+import { SharedReads } from '../../kubernetes/client/shared-reads.js';
 import { unique } from '../../output/text.js';
 
 interface Count {
@@ -23,40 +24,34 @@ export interface Supply extends Count {
   wanted: number;
 }
 
-/** A quarter, so that two replicas that decide in the same instant still leave half. */
-export const canSpareOne = (ready: number, wanted: number): boolean =>
-  wanted - ready < Math.max(1, Math.floor(wanted / 4));
+/** How many may be on their way at once. A quarter, so that two replicas that decide in one instant still leave half. */
+export const shareOf = (wanted: number): number => Math.max(1, Math.floor(wanted / 4));
 
-export async function readSupply(set: GameServerSet, live: LiveReader, deadline: Deadline): Promise<Supply> {
-  const { namespace } = set;
-  const fleet = set.fleet ? await live.get(fleets, deadline, set.fleet, namespace) : undefined;
-  const { name, replicas } = fleet ?? set;
-  // Not by the Fleet's label, which the servers of an orphaned set keep.
-  const sets = unique([set.name, ...(fleet ? await readSetsOf(fleet, live, deadline) : [])]).sort();
-  const count = await sharedCount(namespace, `${SET_LABEL} in (${sets.join()})`, live, deadline);
-  return {
-    ...count,
-    owner: `${fleet ? 'Fleet' : 'GameServerSet'} ${namespace}/${name}`,
-    wanted: Math.max(0, replicas - count.matches),
-  };
-}
+export const canSpareOne = (ready: number, wanted: number): boolean => wanted - ready < shareOf(wanted);
 
-const underWay = new WeakMap<LiveReader, Map<string, Promise<Count>>>();
+/** kubectl sends a node's evictions all at once, so they share one count. */
+export class Supplies {
+  private readonly counts = new SharedReads<Count>(gameServers.resource);
 
-/** kubectl sends a node's evictions all at once, so they join the count that is under way. */
-function sharedCount(
-  namespace: string,
-  selector: string,
-  live: LiveReader,
-  deadline: Deadline,
-): Promise<Count> {
-  const counts = underWay.get(live) ?? new Map<string, Promise<Count>>();
-  underWay.set(live, counts);
-  const key = `${namespace} ${selector}`;
-  const shared =
-    counts.get(key) ?? count(namespace, selector, live, deadline).finally(() => counts.delete(key));
-  counts.set(key, shared);
-  return within(deadline, shared, () => ApiError.late({ verb: 'list', resource: gameServers.resource }));
+  async of(set: GameServerSet, live: LiveReader, deadline: Deadline): Promise<Supply> {
+    const { namespace } = set;
+    const fleet = set.fleet ? await live.get(fleets, deadline, set.fleet, namespace) : undefined;
+    const { name, replicas } = fleet ?? set;
+    const labelledSets = metadataOf(labelled(gameServerSets, `${FLEET_LABEL}=${name}`));
+    // By their owner, since an orphaned or released set keeps the Fleet's label.
+    const peers = fleet
+      ? (await live.all(labelledSets, deadline, namespace)).filter((each) => each.fleet === name)
+      : [];
+    const selector = `${SET_LABEL} in (${unique(namesOf([set, ...peers])).join()})`;
+    const counted = await this.counts.join(`${namespace} ${selector}`, deadline, () =>
+      count(namespace, selector, live, deadline),
+    );
+    return {
+      ...counted,
+      owner: `${fleet ? 'Fleet' : 'GameServerSet'} ${namespace}/${name}`,
+      wanted: Math.max(0, replicas - counted.matches),
+    };
+  }
 }
 
 /** Not from a status, which freezes with the controller. With metadata, since a deleted server still says Ready. */

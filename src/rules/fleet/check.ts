@@ -2,7 +2,7 @@
 import { isUnread } from '../../kubernetes/client/unread.js';
 import { ALLOW_REPLICA_WRITES, EVENT_WRITER_KIND, EVENT_WRITER_NAME } from '../../names.js';
 import { clip } from '../../output/text.js';
-import { allow, overridden, unchecked, type Verdict } from '../rule.js';
+import { allow, overridden, unchecked, type Verdict } from '../verdict.js';
 import type { FleetFacts } from './facts.js';
 import { denialMessage } from './message.js';
 import type { ReplicaWrite } from './write.js';

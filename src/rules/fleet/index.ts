@@ -2,30 +2,38 @@
 import { autoscalers } from '../../agones/autoscalers.js';
 import { fleets } from '../../agones/fleets.js';
 import { controllers } from '../../agones/install/parts.js';
-import type { Rule } from '../rule.js';
+import { handler, type Context, type Handler, type Rule } from '../rule.js';
+import { allow, type Verdict } from '../verdict.js';
 import { check } from './check.js';
-import { gather, type FleetFacts } from './facts.js';
+import { gather } from './facts.js';
 import { keepCount } from './keep.js';
-import { fix } from './message.js';
 import { parseWrite, type ReplicaWrite } from './write.js';
 
-export const fleetRule: Rule<ReplicaWrite, FleetFacts> = {
+const UPDATE: Handler['takes'][number] = { operation: 'UPDATE', resource: fleets.resource };
+
+export const fleetRule: Rule = {
   name: 'fleet',
   covers: 'Fleet writes',
   webhooks: ['fleets.agones-guard.internal', 'keep.agones-guard.internal'],
-  takes: [
-    { operation: 'UPDATE', resource: fleets.resource },
-    { operation: 'UPDATE', resource: fleets.resource, subResource: 'scale' },
-  ],
   reads: {
     cached: [autoscalers, controllers],
     listed: [],
     fetched: [autoscalers, fleets, controllers],
   },
   event: 'ReplicaWrite',
-  parse: parseWrite,
-  gather,
-  check,
-  fix,
-  keepCount,
+  handlers: () => [
+    { ...handler([UPDATE], parseWrite, mutate), route: 'mutate' },
+    handler([UPDATE, { ...UPDATE, subResource: 'scale' }], parseWrite, validate),
+  ],
 };
+
+/** A write that it leaves alone goes on to be validated, and is logged then. */
+const mutate = async (write: ReplicaWrite, context: Context): Promise<Verdict | undefined> =>
+  context.enforces ? keepCount(write, context) : undefined;
+
+async function validate(write: ReplicaWrite, context: Context): Promise<Verdict> {
+  // Short of `enforce`, a write whose count would be kept must not read as one that would be denied.
+  const kept = context.enforces ? undefined : await keepCount(write, context);
+  if (kept) return kept.patch ? allow('would-keep', `in enforce mode, ${kept.reason}`) : kept;
+  return check(write, await gather(write, context.cluster, context.deadline));
+}

@@ -1,21 +1,18 @@
 // Lets a write land with `replicas` put back to the stored count. That holds whenever an autoscaler names the
 // Fleet, even one that is failing or paused: an outage or a drain is when a deploy's count does most harm.
 import { pausedName } from '../../agones/autoscalers.js';
-import type { Cluster } from '../../kubernetes/client/reader.js';
 import { isUnread } from '../../kubernetes/client/unread.js';
-import type { Deadline } from '../../deadline.js';
 import { KEEP_REPLICAS } from '../../names.js';
 import { clip } from '../../output/text.js';
-import { unchecked, type Verdict } from '../rule.js';
+import type { Context } from '../rule.js';
+import { unchecked, type Verdict } from '../verdict.js';
 import { readAutoscalers, withoutReads } from './facts.js';
 import type { ReplicaWrite } from './write.js';
 import type { Writer } from '../../agones/replica-writers.js';
 
 export async function keepCount(
   write: ReplicaWrite,
-  byDefault: boolean,
-  cluster: Cluster,
-  deadline: Deadline,
+  { cluster, deadline, settings }: Context,
 ): Promise<Verdict | undefined> {
   const { viaScale, drains, has, fleet, keep, from, to, writer } = write;
   const names = [fleet.name, pausedName(fleet.name)];
@@ -25,7 +22,7 @@ export async function keepCount(
     !drains &&
     has.spec &&
     !fleet.replicaOverride.set &&
-    (keep.written ?? keep.stored ?? byDefault);
+    (keep.written ?? keep.stored ?? settings.keepReplicas);
   if (!applies || withoutReads(write, names, cluster)) return undefined;
 
   const { autoscalers, byController, unread } = await readAutoscalers(write, names, cluster, deadline);

@@ -15,7 +15,6 @@ import { keepStep, writerFix } from '../../plan/autoscalers/writer-fixes.js';
 import { setOverride } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
 import { overrideMistake } from '../override.js';
-import type { LoggedDenial } from '../rule.js';
 
 /** A rollback's request looks just like an upgrade's. */
 const AFTER_ROLLBACK =
@@ -53,7 +52,10 @@ function wayOut(
   const { fleet, autoscaler, others, from, to } = change;
   if (writer.kind === 'by-hand') {
     const lasting = changePolicy(autoscaler, 'For a lasting change, on');
-    return { steps: changeCount(change), further: to > 0 && autoscaler.policy.type !== 'Buffer' ? [lasting] : [] };
+    return {
+      steps: changeCount(change),
+      further: to > 0 && autoscaler.policy.type !== 'Buffer' ? [lasting] : [],
+    };
   }
   // Keeping the count would leave such a Fleet at 0.
   if (from === 0 && mayHoldStill([autoscaler, ...others]))
@@ -81,12 +83,4 @@ function describePolicy({ policy, chainEntry }: Autoscaler): string {
   const capacity = type === 'Counter' ? counter : type === 'List' ? list : undefined;
   if (!capacity) return clip(type, 40);
   return `${type} (minCapacity ${capacity.minCapacity ?? 0}, maxCapacity ${capacity.maxCapacity ?? 0})`;
-}
-
-export function fix({ user, object, writer }: LoggedDenial): Step {
-  if (writer === 'by-hand') return say('Change the autoscaler instead. The denial gives the commands.');
-  if (isPodAutoscaler(user)) return say('Remove the HorizontalPodAutoscaler, or the FleetAutoscaler.');
-  return object?.namespace
-    ? keepStep(object, writer)
-    : say(`Set the annotation ${KEEP_REPLICAS}=true on its Fleets.`);
 }

@@ -3,7 +3,7 @@ import { keepChoiceIn, parseFleet, type Fleet } from '../../agones/fleets.js';
 import { stringAt } from '../../kubernetes/client/metadata.js';
 import { DRAINED_FROM } from '../../names.js';
 import { metadata, objectIn, userOf, withName, type AdmissionRequest } from '../request.js';
-import type { ObjectRef } from '../rule.js';
+import type { ObjectRef } from '../verdict.js';
 import { identifyWriter, type Writer } from '../../agones/replica-writers.js';
 
 export interface ReplicaWrite {

@@ -1,32 +1,32 @@
+// What the deletions of a Fleet, a GameServerSet and a GameServer have in common.
 import { z } from 'zod';
-import {
-  fleets,
-  gameServerSets,
-  parseFleet,
-  parseSet,
-  type Fleet,
-  type GameServerSet,
-} from '../../agones/fleets.js';
-import { gameServers, parseGameServer, type GameServer } from '../../agones/servers/game-servers.js';
-import { HOOK_ACCOUNT } from '../../agones/install/parts.js';
-import { accountName, overrideIn, type Override } from '../../kubernetes/client/metadata.js';
-import { one, type Target } from '../../plan/kubectl/target.js';
+import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
+import { overrideIn, type Override } from '../../kubernetes/client/metadata.js';
+import type { ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
 import { ALLOW_DELETION } from '../../names.js';
-import { isServiceAccount } from '../exempt.js';
-import { namedObjectIn, ownedMetadata, userOf, type AdmissionRequest } from '../request.js';
-import { allow, type ObjectRef, type Verdict } from '../rule.js';
+import { one, type Target } from '../../plan/kubectl/target.js';
+import { exemptFromGames } from '../exempt.js';
+import { metadata, namedObjectIn, ownedMetadata, userOf, type AdmissionRequest } from '../request.js';
+import type { Parsed, RuleSettings } from '../rule.js';
+import { allow } from '../verdict.js';
 
-type Game =
-  | { kind: 'Fleet'; object: Fleet }
-  | { kind: 'GameServerSet'; object: GameServerSet }
-  | { kind: 'GameServer'; object: GameServer };
+export interface Deletion<T> {
+  object: T;
+  target: Target;
+  override: Override;
+  user: string;
+  /** It leaves the object's dependents in place. */
+  orphans: boolean;
+}
 
-export type GameDeletion = Game & { target: Target; override: Override; user: string; orphans: boolean };
+export const NO_MATCH = allow('no-match', 'no match would go with it');
+export const ORPHANS = allow('orphans', 'the deletion orphans its dependents');
 
 const count = z.int().optional();
+const template = z.object({ metadata: metadata.pick({ annotations: true }).optional() });
 const schema = z.object({
   metadata: ownedMetadata.optional(),
-  spec: z.object({ replicas: count }).nullish(),
+  spec: z.object({ replicas: count, template: template.optional() }).nullish(),
   status: z
     .object({
       state: z.string().optional(),
@@ -37,62 +37,29 @@ const schema = z.object({
     .optional(),
 });
 
-export function parseDeletion(
+export function parseDeletion<T extends ObjectInfo>(
+  kind: string,
+  type: Kind<T>,
   request: AdmissionRequest,
-): { object: ObjectRef; subject: GameDeletion } | undefined {
-  const old = namedObjectIn(request, 'oldObject', schema);
-  if (!old) return undefined;
-  const { resource } = request.resource;
-  const game: Game =
-    resource === fleets.resource.plural
-      ? { kind: 'Fleet', object: parseFleet(old) }
-      : resource === gameServerSets.resource.plural
-        ? { kind: 'GameServerSet', object: parseSet(old) }
-        : { kind: 'GameServer', object: parseGameServer({ ...old, spec: null }) };
-  const { kind, object } = game;
+  settings: RuleSettings,
+): Parsed<Deletion<T>> | undefined {
+  const old: RawObject | undefined = namedObjectIn(request, 'oldObject', schema);
+  const object = old && type.parse(old);
+  if (!object) return undefined;
+  const { name, namespace, uid } = object;
   const { propagationPolicy, orphanDependents } = request.options ?? {};
+  const user = userOf(request);
   return {
-    object: {
-      apiVersion: 'agones.dev/v1',
-      kind,
-      name: object.name,
-      namespace: object.namespace,
-      uid: object.uid,
-    },
+    object: { apiVersion: 'agones.dev/v1', kind, name, namespace, uid },
     subject: {
-      ...game,
-      target: one({ Fleet: fleets, GameServerSet: gameServerSets, GameServer: gameServers }[kind], object),
+      object,
+      target: one(type, object),
       override: overrideIn(old.metadata, ALLOW_DELETION),
-      user: userOf(request),
+      user,
       orphans: propagationPolicy === 'Orphan' || orphanDependents === true,
     },
+    passes: object.deleting
+      ? allow('being-deleted', `the ${kind} is already being deleted`)
+      : exemptFromGames(user, settings),
   };
-}
-
-/** The Fleet that would have to be retired: itself, or one that would scale this set up again. */
-export function fleetToRetire({ kind, object }: GameDeletion): string | undefined {
-  if (kind === 'Fleet') return object.name;
-  return kind === 'GameServerSet' && object.replicas > 0 ? object.fleet : undefined;
-}
-
-const CASCADES = [
-  'system:kube-controller-manager',
-  accountName('kube-system', 'generic-garbage-collector'),
-  accountName('kube-system', 'namespace-controller'),
-];
-
-export const NO_MATCH = allow('no-match', 'no match would go with it');
-
-/** The verdict, where the request alone shows that it passes. */
-export function exemption({ kind, object, user, orphans }: GameDeletion): Verdict | undefined {
-  if (object.deleting) return allow('being-deleted', `the ${kind} is already being deleted`);
-  if (CASCADES.includes(user))
-    return allow('by-kubernetes', 'the writer is the garbage collector or the namespace controller');
-  if (kind !== 'GameServer')
-    return orphans ? allow('orphans', 'the deletion orphans its dependents') : undefined;
-  // Deploy tools run as ServiceAccounts too, and prune what has left their manifests.
-  const isDeployed = !object.set && (object.owner ?? object.release) !== undefined;
-  if (isServiceAccount(user) && !user.endsWith(`:${HOOK_ACCOUNT}`) && !isDeployed)
-    return allow('by-backend', 'a ServiceAccount deletes a GameServer, as backends do to end a match');
-  return object.inUse ? undefined : NO_MATCH;
 }

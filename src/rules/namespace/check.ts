@@ -6,7 +6,7 @@ import type { Namespace } from '../../kubernetes/kinds/namespaces.js';
 import { unavailable } from '../../kubernetes/kinds/services.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { clip, counted, listed, someOf } from '../../output/text.js';
-import { allow, overridden, unchecked, type Verdict } from '../rule.js';
+import { allow, overridden, unchecked, type Verdict } from '../verdict.js';
 import { blockersIn } from './blockers.js';
 import type { NamespaceFacts } from './facts.js';
 import { blockedMessage, describeCallers, uncheckedMessage } from './message.js';

@@ -7,7 +7,6 @@ import {
   type Dependents,
   type Inventory,
 } from '../../agones/install/dependents.js';
-import { playedFleets } from '../../agones/fleets.js';
 import { gameServers } from '../../agones/servers/game-servers.js';
 import {
   apiServiceCalls,
@@ -15,10 +14,10 @@ import {
   unreadInstallation,
   webhookCalls,
 } from '../../agones/install/installation.js';
-import { controllers, webhookKinds } from '../../agones/install/parts.js';
+import { webhookKinds } from '../../agones/install/parts.js';
 import type { Kind } from '../../kubernetes/client/kind.js';
 import { overrideIn } from '../../kubernetes/client/metadata.js';
-import type { CachedReader, Cluster, LiveReader, Reader } from '../../kubernetes/client/reader.js';
+import type { Cluster, LiveReader, Reader } from '../../kubernetes/client/reader.js';
 import { attempt, isUnread, seenIn, Unread, type Read } from '../../kubernetes/client/unread.js';
 import { halfway, type Deadline } from '../../deadline.js';
 import { PERMANENT_NAMESPACES, type Namespace } from '../../kubernetes/kinds/namespaces.js';
@@ -45,13 +44,12 @@ export async function gather(
   namespace: Namespace,
   cluster: Cluster,
   deadline: Deadline,
-  byUser = false,
 ): Promise<NamespaceFacts | undefined> {
   if (namespace.deleting || PERMANENT_NAMESPACES.includes(namespace.name)) return undefined;
   const hasOverride = overrideIn(namespace, ALLOW_DELETION).set;
   const [dependents, callers] = await Promise.all([
     confirmedDependents(namespace.name, hasOverride, cluster, deadline),
-    callersOf(namespace.name, cluster.cached, halfway(deadline), byUser),
+    callersOf(namespace.name, cluster.cached, halfway(deadline)),
   ]);
   if (hasOverride || blockersIn(dependents).length === 0) return { ...dependents, callers };
 
@@ -121,12 +119,10 @@ async function callersOf(
   namespace: string,
   reader: Reader,
   deadline: Deadline,
-  byUser: boolean,
 ): Promise<Read<BrokenCaller>[]> {
   const among = async (kind: BrokenCaller['kind'], type: Kind<Caller>): Promise<Read<BrokenCaller>[]> => {
     const all = await attempt(reader.all(type, deadline));
-    // An older chart was never meant to grant an optional read.
-    if (isUnread(all)) return type.optional && !byUser && all.problem === 'forbidden' ? [] : [all];
+    if (isUnread(all)) return [all];
     return all.flatMap((caller) => {
       const calls = caller.calls.filter((service) => service.namespace === namespace);
       return calls.length > 0 && caller.namespace !== namespace ? [{ ...caller, kind, calls }] : [];
@@ -137,15 +133,4 @@ async function callersOf(
     among('GameServerAllocationPolicy', allocationPolicies),
   ];
   return (await Promise.all(found)).flat();
-}
-
-/** Whether the caches show a match that deleting it would end or abandon. */
-export function seemsToHaveMatch(own: Namespace, cached: CachedReader): boolean {
-  const { name, deleting } = own;
-  if (deleting || PERMANENT_NAMESPACES.includes(name) || overrideIn(own, ALLOW_DELETION).set) return false;
-  const hosts = cached
-    .cache(controllers)
-    ?.all()
-    .some(({ namespace }) => namespace === name);
-  return playedFleets(cached)?.some(({ namespace }) => hosts || namespace === name) ?? false;
 }

@@ -92,7 +92,7 @@ export function describeCallers(reads: Read<BrokenCaller>[]): string[] {
     .concat(unread);
 }
 
-/** For `--on-error deny`. */
+/** For `--strict`. */
 export function uncheckedMessage(namespace: Namespace, failures: Unread[]): Message {
   return {
     problem: [

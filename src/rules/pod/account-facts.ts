@@ -1,22 +1,19 @@
 // Finds the matches whose pods run as an account, and the Fleets that would start more.
 import { autoscalers, namesFleet, type Autoscaler } from '../../agones/autoscalers.js';
-import { isController, noController } from '../../agones/install/controller.js';
-import { fleets, playedFleets, type Fleet } from '../../agones/fleets.js';
-import { gamePods, runs } from '../../agones/servers/game-pods.js';
-import type { GameServer } from '../../agones/servers/game-servers.js';
-import { readMatches } from '../../agones/servers/matches.js';
+import { fleets, type Fleet } from '../../agones/fleets.js';
+import { noController } from '../../agones/install/controller.js';
 import { controllers } from '../../agones/install/parts.js';
+import type { GameServer } from '../../agones/servers/game-servers.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
-import type { CachedReader, Cluster, LiveReader } from '../../kubernetes/client/reader.js';
 import { attempt, isUnread, seenIn, type Read } from '../../kubernetes/client/unread.js';
-import type { Deadline } from '../../deadline.js';
 import type { ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
-import type { Target } from '../../plan/kubectl/target.js';
 import type { Deployment } from '../../kubernetes/kinds/deployments.js';
-import { namespaces, type Namespace } from '../../kubernetes/kinds/namespaces.js';
 import { unique } from '../../output/text.js';
-import { withOverride, type WithOverride } from '../override.js';
-import type { Verdict } from '../rule.js';
+import type { Target } from '../../plan/kubectl/target.js';
+import type { WithOverride } from '../override.js';
+import type { Context } from '../rule.js';
+import { readWaiver, type Waiver } from '../waiver.js';
+import type { MatchAccounts } from './match-accounts.js';
 
 export interface AccountDeletion {
   kind: 'ServiceAccount' | 'RoleBinding';
@@ -27,8 +24,6 @@ export interface AccountDeletion {
   role?: string;
   /** The ServiceAccount itself, or those of its namespace that a binding names. */
   accounts: string[] | 'all';
-  /** The verdict, where the request alone shows that it passes. */
-  passes?: Verdict;
 }
 
 /** What has to be drained. This only shapes the steps. */
@@ -43,15 +38,10 @@ export interface Users {
 
 export interface AccountFacts {
   matches: Read<GameServer[]>;
-  namespace?: Read<WithOverride<Namespace>>;
-  byController?: Read<boolean>;
+  waiver: Waiver;
   users: Users;
 }
 
-const NONE: AccountFacts = {
-  matches: [],
-  users: { fleets: [], loneSets: [], autoscalers: [], noController: false },
-};
 const DEFAULT_SDK = 'agones-sdk';
 
 /** Agones's chart gives the SDK's account and its role one name, and tells the controller. */
@@ -76,32 +66,34 @@ const isUsedBy = (
   namespace === deletion.object.namespace &&
   (podAccount ? [podAccount] : sdkNames(installs)).some((account) => covers(deletion, account));
 
+/** Undefined where no match depends on it. */
 export async function gatherAccount(
   deletion: AccountDeletion,
-  cluster: Cluster,
-  deadline: Deadline,
-): Promise<AccountFacts> {
-  const { object, user, passes, accounts } = deletion;
+  accounts: MatchAccounts,
+  context: Context,
+): Promise<AccountFacts | undefined> {
+  const { object, user } = deletion;
+  const { cluster, deadline } = context;
   const { cached, live } = cluster;
-  if (passes || accounts.length === 0) return NONE;
-  const installs = await attempt(cached.all(controllers, deadline));
-  if (!concernsSdk(deletion, seenIn(installs)))
-    return isUnread(installs) ? { ...NONE, matches: installs } : NONE;
+  if (deletion.accounts.length === 0) return undefined;
+  const installs = await cached.all(controllers, deadline);
+  if (!concernsSdk(deletion, installs)) return undefined;
 
-  const [matches, namespace] = await Promise.all([
-    attempt(readMatchesAs(deletion, live, deadline)),
-    attempt(live.get(withOverride(namespaces), deadline, object.namespace)),
+  const [matches, waiver] = await Promise.all([
+    attempt(accounts.runningAs((account) => covers(deletion, account), object.namespace, live, deadline)),
+    readWaiver(user, object.namespace, context),
   ]);
-  if (isUnread(matches) || matches.length === 0) return { ...NONE, matches, namespace };
+  if (!isUnread(matches) && matches.length === 0) return undefined;
 
-  const [byController, allFleets, scalers] = await Promise.all([
-    attempt(isController(user, cluster, deadline)),
+  const [allFleets, scalers] = await Promise.all([
     attempt(cached.all(fleets, deadline)),
     attempt(cached.all(autoscalers, deadline)),
   ]);
-  const using = seenIn(allFleets).filter((fleet) => isUsedBy(deletion, fleet, seenIn(installs)));
+  const using = seenIn(allFleets).filter((fleet) => isUsedBy(deletion, fleet, installs));
   const here = new Set(namesOf(seenIn(allFleets).filter((fleet) => fleet.namespace === object.namespace)));
-  const inNoFleet = matches.filter(({ fleet }) => !fleet || !(isUnread(allFleets) || here.has(fleet)));
+  const inNoFleet = seenIn(matches).filter(
+    ({ fleet }) => !fleet || !(isUnread(allFleets) || here.has(fleet)),
+  );
   const scaling = seenIn(scalers).filter(
     (each) => each.namespace === object.namespace && using.some(({ name }) => namesFleet(each, name)),
   );
@@ -111,46 +103,5 @@ export async function gatherAccount(
     autoscalers: isUnread(scalers) ? scalers : scaling,
     noController: noController(installs),
   };
-  return { matches, namespace, byController, users };
-}
-
-/** Past this many matches, a set's oldest and newest pods speak for it. They differ only if the SDK's account was renamed. */
-const READ_EACH = 100;
-
-async function readMatchesAs(
-  deletion: AccountDeletion,
-  live: LiveReader,
-  deadline: Deadline,
-): Promise<GameServer[]> {
-  const matches = await readMatches(live, deadline, deletion.object.namespace);
-  const groups = new Map<string, GameServer[]>();
-  for (const match of matches) {
-    const key = match.set && matches.length > READ_EACH ? match.set : `/${match.name}`;
-    const group = groups.get(key) ?? [];
-    group.push(match);
-    groups.set(key, group);
-  }
-  const isFirstCovered = async (group: GameServer[]): Promise<boolean> => {
-    for (const match of group) {
-      const pod = await live.get(gamePods, deadline, match.name, match.namespace);
-      if (pod && runs(pod, match)) return covers(deletion, pod.account);
-    }
-    return false;
-  };
-  const ifCovered = async (group: GameServer[]): Promise<GameServer[]> => {
-    group.sort((a, b) => a.createdAt - b.createdAt);
-    const covered =
-      (await isFirstCovered(group)) || (group.length > 1 && (await isFirstCovered(group.toReversed())));
-    return covered ? group : [];
-  };
-  return (await Promise.all([...groups.values()].map(ifCovered))).flat();
-}
-
-export function accountAtStake(deletion: AccountDeletion, cached: CachedReader): Target | undefined {
-  if (deletion.passes || deletion.object.override.set) return undefined;
-  const installs = cached.cache(controllers)?.all() ?? [];
-  if (!concernsSdk(deletion, installs) || installs.some(({ account }) => account === deletion.user))
-    return undefined;
-  const seemsPlayed = playedFleets(cached)?.some((fleet) => isUsedBy(deletion, fleet, installs));
-  return seemsPlayed ? deletion.target : undefined;
+  return { matches, waiver, users };
 }

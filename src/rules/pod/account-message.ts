@@ -4,23 +4,22 @@ import { fleets, gameServerSets } from '../../agones/fleets.js';
 import { FLEET_LABEL, gameServers, SET_LABEL, type GameServer } from '../../agones/servers/game-servers.js';
 import { describeMatches } from '../../agones/games.js';
 import { wholePage } from '../../kubernetes/client/kind.js';
-import { namesOf, type Override } from '../../kubernetes/client/metadata.js';
+import { namesOf } from '../../kubernetes/client/metadata.js';
 import { isUnread, seenIn } from '../../kubernetes/client/unread.js';
 import { remove, scale, waitUntil } from '../../plan/kubectl/commands.js';
 import { named } from '../../plan/kubectl/target.js';
-import { ALLOW_DELETION } from '../../names.js';
 import type { Command } from '../../output/command.js';
 import { say, type Message, type Step } from '../../output/message.js';
 import { clip, fitted, unique } from '../../output/text.js';
 import { NAMES_WIDTH, ownedGames, ownerAdvice } from '../../plan/owners.js';
-import { deleteAnyway, overrideMistake } from '../override.js';
+import { deleteAnyway } from '../override.js';
 import type { AccountDeletion, Users } from './account-facts.js';
 
 export function accountMessage(
   { kind, object, target }: AccountDeletion,
   matches: GameServer[],
   users: Users,
-  override: Override = { set: false },
+  mistake: string[],
 ): Message {
   const { namespace, name, release } = object;
   const loss = describeMatches(matches.length);
@@ -34,7 +33,7 @@ export function accountMessage(
       ...(kind === 'RoleBinding'
         ? ['If another binding already gives the account that role, the override below is safe.']
         : []),
-      ...overrideMistake(ALLOW_DELETION, override),
+      ...mistake,
     ],
     lead: users.noController
       ? 'No Agones controller is available, so nothing drains. Restore it, and then do this, in order.'

@@ -7,14 +7,14 @@ import { isUnread } from '../../kubernetes/client/unread.js';
 import { infoOf } from '../../kubernetes/deploy-tools/ownership.js';
 import { named } from '../../plan/kubectl/target.js';
 import { ALLOW_DELETION } from '../../names.js';
-import { exemptWriter } from '../exempt.js';
+import { exemptFromHosts } from '../exempt.js';
 import { deletionOverridden } from '../override.js';
 import { listOf, metadata, namedObjectIn, userOf, type AdmissionRequest } from '../request.js';
-import { allow, deniedDeletion, unchecked, type Parsed, type RuleSettings, type Verdict } from '../rule.js';
+import type { Parsed, RuleSettings } from '../rule.js';
+import { allow, deniedDeletion, unchecked, type Verdict } from '../verdict.js';
+import { excused, mistakeIn, waived } from '../waiver.js';
 import type { AccountDeletion, AccountFacts } from './account-facts.js';
 import { accountMessage } from './account-message.js';
-
-export const DRAIN_FIRST = 'Drain the Fleets that use it first.';
 
 const subject = z.object({ kind: z.string(), name: z.string(), namespace: z.string().optional() });
 const schema = z.object({
@@ -34,19 +34,21 @@ export function parseAccountDeletion(
   const isBinding = request.resource.resource === RESOURCES.roleBindings.plural;
   const kind = isBinding ? 'RoleBinding' : 'ServiceAccount';
   const user = userOf(request);
+  const target = named(isBinding ? RESOURCES.roleBindings : RESOURCES.serviceAccounts, [object], namespace);
   return {
     object: { apiVersion: isBinding ? 'rbac.authorization.k8s.io/v1' : 'v1', kind, name, namespace, uid },
     subject: {
       kind,
       object,
       user,
-      target: named(isBinding ? RESOURCES.roleBindings : RESOURCES.serviceAccounts, [object], namespace),
+      target,
       role: isBinding ? (old.roleRef?.name ?? '') : undefined,
       accounts: isBinding ? accountsAmong(old.subjects ?? [], namespace) : [name],
-      passes:
-        exemptWriter(user, settings) ??
-        (object.deleting ? allow('being-deleted', `the ${kind} is already being deleted`) : undefined),
     },
+    overrideOn: object.override.set ? undefined : target,
+    passes: object.deleting
+      ? allow('being-deleted', `the ${kind} is already being deleted`)
+      : exemptFromHosts(user, settings),
   };
 }
 
@@ -61,26 +63,20 @@ function accountsAmong(subjects: z.infer<typeof subject>[], own: string): Accoun
   });
 }
 
-export function checkAccount(deletion: AccountDeletion, facts: AccountFacts): Verdict {
-  const { kind, object, target, passes } = deletion;
-  const { matches, namespace, byController, users } = facts;
-  if (passes) return passes;
-  if (!isUnread(matches) && matches.length === 0) return allow('no-match', 'no match depends on it');
-  if (byController === true) return allow('by-controller', "the writer is Agones's controller");
-
+export function checkAccount(deletion: AccountDeletion, facts: AccountFacts | undefined): Verdict {
+  if (!facts) return allow('no-match', 'no match depends on it');
+  const { kind, object } = deletion;
+  const { matches, waiver, users } = facts;
   const loss = isUnread(matches) ? 'any match in progress' : describeMatches(matches.length);
   if (object.override.set) return deletionOverridden(kind, loss);
-  if (!isUnread(namespace) && namespace?.override.set) return deletionOverridden('namespace', loss);
-  if (isUnread(matches)) return unchecked('the deletion', matches);
-  if (isUnread(namespace)) return unchecked('the deletion', namespace, target);
-  if (isUnread(byController)) return unchecked('the deletion', byController, target);
-
-  const override = object.override.mistake ? object.override : namespace?.override;
-  const message = accountMessage(deletion, matches, users, override);
-  return deniedDeletion(
-    'cuts-off-match',
-    `deleting the ${kind} cuts ${loss} off from Agones`,
-    message,
-    DRAIN_FIRST,
+  if (isUnread(matches)) return excused(waiver, loss) ?? unchecked('the deletion', matches);
+  return (
+    waived(waiver, loss) ??
+    deniedDeletion(
+      'cuts-off-match',
+      `deleting the ${kind} cuts ${loss} off from Agones`,
+      accountMessage(deletion, matches, users, mistakeIn(waiver, object.override)),
+      'Drain the Fleets that use it first.',
+    )
   );
 }

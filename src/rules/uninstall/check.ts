@@ -4,7 +4,7 @@ import { atLeast, mayExist } from '../../kubernetes/client/unread.js';
 import { PERMANENT_NAMESPACES } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { counted } from '../../output/text.js';
-import { allow, overridden, unchecked, type Verdict } from '../rule.js';
+import { allow, overridden, unchecked, type Verdict } from '../verdict.js';
 import type { Exemption, UninstallFacts } from './facts.js';
 import { crdMessage, hookMessage } from './message.js';
 import type { Removal } from './removal.js';

@@ -1,13 +1,24 @@
 import { z } from 'zod';
-import { HOOK_ACCOUNT, inAgonesChart, isAgonesCrd } from '../../agones/install/parts.js';
+import {
+  crds,
+  HOOK_ACCOUNT,
+  HOOK_JOB_SUFFIX,
+  inAgonesChart,
+  isAgonesCrd,
+} from '../../agones/install/parts.js';
 import { overrideIn, stringAt, type Override } from '../../kubernetes/client/metadata.js';
+import { RESOURCES } from '../../kubernetes/client/resources.js';
 import { infoOf, releaseNamed, type ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
 import { ALLOW_DELETION } from '../../names.js';
+import { one } from '../../plan/kubectl/target.js';
 import { metadata, namedObjectIn, type AdmissionRequest } from '../request.js';
-import type { ObjectRef } from '../rule.js';
+import type { Parsed } from '../rule.js';
 
 export interface Removal {
-  /** `hook` is the creation of the pre-delete hook's account, which is how `helm uninstall` begins. */
+  /**
+   * `hook` is the creation of the pre-delete hook's account, which is how `helm uninstall` begins, or of its Job,
+   * which Argo CD creates even if the account was denied.
+   */
   of: 'crd' | 'hook';
   object: ObjectInfo;
   /** The hook's. */
@@ -17,12 +28,22 @@ export interface Removal {
   override: Override;
 }
 
-const schema = z.object({ metadata: metadata.optional() });
+const schema = z.object({
+  metadata: metadata.optional(),
+  spec: z
+    .object({
+      template: z
+        .object({ spec: z.object({ serviceAccountName: z.string().optional() }).optional() })
+        .optional(),
+    })
+    .nullish(),
+});
 
-export function parseRemoval(request: AdmissionRequest): { object: ObjectRef; subject: Removal } | undefined {
+export function parseRemoval(request: AdmissionRequest): Parsed<Removal> | undefined {
   const isCrd = request.operation === 'DELETE';
-  const own = namedObjectIn(request, isCrd ? 'oldObject' : 'object', schema)?.metadata;
-  if (!own) return undefined;
+  const raw = namedObjectIn(request, isCrd ? 'oldObject' : 'object', schema);
+  if (!raw) return undefined;
+  const own = raw.metadata;
   const { name, namespace, uid } = own;
   const [object, override] = [infoOf(own), overrideIn(own, ALLOW_DELETION)];
   if (isCrd) {
@@ -30,18 +51,26 @@ export function parseRemoval(request: AdmissionRequest): { object: ObjectRef; su
     return {
       object: { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', name, uid },
       subject: { of: 'crd', object, override, surelyAgones: true },
+      overrideOn: object.deleting || override.set ? undefined : one(crds, object),
     };
   }
-  if (
-    name !== HOOK_ACCOUNT ||
-    !namespace ||
-    !stringAt(own.annotations, 'helm.sh/hook')?.includes('pre-delete')
-  )
+  const isJob = request.resource.resource === RESOURCES.jobs.plural;
+  const isHook = isJob
+    ? name.endsWith(HOOK_JOB_SUFFIX) && raw.spec?.template?.spec?.serviceAccountName === HOOK_ACCOUNT
+    : name === HOOK_ACCOUNT;
+  if (!isHook || !namespace || !stringAt(own.annotations, 'helm.sh/hook')?.includes('pre-delete'))
     return undefined;
-  // Helm does not annotate a hook with its release, but the chart labels it.
-  object.release = releaseNamed(stringAt(own.labels, 'release'), namespace);
+  // Helm does not annotate a hook with its release, but the chart names or labels it so.
+  const release = isJob ? name.slice(0, -HOOK_JOB_SUFFIX.length) : stringAt(own.labels, 'release');
+  object.release = releaseNamed(release, namespace);
+  const chart = stringAt(own.labels, isJob ? 'helm.sh/chart' : 'chart');
   return {
-    object: { apiVersion: 'v1', kind: 'ServiceAccount', name, namespace },
-    subject: { of: 'hook', object, namespace, override, surelyAgones: inAgonesChart(own) },
+    object: {
+      apiVersion: isJob ? 'batch/v1' : 'v1',
+      kind: isJob ? 'Job' : 'ServiceAccount',
+      name,
+      namespace,
+    },
+    subject: { of: 'hook', object, namespace, override, surelyAgones: inAgonesChart({ labels: { chart } }) },
   };
 }

@@ -17,9 +17,7 @@ export async function failedRead(
 ): Promise<string | undefined> {
   const kinds = unique([...rules.flatMap(({ reads }) => reads.listed), ...cachedKinds(rules)]);
   const reads = await Promise.allSettled(
-    kinds
-      .filter(({ optional }) => !optional)
-      .map((kind) => live.page(kind, deadline, undefined, { limit: '1' })),
+    kinds.map((kind) => live.page(kind, deadline, undefined, { limit: '1' })),
   );
   const failed = reads.find((read) => read.status === 'rejected');
   return failed && messageOf(failed.reason);

@@ -37,7 +37,7 @@ export function allowed(uid: string, warnings: string[], patch?: object[]): Admi
  * Never 409 or 422: after those, `kubectl apply --force` and Flux delete and recreate the live object.
  * Flux also does so on the word "immutable", so a name that holds it is split in a way that a shell ignores.
  */
-export function denied(uid: string, text: string, code: 403 | 429 = 403): AdmissionResponse {
+export function denied(uid: string, text: string, code: 403 | 429): AdmissionResponse {
   const reason = code === 403 ? 'Forbidden' : 'TooManyRequests';
   const message = text.replace(/(immut)(able)/gi, "$1''$2");
   return envelope({ uid, allowed: false, status: { code, reason, message } });

@@ -2,10 +2,11 @@
 import type { IncomingMessage } from 'node:http';
 import type { Server } from 'node:https';
 import { fastify, type FastifyInstance } from 'fastify';
-import { ROUTES, type Admission } from '../admission/admit.js';
+import type { Admission } from '../admission/admit.js';
 import type { Review } from '../admission/review.js';
 import { after, type Deadline } from '../../deadline.js';
 import { HttpError } from '../../errors.js';
+import { ROUTES } from '../../rules/rule.js';
 import { clip, printable } from '../../output/text.js';
 import { BodyReader, parseJson } from './body.js';
 import { LIMITS } from './limits.js';
@@ -44,12 +45,18 @@ export function webhookApp({
     if (error.code !== 'ECONNRESET') onRejection('tls', error.code ?? error.message);
   });
 
+  // Reviews that arrive together go on together, so that each stage runs for all of them in a row.
+  // Under load that takes less CPU for each, and a lone review waits for nothing.
+  let turn: Promise<void> | undefined;
+  const endOfTurn = (): Promise<void> =>
+    (turn ??= new Promise((resolve) => setImmediate(() => resolve((turn = undefined)))));
+
   const bodies = new BodyReader();
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser('application/json', async (_request: unknown, payload: IncomingMessage) => {
+  app.addContentTypeParser('application/json', async (request: { url: string }, payload: IncomingMessage) => {
     const body = await bodies.read(payload);
     await endOfTurn();
-    return admission.parse(parseJson(body));
+    return admission.parse(parseJson(body), request.url.startsWith('/mutate') ? 'mutate' : 'validate');
   });
 
   for (const route of ROUTES) {
@@ -58,12 +65,7 @@ export function webhookApp({
         throw new HttpError(400, 'the body is empty; send an AdmissionReview as application/json');
       // An API server that gives up closes the connection.
       const hasGivenUp = (): boolean => !request.raw.socket.writable;
-      const response = await admission.admit(
-        request.body,
-        deadlineFor(request.query.timeout),
-        route,
-        hasGivenUp,
-      );
+      const response = await admission.admit(request.body, deadlineFor(request.query.timeout), hasGivenUp);
       // Moves the API server's kept-alive connections to another replica.
       if (isStopping()) reply.header('connection', 'close');
       return response;
@@ -79,15 +81,6 @@ export function webhookApp({
   });
   return app;
 }
-
-let turn: Promise<void> | undefined;
-
-/**
- * Reviews that arrive together go on together, so that each stage runs for all of them in a row.
- * Under load that takes less CPU for each, and a lone review waits for nothing.
- */
-const endOfTurn = (): Promise<void> =>
-  (turn ??= new Promise((resolve) => setImmediate(() => resolve((turn = undefined)))));
 
 /**
  * The API server puts its timeout in the URL, rounded up to whole seconds, and its clock started before

@@ -2,7 +2,8 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Cache } from '../../kubernetes/client/cache.js';
 import { isRead, qualified, type ApiError } from '../../kubernetes/client/call.js';
-import { DECISIONS, type Rule } from '../../rules/rule.js';
+import type { Rule } from '../../rules/rule.js';
+import { DECISIONS } from '../../rules/verdict.js';
 
 export class Metrics {
   readonly registry = new Registry();
@@ -41,11 +42,8 @@ export class Metrics {
 
   constructor(rules: Rule[]) {
     // A series that starts at 0 lets increase() see its first step.
-    for (const rule of rules) {
-      const impossible = [...(rule.keepCount ? [] : ['kept']), ...(rule.carryOut ? [] : ['moved'])];
-      for (const decision of DECISIONS.filter((each) => !impossible.includes(each)))
-        this.decisions.inc({ rule: rule.name, decision }, 0);
-    }
+    for (const { name } of rules)
+      for (const decision of DECISIONS) this.decisions.inc({ rule: name, decision }, 0);
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
     // Gauges named like counters, which promtool rejects. Each has a twin without the suffix.
     for (const name of ['handles', 'requests', 'resources'])
@@ -76,7 +74,7 @@ export class Metrics {
       labelNames: ['resource'],
       registers: this.registers,
       collect() {
-        for (const { kind, current } of caches.filter(({ kind }) => !kind.optional))
+        for (const { kind, current } of caches)
           this.set({ resource: qualified(kind.resource) }, Number(current));
       },
     });

@@ -11,8 +11,8 @@ const MAX_EVENT_MESSAGE = 1024;
 export function reporter(log: Logger, metrics: Metrics, events: EventRecorder): Observer {
   const report: Observer = (
     review,
-    { decision, code, reason, event, fields, moved },
-    { allowed, mode, text, milliseconds },
+    { code, reason, event, fields, moved },
+    { outcome: { allowed, decision }, mode, text, milliseconds },
   ) => {
     const { uid, user, dryRun, object } = review;
     const rule = review.rule?.name ?? 'none';

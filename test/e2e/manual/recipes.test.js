@@ -1,6 +1,5 @@
 // Runs docs/recipes.md and the manual's overrides. terraform.test.js runs the last recipe.
 import t from 'tap';
-import { ENFORCE_ALL } from '../../sandbox/guard.js';
 import { startSandbox } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import { eventually } from '../../sandbox/processes.js';
@@ -11,7 +10,7 @@ import { withPlayers } from '../../support/teardown.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install();
-await guard.install({ args: ENFORCE_ALL });
+await guard.install();
 await agones.addFleet('games', 'bystander', { replicas: 1 });
 
 const [whenIdle, preview, blueGreen, pause, resume, preWarm] = blocksIn('docs/recipes.md');

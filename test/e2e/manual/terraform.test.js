@@ -4,7 +4,6 @@ import path from 'node:path';
 import t from 'tap';
 import { writeChart } from '../../sandbox/agones/agones-chart.js';
 import { CATALOGUE } from '../../sandbox/programs/catalogue.js';
-import { ENFORCE_ALL } from '../../sandbox/guard.js';
 import { startSandbox } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import { pathOf } from '../../sandbox/http.js';
@@ -16,7 +15,7 @@ import { blocksIn } from '../../support/manual.js';
 import { withPlayers } from '../../support/teardown.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
-await guard.install({ args: ENFORCE_ALL });
+await guard.install();
 const { tofu: program } = await provide(CATALOGUE.tofu);
 const tofu = (args) => plane.sh(`'${program}' ${args} -no-color`);
 

@@ -1,6 +1,5 @@
 // Deleting a namespace that Agones itself does not need.
 import t from 'tap';
-import { ENFORCE_ALL } from '../../sandbox/guard.js';
 import { pathOf } from '../../sandbox/http.js';
 import { commandsIn, startSandbox } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
@@ -10,7 +9,7 @@ import { follow } from '../../support/follow.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install({ helm: 'helm' });
-await guard.install({ args: ENFORCE_ALL });
+await guard.install();
 await agones.addFleet('others', 'bystander', { buffer: {} });
 await agones.allocate('others', 'bystander');
 

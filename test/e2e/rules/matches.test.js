@@ -1,6 +1,5 @@
 // Deleting a Fleet, a GameServerSet or a GameServer during a match.
 import t from 'tap';
-import { ENFORCE_ALL } from '../../sandbox/guard.js';
 import { commandsIn, startSandbox } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import { eventually } from '../../sandbox/processes.js';
@@ -33,7 +32,7 @@ t.test('the chart only warns, and says how to enforce', async (t) => {
     code: 0,
     stderr: /would deny[^]*matchMode=enforce/,
   });
-  await guard.restart({ args: ENFORCE_ALL });
+  await guard.restart();
 });
 
 t.test("a Fleet's steps retire it, and leave the others alone", async (t) => {

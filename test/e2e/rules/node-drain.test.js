@@ -9,7 +9,7 @@ import { Arrivals, finishMatch, takeReadyServer } from '../../support/arrivals.j
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install();
 await agones.addNodes(2);
-await guard.install({ helm: 'helm', values: { allRules: true }, replicas: 2 });
+await guard.install({ helm: 'helm', replicas: 2 });
 
 await plane.must('kubectl cordon node-2');
 await agones.addFleet('games', 'quiet', { replicas: 8 });

@@ -12,7 +12,7 @@ await agones.addNodes(2);
 const ODD_USER = `o'brien "ops" <\\>`;
 await guard.install({
   helm: 'helm',
-  values: { allRules: true, strictMatches: true, exemptUsers: ['node-manager', ODD_USER] },
+  values: { strictMatches: true, exemptUsers: ['node-manager', ODD_USER] },
 });
 
 const SERVERS = '/apis/agones.dev/v1/namespaces/games/gameservers';

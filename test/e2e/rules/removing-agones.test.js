@@ -2,7 +2,6 @@
 import t from 'tap';
 import { writeChart } from '../../sandbox/agones/agones-chart.js';
 import { asList } from '../../sandbox/control-plane.js';
-import { ENFORCE_ALL } from '../../sandbox/guard.js';
 import { commandsIn, startSandbox } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import { CLI } from '../../sandbox/replica.js';
@@ -11,7 +10,7 @@ import { parseSteps, runSteps } from '../../support/follow.js';
 import { withPlayers } from '../../support/teardown.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
-await guard.install({ args: ENFORCE_ALL });
+await guard.install();
 
 async function startMatch() {
   await agones.addFleet('games', 'arena', { replicas: 1 });

@@ -1,6 +1,5 @@
 // Deleting the namespace that hosts Agones: the printed steps, run as they stand, leave nothing behind.
 import t from 'tap';
-import { ENFORCE_ALL } from '../../sandbox/guard.js';
 import { commandsIn, startSandbox, stepsIn } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import { eventually } from '../../sandbox/processes.js';
@@ -8,7 +7,7 @@ import { denied, exists, fleetPath, leftovers } from '../../support/cluster.js';
 import { follow } from '../../support/follow.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
-await guard.install({ args: ENFORCE_ALL });
+await guard.install();
 
 async function followToTheEnd(t, namespace, options) {
   const denial = await denied(plane, `kubectl delete namespace ${namespace}`);

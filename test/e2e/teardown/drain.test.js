@@ -1,6 +1,5 @@
 // The drain ends no match, whatever the games are doing, and however late it is pasted.
 import t from 'tap';
-import { ENFORCE_ALL } from '../../sandbox/guard.js';
 import { pathOf } from '../../sandbox/http.js';
 import { startSandbox, stepsIn } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
@@ -10,7 +9,7 @@ import { follow, runSteps } from '../../support/follow.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install();
-await guard.install({ args: ENFORCE_ALL });
+await guard.install();
 
 const deny = (namespace) => denied(plane, `kubectl delete namespace ${namespace}`);
 const games = (namespace, plural) => api.list(`/apis/agones.dev/v1/namespaces/${namespace}/${plural}`);

@@ -1,7 +1,6 @@
 // `teardown` when it is stopped, or when the cluster changes under it. test/teardown/ has the cases that need no cluster.
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
-import { ENFORCE_ALL } from '../../sandbox/guard.js';
 import { pathOf } from '../../sandbox/http.js';
 import { startSandbox, stepsIn } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
@@ -12,7 +11,7 @@ import { launchTeardown, withPlayers } from '../../support/teardown.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install();
-await guard.install({ helm: 'helm', values: { keepReplicas: true }, args: ENFORCE_ALL });
+await guard.install({ helm: 'helm', values: { keepReplicas: true } });
 await agones.addFleet('games', 'arena', { buffer: {} });
 const match = await agones.allocate('games', 'arena');
 

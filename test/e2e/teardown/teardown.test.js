@@ -1,7 +1,6 @@
 // `teardown` of a Fleet or a namespace, with every rule enforcing and every count kept.
 import t from 'tap';
 import { FaultProxy } from '../../sandbox/fault-proxy.js';
-import { ENFORCE_ALL } from '../../sandbox/guard.js';
 import { pathOf } from '../../sandbox/http.js';
 import { startSandbox } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
@@ -12,7 +11,7 @@ import { launchTeardown, withPlayers } from '../../support/teardown.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
 await agones.install();
-await guard.install({ helm: 'helm', values: { keepReplicas: true }, args: ENFORCE_ALL });
+await guard.install({ helm: 'helm', values: { keepReplicas: true } });
 
 const teardown = (args, options) => plane.sh(`agones-guard teardown ${args}`, options);
 const settings = (namespace) =>

@@ -225,13 +225,10 @@ t.test('what kubectl prints', async (t) => {
     "to enforce this rule, set the guard's chart value drainMode=enforce, or its flag --drain-mode=enforce",
   ]);
   t.match(
-    (await told(['Ready'], { drainMode: undefined, allRules: true, mode: 'warn' })).warnings[1],
+    (await told(['Ready'], { drainMode: undefined, mode: 'warn' })).warnings[1],
     'chart value mode=enforce',
   );
-  t.match(
-    (await told(['Ready'], { drainMode: 'warn', allRules: true })).warnings[1],
-    'chart value drainMode=enforce',
-  );
+  t.match((await told(['Ready'], { drainMode: 'warn' })).warnings[1], 'chart value drainMode=enforce');
 
   const { objects, server } = world();
   mark(server, { ownerReferences: [] });
@@ -262,7 +259,7 @@ t.test('an allocation in the instant before the deletion wins', async (t) => {
 
 t.test('bad input passes, deletes nothing, and says why', async (t) => {
   const passes = async (review, options, reason) => {
-    const answer = await admit(review, world().objects, { ...ENFORCE, allRules: true, ...options });
+    const answer = await admit(review, world().objects, { ...ENFORCE, ...options });
     t.same([answer.allowed, answer.deleted], [true, []]);
     t.match(answer, { decision: 'unchecked', reason });
   };

@@ -19,7 +19,6 @@ const marked = (metadata) => removal(withMetadata(node, metadata));
 // The first of a name is the one that is read.
 const judge = (review, objects, options) =>
   admit(review, [...objects, make.namespace('n'), ownConfiguration()], {
-    allRules: true,
     exemptUser: ['manager'],
     ...options,
   });

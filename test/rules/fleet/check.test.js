@@ -113,10 +113,10 @@ t.test('a cache that is behind denies nothing', async (t) => {
   );
 });
 
-t.test('any read that a denial needs makes it unchecked, even with --on-error deny', async (t) => {
+t.test('any read that a denial needs makes it unchecked, even with --strict', async (t) => {
   const review = write('games', 'arena', 2, 5, { scale: true, ...as('system:serviceaccount:ops:bot') });
   for (const plural of ['fleetautoscalers', 'fleets', 'deployments']) {
-    t.match(await admit(review, [scaler(), stored(), ...running], { failing: [plural], onError: 'deny' }), {
+    t.match(await admit(review, [scaler(), stored(), ...running], { failing: [plural], strict: true }), {
       allowed: true,
       decision: 'unchecked',
     });

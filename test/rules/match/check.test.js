@@ -4,7 +4,6 @@ import * as make from '../../sandbox/objects.js';
 import {
   activeAutoscaler,
   admit,
-  ALL_ENFORCE,
   controller,
   DELETING,
   fleetWith,
@@ -22,8 +21,7 @@ const lone = (metadata) => make.gameServer('n', 'lone', 'Allocated', metadata);
 const DEPLOYER = as('system:serviceaccount:gitops:deployer');
 const FLUX = { 'kustomize.toolkit.fluxcd.io/name': 'games' };
 const ARGO = { 'argocd.argoproj.io/tracking-id': 'games:agones.dev/GameServer:n/lone' };
-const judge = (review, objects, options) =>
-  admit(review, [...objects, ...base], { ...ALL_ENFORCE, ...options });
+const judge = (review, objects, options) => admit(review, [...objects, ...base], options);
 
 // Each row: the deletion, what the cluster holds, and the decision.
 const ROWS = [
@@ -226,10 +224,10 @@ t.test('it gives the true number of matches', async (t) => {
     }
 });
 
-t.test('a failed read allows, even with --on-error deny', async (t) => {
+t.test('a failed read allows, even with --strict', async (t) => {
   for (const plural of ['gameservers', 'gameserversets', 'namespaces']) {
     for (const cached of [undefined, base])
-      t.match(await judge(removal(fleet), busy, { cached, failing: [plural], onError: 'deny' }), {
+      t.match(await judge(removal(fleet), busy, { cached, failing: [plural], strict: true }), {
         allowed: true,
         decision: 'unchecked',
       });

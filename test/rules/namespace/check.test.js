@@ -103,7 +103,7 @@ t.test('exemptions read nothing', async (t) => {
 t.test('the override must be "true", and works when nothing can be read', async (t) => {
   const review = (value) => deletion('n', { annotations: { 'agones-guard/allow-deletion': value } });
   t.match(
-    await admit(review('true'), install('n'), { failing: ['deployments', 'gameservers'], onError: 'deny' }),
+    await admit(review('true'), install('n'), { failing: ['deployments', 'gameservers'], strict: true }),
     { allowed: true, decision: 'override' },
   );
   t.match(await admit(review('false'), install('n')), { decision: 'deny' });
@@ -163,11 +163,11 @@ t.test('a failed read', async (t) => {
     decision: 'unchecked',
     warnings: [/cannot list apiservices/],
   });
-  t.match(await admit(deletion('n'), [], { failing, onError: 'deny' }), {
+  t.match(await admit(deletion('n'), [], { failing, strict: true }), {
     allowed: false,
     decision: 'unchecked',
   });
-  t.match(await admit(deletion('agones-guard'), [], { failing, onError: 'deny' }), { allowed: true });
+  t.match(await admit(deletion('agones-guard'), [], { failing, strict: true }), { allowed: true });
   t.match(await admit(deletion('n'), servers('n', 1), { failing }), { decision: 'deny' });
 });
 

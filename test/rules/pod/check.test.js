@@ -26,7 +26,6 @@ renamed[1].spec.template.spec.containers = [
 // The first of a name is the one that is read.
 const judge = (review, objects, options) =>
   admit(review, [...objects, make.namespace('n'), ...controller('agones-system')], {
-    allRules: true,
     exemptUser: ['manager'],
     ...options,
   });
@@ -222,7 +221,7 @@ t.test("a renamed SDK's binding is known without a controller", async (t) => {
     make.namespace('n'),
     ...withPods(fleetWith('n', 'arena', ['Allocated']), { account: 'my-sdk' }),
   ];
-  t.equal((await admit(removal(own), objects, { allRules: true })).code, 'cuts-off-match');
+  t.equal((await admit(removal(own), objects)).code, 'cuts-off-match');
   t.equal((await judge(removal(own), objects)).code, 'no-match', 'a controller that names another SDK');
 });
 

@@ -2,7 +2,6 @@ import t from 'tap';
 import * as make from '../../sandbox/objects.js';
 import {
   admit,
-  ALL_ENFORCE,
   DELETING,
   hookAccount,
   install,
@@ -17,7 +16,7 @@ const OVERRIDE = { annotations: { 'agones-guard/allow-deletion': 'true' } };
 const crd = make.crd('agones.dev', 'Fleet');
 const idle = install('n', HELM);
 const busy = [...idle, ...servers('games', 1, 'Allocated')];
-const judge = (review, objects, options) => admit(review, objects, { ...ALL_ENFORCE, ...options });
+const judge = (review, objects, options) => admit(review, objects, options);
 
 const ROWS = [
   ['a CRD, with a server anywhere', removal(crd), busy, 'deny'],
@@ -71,9 +70,9 @@ const ROWS = [
 for (const [name, review, objects, expected] of ROWS)
   t.test(name, async (t) => t.equal((await judge(review, objects)).decision, expected));
 
-t.test('a failed read allows, even with --on-error deny', async (t) => {
+t.test('a failed read allows, even with --strict', async (t) => {
   for (const plural of ['gameservers', 'deployments', 'namespaces'])
-    t.match(await judge(removal(crd), busy, { failing: [plural], onError: 'deny' }), {
+    t.match(await judge(removal(crd), busy, { failing: [plural], strict: true }), {
       allowed: true,
       decision: 'unchecked',
     });

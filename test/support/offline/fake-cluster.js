@@ -1,4 +1,6 @@
 // An in-memory API, for the rules' tables and properties. test/e2e holds the same rules to a real one.
+import assert from 'node:assert/strict';
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { Admission } from '../../../dist/webhook/admission/admit.js';
 import { cachedKinds } from '../../../dist/webhook/admission/reads.js';
 import { Cache } from '../../../dist/kubernetes/client/cache.js';
@@ -7,6 +9,7 @@ import { clusterOf } from '../../../dist/kubernetes/client/reader.js';
 import { ObjectWriter } from '../../../dist/kubernetes/client/writer.js';
 import { after } from '../../../dist/deadline.js';
 import { RULES } from '../../../dist/rules/index.js';
+import { readsOf } from '../../../dist/rules/rule.js';
 import { smallSet } from '../../sandbox/agones/agones-manifests.js';
 import * as make from '../../sandbox/objects.js';
 import { select } from './select.js';
@@ -15,6 +18,7 @@ import { select } from './select.js';
  * `failing` lists the plurals whose reads fail, or maps each to an HTTP status. `calls` records every call.
  * Without `selectable`, GameServers have the CRD of Agones before 1.58. Each call waits for `before(call)`.
  * `deleted` records the names that were deleted, whose objects then stay, with a deletionTimestamp.
+ * A patch is merged into the object's metadata and spec.
  */
 export function fakeApi(objects, failing = [], { selectable = true, before } = {}) {
   const [calls, deleted] = [[], []];
@@ -42,6 +46,17 @@ export function fakeApi(objects, failing = [], { selectable = true, before } = {
       deleted.push(name);
       return { body: found[0] };
     }
+    if (verb === 'patch') {
+      const { metadata, spec } = call.body;
+      if (found.length === 0) throw ApiError.fromResponse(call, 404, 'not found');
+      const [stored] = found;
+      if (['uid', 'resourceVersion'].some((key) => key in metadata && stored.metadata[key] !== metadata[key]))
+        throw ApiError.fromResponse(call, 409, 'precondition failed');
+      const labels = { ...stored.metadata.labels, ...metadata.labels };
+      Object.assign(stored.metadata, metadata, { labels, resourceVersion: 'patched' });
+      Object.assign(stored.spec, spec);
+      return { body: stored };
+    }
     if (verb === 'get') {
       if (found.length === 0) throw ApiError.fromResponse(call, 404, 'not found');
       return { body: found[0] };
@@ -64,24 +79,55 @@ const tableOf = (servers, includeObject) => ({
   })),
 });
 
-/** One replica's whole admission layer. `cached` is what the caches last saw, if they are on. */
+/**
+ * One replica's whole admission layer. `cached` is what the caches last saw, if they are on.
+ * A call that the rule did not declare, and that the chart therefore may not grant, fails the test.
+ */
 export async function fakeGuard(
   objects,
   { failing, cached, selectable, before, timeMs = 500, route, hasGivenUp, ...policy } = {},
 ) {
   const api = fakeApi(objects, failing, { selectable, before });
+  const [judging, undeclared] = [new AsyncLocalStorage(), []];
+  const checked = {
+    send(call) {
+      const rule = judging.getStore();
+      const isCall = ({ verb, kind }) => verb === call.verb && kind.resource.plural === call.resource.plural;
+      if (rule && ![...readsOf(rule), ...(rule.writes ?? [])].some(isCall))
+        undeclared.push(`${rule.name}: ${call.verb} ${call.resource.plural}`);
+      return api.send(call);
+    },
+  };
   const caches = cached ? cachedKinds(RULES).map((kind) => new Cache(fakeApi(cached), kind)) : [];
   await Promise.all(caches.map((cache) => cache.list()));
   const settings = { mode: 'enforce', ownNamespace: 'agones-guard', ...policy };
   const verdicts = new Map();
-  const observe = (review, verdict) => verdicts.set(review, { ...verdict, dryRun: review.dryRun });
-  const admission = new Admission(RULES, clusterOf(api, caches), settings, observe, new ObjectWriter(api));
+  const observe = (review, verdict, { outcome }) =>
+    verdicts.set(review, { ...verdict, ...outcome, dryRun: review.dryRun });
+  const admission = new Admission(
+    RULES,
+    clusterOf(checked, caches),
+    settings,
+    observe,
+    new ObjectWriter(checked),
+  );
   return async (body) => {
-    const review = admission.parse(body);
-    const { response } = await admission.admit(review, after(timeMs), route, hasGivenUp);
+    const review = admission.parse(body, route);
+    const { response } = await judging.run(review.probe ? undefined : review.rule, () =>
+      admission.admit(review, after(timeMs), hasGivenUp),
+    );
+    assert.deepEqual(undeclared, [], 'the rule made calls that it does not declare');
     const { warnings = [], status } = response;
     const { calls, deleted } = api;
-    return { ...verdicts.get(review), ...response, warnings, message: status?.message, calls, deleted };
+    return {
+      ...verdicts.get(review),
+      ...response,
+      status,
+      warnings,
+      message: status?.message,
+      calls,
+      deleted,
+    };
   };
 }
 
@@ -129,13 +175,6 @@ export const servers = (namespace, count, state = 'Ready', metadata = {}) =>
 export const IN_FLEET = {
   labels: { 'agones.dev/fleet': 'arena', 'agones.dev/gameserverset': 'arena-1' },
   ownerReferences: [{ kind: 'GameServerSet', name: 'arena-1' }],
-};
-
-export const ALL_ENFORCE = {
-  matchMode: 'enforce',
-  uninstallMode: 'enforce',
-  drainMode: 'enforce',
-  podMode: 'enforce',
 };
 
 /** What `helm uninstall` creates first. */

@@ -6,7 +6,6 @@ import * as make from '../../sandbox/objects.js';
 import {
   activeAutoscaler,
   admit,
-  ALL_ENFORCE,
   fleetWith,
   hookAccount,
   install,
@@ -98,7 +97,7 @@ class World {
   }
 
   judge(review) {
-    return admit(review, this.objects, ALL_ENFORCE);
+    return admit(review, this.objects);
   }
 
   async passes(review) {

@@ -9,7 +9,6 @@ import { commandsIn, stepsIn } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import {
   activeAutoscaler,
-  ALL_ENFORCE,
   admit,
   controller,
   DELETING,
@@ -183,7 +182,7 @@ property(
     const { allowed, warnings } = await admit(body, objects, {
       failing,
       mode,
-      onError: 'deny',
+      strict: true,
     });
     assert.ok(allowed);
     if (mode === 'dry-run') assert.deepEqual(warnings, []);
@@ -195,8 +194,8 @@ property(
   'neither a read error nor a stale cache turns an allow into a deny',
   [review, cluster, failing, maybe(cluster)],
   async (body, objects, failing, cached) => {
-    if ((await admit(body, objects, ALL_ENFORCE)).allowed)
-      assert.ok((await admit(body, objects, { ...ALL_ENFORCE, failing, cached })).allowed);
+    if ((await admit(body, objects)).allowed)
+      assert.ok((await admit(body, objects, { failing, cached })).allowed);
   },
   600,
 );

@@ -1,5 +1,5 @@
 // The guard is installed, but its objects do not fit its program, or this cluster's Agones.
-import { qualified, type Verb } from '../../../kubernetes/client/call.js';
+import { qualified } from '../../../kubernetes/client/call.js';
 import type { Kind } from '../../../kubernetes/client/kind.js';
 import { namesOf } from '../../../kubernetes/client/metadata.js';
 import { isUnread } from '../../../kubernetes/client/unread.js';
@@ -10,6 +10,7 @@ import { fitted, listed } from '../../../output/text.js';
 import { remove } from '../../../plan/kubectl/commands.js';
 import { named } from '../../../plan/kubectl/target.js';
 import { RULES } from '../../../rules/index.js';
+import { readsOf, type Right } from '../../../rules/rule.js';
 import { guardConfigurations, guardMutations } from '../../../kubernetes/guard/configuration.js';
 import { admissionPolicies, policyBindings } from '../../../kubernetes/guard/policies.js';
 import { backendOf } from '../../evidence/backend.js';
@@ -129,11 +130,6 @@ async function missingPolicy(run: DoctorRun, name: string): Promise<string[]> {
   return (await run.get(policyBindings, name)) ? [] : [`the ValidatingAdmissionPolicyBinding ${name}`];
 }
 
-interface Right {
-  verb: Verb;
-  kind: Kind<unknown>;
-}
-
 const describeRight = ({ verb, kind }: Right): string =>
   `the permission to ${verb} ${qualified(kind.resource)}`;
 
@@ -143,11 +139,9 @@ export async function missingRights(run: DoctorRun, guard: InstalledGuard): Prom
   const [deployment] = service ? (await backendOf(run, service)).deployments : [];
   if (!deployment) return [];
   const settings = await settingsOf(run);
-  const all = RULES.flatMap(({ name, reads: { cached, listed, fetched }, deletes = [] }) => [
-    ...[...cached, ...listed].map((kind): Right => ({ verb: 'list', kind })),
-    ...cached.map((kind): Right => ({ verb: 'watch', kind })),
-    ...fetched.map((kind): Right => ({ verb: 'get', kind })),
-    ...(settings?.[name] === 'enforce' ? deletes : []).map((kind): Right => ({ verb: 'delete', kind })),
+  const all = RULES.flatMap((rule) => [
+    ...readsOf(rule),
+    ...((settings?.[rule.name] === 'enforce' && rule.writes) || []),
   ]);
   const needed = [...new Map(all.map((right) => [describeRight(right), right])).values()];
   const allowed = await Promise.all(

@@ -1,0 +1,61 @@
+// A Fleet's deletion reaches its matches only through the garbage collector. When that comes for one of the
+// Fleet's sets, the guard takes the set's owner away and scales it to 0, and Agones drains it like any other.
+import { fleets, gameServerSets, type GameServerSet } from '../../agones/fleets.js';
+import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
+import type { Metadata } from '../../kubernetes/client/metadata.js';
+import { attempt, isUnread } from '../../kubernetes/client/unread.js';
+import { landed } from '../../kubernetes/client/writer.js';
+import { ALLOW_DELETION, DRAINING } from '../../names.js';
+import type { Context } from '../rule.js';
+import { allow, overridden, unchecked, waiting, type Verdict } from '../verdict.js';
+import { guardedNamespaces } from '../waiver.js';
+
+const RELEASE = {
+  metadata: { ownerReferences: null, labels: { [DRAINING]: 'true' } },
+  spec: { replicas: 0 },
+};
+
+const fleetMetadata: Kind<Metadata> = {
+  resource: fleets.resource,
+  metadataOnly: true,
+  parse: ({ metadata }: RawObject) => metadata,
+};
+
+/** Anyone who reaches the guard's port can send a review, so it only says which set to look at. */
+export async function release({ name, namespace }: GameServerSet, context: Context): Promise<Verdict> {
+  const { cluster, deadline, enforces, writer } = context;
+  if (!enforces) return allow('by-kubernetes', 'the writer is the garbage collector');
+  const [set, home] = await Promise.all([
+    cluster.live.get(gameServerSets, deadline, name, namespace),
+    cluster.live.get(guardedNamespaces, deadline, namespace),
+  ]);
+  if (!set || set.deleting || !home || home.deleting)
+    return allow('being-deleted', 'the set or its namespace is already being deleted');
+  if (home.override.set || set.takesMatches)
+    return overridden('override', `the namespace or the template has the override ${ALLOW_DELETION}`);
+  // The API server may admit a request again that has just been refused, against the patched set.
+  if (set.released) return waiting('already-released', 'the set is draining, and goes once it is empty');
+  if (set.replicas + set.servers === 0) return allow('no-match', 'the set has no server, and wants none');
+  if (!(await hasLostItsFleet(set, context))) return allow('not-cascaded', 'no deleted Fleet owns the set');
+
+  const released = waiting('released', `Fleet ${set.fleet ?? ''} was deleted, so its set is left to drain`);
+  if (!writer) return released;
+  const written = await attempt(writer.patch(gameServerSets.resource, set, 'unchanged', RELEASE, deadline));
+  if (isUnread(written)) {
+    const reason = `the set could not be released, so only the policy holds its matches: ${written.message}`;
+    return { ...unchecked('the deletion', written), code: 'release-failed', reason };
+  }
+  return landed(written) ? released : waiting('set-changed', 'the set has just changed');
+}
+
+async function hasLostItsFleet(
+  { owners, namespace }: GameServerSet,
+  { cluster, deadline }: Context,
+): Promise<boolean> {
+  const [owner, ...others] = owners;
+  if (owner?.kind !== 'Fleet' || others.length > 0) return false;
+  const fleet = await cluster.live.get(fleetMetadata, deadline, owner.name, namespace);
+  return (
+    fleet?.uid !== owner.uid || (Boolean(fleet.deletionTimestamp) && !fleet.finalizers?.includes('orphan'))
+  );
+}

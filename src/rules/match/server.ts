@@ -1,0 +1,32 @@
+// A match's GameServer may not be deleted.
+import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
+import { deletionOverridden } from '../override.js';
+import type { AdmissionRequest } from '../request.js';
+import type { Context, Parsed, RuleSettings } from '../rule.js';
+import { endsMatch } from '../one-match.js';
+import type { Verdict } from '../verdict.js';
+import { mistakeIn, readWaiver, waived } from '../waiver.js';
+import { NO_MATCH, parseDeletion, type Deletion } from './deletion.js';
+
+export function parseServerDeletion(
+  request: AdmissionRequest,
+  settings: RuleSettings,
+): Parsed<Deletion<GameServer>> | undefined {
+  const parsed = parseDeletion('GameServer', gameServers, request, settings);
+  if (!parsed) return undefined;
+  const { object, override, target } = parsed.subject;
+  if (!object.inUse) parsed.passes ??= NO_MATCH;
+  if (override.set) parsed.passes ??= deletionOverridden('GameServer', '1 match');
+  return { ...parsed, overrideOn: target };
+}
+
+export async function judgeServer(
+  { object: server, target, user, override }: Deletion<GameServer>,
+  context: Context,
+): Promise<Verdict> {
+  const waiver = await readWaiver(user, server.namespace, context);
+  return (
+    waived(waiver, '1 match') ??
+    endsMatch('GameServer', { server, target, user, mistake: mistakeIn(waiver, override) })
+  );
+}

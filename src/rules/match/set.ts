@@ -1,0 +1,95 @@
+// A GameServerSet may not be deleted while its status shows a match. The policy holds any that it does not show.
+import { fleets, gameServerSets, type Fleet, type GameServerSet } from '../../agones/fleets.js';
+import { describeMatches } from '../../agones/games.js';
+import { attempt, isUnread, type Read } from '../../kubernetes/client/unread.js';
+import { halfway } from '../../deadline.js';
+import { ALLOW_DELETION } from '../../names.js';
+import { say, type Message } from '../../output/message.js';
+import { DRAIN_MINUTES } from '../../plan/actions/drain-games.js';
+import { remove, setOverride, waitUntil } from '../../plan/kubectl/commands.js';
+import { drainSet, IF_TIMED_OUT, retireFleet } from '../../plan/one-owner.js';
+import { isAmong, USERS } from '../exempt.js';
+import { deletionOverridden } from '../override.js';
+import type { AdmissionRequest } from '../request.js';
+import type { Context, Parsed, RuleSettings } from '../rule.js';
+import { deniedDeletion, overridden, type Verdict } from '../verdict.js';
+import { mistakeIn, readWaiver, waived } from '../waiver.js';
+import { NO_MATCH, ORPHANS, parseDeletion, type Deletion } from './deletion.js';
+
+const DRAIN_FIRST = 'Scale it to 0 first, or delete its Fleet.';
+
+type SetDeletion = Deletion<GameServerSet> & { byCollector: boolean };
+
+export function parseSetDeletion(
+  request: AdmissionRequest,
+  settings: RuleSettings,
+): Parsed<SetDeletion> | undefined {
+  const parsed = parseDeletion('GameServerSet', gameServerSets, request, settings);
+  if (!parsed) return undefined;
+  const { object, user, target } = parsed.subject;
+  const subject = { ...parsed.subject, byCollector: isAmong(user, USERS.collector) && !object.deleting };
+  if (subject.byCollector) return { object: parsed.object, subject };
+  return { ...parsed, subject, overrideOn: target, passes: parsed.passes ?? exemption(subject) };
+}
+
+function exemption({ object, orphans, override }: SetDeletion): Verdict | undefined {
+  if (orphans) return ORPHANS;
+  if (object.matches === 0) return NO_MATCH;
+  if (object.takesMatches) return deletionOverridden("set's template", describeMatches(object.matches));
+  if (!override.set) return undefined;
+  return overridden(
+    'override',
+    `the GameServerSet has the override ${ALLOW_DELETION}`,
+    'agones-guard: allowed by the override. Its matches run to the end only while the match rule enforces',
+  );
+}
+
+export async function judgeSet(deletion: SetDeletion, context: Context): Promise<Verdict> {
+  const { object: set, target, user, override } = deletion;
+  const { cluster, deadline } = context;
+  const [waiver, fleet] = await Promise.all([
+    readWaiver(user, set.namespace, context),
+    // It only shapes the steps.
+    set.fleet ? attempt(cluster.live.get(fleets, halfway(deadline), set.fleet, set.namespace)) : undefined,
+  ]);
+  const matches = describeMatches(set.matches);
+  const { problem = [], ...order } = orderFor(deletion, fleet);
+  const denial: Message = {
+    problem: [
+      `GameServerSet ${set.namespace}/${set.name} may not be deleted: it has ${matches} in progress.`,
+      ...problem,
+      ...mistakeIn(waiver, override),
+    ],
+    ...order,
+    override: {
+      text: ['To delete it anyway, which leaves its matches to finish without a set, set the override:'],
+      commands: [setOverride(target, ALLOW_DELETION)],
+    },
+  };
+  const reason = `the GameServerSet has ${matches}`;
+  return waived(waiver, matches) ?? deniedDeletion('ends-match', reason, denial, DRAIN_FIRST);
+}
+
+function orderFor(
+  { object: set, target }: SetDeletion,
+  fleet: Read<Fleet | undefined>,
+): Partial<Message> & Pick<Message, 'steps'> {
+  if (!set.fleet && !set.released)
+    return {
+      lead: 'To remove the set and its servers, and let its matches finish:',
+      steps: [drainSet(set), { text: ['Delete it:'], commands: remove(target) }],
+    };
+  if (set.replicas === 0 || !fleet || (!isUnread(fleet) && fleet.deleting))
+    return {
+      lead: 'It is already draining, and goes by itself when its last match has ended.',
+      steps: [
+        { text: [`Wait for that. ${IF_TIMED_OUT}`], commands: [waitUntil(target, 'deleted', DRAIN_MINUTES)] },
+      ],
+    };
+  const drains = !isUnread(fleet) && !fleet.locked && !fleet.takesMatches;
+  return {
+    problem: [`Fleet ${set.fleet ?? ''} owns it. To replace its servers, change the Fleet's template.`],
+    lead: 'Only to take the whole Fleet offline:',
+    steps: [drains ? retireFleet(fleet) : say('Remove its autoscaler, and scale the Fleet to 0.')],
+  };
+}

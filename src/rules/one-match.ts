@@ -1,0 +1,34 @@
+// The denial of a deletion that would end one match: that of its GameServer, or of its pod.
+import type { GameServer } from '../agones/servers/game-servers.js';
+import { clip } from '../output/text.js';
+import type { Target } from '../plan/kubectl/target.js';
+import { awaitServer } from '../plan/one-owner.js';
+import { isServiceAccount } from './exempt.js';
+import { deleteAnyway } from './override.js';
+import { deniedDeletion, type Verdict } from './verdict.js';
+
+const BACKEND =
+  "If you are a backend that ends its own matches, add this to the guard's chart value exemptUsers:";
+
+export function endsMatch(
+  kind: 'GameServer' | 'Pod',
+  { server, target, user, mistake }: { server: GameServer; target: Target; user: string; mistake: string[] },
+): Verdict {
+  const { namespace, name, state, fleet, set } = server;
+  const unused = 'If its reservation runs out unused, it is Ready again, and you can delete it.';
+  const denial = {
+    problem: [
+      `${kind} ${namespace}/${name} may not be deleted: it has a match in progress (${state}).`,
+      ...(fleet && set ? [`To replace the servers of Fleet ${fleet}, change its template.`] : []),
+      ...mistake,
+    ],
+    lead: `Agones deletes the ${kind} by itself when the game shuts down. Until then:`,
+    steps: [{ ...awaitServer(server), after: state === 'Reserved' ? [unused] : [] }],
+    override: {
+      ...deleteAnyway(target, 'its match'),
+      after: ['Then run your command again.', ...(isServiceAccount(user) ? [BACKEND, clip(user, 340)] : [])],
+    },
+  };
+  const reason = `deleting the ${kind === 'Pod' ? 'pod' : kind} ends 1 match`;
+  return deniedDeletion('ends-match', reason, denial, 'Let its match end first.');
+}
