@@ -42,10 +42,11 @@ metadata:
     app.kubernetes.io/name: agones-guard
     app.kubernetes.io/version: "0.4.0"
 rules:
-  - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get"]}
+  - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get","list"]}
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["get"]}
   - {"apiGroups":[""],"resources":["pods"],"verbs":["get"]}
   - {"apiGroups":["admissionregistration.k8s.io"],"resources":["mutatingwebhookconfigurations"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingadmissionpolicybindings"],"verbs":["get"]}
   - {"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingwebhookconfigurations"],"verbs":["get","list","watch"]}
   - {"apiGroups":["agones.dev"],"resources":["fleets"],"verbs":["get","list","watch"]}
   - {"apiGroups":["agones.dev"],"resources":["gameservers"],"verbs":["get","list"]}

@@ -1,11 +1,10 @@
 // The games of one Fleet, of a namespace, or of the whole cluster.
-import { metadataOf, wholePage, type Page } from '../kubernetes/client/kind.js';
+import type { Page } from '../kubernetes/client/kind.js';
 import type { LiveReader, Reader } from '../kubernetes/client/reader.js';
-import { attempt, isUnread, mayExist, seenIn, type Read } from '../kubernetes/client/unread.js';
 import type { Deadline } from '../deadline.js';
-import { counted } from '../output/text.js';
-import { autoscalers, namesFleet, type Autoscaler } from './autoscalers.js';
-import { fleets, gameServerSets, type Fleet } from './fleets.js';
+import { counted, fitted, unique } from '../output/text.js';
+import { autoscalers, type Autoscaler } from './autoscalers.js';
+import { fleets, gameServerSets, releasedSets, type Fleet, type GameServerSet } from './fleets.js';
 import { isMatch, type GameServer } from './servers/game-servers.js';
 import { readMatches } from './servers/matches.js';
 
@@ -14,73 +13,73 @@ export interface Games {
   namespace?: string;
   /** Narrows them to one Fleet's. */
   fleet?: string;
-  servers: Read<Page<GameServer>>;
-  matches: Read<number>;
-  fleets: Read<Page<Fleet>>;
-  autoscalers: Read<Page<Autoscaler>>;
-  hasSets: boolean;
+  servers: Page<GameServer>;
+  fleets: Page<Fleet>;
+  sets: Page<GameServerSet>;
+  autoscalers: Page<Autoscaler>;
+  matches: number;
+  /** The matches were added up from statuses, which lag. */
+  isEstimate: boolean;
   /** Nothing will drain them, or keep a status current. */
   noController: boolean;
 }
 
-/** Adds what owns the servers, and counts the matches. */
+/** Adds what owns the servers. It reads no more servers, so its cost does not grow with them. */
 export async function readGames(
   known: Pick<Games, 'namespace' | 'servers' | 'noController'>,
   reader: Reader,
-  live: LiveReader,
   deadline: Deadline,
 ): Promise<Games> {
   const { namespace, servers } = known;
-  const isWhole = !isUnread(servers) && servers.complete;
-  const [scalers, page, matches] = await Promise.all([
-    attempt(reader.page(autoscalers, deadline, namespace)),
-    attempt(reader.page(fleets, deadline, namespace)),
-    isWhole ? servers.items.filter(isMatch) : attempt(readMatches(live, deadline, namespace)),
+  const [scalers, allFleets, sets, released] = await Promise.all([
+    reader.page(autoscalers, deadline, namespace),
+    reader.page(fleets, deadline, namespace),
+    reader.page(gameServerSets, deadline, namespace),
+    reader.page(releasedSets, deadline, namespace),
   ]);
-  // A Fleet has a GameServerSet, or soon will.
-  const hasSets =
-    mayExist(page) || mayExist(await attempt(reader.page(metadataOf(gameServerSets), deadline, namespace)));
+  const items = [...sets.items.filter((set) => !set.released), ...released.items];
+  const games = { ...known, autoscalers: scalers, fleets: allFleets, sets: { ...sets, items } };
+  const seen = servers.items.filter(isMatch);
+  const estimate = Math.max(seen.length, sumOf(games, 'matches') + seen.filter(({ set }) => !set).length);
+  return { ...games, matches: servers.complete ? seen.length : estimate, isEstimate: !servers.complete };
+}
+
+/** Agones freezes the status of a Fleet that is being deleted. Its sets count once they are released. */
+const sumOf = ({ fleets, sets }: Pick<Games, 'fleets' | 'sets'>, field: 'servers' | 'matches'): number =>
+  [...fleets.items.filter(({ deleting }) => !deleting), ...sets.items.filter(({ fleet }) => !fleet)].reduce(
+    (sum, owner) => sum + owner[field],
+    0,
+  );
+
+export async function withExactMatches(games: Games, live: LiveReader, deadline: Deadline): Promise<Games> {
+  if (!games.isEstimate) return games;
   return {
-    ...known,
-    autoscalers: scalers,
-    fleets: page,
-    hasSets,
-    matches: isUnread(matches) ? matches : matches.length,
+    ...games,
+    matches: (await readMatches(live, deadline, games.namespace)).length,
+    isEstimate: false,
   };
 }
 
-/** One Fleet's games, from the autoscalers of its namespace or cluster. A paused one is still its own. */
-export function gamesOf(
-  fleet: Fleet,
-  scalers: Read<Autoscaler[]>,
-  matches: GameServer[],
-  noController: boolean,
-): Games {
-  const { name, namespace } = fleet;
-  const own = seenIn(scalers).filter((each) => each.namespace === namespace && namesFleet(each, name));
-  return {
-    namespace,
-    fleet: name,
-    servers: { items: matches, total: Math.max(fleet.servers, matches.length), complete: false },
-    matches: matches.length,
-    noController,
-    hasSets: true,
-    fleets: wholePage([fleet]),
-    autoscalers: isUnread(scalers) ? scalers : wholePage(own),
-  };
-}
+export const hasGames = ({ servers, sets, fleets }: Games): boolean =>
+  servers.total + sets.total + fleets.total > 0;
 
-export const hasGames = ({ servers, hasSets }: Games): boolean => mayExist(servers) || hasSets;
+/** Those that no set owns, among the servers that were read. */
+export const loneServers = ({ servers }: Games): GameServer[] =>
+  servers.items.filter(({ set, leaving }) => !set && !leaving);
 
-export function mayHaveStandalone({ servers, fleets }: Games): boolean {
-  if (isUnread(servers) || servers.items.some(({ set, deleting }) => !set && !deleting)) return true;
-  return !servers.complete && servers.total !== seenIn(fleets).reduce((sum, fleet) => sum + fleet.servers, 0);
-}
+/** Whether there are servers past the page that no status accounts for. */
+export const mayHideServers = (games: Games): boolean =>
+  !games.servers.complete && games.servers.total !== sumOf(games, 'servers');
+
+export const namespacesOf = (objects: { namespace: string }[]): string[] =>
+  unique(objects.map(({ namespace }) => namespace)).sort();
+
+/** "2 Fleets in games and lobby". */
+export const describeFleets = ({ fleets }: Games, width: number): string =>
+  `${counted(fleets.total, 'Fleet')} in ${fitted(namespacesOf(fleets.items), width)}`;
 
 export const describeMatches = (count: number): string => counted(count, 'match', 'matches');
 
-export const hasMatches = (matches: Read<number>): matches is number => !isUnread(matches) && matches > 0;
-
 /** With none now, one may still start before the reader acts. */
-export const describeLoss = ({ matches }: Games): string =>
-  hasMatches(matches) ? describeMatches(matches) : 'any match in progress';
+export const describeLoss = ({ matches, isEstimate }: Games): string =>
+  matches > 0 ? `${isEstimate ? 'about ' : ''}${describeMatches(matches)}` : 'any match in progress';

@@ -1,6 +1,4 @@
-import { gapsIn, unreadIn } from '../agones/install/dependents.js';
-import { fleets } from '../agones/fleets.js';
-import { Cache } from '../kubernetes/client/cache.js';
+import { unreadIn } from '../agones/install/dependents.js';
 import type { Api } from '../kubernetes/client/client.js';
 import { clusterOf, type Cluster } from '../kubernetes/client/reader.js';
 import { attempt, isUnread } from '../kubernetes/client/unread.js';
@@ -9,7 +7,7 @@ import { namespaces, type Namespace } from '../kubernetes/kinds/namespaces.js';
 import { EXIT, GUARD, NAMESPACE_WEBHOOK } from '../names.js';
 import { kubectl, renderCommand } from '../output/command.js';
 import { renderMessage, stepAsJson } from '../output/message.js';
-import { printable } from '../output/text.js';
+import { printable, unique } from '../output/text.js';
 import { blockersIn } from '../rules/namespace/blockers.js';
 import { check } from '../rules/namespace/check.js';
 import { gather, type NamespaceFacts } from '../rules/namespace/facts.js';
@@ -28,15 +26,10 @@ export interface Planned {
 }
 
 export async function planFor(name: string, api: Api): Promise<Planned | undefined> {
-  // The webhook knows the owner of every Fleet, so this does too. Failing that, the rule reads one page.
-  const allFleets = new Cache(api, fleets);
-  const cluster = clusterOf(api, [allFleets]);
-  const [namespace] = await Promise.all([
-    cluster.live.get(namespaces, after(TIMEOUT_MS), name),
-    allFleets.list().catch(() => undefined),
-  ]);
+  const cluster = clusterOf(api);
+  const namespace = await cluster.live.get(namespaces, after(TIMEOUT_MS), name);
   if (!namespace) return undefined;
-  const facts = await gather(namespace, cluster, after(TIMEOUT_MS));
+  const facts = await gather(namespace, cluster, after(TIMEOUT_MS), true);
   const verdict = check(namespace, facts, true);
   return { verdict, facts, notes: verdict.decision === 'deny' ? await unguarded(namespace, cluster) : [] };
 }
@@ -76,9 +69,7 @@ export async function plan(name: string, settings: ReportSettings): Promise<numb
       warnings:
         denial && facts
           ? [
-              ...[...unreadIn(facts), ...(facts.inventory ? gapsIn(facts.inventory) : [])].map(
-                ({ message }) => message,
-              ),
+              ...unique([...unreadIn(facts), facts.inventory].filter(isUnread).map(({ message }) => message)),
               ...describeCallers(facts.callers),
               ...notes,
             ]

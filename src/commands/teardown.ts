@@ -8,18 +8,16 @@ import { Journal } from '../plan/actions/journal.js';
 import { TimedOut } from '../plan/actions/run.js';
 import { describeLoss } from '../agones/games.js';
 import { LiveReader } from '../kubernetes/client/reader.js';
-import { mayExist } from '../kubernetes/client/unread.js';
 import { after } from '../deadline.js';
 import { messageOf } from '../errors.js';
 import { PERMANENT_NAMESPACES } from '../kubernetes/kinds/namespaces.js';
 import { EXIT } from '../names.js';
 import { actionsOf } from '../plan/plan.js';
 import { carryOut, type Agreement } from '../teardown/carry-out.js';
-import { checkPlan, checkReconcilers, reconcilersIn } from '../teardown/checks.js';
+import { checkPlan, checkReconcilers, checkRefusals, reconcilersIn } from '../teardown/checks.js';
 import { Progress } from '../teardown/progress.js';
-import { planOf, readPicture, type Scope } from '../teardown/read.js';
+import { leftOf, planOf, readPicture, type Scope } from '../teardown/read.js';
 import {
-  closingNotes,
   describeAgreement,
   describeScope,
   renderSummary,
@@ -62,13 +60,19 @@ async function tearDown(scope: Scope & TeardownSettings, connection: Connection)
   const where = describeScope({ ...scope, keepNamespace: false }, target);
 
   const picture = await readPicture(scope, live, after(PLANNING_MS));
-  if (!picture) return { result: 'absent', reason: `There is no ${where}.` };
+  if (!picture)
+    return {
+      result: 'absent',
+      reason: `There is no ${where}.`,
+      notes: await leftOf(scope, live, after(PLANNING_MS)),
+    };
 
   const { games } = picture;
   const plan = planOf(picture, scope);
+  checkRefusals(plan, picture, scope);
   if (actionsOf(plan).length === 0)
     return { result: 'absent', reason: `There are no games, and no Agones, in ${where}.` };
-  if (games.noController && mayExist(games.servers) && !endMatches) {
+  if (games.noController && games.servers.total > 0 && !endMatches) {
     const reason = `No Agones controller is available, so nothing can drain. Restore it, or pass --end-matches, which ends ${describeLoss(games)}. Nothing was changed.`;
     return { result: 'stopped', reason };
   }
@@ -117,13 +121,19 @@ async function untilDoneOrStopped(
     .then(() => signal.throwIfAborted());
   try {
     await Promise.race([carryOut(agreement, { api, target, progress, journal, signal }), givenUp]);
-    return { result: 'gone', reason: `Removed ${what}.`, ...counts(), notes: closingNotes(agreement.plan) };
+    return {
+      result: 'gone',
+      reason: `Removed ${what}.`,
+      ...counts(),
+      notes: agreement.plan.flatMap(({ note }) => note ?? []),
+    };
   } catch (error) {
     const cause = signal.aborted
       ? 'interrupted'
       : `${error instanceof TimedOut ? 'timed out: ' : ''}${messageOf(error)}`;
-    const reason = `Stopped removing ${what}: ${cause}. Run it again to finish.`;
-    return { result: 'stopped', reason, ...counts(), undo: journal.undoSteps() };
+    const notes = error instanceof TimedOut ? error.advice : undefined;
+    const reason = `Stopped removing ${what}: ${cause}.${notes ? '' : ' Run it again to finish.'}`;
+    return { result: 'stopped', reason, notes, ...counts(), undo: journal.undoSteps() };
   }
 }
 

@@ -13,6 +13,7 @@ export interface ClusterChoice {
 
 export const kubectl = (...args: string[]): Command => [['kubectl', ...args]];
 export const helm = (...args: string[]): Command => [['helm', ...args]];
+export const guard = (...args: string[]): Command => [['agones-guard', ...args]];
 export const pipe = (...commands: Command[]): Command => commands.flat();
 
 export const inNamespace = (namespace?: string): string[] =>

@@ -58,7 +58,7 @@ export function renderMessage(message: Message, options: RenderOptions = {}): st
       ...(lead ? [printable(lead)] : []),
       ...(isRefusal ? contextHint(steps) : []),
       ...renderSteps(steps, options),
-      ...(shortcut ? plain({ text: [SHORTCUT], commands: [shortcut] }) : []),
+      ...(shortcut ? plain({ text: steps.length > 0 ? [SHORTCUT] : [], commands: [shortcut] }) : []),
     ],
     override ? plain({ after: isRefusal ? ['Then run your command again.'] : [], ...override }) : [],
   ].flatMap((lines) => (lines.length > 0 ? lines.join('\n') : []));

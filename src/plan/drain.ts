@@ -1,77 +1,120 @@
-// The order in which games go without ending a match.
-import { abandonGames, clearsFinalizers } from './actions/abandon-games.js';
-import { drainGames, drainsStandalone } from './actions/drain-games.js';
-import { removeGames } from './actions/remove-games.js';
+// The order in which games go without ending a match. A person takes the short way, and `teardown` one it can undo.
+import { abandonGames } from './actions/abandon-games.js';
+import { allOf } from './actions/action.js';
+import { drainGames } from './actions/drain-games.js';
+import { awaitGameServerCrd, removeGames } from './actions/remove-games.js';
 import { stopAutoscalers } from './actions/stop-autoscalers.js';
-import { describeLoss, hasGames, type Games } from '../agones/games.js';
+import { autoscalers } from '../agones/autoscalers.js';
+import { fleets, gameServerSets } from '../agones/fleets.js';
+import { hasGames, loneServers, mayHideServers, namespacesOf, type Games } from '../agones/games.js';
 import type { AllParts } from '../agones/install/installation.js';
-import { isUnread, mayExist } from '../kubernetes/client/unread.js';
-import { say } from '../output/message.js';
-import { clip } from '../output/text.js';
-import { NAMES_WIDTH, ownedGames, ownerAdvice } from './owners.js';
-import type { Plan } from './plan.js';
+import { crdState, type Crd } from '../agones/install/parts.js';
+import { gameServers, type GameServer } from '../agones/servers/game-servers.js';
+import type { Command } from '../output/command.js';
+import type { Step } from '../output/message.js';
+import { awaitGone, DRAIN_MINUTES, remove, scale, shutDown, waitUntil } from './kubectl/commands.js';
+import type { Target } from './kubectl/target.js';
+import { stageOf, type Plan } from './plan.js';
 
-/** Leads into the steps where they have to end matches. */
-export const NO_CONTROLLER =
-  'No Agones controller is available. Restoring it is best: then retry for new steps. Otherwise:';
+export const NO_CONTROLLER = 'No Agones controller is available, so nothing can drain.';
 
-/** `parts` of the install decide which commands can work. */
-export function gamesPlan(
-  games: Games,
-  parts: Pick<AllParts, 'crds' | 'webhooks'> = { crds: [], webhooks: [] },
-): Plan {
-  const { namespace, fleet, noController } = games;
-  const which = fleet
-    ? "the Fleet's autoscaler"
-    : `the FleetAutoscalers${namespace ? '' : ' of every namespace'}`;
-  const stop = {
-    text: [`Remove ${which}, so that nothing scales up again:`],
-    actions: [stopAutoscalers(games)],
-  };
-  const unnamed =
-    fleet && isUnread(games.autoscalers)
-      ? [
-          say(
-            `Remove the Fleet's autoscaler, if it has one. That could not be read: ${clip(games.autoscalers.message, 100)}.`,
-          ),
-        ]
-      : [];
-  if (!hasGames(games) && !mayExist(games.autoscalers)) return [];
-
-  const what = fleet ? 'the Fleet' : namespace ? 'the games' : 'the games of every namespace';
-  const loss = describeLoss(games);
-  const abandon = {
-    text: [
-      `Remove ${what}${clearsFinalizers(games) ? ', and clear the finalizers yourself' : ''}.`,
-      `With no controller nothing drains. This ends ${loss}:`,
-    ],
-    actions: hasGames(games) ? abandonGames(games, parts) : [],
-  };
-  if (noController) return [...unnamed, stop, abandon];
-
-  // Even if the servers are all leaving: the next stage deletes whichever exist when it is pasted.
-  const drain = {
-    text: [
-      `Drain${drainsStandalone(games, parts.crds) ? ', once nothing creates GameServers outside a Fleet' : ''}. If a command fails or times out, repeat this step.`,
-      `Matches run to their end. Go on only once all of it has succeeded, or you end ${loss}:`,
-    ],
-    actions: [drainGames(games, parts.crds)],
-  };
-  const removal = removeGames(games, parts.crds);
-  const leavesWithCrd = removal.commands.length === 0 && mayExist(games.servers);
-  return [
-    ...unnamed,
-    stop,
-    drain,
-    {
-      text: [fleet ? 'Delete the Fleet:' : `Remove ${what}, while the controller still runs:`],
-      actions: [removal],
-    },
-    ...(leavesWithCrd ? [say('The GameServers are being deleted with their CRD. Give that a moment.')] : []),
-  ];
+/** What the printed steps empty. */
+export interface Drain {
+  /** As in "Delete the Fleets". */
+  what: string;
+  /** Deleting the Fleets lets their matches finish. Otherwise they are scaled to 0. */
+  byDeletion: boolean;
+  /** Absent if there are none. `kubectl scale` takes one namespace at a time. */
+  fleets?: Target & { namespaces: string[] };
+  autoscalers?: Target;
+  /** Those that no Fleet scales down: lone ones, and the old ones of a rollout with nothing Ready. */
+  sets: Target[];
+  /** Idle servers that no set owns. */
+  idle: GameServer[];
+  /** For all that the Fleets' status does not count. */
+  waits: Command[];
+  ifTimedOut?: string;
 }
 
-export const fleetPlan = (games: Games): Plan => [
-  ...ownerAdvice(ownedGames(games), games, NAMES_WIDTH),
-  ...gamesPlan(games),
-];
+export function drainSteps(drain: Drain): Step[] {
+  const { what, byDeletion, fleets, autoscalers, sets, idle, ifTimedOut = 'repeat it' } = drain;
+  // The sets come first: at 0, a Fleet has its old ones deleted, and one that goes meanwhile fails the command.
+  const stop = sets.map((target) => scale(target, 0));
+  const waits = [...drain.waits];
+  let action = 'Scale the GameServerSets to 0';
+  if (fleets && byDeletion) {
+    action = `${sets.length > 0 ? `${action}, and delete` : 'Delete'} ${what}`;
+    stop.push(...remove(fleets));
+  } else if (fleets) {
+    action = `${autoscalers ? 'Delete the autoscalers, and scale' : 'Scale'} ${what} to 0`;
+    stop.unshift(...(autoscalers ? remove(autoscalers) : []));
+    stop.push(...fleets.namespaces.map((namespace) => scale({ ...fleets, namespace }, 0)));
+    // Not for `allocatedReplicas`, which is 0 between two matches.
+    waits.unshift(waitUntil(fleets, { replicas: 0 }, DRAIN_MINUTES));
+  }
+  const again = sets.length > 0 ? ' If a command fails, repeat it.' : '';
+  return [
+    { text: [`${action}. Idle servers go, and matches run to their end.${again}`], commands: stop },
+    {
+      text: [
+        'Shut down the idle servers in no Fleet, once nothing creates more. It fails on one that has a match by then.',
+      ],
+      commands: shutDown(idle),
+    },
+    { text: [`Wait for the matches to end. If this times out, ${ifTimedOut}.`], commands: waits },
+  ].filter(({ commands }) => commands.length > 0);
+}
+
+function drainOf(games: Games, crds: Crd[], byDeletion: boolean): Drain {
+  const { namespace, sets } = games;
+  const namespaces = namespacesOf(games.fleets.items);
+  const lone = sets.items.filter(({ fleet, released, deleting }) => !fleet && !released && !deleting);
+  const countIn = (name: string, { items, complete, total }: Games['sets' | 'fleets']): number =>
+    complete && sets.complete ? items.filter((each) => each.namespace === name).length : total;
+  const rolling = namespaces.filter(
+    (name) => !byDeletion && countIn(name, sets) > countIn(name, games.fleets),
+  );
+  const stubborn = [
+    ...rolling.map((name) => ({ namespace: name })),
+    ...lone.filter(({ replicas }) => replicas > 0),
+  ];
+  const isServed = (kind: Pick<Target, 'resource'>): boolean => crdState(crds, kind) === 'served';
+  // Servers still appear while a set is left. But a set that was only scaled to 0 never goes.
+  const setsGo = (byDeletion || namespaces.length === 0) && lone.length === 0 && isServed(gameServerSets);
+  const servers = allOf(gameServers, games);
+  const isLeavingWithCrd = crdState(crds, gameServers) === 'deleting' && !namespace;
+  return {
+    what: namespace ? 'the Fleets' : 'every Fleet in the cluster',
+    byDeletion,
+    fleets: namespaces.length > 0 && isServed(fleets) ? { ...allOf(fleets, games), namespaces } : undefined,
+    autoscalers: games.autoscalers.total > 0 && isServed(autoscalers) ? allOf(autoscalers, games) : undefined,
+    sets: namespacesOf(stubborn).map((name) => ({ resource: gameServerSets.resource, namespace: name })),
+    idle: loneServers(games).filter(({ inUse }) => !inUse),
+    waits: [
+      ...(isServed(gameServers)
+        ? [setsGo ? awaitGone(allOf(gameServerSets, games), servers) : awaitGone(servers)]
+        : []),
+      ...(isLeavingWithCrd ? [awaitGameServerCrd(servers.count)] : []),
+    ],
+    ifTimedOut: mayHideServers(games)
+      ? 'repeat it. `teardown` also finds any servers outside a Fleet'
+      : undefined,
+  };
+}
+
+/** `parts` of the install decide what can work. With no controller it has no steps, since nothing drains. */
+export function gamesPlan(
+  games: Games,
+  byDeletion = false,
+  parts: Pick<AllParts, 'crds' | 'webhooks'> = { crds: [], webhooks: [] },
+): Plan {
+  const isAny = hasGames(games);
+  if (!isAny && games.autoscalers.total === 0) return [];
+  const stop = stopAutoscalers(games);
+  if (games.noController) return stageOf([], [stop, ...(isAny ? abandonGames(games, parts) : [])]);
+  return [
+    ...stageOf([], [stop, drainGames(games, parts.crds), removeGames(games, parts.crds)]),
+    // Only `teardown` removes one Fleet in this way.
+    ...(isAny && !games.fleet ? drainSteps(drainOf(games, parts.crds, byDeletion)) : []),
+  ];
+}

@@ -1,92 +1,109 @@
 // The order in which a namespace can go: owners, games, Agones itself, and then the namespace.
 import { deleteObjects } from './actions/delete-objects.js';
-import { unreadIn, type Dependents, type Inventory } from '../agones/install/dependents.js';
-import { hasGames, type Games } from '../agones/games.js';
+import type { Inventory } from '../agones/install/dependents.js';
+import { hasGames } from '../agones/games.js';
 import { partsOf, type Installation } from '../agones/install/installation.js';
 import { namesOf } from '../kubernetes/client/metadata.js';
-import { isUnread, seenIn } from '../kubernetes/client/unread.js';
+import { isUnread, type Unread } from '../kubernetes/client/unread.js';
 import type { ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
 import { removeWith } from './kubectl/commands.js';
 import { one } from './kubectl/target.js';
 import { namespaces } from '../kubernetes/kinds/namespaces.js';
 import { unavailable } from '../kubernetes/kinds/services.js';
 import { say } from '../output/message.js';
-import { someOf } from '../output/text.js';
+import { clip, someOf } from '../output/text.js';
 import { gamesPlan } from './drain.js';
-import { ownedGames, ownerAdvice } from './owners.js';
-import type { Advice, Plan, Stage } from './plan.js';
+import { ownedGames, ownerAdvice, type Owned } from './owners.js';
+import { stageOf, type Plan } from './plan.js';
 import { handOverPlan, ownPartsPlan, uninstallPlan } from './uninstall.js';
 
 export interface PlanOptions {
-  namesWidth: number;
+  /** It was read with the rights of someone at a terminal, who has room for every name and step. */
+  byUser?: boolean;
   /** The namespace stays, with all in it that is neither a game nor Agones. */
   keepNamespace?: boolean;
+  /** Helm is running Agones's pre-delete hook. */
+  hasHook?: boolean;
 }
+
+const stop = (...text: string[]): Plan => [{ ...say(...text), needsPerson: true }];
+
+/** Half an uninstall, followed by a deletion that nothing checks, is the very accident to prevent. */
+export const unreadPlan = (namespace: string, { message }: Unread): Plan =>
+  stop(
+    `No steps are safe to give, since a read failed: ${clip(message, 160)}.`,
+    `Try again, or run \`agones-guard plan ${namespace}\` as someone who may read that.`,
+  );
 
 export function namespacePlan(namespace: ObjectInfo, inventory: Inventory, options: PlanOptions): Plan {
   const { install, games, roles } = inventory;
+  const { byUser, keepNamespace, hasHook } = options;
   const { name } = namespace;
-  // Half an uninstall, followed by a deletion that nothing checks, is the very accident to prevent.
-  if (unreadIn(inventory).length > 0 && (install.hostsAgones || isUnread(install.all.controllers))) {
-    const retry = `Retry once it works, or run \`agones-guard plan ${name}\` as someone who may read that.`;
-    return [{ ...say('No steps are safe to give without that read.', retry), needsPerson: true }];
-  }
-  const { keepNamespace } = options;
+  const [failure] = install.unread;
+  const onlyGames = byUser && hasOnlyNamespaceRights(install);
+  if (failure && !onlyGames && (install.hostsAgones || isUnread(install.all.controllers)))
+    return unreadPlan(name, failure);
+  if (install.dormant)
+    return stop(
+      `Agones is also installed in ${install.dormant.namespace}, whose controller is not available, so it is not known which games and CRDs must stay.`,
+      'Restore that controller, and try again. If that install is of no more use, remove it first.',
+    );
+  const drained = hasGames(games) && !games.noController;
+  const kept = keepNamespace || onlyGames;
   return [
-    ...ownerAdvice(ownedIn(keepNamespace ? undefined : namespace, inventory), games, options.namesWidth),
+    ...ownerAdvice(ownedIn(kept ? undefined : namespace, inventory), byUser ? Infinity : undefined),
     // Only webhooks that go with this namespace anyway may be removed to get at a finalizer.
-    ...gamesPlan(games, { crds: install.all.crds, webhooks: install.webhooks }),
-    ...(roles ? uninstallPlan(name, install, roles, hasGames(games)) : []),
+    ...gamesPlan(games, inventory.drainsOnDelete, { crds: install.all.crds, webhooks: install.webhooks }),
+    ...(roles ? uninstallPlan(name, install, roles, { drained, hasHook }) : []),
     ...(install.successor ? handOverPlan(name, install, install.successor) : []),
-    ...(keepNamespace
-      ? ownPartsPlan(name, install)
-      : [deletionStage(name, install), ...unlistAdvice(name, install)]),
+    ...(onlyGames ? askWebhook(namespace) : []),
+    ...(kept ? ownPartsPlan(name, install) : deletionPlan(name, install, drained && !roles)),
   ];
 }
 
 /** Nothing outside the namespace could be read, for want of rights and for no other reason. */
-export const hasOnlyNamespaceRights = (dependents: Dependents): boolean =>
-  isUnread(dependents.install.all.controllers) &&
-  !dependents.install.hostsAgones &&
-  unreadIn(dependents).every(({ problem }) => problem === 'forbidden');
+export const hasOnlyNamespaceRights = ({ all, hostsAgones, unread }: Installation): boolean =>
+  isUnread(all.controllers) &&
+  !hostsAgones &&
+  unread.length > 0 &&
+  unread.every(({ problem }) => problem === 'forbidden');
 
-/** For a reader with such rights. */
-export const ownGamesPlan = (namespace: ObjectInfo, games: Games): Plan => [
-  ...ownerAdvice(ownedGames(games), games, Infinity),
-  ...gamesPlan(games),
+const askWebhook = (namespace: ObjectInfo): Plan => [
   {
     text: [
-      'Whether it also hosts Agones could not be read. The webhook reads with its own rights, so ask that:',
+      'Whether it also hosts Agones could not be read. The webhook reads with its own rights, so ask that.',
     ],
     commands: removeWith(['--dry-run=server'], one(namespaces, namespace)),
   },
 ];
 
 /** All that the plan removes, and that a GitOps tool could put back. */
-export const ownedIn = (namespace: ObjectInfo | undefined, { install, games }: Inventory): ObjectInfo[] => [
+export const ownedIn = (namespace: ObjectInfo | undefined, { install, games }: Inventory): Owned[] => [
   ...partsOf(install),
   ...(install.isOnlyInstall ? install.all.crds : []),
   ...(namespace ? [namespace] : []),
   ...ownedGames(games),
 ];
 
-function deletionStage(name: string, { all, apiServices }: Installation): Stage {
-  const lasting = namesOf(unavailable(all.apiServices.filter((api) => !apiServices.includes(api))));
-  const text =
-    lasting.length > 0
-      ? `Delete the namespace. It hangs until APIService ${someOf(lasting, 1)} is fixed (see \`agones-guard doctor\`):`
-      : 'Delete the namespace:';
-  return { text: [text], actions: deleteObjects(one(namespaces, { name })) };
+function deletionPlan(name: string, install: Installation, afterWait: boolean): Plan {
+  const lasting = namesOf(
+    unavailable(install.all.apiServices.filter((api) => !install.apiServices.includes(api))),
+  );
+  const hang = `It hangs until APIService ${someOf(lasting, 1)} is fixed (see \`agones-guard doctor\`).`;
+  const text = [
+    afterWait ? 'Only once the wait has succeeded, delete the namespace.' : 'Delete the namespace.',
+    ...(lasting.length > 0 ? [hang] : []),
+  ];
+  const agones = listingRelease(name, install);
+  if (agones) text.push(`Then take it off gameservers.namespaces in ${agones}, if it is there.`);
+  const note =
+    agones && `If ${agones} lists ${name} in gameservers.namespaces, take it off, or its next upgrade fails.`;
+  return stageOf([text.join(' ')], deleteObjects(one(namespaces, { name })), { note });
 }
 
-/** Not before the drain: that upgrade deletes the account that running servers use. */
-function unlistAdvice(namespace: string, { all, isOnlyInstall }: Installation): Advice[] {
-  const other = seenIn(all.controllers).find(
-    (each) => each.namespace !== namespace && (each.release ?? each.owner),
-  );
-  if (!other || isOnlyInstall) return [];
-  const agones = other.release ? `Helm release ${other.release.name}` : "Agones's chart";
-  return [
-    say(`If ${agones} lists ${namespace} in gameservers.namespaces, take it off, or its next upgrade fails.`),
-  ];
+/** The chart that may list the namespace. It goes off that list last, since that deletes the account that servers use. */
+function listingRelease(namespace: string, { all, isOnlyInstall }: Installation): string | undefined {
+  if (isOnlyInstall || isUnread(all.controllers)) return undefined;
+  const other = all.controllers.find((each) => each.namespace !== namespace && (each.release ?? each.owner));
+  return other && (other.release ? `Helm release ${other.release.name}` : "Agones's chart");
 }

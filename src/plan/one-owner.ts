@@ -2,8 +2,7 @@
 import { fleets, gameServerSets } from '../agones/fleets.js';
 import { gameServers } from '../agones/servers/game-servers.js';
 import type { Step } from '../output/message.js';
-import { DRAIN_MINUTES } from './actions/drain-games.js';
-import { remove, scale, waitUntil } from './kubectl/commands.js';
+import { DRAIN_MINUTES, remove, scale, waitUntil } from './kubectl/commands.js';
 import { one } from './kubectl/target.js';
 
 interface Named {

@@ -1,35 +1,36 @@
 // Flux, Argo CD and operators put back what is removed, so they are stopped first.
 import type { Games } from '../agones/games.js';
-import { seenIn } from '../kubernetes/client/unread.js';
 import { describeOwner, type GitOpsOwner, type ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
 import { say, type Step } from '../output/message.js';
 import { fitted, unique } from '../output/text.js';
 
 /** The room on a denial's line for a list of names. */
-export const NAMES_WIDTH = 76;
+const NAMES_WIDTH = 76;
 
-export const ownedGames = ({ fleets, autoscalers, servers }: Games): ObjectInfo[] => [
-  ...seenIn(fleets),
-  ...seenIn(autoscalers),
-  // A set's servers may have copied such labels from their template.
-  ...seenIn(servers).filter(({ set }) => !set),
+export type Owned = ObjectInfo & { operator?: string };
+
+/** A set's servers, and a Fleet's sets, may have copied a deploy tool's labels from their template. */
+export const ownedGames = ({ fleets, autoscalers, sets, servers }: Games): Owned[] => [
+  ...fleets.items,
+  ...autoscalers.items,
+  ...sets.items.filter(({ fleet, released }) => !fleet && !released),
+  ...servers.items.filter(({ set }) => !set),
 ];
 
-export function ownersOf(objects: ObjectInfo[]): GitOpsOwner[] {
+export function ownersOf(objects: Owned[]): GitOpsOwner[] {
   const found = new Map<string, GitOpsOwner>();
   for (const { owner } of objects) if (owner) found.set(describeOwner(owner), owner);
   return [...found.values()];
 }
 
-export const operatorsOf = ({ fleets, autoscalers }: Games): string[] =>
-  unique([...seenIn(fleets), ...seenIn(autoscalers)].flatMap(({ operator }) => operator ?? []));
+export const operatorsOf = (objects: Owned[]): string[] =>
+  unique(objects.flatMap(({ operator }) => operator ?? []));
 
-/** A plain deletion of the owner would take the Fleet with it, and the garbage collector is never denied. */
 export const STOP_OPERATOR =
-  'Stop its operator, or delete it with --cascade=orphan. A plain deletion of it ends the matches';
+  'Stop its operator, or delete it with --cascade=orphan. Unguarded, a plain deletion of it ends the matches';
 
-export function ownerAdvice(objects: ObjectInfo[], games: Games, width: number): Step[] {
-  const [owners, operators] = [ownersOf(objects), operatorsOf(games)];
+export function ownerAdvice(objects: Owned[], width = NAMES_WIDTH): Step[] {
+  const [owners, operators] = [ownersOf(objects), operatorsOf(objects)];
   const effect = owners.length > 1 ? 'they put' : 'it puts';
   const suspend = `Suspend ${fitted(owners.map(describeOwner), width)} first, or ${effect} everything back.`;
   const parents =

@@ -1,39 +1,25 @@
-// A plan is what to do, in order. Denials and `plan` print it, and `teardown` carries it out.
+// A plan is what to do, in order. Denials and `plan` print its steps, and `teardown` carries out its actions.
 import type { Action } from './actions/action.js';
-import type { Games } from '../agones/games.js';
-import type { Command } from '../output/command.js';
 import type { Step } from '../output/message.js';
-import { operatorsOf } from './owners.js';
 
-export interface Stage {
-  text: string[];
-  actions: Action[];
-}
-
-/** What only the reader can do. With `needsPerson`, the stages after it must not go on without that. */
-export interface Advice extends Step {
+export interface Stage extends Step {
+  actions?: Action[];
+  /** The stages after it must not go on until the reader has done this. */
   needsPerson?: true;
+  /** It removes an install's objects one by one, which takes a line for each kind. */
+  byObject?: boolean;
+  /** What is left for the reader once `teardown` has ended. */
+  note?: string;
 }
 
-export type Plan = (Stage | Advice)[];
+export type Plan = Stage[];
 
-export const isStage = (part: Stage | Advice): part is Stage => 'actions' in part;
+/** A step that is printed as it is carried out. There is none if there is nothing to do. */
+export const stageOf = (text: string[], actions: Action[], rest: Partial<Stage> = {}): Plan =>
+  actions.length > 0
+    ? [{ text, commands: actions.flatMap(({ commands = [] }) => commands), actions, ...rest }]
+    : [];
 
-export const actionsOf = (plan: Plan): Action[] => plan.filter(isStage).flatMap(({ actions }) => actions);
+export const actionsOf = (plan: Plan): Action[] => plan.flatMap(({ actions = [] }) => actions);
 
-export const needsPerson = (plan: Plan): Advice | undefined =>
-  plan.find((part): part is Advice => !isStage(part) && part.needsPerson === true);
-
-/** A stage with nothing to paste is left out. */
-export const stepsOf = (plan: Plan): Step[] =>
-  plan.flatMap((part) => {
-    if (!isStage(part)) return [part];
-    const commands = part.actions.flatMap((action) => action.commands);
-    return commands.length > 0 ? [{ text: part.text, commands }] : [];
-  });
-
-/** The `teardown` that carries out just this plan. Undefined where it would refuse. */
-export function shortcutFor(plan: Plan, games: Games, ...args: string[]): Command | undefined {
-  const refuses = games.noController || needsPerson(plan) || operatorsOf(games).length > 0;
-  return refuses ? undefined : [['agones-guard', 'teardown', ...args]];
-}
+export const stepsOf = (plan: Plan): Step[] => plan.filter(({ text }) => text.length > 0);

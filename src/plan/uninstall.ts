@@ -14,24 +14,23 @@ import {
 import { CONTROLLER_DEPLOYMENT, type Rendering } from '../agones/install/parts.js';
 import { accountName, namesOf } from '../kubernetes/client/metadata.js';
 import { RESOURCES } from '../kubernetes/client/resources.js';
-import { seenIn, type Read } from '../kubernetes/client/unread.js';
 import type { ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
-import { remove, removeNamedAnywhere } from './kubectl/commands.js';
+import { remove } from './kubectl/commands.js';
 import { isEmpty, named } from './kubectl/target.js';
 import type { Deployment } from '../kubernetes/kinds/deployments.js';
 import { counted, fitted, unique } from '../output/text.js';
-import type { Plan } from './plan.js';
+import { stageOf, type Plan } from './plan.js';
 import { NO_HOOKS } from './reinstall.js';
 
 /** One for the CRDs and one for the rest is the most that occurs. Others' objects are deleted by name. */
 const MAX_RELEASES = 2;
 
-/** `drained` says that a stage before this one has told the reader what going on too early ends. */
+/** `drained` says that a wait comes before it. `hasHook`, that the release is known to have its pre-delete hook. */
 export function uninstallPlan(
   namespace: string,
   install: Installation,
   roles: RolesAndPriorities,
-  drained: boolean,
+  { drained, hasHook }: { drained: boolean; hasHook?: boolean },
 ): Plan {
   const { controller, webhooks, all } = install;
   const account = controller?.account ?? accountName(namespace, CONTROLLER_DEPLOYMENT);
@@ -40,8 +39,8 @@ export function uninstallPlan(
   // With its Deployment gone, the release's record may be gone too, and Helm would then remove nothing.
   const goesWithHelm = ({ release }: ObjectInfo): boolean =>
     controller !== undefined && release?.namespace === namespace && releases.includes(release.name);
-  const left = <T extends ObjectInfo>(objects: Read<T[]>): T[] =>
-    seenIn(objects).filter((object) => !object.deleting && !goesWithHelm(object));
+  const left = <T extends ObjectInfo>(objects: T[]): T[] =>
+    objects.filter((object) => !object.deleting && !goesWithHelm(object));
   const byHelm = controller !== undefined && goesWithHelm(controller);
   // A CRD that Helm keeps may stay, unless something is left that makes it a blocker.
   const stillHosts =
@@ -53,7 +52,7 @@ export function uninstallPlan(
   const rendering = renderingIn(install);
 
   const actions = [
-    ...releases.map((name) => uninstallRelease({ name, namespace })),
+    ...releases.map((name) => uninstallRelease({ name, namespace }, !byHelm)),
     ...deleteObjects(named(RESOURCES.apiServices, left(install.apiServices))),
     ...webhookTargets(left(webhooks)).flatMap((target) => deleteObjects(target)),
     ...deleteObjects(named(RESOURCES.crds, crds)),
@@ -70,11 +69,17 @@ export function uninstallPlan(
     ),
     ...(rendering && !byHelm ? removeElsewhere(rendering, account) : []),
   ];
-  const late = drained ? '' : ' It has no games now. This ends any match that has started since.';
-  const lost = '(If Helm has lost the release, delete Deployment agones-controller and retry.)';
-  return [
-    { text: [`Uninstall Agones.${late}`, ...(releases.length > 0 && controller ? [lost] : [])], actions },
+  const text = drained
+    ? 'Only once the wait has succeeded, uninstall Agones.'
+    : 'Uninstall Agones. It has no games now. This ends any match that has started since.';
+  const after = [
+    'If the release has no hook (cleanupOnDelete=false), the guard cannot stop this from cutting off a match that is left.',
+    ...(controller
+      ? ['If Helm has lost the release, delete Deployment agones-controller, and ask for new steps.']
+      : []),
   ];
+  const byObject = actions.length > releases.length;
+  return stageOf([text], actions, { byObject, after: releases.length > 0 && !hasHook ? after : [] });
 }
 
 /** A rendered chart gives all but the first no namespace, so they land in that of whoever applied it. */
@@ -97,16 +102,7 @@ function removeElsewhere({ release, version }: Rendering, account: string): Acti
   }));
   return [
     ...deleteObjects({ resource: serviceAccounts, labelSelector }, { resource: roleBindings, labelSelector }),
-    // A selector has no "or", and a denial has no room for a line each.
-    ...deleteObjects(...budgets).map((action) => ({
-      ...action,
-      commands: [
-        removeNamedAnywhere(
-          disruptionBudgets,
-          BUDGETS.map((name) => `agones-${name}`),
-        ),
-      ],
-    })),
+    ...deleteObjects(...budgets),
     ...deleteObjects(named(roleBindings, [{ name: reader }], 'kube-system')),
   ];
 }
@@ -125,7 +121,7 @@ export function ownPartsPlan(namespace: string, install: Installation): Plan {
         labelSelector: `app=${rendering.app},release=${rendering.release}`,
       }))
     : [named(deployments, [{ name: CONTROLLER_DEPLOYMENT }, { name: 'agones-extensions' }], namespace)];
-  return [{ text: ["Remove Agones's own parts from the namespace:"], actions: deleteObjects(...targets) }];
+  return stageOf(["Remove Agones's own parts from the namespace."], deleteObjects(...targets));
 }
 
 /** The Helm releases in the namespace, except those that Flux manages. */
@@ -152,7 +148,7 @@ export function handOverPlan(namespace: string, install: Installation, successor
       `${counted(released.length, 'CRD')} must first pass to ${other}. Leave this namespace's Helm release`,
       'installed: removing it would delete the CRDs, and every game with them.',
     ];
-    plan.push({ text, actions: [handOverCrds(released, successor)] });
+    plan.push(...stageOf(text, [handOverCrds(released, successor)]));
   }
   if (converted.length > 0) {
     const text = [
@@ -165,7 +161,7 @@ export function handOverPlan(namespace: string, install: Installation, successor
   if (!callers.every(isEmpty)) {
     const text = [
       `These still call this namespace. If ${other} relies on them, they must first pass to it:`,
-      `apply or upgrade that install again, and retry for new steps. ${NO_HOOKS}`,
+      `apply or upgrade that install again, and ask for new steps. ${NO_HOOKS}`,
       'Otherwise remove them:',
     ];
     plan.push({ text, commands: callers.flatMap((target) => remove(target)), needsPerson: true });

@@ -12,7 +12,7 @@ import type { ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
 import { unique } from '../output/text.js';
 import { ownersOf } from '../plan/owners.js';
 import { actionsOf, type Plan } from '../plan/plan.js';
-import { changeSince, checkReconcilers, reconcilersIn, type Reconcilers } from './checks.js';
+import { changeSince, checkReconcilers, checkRefusals, reconcilersIn, type Reconcilers } from './checks.js';
 import { readPicture, type Picture, type Scope } from './read.js';
 
 export interface Agreement {
@@ -84,6 +84,7 @@ async function checkAgain({ scope, picture, stopped }: Agreement, live: LiveRead
   const now = (await readPicture(scope, live, noDeadline(), picture)) ?? picture;
   const change = changeSince(picture, now);
   if (change) throw new Error(`${change} since the plan was shown`);
+  checkRefusals([], now, scope);
   await checkReconcilers(reconcilersIn(now, scope), live, noDeadline(), stopped);
   return now;
 }

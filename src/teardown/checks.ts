@@ -1,32 +1,48 @@
 // What is checked before anything changes, and again while it runs. Each throws one line that says why not.
 import { allOf, rightsTo } from '../plan/actions/action.js';
 import { gameServers } from '../agones/servers/game-servers.js';
+import { fleetKey } from '../agones/fleets.js';
 import { hasGames } from '../agones/games.js';
 import { partsOf } from '../agones/install/installation.js';
 import { qualified } from '../kubernetes/client/call.js';
 import type { Api } from '../kubernetes/client/client.js';
 import { Probes } from '../kubernetes/client/probes.js';
 import type { LiveReader } from '../kubernetes/client/reader.js';
+import { RESOURCES } from '../kubernetes/client/resources.js';
+import { inParallel } from '../kubernetes/client/writer.js';
 import type { Deadline } from '../deadline.js';
 import { whyActive } from '../kubernetes/deploy-tools/gitops.js';
 import { describeOwner, type GitOpsOwner } from '../kubernetes/deploy-tools/ownership.js';
-import { listed, unique } from '../output/text.js';
+import { ALLOW_DELETION, PROBE } from '../names.js';
+import { fitted, listed, unique } from '../output/text.js';
 import { ownedIn } from '../plan/namespace.js';
 import { operatorsOf, ownedGames, ownersOf, STOP_OPERATOR } from '../plan/owners.js';
-import { actionsOf, needsPerson, type Plan } from '../plan/plan.js';
+import { actionsOf, type Plan } from '../plan/plan.js';
 import type { Picture, Scope } from './read.js';
+
+/** What no flag gets past. */
+export function checkRefusals(plan: Plan, { games }: Picture, { namespace }: Scope): void {
+  const manual = plan.find(({ needsPerson }) => needsPerson);
+  if (manual)
+    throw new Error(
+      `a step takes your decision; see \`agones-guard plan ${namespace}\`: ${manual.text.join(' ')}`,
+    );
+  const locked = games.fleets.items.filter((fleet) => fleet.locked && !fleet.deleting);
+  const names = fitted(
+    locked.map((fleet) => fleetKey(fleet.namespace, fleet.name)),
+    100,
+  );
+  if (locked.length > 0)
+    throw new Error(`Fleet ${names} is locked. If it may go, remove its annotation ${ALLOW_DELETION}`);
+}
 
 export async function checkPlan(
   plan: Plan,
-  { games }: Picture,
+  picture: Picture,
   scope: Scope & { endMatches?: boolean },
   api: Api,
 ): Promise<void> {
-  const manual = needsPerson(plan);
-  if (manual)
-    throw new Error(
-      `a step takes your decision; see \`agones-guard plan ${scope.namespace}\`: ${manual.text.join(' ')}`,
-    );
+  const { games } = picture;
   const actions = actionsOf(plan);
   for (const action of actions) await action.check?.();
 
@@ -40,6 +56,27 @@ export async function checkPlan(
     .filter((_, index) => !answers[index])
     .map(({ verb, resource }) => `${verb} ${qualified(resource)}`);
   if (missing.length > 0) throw new Error(`missing permission to ${listed(unique(missing))}`);
+  await checkWebhooks(picture, scope, probes);
+}
+
+/** A guard that is down refuses these last deletions, when the games would have gone for nothing. */
+async function checkWebhooks({ subject, inventory }: Picture, scope: Scope, probes: Probes): Promise<void> {
+  if (!inventory) return;
+  const { isOnlyInstall, all } = inventory.install;
+  const doomed = [
+    ...(scope.keepNamespace ? [] : [{ resource: RESOURCES.namespaces, name: subject.name }]),
+    ...(isOnlyInstall ? all.crds.map(({ name }) => ({ resource: RESOURCES.crds, name })) : []),
+  ];
+  // A guard that is up takes this for a probe, and logs no denial.
+  const body = { dryRun: ['All'], gracePeriodSeconds: PROBE.gracePeriodSeconds };
+  await inParallel(doomed, async ({ resource, name }) => {
+    // Any other refusal may pass once the games have gone.
+    const answer = await probes.dryRun({ verb: 'delete', resource, name, body }).catch(() => undefined);
+    if (answer?.failure?.webhook)
+      throw new Error(
+        `webhook ${answer.failure.webhook} is down, so deleting ${resource.alias} ${name} would be refused. Nothing was changed. \`agones-guard doctor\` says how to restore or remove it`,
+      );
+  });
 }
 
 /** What would put back the things that a teardown removes. */
@@ -48,16 +85,10 @@ export interface Reconcilers {
   tools: GitOpsOwner[];
 }
 
-export const reconcilersIn = (
-  { subject, inventory, games, owners }: Picture,
-  { keepNamespace }: Scope,
-): Reconcilers => ({
-  operators: operatorsOf(games),
-  tools: ownersOf([
-    ...(inventory ? ownedIn(keepNamespace ? undefined : subject, inventory) : ownedGames(games)),
-    ...owners.sets.filter(({ fleet }) => !fleet),
-  ]),
-});
+export function reconcilersIn({ subject, inventory, games }: Picture, { keepNamespace }: Scope): Reconcilers {
+  const objects = inventory ? ownedIn(keepNamespace ? undefined : subject, inventory) : ownedGames(games);
+  return { operators: operatorsOf(objects), tools: ownersOf(objects) };
+}
 
 /** `stopped` are those that the user says are stopped. */
 export async function checkReconcilers(
@@ -91,6 +122,9 @@ export function changeSince(agreed: Picture, now: Picture): string | undefined {
   ].find(({ uid }) => !known.includes(uid));
   if (added || (after.hostsAgones && !before.hostsAgones))
     return 'Agones has been installed in the namespace';
-  if (before.isOnlyInstall && after.successor) return `Agones now also runs in ${after.successor.namespace}`;
-  return after.isOnlyInstall && !before.isOnlyInstall ? 'it now holds the only install of Agones' : undefined;
+  const other = after.successor ?? after.dormant;
+  if (before.isOnlyInstall && other) return `Agones now also runs in ${other.namespace}`;
+  return after.isOnlyInstall && !before.isOnlyInstall
+    ? 'the other install of Agones has gone, or lost its controller,'
+    : undefined;
 }

@@ -1,26 +1,28 @@
 // Reads all that a teardown is about into one picture. It throws if a read that it needs has failed.
 import type { Owners } from '../plan/actions/run.js';
-import { autoscalers } from '../agones/autoscalers.js';
+import { autoscalers, namesFleet } from '../agones/autoscalers.js';
 import { noController, readControllers } from '../agones/install/controller.js';
 import {
-  gapsIn,
   readDependents,
   readInventory,
   unreadIn,
+  wholeReader,
   type Inventory,
 } from '../agones/install/dependents.js';
 import { fleets, gameServerSets, type Fleet } from '../agones/fleets.js';
-import { gamesOf, type Games } from '../agones/games.js';
+import { describeMatches, withExactMatches, type Games } from '../agones/games.js';
+import { FLEET_LABEL } from '../agones/servers/game-servers.js';
 import { readMatches } from '../agones/servers/matches.js';
 import { CONTROLLER_DEPLOYMENT, controllers } from '../agones/install/parts.js';
-import { wholePage } from '../kubernetes/client/kind.js';
+import { labelled, wholePage } from '../kubernetes/client/kind.js';
 import { namesOf } from '../kubernetes/client/metadata.js';
-import type { LiveReader, Reader } from '../kubernetes/client/reader.js';
-import { ifPermitted, isUnread, seenIn, type Unread } from '../kubernetes/client/unread.js';
+import type { LiveReader } from '../kubernetes/client/reader.js';
+import { ifPermitted, isUnread, type Unread } from '../kubernetes/client/unread.js';
 import type { Deadline } from '../deadline.js';
 import type { ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
 import { namespaces } from '../kubernetes/kinds/namespaces.js';
-import { fleetPlan } from '../plan/drain.js';
+import { DRAINING } from '../names.js';
+import { gamesPlan } from '../plan/drain.js';
 import { hasOnlyNamespaceRights, namespacePlan } from '../plan/namespace.js';
 import type { Plan } from '../plan/plan.js';
 
@@ -51,7 +53,7 @@ export async function readPicture(
   const { namespace, fleet } = scope;
   if (!fleet) {
     const subject = (await live.get(namespaces, deadline, namespace)) ?? earlier?.subject;
-    return subject && readNamespace(subject, live, deadline);
+    return subject && readNamespace(subject, live, deadline, !earlier);
   }
   const gone = earlier?.owners.fleets.map((each) => ({ ...each, deleting: true }));
   const found = (await live.get(fleets, deadline, fleet, namespace)) ?? gone?.[0];
@@ -60,50 +62,68 @@ export async function readPicture(
 
 async function readFleet(fleet: Fleet, live: LiveReader, deadline: Deadline): Promise<Picture> {
   const { name, namespace } = fleet;
-  const [scalers, allSets, installs] = await Promise.all([
+  const [scalers, allSets, allMatches, installs] = await Promise.all([
     live.all(autoscalers, deadline, namespace),
     live.all(gameServerSets, deadline, namespace),
+    readMatches(live, deadline, namespace),
     ifPermitted(readControllers(live, live, deadline)),
   ]);
   const sets = allSets.filter((set) => set.fleet === name);
+  // By their owner, whatever their labels say.
   const own = namesOf(sets);
-  const matches = (await readMatches(live, deadline, namespace)).filter(({ set = '' }) => own.includes(set));
-  const games = gamesOf(fleet, scalers, matches, noController(installs));
+  const matches = allMatches.filter(({ set = '' }) => own.includes(set));
+  const games = {
+    namespace,
+    fleet: name,
+    servers: { items: matches, total: Math.max(fleet.servers, matches.length), complete: false },
+    fleets: wholePage([fleet]),
+    sets: wholePage(sets),
+    autoscalers: wholePage(scalers.filter((each) => namesFleet(each, name))),
+    matches: matches.length,
+    isEstimate: false,
+    noController: noController(installs),
+  };
   // Every autoscaler of the namespace, so that the undo can leave out one that has moved on to another Fleet.
   const owners = { autoscalers: scalers, fleets: [fleet], sets };
   return { subject: fleet, games, owners, unseen: [installs].filter(isUnread) };
 }
 
-async function readNamespace(subject: ObjectInfo, live: LiveReader, deadline: Deadline): Promise<Picture> {
+async function readNamespace(
+  subject: ObjectInfo,
+  live: LiveReader,
+  deadline: Deadline,
+  counts: boolean,
+): Promise<Picture> {
   const { name } = subject;
   const dependents = await readDependents(name, live, live, deadline);
   // Rights in the namespace are enough once it is seen to hold no controller.
   const isOnlyGames =
-    hasOnlyNamespaceRights(dependents) &&
+    hasOnlyNamespaceRights(dependents.install) &&
     (await live.get(controllers, deadline, CONTROLLER_DEPLOYMENT, name)) === undefined;
   const unseen = isOnlyGames ? dependents.install.unread : [];
   if (isOnlyGames) dependents.install.unread = [];
+  const [failure] = unreadIn(dependents);
+  if (failure) throw new Error(failure.message);
 
   const inventory = await readInventory(name, dependents, wholeReader(live), live, deadline);
-  const [failure] = [...unreadIn(inventory), ...gapsIn(inventory)];
-  if (failure) throw new Error(failure.message);
-  const { games } = inventory;
-  const sets = await live.all(gameServerSets, deadline, games.namespace);
-  return {
-    subject,
-    games,
-    inventory,
-    unseen,
-    owners: { autoscalers: seenIn(games.autoscalers), fleets: seenIn(games.fleets), sets },
-  };
+  const games = counts ? await withExactMatches(inventory.games, live, deadline) : inventory.games;
+  const owners = { autoscalers: games.autoscalers.items, fleets: games.fleets.items, sets: games.sets.items };
+  return { subject, games, inventory, unseen, owners };
 }
 
-/** Every Fleet and autoscaler is read, so that no owner hides past the first page. */
-const wholeReader = (live: LiveReader): Reader => ({
-  all: live.all.bind(live),
-  page: async (kind, deadline, namespace) => wholePage(await live.all(kind, deadline, namespace)),
-});
+/** A Fleet that someone has deleted leaves its matches to finish in released sets. */
+export async function leftOf(
+  { namespace, fleet }: Scope,
+  live: LiveReader,
+  deadline: Deadline,
+): Promise<string[]> {
+  if (!fleet) return [];
+  const sets = labelled(gameServerSets, `${DRAINING}=true,${FLEET_LABEL}=${fleet}`);
+  const matches = (await live.all(sets, deadline, namespace)).reduce((sum, set) => sum + set.matches, 0);
+  const note = `It was deleted with ${describeMatches(matches)} still in progress. \`agones-guard doctor\` shows what is left.`;
+  return matches > 0 ? [note] : [];
+}
 
 /** The same plan that `plan` and the denials print. */
 export const planOf = ({ subject, inventory, games }: Picture, { keepNamespace }: Scope): Plan =>
-  inventory ? namespacePlan(subject, inventory, { namesWidth: Infinity, keepNamespace }) : fleetPlan(games);
+  inventory ? namespacePlan(subject, inventory, { byUser: true, keepNamespace }) : gamesPlan(games);

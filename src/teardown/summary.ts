@@ -1,9 +1,9 @@
 // What `teardown` says before it asks, and once it has ended.
-import { describeLoss, describeMatches, type Games } from '../agones/games.js';
+import { describeFleets, describeLoss, describeMatches, hasGames, type Games } from '../agones/games.js';
 import type { ClusterChoice } from '../output/command.js';
 import { renderStep, stepAsJson, type RenderOptions, type Step } from '../output/message.js';
 import { printable } from '../output/text.js';
-import { actionsOf, isStage, type Plan } from '../plan/plan.js';
+import { actionsOf } from '../plan/plan.js';
 import type { Agreement } from './carry-out.js';
 import type { Scope } from './read.js';
 
@@ -44,6 +44,7 @@ export function describeAgreement(
     : 'whether anything outside the namespace depends on it';
   return [
     `This removes ${what}. ${endMatches ? ending : 'It ends no match.'}`,
+    ...(hasGames(games) ? [describeNumbers(games)] : []),
     ...lines.map((line, index) => `  ${index + 1}. ${line}`),
     ...(unseen[0] ? [`It cannot tell ${unknown}: ${unseen[0].message}.`] : []),
   ]
@@ -51,9 +52,14 @@ export function describeAgreement(
     .join('\n');
 }
 
-/** The advice that follows the plan's last action. */
-export const closingNotes = (plan: Plan): string[] =>
-  plan.slice(plan.findLastIndex(isStage) + 1).flatMap(({ text }) => text);
+function describeNumbers(games: Games): string {
+  const { namespace, fleet, fleets, matches, noController } = games;
+  const who = !namespace ? 'Every game in the cluster goes' : fleet ? 'The Fleet goes' : 'Its games go';
+  const which = fleet || fleets.total === 0 ? '' : `: ${describeFleets(games, 200)}`;
+  const wait =
+    matches > 0 ? `It will wait for ${describeMatches(matches)} to end.` : 'No match is in progress now.';
+  return `${who} offline${which}.${noController ? '' : ` ${wait}`}`;
+}
 
 export function renderSummary(
   { reason, matchesEnded = 0, notes = [], undo = [] }: Summary,

@@ -10,6 +10,14 @@ export const parseSteps = (message) =>
     .slice(1)
     .map((text) => ({ text, commands: stepsIn(text) }));
 
+/** A command may fail only in the way that its step says. */
+async function run(plane, command, text, options) {
+  const { code, stderr } = await plane.sh(command, options);
+  if (code === 0 || (/It fails on one that has a match/.test(text) && /rejected|test/.test(stderr))) return;
+  if (!/If a command fails, repeat it/.test(text)) throw new Error(`${command}\nexited ${code}: ${stderr}`);
+  await plane.must(command, options);
+}
+
 export async function runSteps(plane, steps, { env } = {}) {
   const players = await new Players(plane.api).join();
   let said = '';
@@ -21,7 +29,7 @@ export async function runSteps(plane, steps, { env } = {}) {
   for (const { text, commands } of steps.filter(({ commands }) => commands.length > 0)) {
     said = text;
     for (const command of commands)
-      check(await players.during(command, () => plane.must(command, { env })), command);
+      check(await players.during(command, () => run(plane, command, text, { env })), command);
   }
   await plane.agones.catchUp();
   check(await players.cutShort(), 'the last command');

@@ -31,11 +31,9 @@ export class Players {
    */
   async during(command, work) {
     await this.#arrive();
-    const scope = /--namespace (\S+)/.exec(command)?.[1];
+    const scope = / (?:--namespace|-n) (\S+)/.exec(command)?.[1];
     const waits =
-      /kubectl drain |kubectl wait (fleets.*replicas}=0|--for=delete \S+ -f -|gameservers\S+ .*--for=delete)/.test(
-        command,
-      );
+      /kubectl drain |kubectl wait (fleets|flt|gameserver|gs)\S* .*(replicas}=0|--for=delete)/.test(command);
     const cutShort = [];
     let going = true;
     const playing = (async () => {

@@ -1,5 +1,7 @@
 // What a teardown does when the cluster changes between two of its calls.
+import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
+import { eventually } from '../sandbox/processes.js';
 import * as make from '../sandbox/objects.js';
 import {
   activeAutoscaler,
@@ -8,6 +10,7 @@ import {
   install,
   withMetadata,
 } from '../support/offline/fake-cluster.js';
+import { released } from '../support/offline/draining.js';
 import { FakeCluster } from '../support/offline/fake-teardown.js';
 
 const N = { namespace: 'n' };
@@ -61,6 +64,12 @@ for (const [name, before, added, reason, options] of [
     /^Game x/,
   ],
   ["Agones's controller", idle(), controller('n').slice(1), /^Agones has been installed in the namespace/],
+  [
+    'a locked Fleet',
+    idle(),
+    [annotated(make.fleet('n', 'new', 3), 'allow-deletion', 'false')],
+    /^Fleet n\/new is locked/,
+  ],
   ['a webhook of Agones', idle(), [hook], /^Agones has been installed in the namespace/],
   ['a Fleet, where no game was shown', [], [make.fleet('n', 'new', 3)], /^new games have appeared/],
 ]) {
@@ -209,3 +218,97 @@ t.test('an object that never stops changing stops it', async (t) => {
   cluster.beforeWrite = () => cluster.change('arena', {});
   t.match(await cluster.tearDown(N), { stopped: 'fleets arena keeps changing' });
 });
+
+/** Lets `count` more reads of a kind go by. */
+async function reads(cluster, plural, count) {
+  const send = cluster.send.bind(cluster);
+  cluster.send = (call) => {
+    count -= Number(call.resource.plural === plural);
+    return send(call);
+  };
+  await eventually(`it reads the ${plural} again`, () => count <= 0);
+}
+
+t.test(
+  "it waits for a released set's match, and then for its status, by which the guard judges",
+  async (t) => {
+    const cluster = clusterWith(...released('n', 'old', 1));
+    t.match(await cluster.tearDown(N), { stopped: /^1 match still in progress/, undo: /^$/ });
+    cluster.change('old-1-0', { gone: true });
+    const running = cluster.tearDown(N);
+    await reads(cluster, 'gameserversets', 12);
+    t.same(cluster.writes, []);
+    cluster.change('old-1', { status: { replicas: 0, allocatedReplicas: 0 } });
+    t.match(await running, { stopped: undefined });
+    t.same(cluster.writes, ['delete old-1', 'delete n']);
+  },
+);
+
+t.test('--fleet does not take a broken watch for "none left"', async (t) => {
+  const leaving = {
+    ...withMetadata(match, { finalizers: ['agones.dev/controller'] }),
+    status: { state: 'Shutdown' },
+  };
+  const cluster = clusterWith(fleet, set, leaving);
+  const send = cluster.send.bind(cluster);
+  const [agreement, order] = [await cluster.agree({ ...N, fleet: 'arena' }), []];
+  cluster.send = async (call) => {
+    if (call.name === 'arena' && call.verb === 'get' && !cluster.find('arena') && !cluster.brokenWatch) {
+      cluster.brokenWatch = true;
+      await sleep(50);
+    }
+    return send(call);
+  };
+  const running = cluster.carryOut(agreement).then(() => order.push('reported'));
+  await eventually('the watch has broken', () => cluster.brokenWatch);
+  await Promise.race([running, reads(cluster, 'gameservers', 3)]);
+  order.push('released');
+  cluster.change(match.metadata.name, { gone: true });
+  await running;
+  t.same(order, ['released', 'reported']);
+});
+
+t.test(
+  'it says when a server is still being allocated, and not for a reservation that is taken up',
+  async (t) => {
+    const cluster = clusterWith(...fleetWith('n', 'arena', ['Allocated', 'Reserved', 'Allocated']));
+    const allocate = (name, minute) =>
+      cluster.change(name, {
+        metadata: { annotations: { 'agones.dev/last-allocated': new Date(minute * 60_000).toISOString() } },
+        status: { state: 'Allocated' },
+      });
+    for (const index of [0, 1, 2])
+      cluster.change(`arena-1-${index}`, { metadata: { creationTimestamp: '1970-01-01T00:00:01Z' } });
+    const interrupt = new AbortController();
+    const running = cluster.carryOut(await cluster.agree(N, { timeoutMs: 60_000 }), interrupt.signal);
+    let minute = 1;
+    await eventually('it waits', () => cluster.waitingFor === 3);
+    allocate('arena-1-1', minute);
+    await eventually('it says so', () => allocate('arena-1-0', ++minute) && cluster.notes.length > 0);
+    interrupt.abort();
+    await running;
+    t.match(cluster.notes, {
+      length: 1,
+      0: /^GameServer arena-1-0 is still being allocated, so waiting will not end it/,
+    });
+  },
+);
+
+t.test(
+  'with no controller, a dead webhook goes first, and a frozen status is cleared for the guard',
+  async (t) => {
+    const objects = install('n', { available: false });
+    const mutating = objects.find(({ kind }) => kind.startsWith('Mutating'));
+    mutating.webhooks[0].rules = [{ operations: ['*'], resources: ['gameservers'] }];
+    const cluster = new FakeCluster([...objects, ...released('n', 'old', 1)]);
+    once(cluster, 'delete old-1', () => t.equal(cluster.find('old-1').status.allocatedReplicas, 0));
+    t.match(await cluster.tearDown(N, { endMatches: true }), { stopped: undefined, matchesEnded: 1 });
+    t.same(cluster.writes.slice(0, 5), [
+      `delete ${mutating.metadata.name}`,
+      'patch old-1-0',
+      'delete old-1-0',
+      'patch old-1',
+      'delete old-1',
+    ]);
+  },
+);

@@ -9,6 +9,7 @@ import {
   install,
   withMetadata,
 } from '../support/offline/fake-cluster.js';
+import { released } from '../support/offline/draining.js';
 import { FakeCluster } from '../support/offline/fake-teardown.js';
 
 const base = [make.namespace('n'), ...controller('m')];
@@ -81,6 +82,16 @@ const ROWS = [
     /^missing permission to get deployments/,
     { ...OUTSIDE, deployments: 403 },
   ],
+  [
+    'a locked Fleet',
+    owned({ annotations: { 'agones-guard/allow-deletion': 'false' } }),
+    /^Fleet n\/arena is locked/,
+  ],
+  [
+    'a second install whose controller is down',
+    [...install('n'), ...controller('m', { available: false })],
+    /Agones is also installed in m, whose controller is not available/,
+  ],
   ['Agones, with no right to its webhooks', install('n'), /^missing permission to list validating/, OUTSIDE],
   ...['gameservers', 'gameserversets', 'fleets', 'fleetautoscalers', 'apiservices', 'clusterroles'].map(
     (plural) => [
@@ -102,12 +113,13 @@ for (const [name, objects, refusal, failing] of ROWS) {
 t.test('what it shows', async (t) => {
   const cluster = new FakeCluster([
     ...base,
-    ...fleetWith('n', 'arena', ['Ready']),
+    ...fleetWith('n', 'arena', ['Allocated']),
     activeAutoscaler('n', 'arena'),
   ]);
   t.equal(
     describeAgreement(await cluster.agree({ namespace: 'n' }), 'namespace n'),
     `This removes namespace n. It ends no match.
+Its games go offline: 1 Fleet in n. It will wait for 1 match to end.
   1. Pause fleetautoscalers in n, and delete them after the drain
   2. Scale fleets in n and their GameServerSets to 0. Delete idle servers that no set owns, which cannot be undone
   3. Wait until fleets in n have no server, and no match is left
@@ -118,5 +130,18 @@ t.test('what it shows', async (t) => {
   t.match(
     describeAgreement(await cluster.agree({ namespace: 'n', fleet: 'arena' }), ''),
     "It cannot tell whether Agones's controller runs: missing permission to list deployments.apps.",
+  );
+});
+
+t.test('it says when every game goes offline, and counts the matches of deleted Fleets too', async (t) => {
+  const cluster = new FakeCluster([
+    ...install('n'),
+    ...fleetWith('eu', 'arena', [...Array(30).fill('Ready'), 'Allocated']),
+    ...fleetWith('us', 'arena', ['Reserved']),
+    ...released('us', 'old', 2),
+  ]);
+  t.equal(
+    describeAgreement(await cluster.agree({ namespace: 'n' }), 'namespace n').split('\n')[1],
+    'Every game in the cluster goes offline: 2 Fleets in eu and us. It will wait for 4 matches to end.',
   );
 });

@@ -7,10 +7,11 @@ rules:
   - {name: drain, covers: node drains and Node deletions, writes: [{apiGroups: [agones.dev], resources: [gameservers], verbs: [delete]}]}
   - {name: pod, covers: deletions of game pods and their accounts, writes: []}
 reads:
-  - {apiGroups: [''], resources: [namespaces], verbs: [get]}
+  - {apiGroups: [''], resources: [namespaces], verbs: [get, list]}
   - {apiGroups: [''], resources: [nodes], verbs: [get]}
   - {apiGroups: [''], resources: [pods], verbs: [get]}
   - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [get, list, watch]}
+  - {apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get]}
   - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], verbs: [get, list, watch]}
   - {apiGroups: [agones.dev], resources: [fleets], verbs: [get, list, watch]}
   - {apiGroups: [agones.dev], resources: [gameservers], verbs: [get, list]}

@@ -10,7 +10,7 @@ import { CONTROLLER_DEPLOYMENT, controllers } from './parts.js';
 export const noController = (found: Read<Deployment[]>): boolean =>
   !isUnread(found) && !found.some(({ available }) => available);
 
-/** One in a Terminating namespace counts as unavailable. `active` is known not to be, which saves a read. */
+/** One in a Terminating namespace counts as being deleted. `active` is known not to be, which saves a read. */
 export async function readControllers(
   reader: Reader,
   live: LiveReader,
@@ -23,7 +23,9 @@ export async function readControllers(
     a.namespace.localeCompare(b.namespace),
   );
   return Promise.all(
-    found.map(async (each) => ({ ...each, available: each.available && (await isActive(each.namespace)) })),
+    found.map(async (each) =>
+      (await isActive(each.namespace)) ? each : { ...each, available: false, deleting: true },
+    ),
   );
 }
 

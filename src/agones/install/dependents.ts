@@ -1,10 +1,12 @@
 // What depends on a namespace.
-import type { Page } from '../../kubernetes/client/kind.js';
+import { wholePage, type Page } from '../../kubernetes/client/kind.js';
 import { CachedReader, type LiveReader, type Reader } from '../../kubernetes/client/reader.js';
 import { attempt, isUnread, type Read, type Unread } from '../../kubernetes/client/unread.js';
 import { halfway, type Deadline } from '../../deadline.js';
 import { unique } from '../../output/text.js';
 import { gameServers, type GameServer } from '../servers/game-servers.js';
+import { drainsOnDelete } from '../drain-on-delete.js';
+import { fleets } from '../fleets.js';
 import { readGames, type Games } from '../games.js';
 import {
   readInstallation,
@@ -42,40 +44,38 @@ export async function readDependents(
 }
 
 /** Enough for a plan: all that has to go before the namespace can. */
-export interface Inventory extends Dependents {
+export interface Inventory {
+  install: Installation;
   games: Games;
+  /** Deleting the Fleets would let their matches finish. */
+  drainsOnDelete: boolean;
   /** Read only where the install goes too. */
   roles?: RolesAndPriorities;
 }
 
+/** It throws if any read fails, since no step may rest on a part of the picture. */
 export async function readInventory(
   namespace: string,
-  dependents: Dependents,
+  { install, servers }: Dependents,
   reader: Reader,
   live: LiveReader,
   deadline: Deadline,
 ): Promise<Inventory> {
-  const { install, servers } = dependents;
+  if (isUnread(servers)) throw new Error(servers.message);
   const { isOnlyInstall, noController } = install;
-  const [games, roles] = await Promise.all([
-    readGames(
-      { namespace: isOnlyInstall ? undefined : namespace, servers, noController },
-      reader,
-      live,
-      deadline,
-    ),
+  const scope = isOnlyInstall ? undefined : namespace;
+  const [games, drains, roles] = await Promise.all([
+    readGames({ namespace: scope, servers, noController }, reader, deadline),
+    reader
+      .page(fleets, deadline, scope)
+      .then(({ items, complete }) => complete && drainsOnDelete(items, live, deadline)),
     isOnlyInstall ? readRolesAndPriorities(reader, deadline) : undefined,
   ]);
-  return { install, servers, games, roles };
+  return { install, games, drainsOnDelete: drains, roles };
 }
 
-/** Failed reads that leave the verdict as it is, but make the plan less exact. */
-export const gapsIn = ({ games, roles }: Inventory): Unread[] =>
-  [
-    games.autoscalers,
-    games.fleets,
-    games.matches,
-    roles?.clusterRoles,
-    roles?.bindings,
-    roles?.priorityClasses,
-  ].filter(isUnread);
+/** For commands, which have the time to see every owner. */
+export const wholeReader = (live: LiveReader): Reader => ({
+  all: live.all.bind(live),
+  page: async (kind, deadline, namespace) => wholePage(await live.all(kind, deadline, namespace)),
+});

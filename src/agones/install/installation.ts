@@ -1,12 +1,11 @@
 // How the installs of Agones in a cluster relate to one namespace.
 import type { Kind } from '../../kubernetes/client/kind.js';
 import type { LiveReader, Reader } from '../../kubernetes/client/reader.js';
-import { attempt, isUnread, seenIn, type Read, type Unread } from '../../kubernetes/client/unread.js';
+import { attempt, isUnread, type Read, type Unread } from '../../kubernetes/client/unread.js';
 import type { Deadline } from '../../deadline.js';
 import type { ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
 import type { Deployment } from '../../kubernetes/kinds/deployments.js';
 import { apiServices, type ApiService } from '../../kubernetes/kinds/services.js';
-import { GUARD } from '../../names.js';
 import { noController, readControllers } from './controller.js';
 import { readCrds } from './crds.js';
 import {
@@ -44,6 +43,8 @@ export interface Installation {
   controller?: Deployment;
   /** A controller that runs in another namespace. */
   successor?: Deployment;
+  /** Another install's controller, where none of those is available. What that install needs cannot be told. */
+  dormant?: Deployment;
   /** Nothing will release a finalizer. False when that is not known. */
   noController: boolean;
   /** What could not be read of it. Those parts are missing from the lists. */
@@ -65,10 +66,10 @@ export function installationIn(namespace: string, all: AllParts, unread: Unread[
   const crds = all.crds.filter(
     (crd) => !crd.deleting && (crd.conversionNamespace === namespace || crdReleasedFrom(crd, namespace)),
   );
-  const controller = seenIn(all.controllers).find((candidate) => candidate.namespace === namespace);
-  const successor = seenIn(all.controllers).find(
-    (candidate) => candidate.available && candidate !== controller,
-  );
+  const known = isUnread(all.controllers) ? [] : all.controllers;
+  const controller = known.find((candidate) => candidate.namespace === namespace);
+  const others = known.filter((candidate) => candidate !== controller && !candidate.deleting);
+  const successor = others.find(({ available }) => available);
   const hostsAgones = controller !== undefined || webhooks.length + apiServices.length + crds.length > 0;
   return {
     all,
@@ -79,6 +80,7 @@ export function installationIn(namespace: string, all: AllParts, unread: Unread[
     isOnlyInstall: hostsAgones && !isUnread(all.controllers) && !successor,
     controller,
     successor,
+    dormant: hostsAgones && !successor ? others[0] : undefined,
     noController: noController(all.controllers),
     unread,
   };
@@ -112,24 +114,30 @@ export async function readInstallation(
   live: LiveReader,
   deadline: Deadline,
 ): Promise<Installation> {
-  const reads = await Promise.all([
-    attempt(reader.all(webhookKinds.validating, deadline)),
-    attempt(reader.all(webhookKinds.mutating, deadline)),
-    attempt(reader.all(apiServices, deadline)),
-    attempt(readCrds(reader, live, deadline)),
+  const unread: Unread[] = [];
+  // A blocker that was read denies, whichever other read failed. `unread` keeps the rest from passing for none.
+  const part = async <T>(read: Promise<T[]>): Promise<T[]> => {
+    const found = await attempt(read);
+    if (isUnread(found)) unread.push(found);
+    return isUnread(found) ? [] : found;
+  };
+  const [validating, mutating, aggregated, crds, found] = await Promise.all([
+    part(reader.all(webhookKinds.validating, deadline)),
+    part(reader.all(webhookKinds.mutating, deadline)),
+    part(reader.all(apiServices, deadline)),
+    part(readCrds(reader, live, deadline)),
     attempt(readControllers(reader, live, deadline, namespace)),
   ]);
-  const [validating, mutating, aggregated, definitions, found] = reads;
-  const webhooks = [...seenIn(validating), ...seenIn(mutating)].filter(({ name }) => name !== GUARD);
-  const all = { webhooks, apiServices: seenIn(aggregated), crds: seenIn(definitions), controllers: found };
-  return installationIn(namespace, all, reads.filter(isUnread));
+  const webhooks = [...validating, ...mutating];
+  const all = { webhooks, apiServices: aggregated, crds, controllers: found };
+  return installationIn(namespace, all, [...unread, found].filter(isUnread));
 }
 
 /** The rest of an install that is cluster-wide. It blocks nothing, but must go with it. */
 export interface RolesAndPriorities {
-  clusterRoles: Read<ObjectInfo[]>;
-  bindings: Read<Binding[]>;
-  priorityClasses: Read<ObjectInfo[]>;
+  clusterRoles: ObjectInfo[];
+  bindings: Binding[];
+  priorityClasses: ObjectInfo[];
 }
 
 export const ROLE_AND_PRIORITY_KINDS: Kind<unknown>[] = [clusterRoles, clusterRoleBindings, priorityClasses];
@@ -139,9 +147,9 @@ export async function readRolesAndPriorities(
   deadline: Deadline,
 ): Promise<RolesAndPriorities> {
   const [roles, bindings, classes] = await Promise.all([
-    attempt(reader.all(clusterRoles, deadline)),
-    attempt(reader.all(clusterRoleBindings, deadline)),
-    attempt(reader.all(priorityClasses, deadline)),
+    reader.all(clusterRoles, deadline),
+    reader.all(clusterRoleBindings, deadline),
+    reader.all(priorityClasses, deadline),
   ]);
   return { clusterRoles: roles, bindings, priorityClasses: classes };
 }

@@ -1,9 +1,10 @@
 // Every GameServer, without the specs, which are most of their size.
+import type { Kind } from '../../kubernetes/client/kind.js';
 import { overrideIn, stringAt } from '../../kubernetes/client/metadata.js';
 import type { LiveReader } from '../../kubernetes/client/reader.js';
 import type { Deadline } from '../../deadline.js';
 import { ALLOW_DELETION } from '../../names.js';
-import { parseGameServer, type GameServer } from './game-servers.js';
+import { gameServers, parseGameServer, type GameServer } from './game-servers.js';
 import { readRows, type ServerRow } from './server-rows.js';
 
 /** Times are in milliseconds. */
@@ -25,6 +26,8 @@ function parse(raw: ServerRow): ListedServer {
     deletedAt: deletionTimestamp ? Date.parse(deletionTimestamp) : undefined,
   });
 }
+
+export const listedServers: Kind<ListedServer> = { ...gameServers, parse };
 
 /** One pass serves every question: to an API server without a consistent cache, each selector costs a whole one. */
 export const listServers = (

@@ -3,13 +3,13 @@ import { Cache } from '../../kubernetes/client/cache.js';
 import type { Api } from '../../kubernetes/client/client.js';
 import { LiveReader } from '../../kubernetes/client/reader.js';
 import { noDeadline } from '../../deadline.js';
-import { gameServers, type GameServer } from './game-servers.js';
+import { listedServers, type ListedServer } from './server-list.js';
 import type { Games } from '../games.js';
 
 export class ServerWatch {
   /** For one Fleet's games, its sets. A server is theirs by its owner, whatever its labels say. */
   sets: string[] = [];
-  private readonly cache: Cache<GameServer>;
+  private readonly cache: Cache<ListedServer>;
   private started = false;
 
   constructor(
@@ -17,22 +17,22 @@ export class ServerWatch {
     private readonly api: Api,
     private readonly signal: AbortSignal,
   ) {
-    this.cache = new Cache(api, gameServers, undefined, games.namespace);
+    this.cache = new Cache(api, listedServers, undefined, games.namespace);
   }
 
   /** Undefined while the watch is not current. */
-  watched(): GameServer[] | undefined {
+  watched(): ListedServer[] | undefined {
     if (!this.started) void this.cache.run(this.signal, () => undefined);
     this.started = true;
     return this.cache.current ? this.own(this.cache.all()) : undefined;
   }
 
   /** Live, for just before a deletion. */
-  async read(): Promise<GameServer[]> {
-    return this.own(await new LiveReader(this.api).all(gameServers, noDeadline(), this.games.namespace));
+  async read(): Promise<ListedServer[]> {
+    return this.own(await new LiveReader(this.api).all(listedServers, noDeadline(), this.games.namespace));
   }
 
-  private own(servers: GameServer[]): GameServer[] {
+  private own(servers: ListedServer[]): ListedServer[] {
     return servers.filter(({ set = '' }) => !this.games.fleet || this.sets.includes(set));
   }
 }

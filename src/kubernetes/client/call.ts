@@ -4,6 +4,8 @@ export interface Resource {
   group: string;
   version: string;
   plural: string;
+  /** Such as `status`. */
+  subresource?: string;
   clusterWide?: boolean;
   /** What people call it in kubectl, where that is not its qualified name. */
   alias?: string;
@@ -29,7 +31,7 @@ export const isRead = ({ verb }: Call): boolean => ['get', 'list', 'watch'].incl
 export const qualified = ({ group, plural }: Resource): string => (group ? `${plural}.${group}` : plural);
 
 export function pathOf(call: Call): string {
-  const { group, version, plural } = call.resource;
+  const { group, version, plural, subresource } = call.resource;
   const segment = (name: string): string => {
     // Escaping is not enough: the API server routes on the decoded path.
     if (/^\.{0,2}$|[/%]|\p{Surrogate}/u.test(name)) {
@@ -42,6 +44,7 @@ export function pathOf(call: Call): string {
     call.namespace === undefined ? '' : `/namespaces/${segment(call.namespace)}`,
     plural && `/${plural}`,
     call.name === undefined ? '' : `/${segment(call.name)}`,
+    subresource ? `/${subresource}` : '',
     call.query ? `?${new URLSearchParams(call.query).toString()}` : '',
   ].join('');
 }

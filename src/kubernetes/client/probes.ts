@@ -52,7 +52,8 @@ export class Probes {
   }
 
   async mayI({ verb, resource, namespace, name }: Call): Promise<boolean> {
-    const resourceAttributes = { verb, group: resource.group, resource: resource.plural, namespace, name };
+    const { group, plural, subresource } = resource;
+    const resourceAttributes = { verb, group, resource: plural, subresource, namespace, name };
     return this.review('selfsubjectaccessreviews', { resourceAttributes });
   }
 

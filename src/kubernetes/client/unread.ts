@@ -28,10 +28,6 @@ export const ifPermitted = <T>(read: Promise<T>): Promise<Read<T>> =>
     throw error;
   });
 
-export const mayExist = (page: Read<Page<unknown>>): boolean => isUnread(page) || page.total > 0;
-
 /** For naming what is there. An empty answer proves nothing. */
 export const seenIn = <T>(read: Read<Page<T> | T[]>): T[] =>
   isUnread(read) ? [] : Array.isArray(read) ? read : read.items;
-
-export const atLeast = (page: Read<Page<unknown>>): number => (isUnread(page) ? 0 : page.total);

@@ -28,7 +28,7 @@ export class ObjectWriter {
     resource: Resource,
     object: ObjectId,
     condition: WriteCondition,
-    patch: { metadata?: object; spec?: object },
+    patch: { metadata?: object; spec?: object; status?: object },
     deadline?: Deadline,
   ): Promise<Written> {
     const body = { ...patch, metadata: { ...patch.metadata, ...preconditions(object, condition) } };

@@ -1,26 +1,21 @@
 // Removes games that no controller will drain or release. This ends their matches.
 import { fleets, gameServerSets } from '../../agones/fleets.js';
-import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
+import { gameServers } from '../../agones/servers/game-servers.js';
 import type { Games } from '../../agones/games.js';
 import type { AllParts } from '../../agones/install/installation.js';
-import { crdState, type WebhookConfiguration } from '../../agones/install/parts.js';
+import type { WebhookConfiguration } from '../../agones/install/parts.js';
 import { RESOURCES } from '../../kubernetes/client/resources.js';
-import { isUnread, mayExist } from '../../kubernetes/client/unread.js';
 import { inParallel } from '../../kubernetes/client/writer.js';
 import { timeLeft } from '../../deadline.js';
-import { remove, removeFinalizers, setOverride } from '../kubectl/commands.js';
 import { describeTarget, named, type Target } from '../kubectl/target.js';
-import { ALLOW_DELETION } from '../../names.js';
 import { allOf, rightsTo, rightsToDelete, type Action } from './action.js';
 import { deleteObjects } from './delete-objects.js';
 import { endServer } from './drain-games.js';
-import { areGone, ownerTargets, removeServers } from './remove-games.js';
+import { areGone, ownerTargets } from './remove-games.js';
 import { deleteOne, DELETION_MS, TimedOut, type Run } from './run.js';
 
-const mayHave = ({ servers }: Games, test: (server: GameServer) => boolean): boolean =>
-  isUnread(servers) || !servers.complete || servers.items.some(test);
-
-export const clearsFinalizers = (games: Games): boolean => mayHave(games, ({ hasFinalizer }) => hasFinalizer);
+const SET_STATUS = { ...gameServerSets.resource, subresource: 'status' };
+const NO_SERVERS = { replicas: 0, readyReplicas: 0, reservedReplicas: 0, allocatedReplicas: 0 };
 
 export const webhookTargets = (webhooks: WebhookConfiguration[]): Target[] =>
   (['validating', 'mutating'] as const).map((type) =>
@@ -39,23 +34,16 @@ export function abandonGames(
   { crds, webhooks }: Pick<AllParts, 'crds' | 'webhooks'>,
 ): Action[] {
   const [servers, owners] = [allOf(gameServers, games), ownerTargets(games, crds)];
-  // The servers go first, under an override of their own: Agones's dead webhook would refuse one on a Fleet.
-  const override = mayHave(games, ({ deleting }) => !deleting) && crdState(crds, gameServers) === 'served';
-  const release = clearsFinalizers(games);
+  const hasServers = games.servers.total > 0;
   const action: Action = {
-    commands: [
-      ...(override ? [setOverride(servers, ALLOW_DELETION)] : []),
-      ...(release ? [removeFinalizers(servers)] : []),
-      ...removeServers(games, crds),
-      ...owners.flatMap((target) => remove(target)),
-    ],
     description: [
       `Delete ${describeTarget(servers)}, and remove their finalizers`,
       ...owners.map((target) => `Delete ${describeTarget(target)}`),
     ],
     rights: [
-      ...rightsTo(servers, 'list', ...(mayExist(games.servers) ? (['patch', 'delete'] as const) : [])),
+      ...rightsTo(servers, 'list', ...(hasServers ? (['patch', 'delete'] as const) : [])),
       ...owners.flatMap(rightsToDelete),
+      ...(owners.length > 0 ? rightsTo({ resource: SET_STATUS, namespace: games.namespace }, 'patch') : []),
     ],
     async carryOut(run) {
       do {
@@ -64,8 +52,7 @@ export function abandonGames(
       } while (!(await areGone(run, games)));
     },
   };
-  const inTheWay =
-    override || release ? webhooksInTheWay(webhooks).flatMap((target) => deleteObjects(target)) : [];
+  const inTheWay = hasServers ? webhooksInTheWay(webhooks).flatMap((target) => deleteObjects(target)) : [];
   return [...inTheWay.map((each) => ({ ...each, needsNoGames: undefined })), action];
 }
 
@@ -80,6 +67,9 @@ async function abandon(run: Run, games: Games): Promise<void> {
     await inParallel(servers, (server) => endServer(run, server, { finalizers: null }));
     if (timeLeft(run.deadline + DELETION_MS) === 0) throw new TimedOut('new GameServers keep appearing');
   }
+  // The guard judges a set by its status, and no controller is there to say that its servers have gone.
+  const counting = owners.sets.filter(({ servers, matches }) => servers + matches > 0);
+  await inParallel(counting, (set) => run.writer.patch(SET_STATUS, set, 'same', { status: NO_SERVERS }));
   await inParallel(owners.fleets, (fleet) => deleteOne(run, fleets.resource, fleet, 'same'));
   if (!games.fleet)
     await inParallel(owners.sets, (set) => deleteOne(run, gameServerSets.resource, set, 'same'));

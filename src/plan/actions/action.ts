@@ -4,14 +4,13 @@ import { FLEET_LABEL } from '../../agones/servers/game-servers.js';
 import type { Games } from '../../agones/games.js';
 import type { Call, Resource, Verb } from '../../kubernetes/client/call.js';
 import { RESOURCES } from '../../kubernetes/client/resources.js';
-import { atLeast } from '../../kubernetes/client/unread.js';
 import type { Target } from '../kubectl/target.js';
 import type { Command } from '../../output/command.js';
 import type { Run } from './run.js';
 
 export interface Action {
-  /** What a person pastes. */
-  commands: Command[];
+  /** What a person pastes, where that is the same. */
+  commands?: Command[];
   /** What `teardown` shows before it asks. It does nothing that these lines do not cover. */
   description: string[];
   rights: Call[];
@@ -43,7 +42,7 @@ export const rightsToDelete = (target: Target): Call[] =>
 /** All of a kind that belong to these games. */
 export function allOf({ resource }: { resource: Resource }, games: Games): Target {
   const { namespace, fleet } = games;
-  const count = Math.max(atLeast(games.servers), 2 * atLeast(games.fleets), atLeast(games.autoscalers));
+  const count = Math.max(games.servers.total, 2 * games.fleets.total, games.autoscalers.total);
   if (!fleet) return { resource, namespace, count };
   const which =
     resource === fleets.resource ? { names: [fleet] } : { labelSelector: `${FLEET_LABEL}=${fleet}` };

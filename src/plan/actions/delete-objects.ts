@@ -1,6 +1,6 @@
 // Deletes parts of an install, or a namespace, and waits until they have gone.
 import { RESOURCES } from '../../kubernetes/client/resources.js';
-import { ifPermitted, isUnread, seenIn } from '../../kubernetes/client/unread.js';
+import { ifPermitted, isUnread } from '../../kubernetes/client/unread.js';
 import { inParallel } from '../../kubernetes/client/writer.js';
 import { remove } from '../kubectl/commands.js';
 import { describeTarget, isEmpty, type Target } from '../kubectl/target.js';
@@ -29,10 +29,8 @@ async function deleteAll(run: Run, target: Target): Promise<void> {
     if (target.resource !== RESOURCES.namespaces) return readTarget(run, target, true);
     // Rights that a Role gave go with its namespace, whose deletion nothing can call off by then.
     const left = await ifPermitted(readTarget(run, target));
-    if (isUnread(left))
-      run.progress.note(
-        'Its deletion is under way. Your rights have gone with it, so its end cannot be seen.',
-      );
-    return seenIn(left);
+    if (!isUnread(left)) return left;
+    run.progress.note('Its deletion is under way. Your rights have gone with it, so its end cannot be seen.');
+    return [];
   });
 }

@@ -1,64 +1,43 @@
 // Takes the games down to no server, and lets each match run to its end.
 import { fleets, gameServerSets, type Scalable } from '../../agones/fleets.js';
 import { gameServers, isMatch, type GameServer } from '../../agones/servers/game-servers.js';
-import { describeMatches, hasGames, mayHaveStandalone, type Games } from '../../agones/games.js';
+import type { ListedServer } from '../../agones/servers/server-list.js';
+import { describeStillAllocated, stillAllocated } from '../../agones/servers/still-allocated.js';
+import { describeMatches, loneServers, mayHideServers, type Games } from '../../agones/games.js';
 import { crdState, type Crd } from '../../agones/install/parts.js';
 import type { Kind } from '../../kubernetes/client/kind.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
-import { mayExist } from '../../kubernetes/client/unread.js';
 import { inParallel, landed, type Written } from '../../kubernetes/client/writer.js';
 import { after, timeLeft } from '../../deadline.js';
-import { annotate, IN_NO_SET, scale, shutDownIdle, waitUntil } from '../kubectl/commands.js';
+import { annotate, scale } from '../kubectl/commands.js';
 import { describeTarget, one } from '../kubectl/target.js';
 import { ALLOW_DELETION, DRAINED_FROM } from '../../names.js';
 import { counted, fitted } from '../../output/text.js';
 import { allOf, rightsTo, type Action } from './action.js';
+import type { ProgressListener } from './journal.js';
 import { deleteOne, DELETION_MS, nextPoll, TimedOut, writeEach, type Run } from './run.js';
 import { pauseAutoscalers } from './stop-autoscalers.js';
 
-export const DRAIN_MINUTES = 30;
 /** How often the wait looks for what has been added, or scaled up again, meanwhile. */
 const RECHECK_MS = 10_000;
 /** Idle servers may take this much longer than the timeout to shut down. */
 const GRACE_MS = 60_000;
 
-/** A server that only carries the Fleet's label is not the Fleet's to wait for. */
-const coversServers = (games: Games, crds: Crd[]): boolean =>
-  !games.fleet && hasGames(games) && crdState(crds, gameServers) === 'served';
-
-/** If this misses some, the last wait does not: it times out. */
-export const drainsStandalone = (games: Games, crds: Crd[]): boolean =>
-  coversServers(games, crds) && mayHaveStandalone(games);
-
 export function drainGames(games: Games, crds: Crd[]): Action {
-  const [allFleets, sets, servers] = [
-    allOf(fleets, games),
-    allOf(gameServerSets, games),
-    allOf(gameServers, games),
-  ];
-  const hasFleets = mayExist(games.fleets);
-  const hasSets = games.hasSets && crdState(crds, gameServerSets) === 'served';
-  const standalone = drainsStandalone(games, crds);
+  const [allFleets, servers] = [allOf(fleets, games), allOf(gameServers, games)];
+  const hasSets = games.fleets.total + games.sets.total > 0 && crdState(crds, gameServerSets) === 'served';
+  const hasLone = !games.fleet && (loneServers(games).length > 0 || mayHideServers(games));
   const idle = games.fleet ? '' : '. Delete idle servers that no set owns, which cannot be undone';
   return {
-    commands: [
-      ...(hasFleets ? [scale(allFleets, 0)] : []),
-      // In a rollout with nothing Ready, a Fleet at 0 leaves its old sets as they are.
-      ...(hasSets ? [scale(sets, 0)] : []),
-      // Not for `allocatedReplicas`, which is 0 between two matches.
-      ...(hasFleets ? [waitUntil(allFleets, { replicas: 0 }, DRAIN_MINUTES)] : []),
-      ...(standalone ? [shutDownIdle(servers, IN_NO_SET)] : []),
-      ...(coversServers(games, crds) ? [waitUntil(servers, 'deleted', DRAIN_MINUTES)] : []),
-    ],
     description: [
       `Scale ${describeTarget(allFleets)} and their GameServerSets to 0${idle}`,
       describeWait(games),
     ],
     rights: [
-      ...(hasFleets ? rightsTo(allFleets, 'patch') : []),
-      ...(hasSets ? rightsTo(sets, 'list', 'patch') : []),
+      ...(games.fleets.total > 0 ? rightsTo(allFleets, 'patch') : []),
+      ...(hasSets ? rightsTo(allOf(gameServerSets, games), 'list', 'patch') : []),
       ...rightsTo(servers, 'list', 'watch'),
-      ...(standalone ? rightsTo(servers, 'delete') : []),
+      ...(hasLone ? rightsTo(servers, 'delete') : []),
     ],
     carryOut: (run) => drain(run, games),
   };
@@ -68,6 +47,7 @@ const describeWait = (games: Games): string =>
   `Wait until ${describeTarget(allOf(fleets, games))} have no server, and no match is left`;
 
 export async function drain(run: Run, games: Games): Promise<void> {
+  const reallocations = new Reallocations();
   for (let recheck = 0; ; await nextPoll(run)) {
     let all = run.servers.watched();
     if (timeLeft(recheck) === 0) {
@@ -83,7 +63,7 @@ export async function drain(run: Run, games: Games): Promise<void> {
     }
     const living = all?.filter(({ leaving }) => !leaving);
     if (living?.length === 0) return;
-    if (living) await seeOff(run, living);
+    if (living) await seeOff(run, living, reallocations.among(living, run.progress));
     // Ending many matches takes longer than shutting idle servers down.
     if (timeLeft(run.deadline + (living?.some(isMatch) ? DELETION_MS : GRACE_MS)) === 0)
       throw new TimedOut(
@@ -94,7 +74,26 @@ export async function drain(run: Run, games: Games): Promise<void> {
   }
 }
 
-async function seeOff(run: Run, living: GameServer[]): Promise<void> {
+/** Tells which matches players are still being sent to, and says so once. */
+class Reallocations {
+  /** By UID, when each had last been allocated at the time it was first seen Allocated. */
+  private readonly first = new Map<string | undefined, number>();
+  private isTold = false;
+
+  among(servers: ListedServer[], progress: ProgressListener): ListedServer[] {
+    const found = servers.flatMap((server) => {
+      if (server.state !== 'Allocated') return [];
+      const since = this.first.get(server.uid) ?? server.matchSince;
+      this.first.set(server.uid, since);
+      return stillAllocated([server], since);
+    });
+    if (found.length > 0 && !this.isTold) progress.note(describeStillAllocated(found).join(' '));
+    this.isTold ||= found.length > 0;
+    return found;
+  }
+}
+
+async function seeOff(run: Run, living: GameServer[], reallocated: ListedServer[]): Promise<void> {
   const matches = living.filter(isMatch);
   run.progress.matches(matches);
   // On the condition that each is as it was seen, so that an allocation in that instant wins.
@@ -111,6 +110,7 @@ async function seeOff(run: Run, living: GameServer[]): Promise<void> {
   if (spared.length > 0)
     throw new TimedOut(
       `${describeMatches(spared.length)} still in progress: ${fitted(namesOf(spared), 100)}`,
+      reallocated.length > 0 ? describeStillAllocated(reallocated) : undefined,
     );
   await inParallel(matches, (server) => endServer(run, server));
 }

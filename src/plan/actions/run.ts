@@ -46,7 +46,15 @@ export interface Run {
   target: ClusterChoice;
 }
 
-export class TimedOut extends Error {}
+export class TimedOut extends Error {
+  /** With `advice`, another run would only time out again. */
+  constructor(
+    message: string,
+    readonly advice?: string[],
+  ) {
+    super(message);
+  }
+}
 
 /** Deletions may take this long, even once the time for matches is up. */
 export const DELETION_MS = 5 * 60_000;

@@ -1,11 +1,10 @@
-// Keeps the games from growing. A person deletes the autoscalers. `teardown` pauses them, which it can undo.
+// Keeps the games from growing, by a pause of their autoscalers that can be undone.
 import { autoscalers, isPaused, namesFleet, pausedName, type Autoscaler } from '../../agones/autoscalers.js';
 import type { Games } from '../../agones/games.js';
 import { hasEnded } from '../../agones/policies.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
-import { atLeast, isUnread, mayExist, seenIn } from '../../kubernetes/client/unread.js';
 import { landed } from '../../kubernetes/client/writer.js';
-import { patch, remove } from '../kubectl/commands.js';
+import { patch } from '../kubectl/commands.js';
 import { dropEndedSteps, endedEntries, nextEndNotes } from '../kubectl/schedules.js';
 import { describeTarget, one } from '../kubectl/target.js';
 import { PAUSED_FOR } from '../../names.js';
@@ -14,22 +13,18 @@ import { deleteOne, writeEach, type Owners, type Run } from './run.js';
 
 export function stopAutoscalers(games: Games): Action {
   const { namespace, fleet, noController } = games;
-  const all = seenIn(games.autoscalers);
-  const names = fleet && !isUnread(games.autoscalers) ? namesOf(all) : undefined;
-  const target = { resource: autoscalers.resource, namespace, names, count: atLeast(games.autoscalers) };
+  const all = games.autoscalers.items;
+  const target = { resource: autoscalers.resource, namespace, names: fleet ? namesOf(all) : undefined };
   // With no controller they do nothing, and Agones's webhook may be too dead to accept a pause.
   const pauses = !noController;
   const which = fleet ? `the autoscalers of Fleet ${fleet}` : describeTarget(target);
   const drops = all.filter((each) => pauses && endedEntries(each) && !hasEnded(each.policy));
-  const isNeeded = mayExist(games.autoscalers);
   return {
-    // Without their names, a command would reach other Fleets' too.
-    commands: isNeeded && (names || !fleet) ? remove(target) : [],
     description: [
       pauses ? `Pause ${which}, and delete them after the drain` : `Delete ${which}`,
       ...drops.map(describeDrop),
     ],
-    rights: isNeeded ? rightsTo(target, 'list', 'patch', 'delete') : [],
+    rights: all.length > 0 ? rightsTo(target, 'list', 'patch', 'delete') : [],
     carryOut: async (run) =>
       (pauses ? pauseAutoscalers : deleteAutoscalers)(run, await run.readOwners(), fleet),
   };

@@ -11,13 +11,13 @@ import { helm, inNamespace, pinned } from '../../output/command.js';
 import { rightsTo, type Action } from './action.js';
 import { DELETION_MS, type Run } from './run.js';
 
-export function uninstallRelease(release: HelmRelease): Action {
+export function uninstallRelease(release: HelmRelease, mayBeGone: boolean): Action {
   const { name, namespace } = release;
-  // The chart's pre-delete hook stalls when its pod cannot run, and leaves its own RBAC behind.
-  const command = helm('uninstall', name, ...inNamespace(namespace), '--no-hooks', '--ignore-not-found');
+  const uninstall = ['uninstall', name, ...inNamespace(namespace)];
   const { crds, clusterRoles, clusterRoleBindings, validating, mutating, apiServices } = RESOURCES;
   return {
-    commands: [command],
+    // With its hook, by which the guard judges it.
+    commands: [helm(...uninstall, ...(mayBeGone ? ['--ignore-not-found'] : []), '--timeout=5m')],
     description: [`Uninstall Helm release ${name}, without its hooks`],
     rights: [
       ...rightsTo({ resource: RESOURCES.secrets, namespace }, 'list', 'update', 'delete'),
@@ -34,7 +34,8 @@ export function uninstallRelease(release: HelmRelease): Action {
         });
       }),
     async carryOut(run) {
-      const [[, ...args] = []] = pinned(command, run.target);
+      // The games have just been seen to be gone, and the hook stalls when its pod cannot run.
+      const [[, ...args] = []] = pinned(helm(...uninstall, '--no-hooks', '--ignore-not-found'), run.target);
       run.journal.lost('Helm release, whole or in part', `${namespace}/${name}`);
       await runHelm(args, run.signal);
       await confirmGone(release, run);

@@ -26,6 +26,10 @@ export const one = (
   object: { name: string; namespace?: string },
 ): Target => named(resource, [object], object.namespace || undefined);
 
+/** A label selector. */
+export const oneOf = (label: string, values: string[]): string =>
+  values.length > 1 ? `${label} in (${values.join()})` : `${label}=${values.join()}`;
+
 export const isEmpty = ({ names }: Target): boolean => names?.length === 0;
 
 export function describeTarget({ resource, namespace, names, labelSelector, fieldSelector }: Target): string {

@@ -5,8 +5,7 @@ import { attempt, isUnread, type Read } from '../../kubernetes/client/unread.js'
 import { halfway } from '../../deadline.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { say, type Message } from '../../output/message.js';
-import { DRAIN_MINUTES } from '../../plan/actions/drain-games.js';
-import { remove, setOverride, waitUntil } from '../../plan/kubectl/commands.js';
+import { DRAIN_MINUTES, remove, setOverride, waitUntil } from '../../plan/kubectl/commands.js';
 import { drainSet, IF_TIMED_OUT, retireFleet } from '../../plan/one-owner.js';
 import { isAmong, USERS } from '../exempt.js';
 import { deletionOverridden } from '../override.js';

@@ -2,6 +2,7 @@
 import type { Dependents } from '../../agones/install/dependents.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
 import { isUnread } from '../../kubernetes/client/unread.js';
+import { counted, listed } from '../../output/text.js';
 
 export interface Blocker {
   kind: 'webhook configuration' | 'APIService' | 'CRD' | 'GameServer';
@@ -16,6 +17,9 @@ export const seemToBeLeaving = ({ servers, install }: Dependents): boolean =>
   !install.isOnlyInstall &&
   !isUnread(servers) &&
   servers.items.every(({ deleting }) => deleting);
+
+export const describeBlockers = (blockers: Blocker[]): string =>
+  listed(blockers.map(({ count, kind }) => counted(count, kind)));
 
 export function blockersIn(dependents: Dependents): Blocker[] {
   const { install, servers } = dependents;

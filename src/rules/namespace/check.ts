@@ -1,16 +1,15 @@
 // The first case that fits decides. A blocker that was read denies, whichever other read failed.
 import { unreadIn } from '../../agones/install/dependents.js';
 import { namesOf, overrideIn } from '../../kubernetes/client/metadata.js';
-import { mayExist } from '../../kubernetes/client/unread.js';
-import type { Namespace } from '../../kubernetes/kinds/namespaces.js';
+import { isUnread } from '../../kubernetes/client/unread.js';
+import { WHEN_IDLE, type Namespace } from '../../kubernetes/kinds/namespaces.js';
 import { unavailable } from '../../kubernetes/kinds/services.js';
 import { ALLOW_DELETION } from '../../names.js';
-import { clip, counted, listed, someOf } from '../../output/text.js';
+import { clip, someOf } from '../../output/text.js';
 import { allow, overridden, unchecked, type Verdict } from '../verdict.js';
-import { blockersIn } from './blockers.js';
+import { blockersIn, describeBlockers } from './blockers.js';
 import type { NamespaceFacts } from './facts.js';
 import { blockedMessage, describeCallers, uncheckedMessage } from './message.js';
-import { WHEN_IDLE } from './when-idle.js';
 
 /** `byUser` says that the cluster was read with the rights of someone at a terminal. */
 export function check(namespace: Namespace, facts: NamespaceFacts | undefined, byUser = false): Verdict {
@@ -51,7 +50,7 @@ export function check(namespace: Namespace, facts: NamespaceFacts | undefined, b
   if (inventory) {
     const blockers = blockersIn(facts);
     const single = blockers.length === 1 && blockers[0]?.count === 1;
-    const reason = `${listed(blockers.map(({ count, kind }) => counted(count, kind)))} ${single ? 'depends' : 'depend'} on the namespace`;
+    const reason = `${describeBlockers(blockers)} ${single ? 'depends' : 'depend'} on the namespace`;
     return {
       decision: 'deny',
       code: install.hostsAgones ? 'hosts-agones' : 'holds-games',
@@ -72,7 +71,7 @@ export function check(namespace: Namespace, facts: NamespaceFacts | undefined, b
     const denial = uncheckedMessage(namespace, [failure, ...more]);
     return { ...verdict, warnings: [...verdict.warnings, ...effects], denial, event };
   }
-  if (!mayExist(servers))
+  if (!isUnread(servers) && servers.total === 0)
     return allow('no-dependents', 'nothing of Agones depends on the namespace', ...effects);
   return allow(
     'servers-leaving',

@@ -4,9 +4,12 @@ import { allocationPolicies, type Caller } from '../../agones/callers.js';
 import {
   readDependents,
   readInventory,
+  wholeReader,
   type Dependents,
   type Inventory,
 } from '../../agones/install/dependents.js';
+import { mayHideServers, withExactMatches } from '../../agones/games.js';
+import { listServers } from '../../agones/servers/server-list.js';
 import { gameServers } from '../../agones/servers/game-servers.js';
 import {
   apiServiceCalls,
@@ -15,16 +18,16 @@ import {
   webhookCalls,
 } from '../../agones/install/installation.js';
 import { webhookKinds } from '../../agones/install/parts.js';
-import type { Kind } from '../../kubernetes/client/kind.js';
+import { wholePage, type Kind } from '../../kubernetes/client/kind.js';
 import { overrideIn } from '../../kubernetes/client/metadata.js';
 import type { Cluster, LiveReader, Reader } from '../../kubernetes/client/reader.js';
-import { attempt, isUnread, seenIn, Unread, type Read } from '../../kubernetes/client/unread.js';
+import { attempt, isUnread, Unread, type Read } from '../../kubernetes/client/unread.js';
 import { halfway, type Deadline } from '../../deadline.js';
-import { PERMANENT_NAMESPACES, type Namespace } from '../../kubernetes/kinds/namespaces.js';
+import { isWhenIdle, PERMANENT_NAMESPACES, type Namespace } from '../../kubernetes/kinds/namespaces.js';
 import { apiServices } from '../../kubernetes/kinds/services.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { blockersIn } from './blockers.js';
-import { isWhenIdle, proveIdle } from './when-idle.js';
+import { proveIdle } from './when-idle.js';
 
 /** An object elsewhere that calls a Service in the namespace. */
 export interface BrokenCaller extends Caller {
@@ -34,7 +37,7 @@ export interface BrokenCaller extends Caller {
 export interface NamespaceFacts extends Dependents {
   callers: Read<BrokenCaller>[];
   /** For the steps. Read only if something blocks. */
-  inventory?: Inventory;
+  inventory?: Read<Inventory>;
   /** Set where the namespace has the override `when-idle`: true, or why that does not apply. */
   idle?: true | string;
 }
@@ -44,6 +47,7 @@ export async function gather(
   namespace: Namespace,
   cluster: Cluster,
   deadline: Deadline,
+  byUser = false,
 ): Promise<NamespaceFacts | undefined> {
   if (namespace.deleting || PERMANENT_NAMESPACES.includes(namespace.name)) return undefined;
   const hasOverride = overrideIn(namespace, ALLOW_DELETION).set;
@@ -57,15 +61,25 @@ export async function gather(
     ? await proveIdle(namespace.name, dependents, cluster, deadline)
     : undefined;
   if (idle === true) return { ...dependents, callers, idle };
-  // The verdict comes first: what is not read in half of the time that is left only makes the steps less exact.
-  const inventory = await readInventory(
-    namespace.name,
-    dependents,
-    cluster.cached,
-    cluster.live,
-    halfway(deadline),
-  );
-  return { ...dependents, callers, idle, inventory };
+  // The verdict comes first: what is not read in half of the time that is left only costs the steps.
+  const inventory = byUser
+    ? readExactly(namespace.name, dependents, cluster.live, deadline)
+    : readInventory(namespace.name, dependents, cluster.cached, cluster.live, halfway(deadline));
+  return { ...dependents, callers, idle, inventory: await attempt(inventory) };
+}
+
+/** `plan` has the time to count every match, and to name every server that no Fleet removes. */
+async function readExactly(
+  namespace: string,
+  dependents: Dependents,
+  live: LiveReader,
+  deadline: Deadline,
+): Promise<Inventory> {
+  const inventory = await readInventory(namespace, dependents, wholeReader(live), live, deadline);
+  const games = await withExactMatches(inventory.games, live, deadline);
+  if (!mayHideServers(games)) return { ...inventory, games };
+  const servers = wholePage(await listServers(live, deadline, games.namespace));
+  return { ...inventory, games: { ...games, servers } };
 }
 
 async function confirmedDependents(
@@ -96,7 +110,9 @@ async function stillBlocked(
   live: LiveReader,
   deadline: Deadline,
 ): Promise<boolean> {
-  const server = seenIn(servers).find((item) => item.namespace === namespace && !item.deleting);
+  const server = isUnread(servers)
+    ? undefined
+    : servers.items.find((item) => item.namespace === namespace && !item.deleting);
   // Its own servers were read live.
   if (server && !install.isOnlyInstall) return true;
   const [webhook] = install.webhooks;

@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { autoscalers } from '../../agones/autoscalers.js';
 import { allocationPolicies } from '../../agones/callers.js';
+import { DRAIN_ON_DELETE_KINDS } from '../../agones/drain-on-delete.js';
 import { fleets, gameServerSets, releasedSets } from '../../agones/fleets.js';
 import { gameServers } from '../../agones/servers/game-servers.js';
 import { INSTALLATION_KINDS, ROLE_AND_PRIORITY_KINDS } from '../../agones/install/installation.js';
@@ -38,8 +39,15 @@ export const namespaceRule: Rule = {
       ...ROLE_AND_PRIORITY_KINDS,
     ],
     // Too many to cache, and they change too often.
-    listed: [gameServers, gameServerSets],
-    fetched: [...Object.values(webhookKinds), apiServices, crds, gameServers, namespaces, controllers],
+    listed: [gameServers, gameServerSets, namespaces],
+    fetched: [
+      ...Object.values(webhookKinds),
+      apiServices,
+      crds,
+      gameServers,
+      controllers,
+      ...DRAIN_ON_DELETE_KINDS,
+    ],
   },
   event: 'Deletion',
   handlers: () => [

@@ -1,75 +1,70 @@
-import { gapsIn, unreadIn, type Inventory } from '../../agones/install/dependents.js';
-import { describeMatches, hasMatches } from '../../agones/games.js';
+import type { Inventory } from '../../agones/install/dependents.js';
+import { describeLoss } from '../../agones/games.js';
 import { overrideIn } from '../../kubernetes/client/metadata.js';
-import { atLeast, isUnread, type Read, type Unread } from '../../kubernetes/client/unread.js';
+import { isUnread, type Read, type Unread } from '../../kubernetes/client/unread.js';
 import { remove, setOverride } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
-import { namespaces, type Namespace } from '../../kubernetes/kinds/namespaces.js';
+import { isWhenIdle, namespaces, WHEN_IDLE, type Namespace } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 import type { Message, Step } from '../../output/message.js';
 import { clip, counted, fitted, listed, someOf, unique } from '../../output/text.js';
-import { NO_CONTROLLER } from '../../plan/drain.js';
-import { hasOnlyNamespaceRights, namespacePlan, ownGamesPlan } from '../../plan/namespace.js';
-import { NAMES_WIDTH } from '../../plan/owners.js';
-import { shortcutFor, stepsOf } from '../../plan/plan.js';
+import { withSteps } from '../../plan/instead.js';
 import { overrideMistake } from '../override.js';
-import { blockersIn, seemToBeLeaving } from './blockers.js';
+import { blockersIn, describeBlockers, seemToBeLeaving } from './blockers.js';
 import type { BrokenCaller, NamespaceFacts } from './facts.js';
-import { isWhenIdle, WHEN_IDLE } from './when-idle.js';
+
+const MAX_LINES = { agones: 24, games: 18 };
 
 export function blockedMessage(
   namespace: Namespace,
   facts: NamespaceFacts,
-  inventory: Inventory,
+  inventory: Read<Inventory>,
   byUser: boolean,
 ): Message {
-  const { install, servers } = facts;
+  const { install, idle } = facts;
   const blockers = blockersIn(facts);
-  const [failure] = [...unreadIn(facts), ...gapsIn(inventory), ...facts.callers.filter(isUnread)];
-  const namesWidth = byUser ? Infinity : NAMES_WIDTH;
-  const onlyGames = byUser && hasOnlyNamespaceRights(facts);
-  const plan = onlyGames
-    ? ownGamesPlan(namespace, inventory.games)
-    : namespacePlan(namespace, inventory, { namesWidth });
-  const leaving = blockers.some(({ kind }) => kind === 'GameServer') && seemToBeLeaving(facts);
+  const servers = blockers.find(({ kind }) => kind === 'GameServer')?.count ?? 0;
+  const leaving = servers > 0 && seemToBeLeaving(facts);
   // Uninstalling Agones removes the callers too.
-  const broken = install.isOnlyInstall
-    ? []
-    : describeCallers(facts.callers.filter((each) => !isUnread(each)));
-  return {
-    problem: [
-      `Namespace ${namespace.name} ${install.hostsAgones ? 'hosts Agones' : 'holds Agones GameServers'}.`,
-      `Deleting it now would ${listed(consequences(inventory))}.`,
-      '',
-      'Still depending on it:',
-      ...blockers.map(
-        ({ kind, count, names }) => `  - ${counted(count, kind)}: ${fitted(names, namesWidth, count)}`,
-      ),
-      ...(leaving ? ['The GameServers that were checked are already being deleted: retry in a moment.'] : []),
-      ...(broken.length > 0 ? [`Once it is gone, ${listed(broken)}.`] : []),
-      ...(typeof facts.idle === 'string'
-        ? [`Its override "${WHEN_IDLE}" does not apply: ${clip(facts.idle, 160)}.`]
-        : []),
-      ...mistakeIn(namespace),
-      ...(failure ? [`This may be incomplete: ${clip(failure.message, 160)}.`] : []),
-    ],
-    lead: install.noController && atLeast(servers) > 0 ? NO_CONTROLLER : 'Do this instead, in order.',
-    shortcut: shortcutFor(plan, inventory.games, namespace.name, ...(onlyGames ? ['--keep-namespace'] : [])),
-    steps: stepsOf(plan),
-    override: overrideStep(namespace),
-  };
+  const broken = install.isOnlyInstall ? [] : describeCallers(facts.callers);
+  const [failure] = isUnread(install.all.controllers) || install.hostsAgones ? [] : install.unread;
+  const holds = install.hostsAgones ? 'hosts Agones' : `holds ${counted(servers, 'Agones GameServer')}`;
+  const names = blockers.map(
+    ({ kind, count, names }) => `  - ${counted(count, kind)}: ${fitted(names, Infinity, count)}`,
+  );
+  const problem = [
+    `Namespace ${namespace.name} ${holds}.`,
+    `Deleting it now would ${listed(consequences(facts, servers > 0, inventory))}.`,
+    ...(byUser ? ['Still depending on it:', ...names] : []),
+    ...(!byUser && install.hostsAgones ? [`Still depending on it: ${describeBlockers(blockers)}.`] : []),
+    ...(leaving ? ['The GameServers that were checked are already being deleted: retry in a moment.'] : []),
+    ...(broken.length > 0 ? [`Once it is gone, ${listed(broken)}.`] : []),
+    ...(typeof idle === 'string' ? [`Its override "${WHEN_IDLE}" does not apply: ${clip(idle, 160)}.`] : []),
+    ...mistakeIn(namespace),
+    ...(failure ? [`This may be incomplete: ${clip(failure.message, 160)}.`] : []),
+  ];
+  const maxLines = install.hostsAgones ? MAX_LINES.agones : MAX_LINES.games;
+  return withSteps({ problem, override: overrideStep(namespace), maxLines }, namespace, inventory, {
+    byUser,
+  });
 }
 
-function consequences({ install, games: { matches, servers } }: Inventory): string[] {
-  const hasServers = atLeast(servers) > 0;
+function consequences(
+  { install }: NamespaceFacts,
+  hasServers: boolean,
+  inventory: Read<Inventory>,
+): string[] {
+  const games = isUnread(inventory) ? undefined : inventory.games;
+  const loss = games?.matches ? describeLoss(games) : undefined;
   const effects: string[] = [];
 
   if (install.isOnlyInstall) {
-    if (hasMatches(matches)) effects.push(`abandon ${describeMatches(matches)}`);
+    if (loss) effects.push(`abandon ${loss}`);
     else effects.push(hasServers ? 'strand every GameServer' : "leave Agones's CRDs with no controller");
   } else if (hasServers) {
-    if (hasMatches(matches)) effects.push(`end ${describeMatches(matches)} in progress`);
-    else effects.push(isUnread(matches) ? 'end any match in progress' : 'shut its GameServers down');
+    if (loss) effects.push(`end ${loss} in progress`);
+    else
+      effects.push(games?.isEstimate === false ? 'shut its GameServers down' : 'end any match in progress');
   }
   if (install.webhooks.length > 0) effects.push('break Fleet writes');
   if (install.apiServices.length > 0) effects.push('leave every deleted namespace stuck in Terminating');
@@ -110,6 +105,6 @@ const mistakeIn = (namespace: Namespace): string[] =>
   isWhenIdle(namespace) ? [] : overrideMistake(ALLOW_DELETION, overrideIn(namespace, ALLOW_DELETION));
 
 const overrideStep = (namespace: Namespace): Step => ({
-  text: ['To delete it anyway, set the override and retry:'],
+  text: ['To delete it anyway, with no regard for matches, set the override:'],
   commands: [setOverride(one(namespaces, namespace), ALLOW_DELETION)],
 });

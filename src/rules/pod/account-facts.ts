@@ -1,18 +1,21 @@
 // Finds the matches whose pods run as an account, and the Fleets that would start more.
-import { autoscalers, namesFleet, type Autoscaler } from '../../agones/autoscalers.js';
-import { fleets, type Fleet } from '../../agones/fleets.js';
+import { autoscalers, namesFleet } from '../../agones/autoscalers.js';
+import { drainsOnDelete } from '../../agones/drain-on-delete.js';
+import { fleets, releasedSets, type Fleet } from '../../agones/fleets.js';
 import { noController } from '../../agones/install/controller.js';
 import { controllers } from '../../agones/install/parts.js';
 import type { GameServer } from '../../agones/servers/game-servers.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
-import { attempt, isUnread, seenIn, type Read } from '../../kubernetes/client/unread.js';
+import { attempt, isUnread, type Read } from '../../kubernetes/client/unread.js';
 import type { ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
 import type { Deployment } from '../../kubernetes/kinds/deployments.js';
+import { halfway } from '../../deadline.js';
 import { unique } from '../../output/text.js';
 import type { Target } from '../../plan/kubectl/target.js';
 import type { WithOverride } from '../override.js';
 import type { Context } from '../rule.js';
 import { readWaiver, type Waiver } from '../waiver.js';
+import type { Users } from './account-message.js';
 import type { MatchAccounts } from './match-accounts.js';
 
 export interface AccountDeletion {
@@ -26,20 +29,10 @@ export interface AccountDeletion {
   accounts: string[] | 'all';
 }
 
-/** What has to be drained. This only shapes the steps. */
-export interface Users {
-  /** Those whose template names it now. A match of another Fleet is left over from an earlier template. */
-  fleets: Read<Fleet[]>;
-  /** The matches' GameServerSets that no Fleet would scale down. */
-  loneSets: string[];
-  autoscalers: Read<Autoscaler[]>;
-  noController: boolean;
-}
-
 export interface AccountFacts {
   matches: Read<GameServer[]>;
   waiver: Waiver;
-  users: Users;
+  users: Read<Users>;
 }
 
 const DEFAULT_SDK = 'agones-sdk';
@@ -85,23 +78,30 @@ export async function gatherAccount(
   ]);
   if (!isUnread(matches) && matches.length === 0) return undefined;
 
-  const [allFleets, scalers] = await Promise.all([
-    attempt(cached.all(fleets, deadline)),
-    attempt(cached.all(autoscalers, deadline)),
+  const users = isUnread(matches) ? matches : await attempt(readUsers(deletion, matches, context));
+  return { matches, waiver, users };
+}
+
+async function readUsers(
+  deletion: AccountDeletion,
+  matches: GameServer[],
+  { cluster: { cached, live }, deadline }: Context,
+): Promise<Users> {
+  const here = <T extends ObjectInfo>(all: T[]): T[] =>
+    all.filter(({ namespace, deleting }) => namespace === deletion.object.namespace && !deleting);
+  const [installs, allFleets, released, scalers] = await Promise.all([
+    cached.all(controllers, deadline),
+    cached.all(fleets, deadline).then(here),
+    cached.all(releasedSets, deadline).then(here).then(namesOf),
+    cached.all(autoscalers, deadline).then(here),
   ]);
-  const using = seenIn(allFleets).filter((fleet) => isUsedBy(deletion, fleet, installs));
-  const here = new Set(namesOf(seenIn(allFleets).filter((fleet) => fleet.namespace === object.namespace)));
-  const inNoFleet = seenIn(matches).filter(
-    ({ fleet }) => !fleet || !(isUnread(allFleets) || here.has(fleet)),
-  );
-  const scaling = seenIn(scalers).filter(
-    (each) => each.namespace === object.namespace && using.some(({ name }) => namesFleet(each, name)),
-  );
-  const users = {
-    fleets: isUnread(allFleets) ? allFleets : using,
-    loneSets: unique(inNoFleet.flatMap(({ set }) => set ?? [])),
-    autoscalers: isUnread(scalers) ? scalers : scaling,
+  const using = allFleets.filter((fleet) => isUsedBy(deletion, fleet, installs));
+  const inNoFleet = matches.filter(({ fleet }) => !allFleets.some(({ name }) => name === fleet));
+  return {
+    fleets: using,
+    loneSets: unique(inNoFleet.flatMap(({ set }) => set ?? [])).filter((set) => !released.includes(set)),
+    autoscalers: scalers.filter((each) => using.some(({ name }) => namesFleet(each, name))),
+    drainsOnDelete: await drainsOnDelete(using, live, halfway(deadline)),
     noController: noController(installs),
   };
-  return { matches, waiver, users };
 }

@@ -1,124 +1,109 @@
-import { DRAIN_MINUTES } from '../../plan/actions/drain-games.js';
-import { autoscalers } from '../../agones/autoscalers.js';
-import { fleets, gameServerSets } from '../../agones/fleets.js';
+import { autoscalers, type Autoscaler } from '../../agones/autoscalers.js';
+import { fleets, gameServerSets, type Fleet } from '../../agones/fleets.js';
 import { FLEET_LABEL, gameServers, SET_LABEL, type GameServer } from '../../agones/servers/game-servers.js';
 import { describeMatches } from '../../agones/games.js';
-import { wholePage } from '../../kubernetes/client/kind.js';
+import type { Kind } from '../../kubernetes/client/kind.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
-import { isUnread, seenIn } from '../../kubernetes/client/unread.js';
-import { remove, scale, waitUntil } from '../../plan/kubectl/commands.js';
-import { named } from '../../plan/kubectl/target.js';
-import type { Command } from '../../output/command.js';
-import { say, type Message, type Step } from '../../output/message.js';
+import { isUnread, type Read } from '../../kubernetes/client/unread.js';
+import { drainSteps, NO_CONTROLLER } from '../../plan/drain.js';
+import { awaitGone, remove, setOverride } from '../../plan/kubectl/commands.js';
+import { oneOf, type Target } from '../../plan/kubectl/target.js';
+import { ALLOW_DELETION } from '../../names.js';
+import { fits, say, type Message, type Step } from '../../output/message.js';
 import { clip, fitted, unique } from '../../output/text.js';
-import { NAMES_WIDTH, ownedGames, ownerAdvice } from '../../plan/owners.js';
-import { deleteAnyway } from '../override.js';
-import type { AccountDeletion, Users } from './account-facts.js';
+import { ownerAdvice } from '../../plan/owners.js';
+import type { AccountDeletion } from './account-facts.js';
+
+/** What has to be drained. This only shapes the steps. */
+export interface Users {
+  /** Those whose template names it now. A match of another Fleet is left over from an earlier template. */
+  fleets: Fleet[];
+  /** The matches' GameServerSets that nothing scales down. */
+  loneSets: string[];
+  autoscalers: Autoscaler[];
+  drainsOnDelete: boolean;
+  noController: boolean;
+}
 
 export function accountMessage(
   { kind, object, target }: AccountDeletion,
   matches: GameServer[],
-  users: Users,
+  users: Read<Users>,
   mistake: string[],
 ): Message {
   const { namespace, name, release } = object;
   const loss = describeMatches(matches.length);
-  return {
+  const isBinding = kind === 'RoleBinding';
+  const safeIf = isBinding ? ' (unless another binding gives that role)' : '';
+  const refusal = {
     problem: [
-      `Deleting ${kind} ${namespace}/${name} now would cut ${loss} in progress off from Agones.`,
-      `A game could no longer report that its match has ended${kind === 'RoleBinding' ? '' : ', even if the account is put back'}.`,
-      ...(release
-        ? [`If Helm was deleting it for release ${release.name}, do the steps below, and run Helm again.`]
-        : []),
-      ...(kind === 'RoleBinding'
-        ? ['If another binding already gives the account that role, the override below is safe.']
-        : []),
+      `Deleting ${kind} ${namespace}/${name} now would cut ${loss} in progress off from Agones${isBinding ? '' : ' for good'}: a game could not report its end.`,
       ...mistake,
     ],
-    lead: users.noController
-      ? 'No Agones controller is available, so nothing drains. Restore it, and then do this, in order.'
-      : 'Do this instead, in order.',
-    steps: [
-      ...stopSteps(users, namespace),
-      drainStep(users, matches, namespace),
-      { text: ['Delete it, once all of that has succeeded:'], commands: remove(target) },
-    ],
+    outcome:
+      release &&
+      say(
+        `It was not deleted, though the rest of Helm release ${release.name} may have been. If Helm was at work, run it again in place of the last step.`,
+      ),
     override: {
-      ...deleteAnyway(target, loss),
-      text: [`To delete it anyway, which cuts off ${loss}, set the override and retry:`],
+      text: [`To delete it anyway, which cuts off ${loss}${safeIf}, set the override:`],
+      commands: [setOverride(target, ALLOW_DELETION)],
     },
   };
+  const last = say('Only once their matches have ended, delete it.');
+  const retire = (which: string): Step => say(`Retire ${which}, with \`agones-guard teardown --fleet\`.`);
+  if (isUnread(users)) {
+    const lead = `The Fleets could not be read: ${clip(users.message, 100)}.`;
+    return { ...refusal, lead, steps: [retire('the Fleets that use it'), last] };
+  }
+  if (users.noController)
+    return {
+      ...refusal,
+      lead: `${NO_CONTROLLER} Restore it (see \`agones-guard doctor\`), and try again.`,
+      steps: [],
+    };
+
+  const names = namesOf(users.fleets);
+  const which = `${names.length > 1 ? 'Fleets' : 'Fleet'} ${fitted(names, 50)}`;
+  const lead = `To ${names.length > 0 ? `take ${which} offline, and ` : ''}delete it without ending a match:`;
+  const owners = ownerAdvice([...users.fleets, ...users.autoscalers]);
+  const deletion = { text: ['Only once the wait has succeeded, delete it.'], commands: remove(target) };
+  const message = { ...refusal, lead, steps: [...owners, ...drain(namespace, users, matches), deletion] };
+  if (fits(message)) return message;
+  const others = say(`Let the servers that run as it finish: ${fitted(namesOf(matches), 60)}.`);
+  return { ...message, steps: [...owners, ...(names.length > 0 ? [retire(which)] : []), others, last] };
 }
 
-function stopSteps(users: Users, namespace: string): Step[] {
-  const scalers = seenIn(users.autoscalers);
-  const games = {
-    ...users,
-    fleets: wholePage(seenIn(users.fleets)),
-    autoscalers: wholePage(scalers),
-    servers: wholePage([]),
-    matches: 0,
-    hasSets: true,
-  };
-  const unread = [users.fleets, users.autoscalers].find(isUnread);
-  const text = ["Remove the Fleets' autoscalers, so that nothing scales up again:"];
-  return [
-    ...ownerAdvice(ownedGames(games), games, NAMES_WIDTH),
-    ...(unread
-      ? [
-          say(
-            `Remove the autoscalers of the Fleets that use it, and scale those to 0. They could not be read: ${clip(unread.message, 100)}.`,
-          ),
-        ]
-      : []),
-    ...(scalers.length > 0
-      ? [{ text, commands: remove(named(autoscalers.resource, scalers, namespace)) }]
-      : []),
-  ];
-}
-
-function drainStep(users: Users, matches: GameServer[], namespace: string): Step {
-  const names = namesOf(seenIn(users.fleets));
-  const { loneSets } = users;
-  const otherSets = unique(
-    matches.flatMap(({ set, fleet = '' }) => (set && !names.includes(fleet) ? set : [])),
-  );
-  const lone = matches.filter(({ set }) => !set);
-  const among = (label: string, values: string[]): string => `${label} in (${values.join()})`;
-  const ifAny = (some: unknown[], ...commands: Command[]): Command[] => (some.length > 0 ? commands : []);
-  const theFleets = { resource: fleets.resource, namespace, names };
-  const what =
-    names.length > 0
-      ? `Drain the Fleets that use it: ${fitted(names, 60)}.`
-      : `${loneSets.length > 0 ? 'Drain' : 'Wait for'} the servers that use it.`;
-  return {
-    text: [
-      what,
-      ...(otherSets.length > loneSets.length
-        ? [
-            "If a Fleet's idle servers still run as it, change that Fleet's template first, which replaces them.",
-          ]
-        : []),
-      'Matches run to their end. If a command fails or times out, repeat this step:',
+function drain(namespace: string, users: Users, matches: GameServer[]): Step[] {
+  const { drainsOnDelete: byDeletion, loneSets } = users;
+  const names = namesOf(users.fleets);
+  const isOwn = ({ set, fleet = '' }: GameServer): boolean => set !== undefined && names.includes(fleet);
+  const setsOf = (servers: GameServer[]): string[] => unique(servers.flatMap(({ set }) => set ?? []));
+  const inRollout = setsOf(matches.filter(isOwn)).length > names.length;
+  const otherSets = setsOf(matches.filter((match) => !isOwn(match)));
+  const having = ({ resource }: Kind<unknown>, label: string, values: string[]): Target[] =>
+    values.length > 0 ? [{ resource, namespace, labelSelector: oneOf(label, values) }] : [];
+  const called = ({ resource }: Kind<unknown>, some: string[]): Target[] =>
+    some.length > 0 ? [{ resource, namespace, names: some }] : [];
+  const [theFleets] = called(fleets, names);
+  return drainSteps({
+    what: names.length > 1 ? 'the Fleets' : 'the Fleet',
+    byDeletion,
+    fleets: theFleets && { ...theFleets, namespaces: [namespace] },
+    autoscalers: called(autoscalers, namesOf(users.autoscalers))[0],
+    sets: [
+      ...having(gameServerSets, FLEET_LABEL, inRollout && !byDeletion ? names : []),
+      ...called(gameServerSets, loneSets),
     ],
-    commands: [
-      ...ifAny(
-        names,
-        scale(theFleets, 0),
-        // In a rollout with nothing Ready, a Fleet at 0 leaves its old sets as they are.
-        scale({ resource: gameServerSets.resource, namespace, labelSelector: among(FLEET_LABEL, names) }, 0),
-        waitUntil(theFleets, { replicas: 0 }, DRAIN_MINUTES),
-      ),
-      ...ifAny(loneSets, scale({ resource: gameServerSets.resource, namespace, names: loneSets }, 0)),
-      ...ifAny(
-        otherSets,
-        waitUntil(
-          { resource: gameServers.resource, namespace, labelSelector: among(SET_LABEL, otherSets) },
-          'deleted',
-          DRAIN_MINUTES,
-        ),
-      ),
-      ...ifAny(lone, waitUntil(named(gameServers.resource, lone, namespace), 'deleted', DRAIN_MINUTES)),
-    ],
-  };
+    idle: [],
+    waits: [
+      ...having(gameServers, FLEET_LABEL, byDeletion ? names : []),
+      ...having(gameServers, SET_LABEL, otherSets),
+      ...called(gameServers, namesOf(matches.filter(({ set }) => !set))),
+    ].map((target) => awaitGone(target)),
+    ifTimedOut:
+      otherSets.length > loneSets.length
+        ? "repeat it. If a Fleet's idle servers still run as it, change that Fleet's template"
+        : undefined,
+  });
 }

@@ -1,11 +1,11 @@
 // What a match runs on may not be deleted: its pod, the pod's ServiceAccount, and that account's SDK binding.
 import { autoscalers } from '../../agones/autoscalers.js';
+import { DRAIN_ON_DELETE_KINDS } from '../../agones/drain-on-delete.js';
 import { fleets, releasedSets } from '../../agones/fleets.js';
 import { controllers } from '../../agones/install/parts.js';
 import { gamePods } from '../../agones/servers/game-pods.js';
 import { gameServers } from '../../agones/servers/game-servers.js';
 import { RESOURCES } from '../../kubernetes/client/resources.js';
-import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { deletionsOf, handler, type Rule } from '../rule.js';
 import { gatherAccount } from './account-facts.js';
 import { checkAccount, parseAccountDeletion } from './account.js';
@@ -20,7 +20,7 @@ export const podRule: Rule = {
   reads: {
     cached: [controllers, fleets, releasedSets, autoscalers],
     listed: [gameServers],
-    fetched: [gamePods, gameServers, namespaces, controllers],
+    fetched: [gamePods, gameServers, controllers, ...DRAIN_ON_DELETE_KINDS],
   },
   event: 'Deletion',
   handlers() {

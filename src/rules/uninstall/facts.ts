@@ -2,16 +2,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { noController } from '../../agones/install/controller.js';
 import { readDependents, readInventory, type Inventory } from '../../agones/install/dependents.js';
-import { gameServers } from '../../agones/servers/game-servers.js';
+import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
 import { readGames, type Games } from '../../agones/games.js';
 import { controllers, webhookKinds } from '../../agones/install/parts.js';
 import type { Cluster } from '../../kubernetes/client/reader.js';
-import { atLeast, attempt, isUnread, seenIn, type Unread } from '../../kubernetes/client/unread.js';
+import type { Page } from '../../kubernetes/client/kind.js';
+import { attempt, type Read } from '../../kubernetes/client/unread.js';
 import { halfway, timeLeft, type Deadline } from '../../deadline.js';
 import type { GitOpsOwner } from '../../kubernetes/deploy-tools/ownership.js';
 import type { Deployment } from '../../kubernetes/kinds/deployments.js';
 import { namespaces, type Namespace } from '../../kubernetes/kinds/namespaces.js';
-import { GUARD } from '../../names.js';
 import { unique } from '../../output/text.js';
 import type { Removal } from './removal.js';
 
@@ -20,61 +20,66 @@ export type Exemption = 'being-deleted' | 'foreign-hook';
 
 export interface UninstallFacts {
   /** Those of the whole cluster. */
-  games: Games;
-  /** The namespaces that host Agones. The hook's own, or the CRD's release's, comes first. */
+  servers: Page<GameServer>;
+  /** They only add the number of matches. */
+  games?: Games;
+  /** The namespaces whose installs it would remove: the hook's own, or all that share the CRD. */
   hosts: Namespace[];
   /** For the order that the hook's denial gives. */
-  inventory?: Inventory;
+  inventory?: Read<Inventory>;
   /** The deploy tool that Agones belongs to. */
   owner?: GitOpsOwner;
-  unread?: Unread;
 }
 
 const POLL_MS = 200;
 
 export async function gather(
   removal: Removal,
+  cluster: Cluster,
+  deadline: Deadline,
+): Promise<Read<UninstallFacts> | Exemption> {
+  return removal.object.deleting ? 'being-deleted' : attempt(readFacts(removal, cluster, deadline));
+}
+
+async function readFacts(
+  { of, object, namespace, surelyAgones }: Removal,
   { cached, live }: Cluster,
   deadline: Deadline,
 ): Promise<UninstallFacts | Exemption> {
-  const { of, object, namespace, surelyAgones } = removal;
-  if (object.deleting) return 'being-deleted';
-  const readServers = (): Promise<Games['servers']> => attempt(live.page(gameServers, deadline));
-  const [first, installs] = await Promise.all([readServers(), attempt(live.all(controllers, deadline))]);
+  const readServers = (): Promise<Page<GameServer>> => live.page(gameServers, deadline);
+  const [first, installs] = await Promise.all([readServers(), live.all(controllers, deadline)]);
   const isOwn = ({ release }: Deployment): boolean =>
     release?.namespace === namespace && release?.name === object.release?.name;
-  if (!surelyAgones && !isUnread(installs) && !installs.some(isOwn)) return 'foreign-hook';
+  if (!surelyAgones && !installs.some(isOwn)) return 'foreign-hook';
 
-  const names = unique([
-    object.release?.namespace ?? namespace,
-    ...seenIn(installs).map((each) => each.namespace),
-  ]);
-  const homes = await Promise.all(
-    names.filter((name) => name !== undefined).map((name) => attempt(live.get(namespaces, deadline, name))),
-  );
-  const hosts = homes.filter((host): host is Namespace => host !== undefined && !isUnread(host));
+  const sharers = [object.release ?? [], installs].flat().map((each) => each.namespace);
+  const names = namespace ? [namespace] : unique(sharers);
+  const homes = await Promise.all(names.map((name) => live.get(namespaces, deadline, name)));
   const isDown = noController(installs);
 
   // Otherwise Helm would remove the controller before it has released them.
   let servers = first;
   while (of === 'hook' && !isDown && allLeaving(servers) && timeLeft(deadline) > 3 * POLL_MS) {
     await sleep(POLL_MS);
-    const next = await readServers();
-    if (!isUnread(next)) servers = next;
+    servers = await readServers().catch(() => servers);
   }
   const facts = {
-    games: await readGames({ servers, noController: isDown }, cached, live, halfway(deadline)),
-    hosts,
+    servers,
+    hosts: homes.filter((host) => host !== undefined),
     // Argo CD marks no CRD as its own, and Helm no hook.
-    owner: [object, ...seenIn(installs), ...(cached.cache(webhookKinds.validating)?.all() ?? [])].find(
-      ({ name, owner }) => owner && name !== GUARD,
+    owner: [object, ...installs, ...(cached.cache(webhookKinds.validating)?.all() ?? [])].find(
+      ({ owner }) => owner,
     )?.owner,
-    unread: [servers, installs, ...homes].find(isUnread),
   };
-  if (!namespace || atLeast(servers) === 0 || (allLeaving(servers) && !isDown)) return facts;
-  const dependents = await readDependents(namespace, cached, live, deadline);
-  return { ...facts, inventory: await readInventory(namespace, dependents, cached, live, halfway(deadline)) };
+  if (servers.total === 0 || (allLeaving(servers) && !isDown)) return facts;
+  const readSteps = async (name: string): Promise<Inventory> =>
+    readInventory(name, await readDependents(name, cached, live, deadline), cached, live, halfway(deadline));
+  const [games, inventory] = await Promise.all([
+    readGames({ servers, noController: isDown }, cached, halfway(deadline)).catch(() => undefined),
+    namespace ? attempt(readSteps(namespace)) : undefined,
+  ]);
+  return { ...facts, games, inventory };
 }
 
-const allLeaving = (page: Games['servers']): boolean =>
-  atLeast(page) > 0 && seenIn(page).every(({ leaving }) => leaving);
+const allLeaving = ({ total, items }: Page<GameServer>): boolean =>
+  total > 0 && items.every(({ leaving }) => leaving);

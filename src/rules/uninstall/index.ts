@@ -1,6 +1,7 @@
 // Agones's CRDs may not be deleted, nor `helm uninstall` begin, while any GameServer exists. The rest of an
 // install comes back with a re-apply, and upgrades delete parts of it for good reasons, so that is never judged.
 import { autoscalers } from '../../agones/autoscalers.js';
+import { DRAIN_ON_DELETE_KINDS } from '../../agones/drain-on-delete.js';
 import { fleets, gameServerSets, releasedSets } from '../../agones/fleets.js';
 import { INSTALLATION_KINDS, ROLE_AND_PRIORITY_KINDS } from '../../agones/install/installation.js';
 import { crds } from '../../agones/install/parts.js';
@@ -24,8 +25,8 @@ export const uninstallRule: Rule = {
   webhooks: ['uninstall.agones-guard.internal'],
   reads: {
     cached: [...INSTALLATION_KINDS, autoscalers, fleets, releasedSets, ...ROLE_AND_PRIORITY_KINDS],
-    listed: [gameServers, gameServerSets],
-    fetched: [crds, namespaces, gameServers],
+    listed: [gameServers, gameServerSets, namespaces],
+    fetched: [crds, gameServers, ...DRAIN_ON_DELETE_KINDS],
   },
   event: 'Uninstall',
   handlers: () => [

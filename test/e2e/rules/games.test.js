@@ -25,11 +25,9 @@ t.test('a namespace that only holds games gets steps confined to itself', async 
   await agones.allocate('games', 'arena');
   const denial = await denied(plane, 'kubectl delete namespace games');
   t.match(denial, 'Deleting it now would end 1 match in progress.');
-  t.notMatch(denial, /all-namespaces|Uninstall|crd/);
-  t.match(
-    denial,
-    /delete namespace games.*\n.*If Helm release agones lists games in gameservers.namespaces, take/,
-  );
+  t.notMatch(denial, /all-namespaces|uninstall|crd/i);
+  t.match(denial, 'kubectl delete fleets --all --namespace games');
+  t.match(denial, /take it off gameservers.namespaces in Helm release agones.*\n.*delete namespace games/);
 
   await follow(plane, denial);
   t.notOk(await exists(api, 'games'));
@@ -147,7 +145,9 @@ t.test('beside a second install, the shared parts pass to it and other games go 
   await agones.install({ namespace: 'second', change: (objects) => [...namespaced(objects), binding] });
   await agones.addFleet('agones-system', 'own');
 
-  const denial = await denied(plane, 'kubectl delete namespace agones-system');
+  // Its many steps do not fit in a denial.
+  t.match(await denied(plane, 'kubectl delete namespace agones-system'), 'agones-guard plan agones-system');
+  const { stdout: denial } = await plane.sh('agones-guard plan agones-system');
   t.match(denial, /CRDs must first pass to the install in second/);
   t.notMatch(denial, /helm uninstall|all-namespaces|delete (crd|clusterrole|priorityclass)/);
   await follow(plane, denial);
@@ -160,7 +160,7 @@ t.test('beside a second install, the shared parts pass to it and other games go 
   t.equal(await otherGames(), before.games);
   t.match(
     await denied(plane, 'kubectl delete namespace second'),
-    'Uninstall Agones',
+    /uninstall Agones/i,
     'the second is now the last',
   );
 });

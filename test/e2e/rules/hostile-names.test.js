@@ -66,6 +66,28 @@ t.test('the largest Fleet that etcd stores, with __proto__ and constructor as ke
   agones.idle = false;
 });
 
+t.test('the printed override reaches a RoleBinding of any name, and no other', async (t) => {
+  const match = await agones.allocate('games', 'immutable');
+  const bindings = '/apis/rbac.authorization.k8s.io/v1/namespaces/games/rolebindings';
+  const names = ['a=b', 'a-', '--all', 'a,b c', '$(touch ran)'];
+  for (const name of names)
+    await api.create(make.roleBinding('games', name, 'agones-sdk', 'system:serviceaccount:games:agones-sdk'));
+  for (const name of names) {
+    const remove = () => api.send('DELETE', `${bindings}/${encodeURIComponent(name)}`);
+    const { status, body } = await remove();
+    t.equal(status, 403, name);
+    await plane.must(commandsIn(body.message).at(-1));
+    t.equal((await remove()).status, 200, name);
+  }
+  t.same(
+    (await api.list(bindings)).filter(
+      ({ metadata }) => metadata.annotations?.['agones-guard/allow-deletion'],
+    ),
+    [],
+  );
+  await agones.endMatch(match);
+});
+
 t.test('hostile RBAC names, release names and owners', async (t) => {
   for (const name of NAMES) await api.create(make.clusterRole(name, [], { chart: 'agones-1.0.0' }));
   const annotations = {

@@ -5,8 +5,8 @@ import { asList } from '../../sandbox/control-plane.js';
 import { commandsIn, startSandbox } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import { CLI } from '../../sandbox/replica.js';
-import { denied, leftovers } from '../../support/cluster.js';
-import { parseSteps, runSteps } from '../../support/follow.js';
+import { denied, diagnose, leftovers } from '../../support/cluster.js';
+import { parseSteps, repair, runSteps } from '../../support/follow.js';
 import { withPlayers } from '../../support/teardown.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
@@ -19,6 +19,11 @@ async function startMatch() {
 
 const tearDown = () =>
   withPlayers(plane, undefined, () => plane.must('agones-guard teardown agones-system --yes'));
+
+/** Up to the rollback. The steps after it would go on with the uninstall. */
+const goBack = ({ steps }) => ({
+  steps: steps.slice(0, steps.findIndex(({ commands }) => /helm rollback/.test(commands)) + 1),
+});
 
 let fleets = 0;
 async function serviceIsBack(t, match) {
@@ -35,7 +40,7 @@ t.test('a YAML install: kubectl delete crd, and kubectl delete -f', async (t) =>
   const input = asList(await agones.manifests('agones-system'));
   const output = await denied(plane, 'kubectl delete -f -', { input });
   t.equal(output.match(/denied the request/g).length, 5);
-  t.match(output, /kubectl apply --server-side -f[^]*agones-guard plan agones-system/);
+  t.match(output, /kubectl apply --server-side -f[^]*agones-guard teardown agones-system --keep-namespace/);
   await agones.install();
   await serviceIsBack(t, match);
   await tearDown();
@@ -52,7 +57,8 @@ for (const helm of ['helm', 'helm3']) {
     const denial = await denied(plane, run('uninstall'));
     t.match(await plane.sh(run('upgrade', 'agones/agones')), { code: 1, stderr: /has no deployed releases/ });
     t.match(denial, 'agones-guard teardown agones-system --keep-namespace\n');
-    await runSteps(plane, parseSteps(denial).slice(0, 1));
+    t.match(await plane.must(commandsIn(denial)[0]), /^1\s.*uninstalling/m);
+    await repair(plane, goBack((await diagnose(plane)).of('release-stuck')));
 
     const objects = await agones.manifests('agones-system');
     writeChart(
@@ -68,14 +74,13 @@ for (const helm of ['helm', 'helm3']) {
     // Helm 4 does not show the denials, but each has left its way back in the log.
     const logged = await guard.logged({ rule: 'uninstall', denial: /^CRD[^]*helm rollback/ });
     await plane.must(commandsIn(logged.denial)[0]);
+    await repair(plane, goBack((await diagnose(plane)).of('install-incomplete')));
     await serviceIsBack(t, match);
 
-    const steps = parseSteps(await denied(plane, run('uninstall'))).slice(1);
+    const steps = parseSteps(await denied(plane, run('uninstall')));
     // With the games gone, the uninstall that was denied goes through, hook and all.
-    await runSteps(
-      plane,
-      helm === 'helm' ? steps : [...steps.slice(0, -1), { text: '', commands: [run('uninstall')] }],
-    );
+    t.match(steps.at(-1).commands, [`${run('uninstall').replace('  ', ' ')} --timeout=5m`]);
+    await runSteps(plane, steps);
     await agones.untilCrdsHaveGone();
     t.same(await leftovers(plane), []);
   });

@@ -32,8 +32,8 @@ t.test('a YAML install, with a match that lies past the first page', async (t) =
   await agones.allocate('games', 'arena');
   const denial = await followToTheEnd(t, 'agones-system');
   t.match(denial, /^Error from server \(Forbidden\): .* Namespace agones-system hosts Agones\./);
-  t.match(denial, '32 GameServers: default/lobby-');
-  t.match(denial, 'you end 1 match');
+  t.match(denial, '5 CRDs and 32 GameServers');
+  t.match(denial, /every game in the cluster offline \(2 Fleets in default and games\)/);
   t.notMatch(denial, 'helm uninstall', 'the label heritage: Helm makes no release');
 });
 
@@ -46,10 +46,19 @@ for (const helm of ['helm', 'helm3']) {
     const denial = await followToTheEnd(t, 'agones-system2');
     t.same(
       stepsIn(denial).filter((command) => /helm|crd|clusterrole/.test(command)),
-      ['helm uninstall agones --namespace agones-system2 --no-hooks --ignore-not-found'],
+      ['helm uninstall agones --namespace agones-system2 --timeout=5m'],
     );
-    t.match(denial, 'or you end any match in progress', 'none was, but its servers could be allocated');
+    t.ok(denial.trimEnd().split('\n').length <= 24, denial);
   });
+}
+
+/** With no controller, the last step is a `teardown`. */
+async function giveUp(t, namespace) {
+  const denial = await denied(plane, `kubectl delete namespace ${namespace}`);
+  t.same(stepsIn(denial), []);
+  const stdout = await plane.must(`${/agones-guard teardown .*/.exec(denial)[0]} --yes`);
+  t.notOk(await exists(api, namespace), 'the namespace is gone');
+  return { denial, stdout };
 }
 
 t.test('a dead controller', async (t) => {
@@ -57,10 +66,10 @@ t.test('a dead controller', async (t) => {
   await agones.addFleet('games', 'arena', { buffer: {} });
   await agones.allocate('games', 'arena');
   await agones.kill();
-  const denial = await followToTheEnd(t, 'agones-system');
-  t.match(denial, 'Restoring it is best');
-  t.match(denial, 'This ends 1 match:');
-  t.notMatch(denial, 'kubectl wait');
+  const { denial, stdout } = await giveUp(t, 'agones-system');
+  t.match(denial, /Restoring it is best[^]*This ends 1 match\./);
+  t.match(stdout, 'Ended 1 match.');
+  t.same(await leftovers(plane), []);
 });
 
 t.test('a dead controller whose Fleet still counts matches that have ended', async (t) => {
@@ -73,13 +82,9 @@ t.test('a dead controller whose Fleet still counts matches that have ended', asy
   );
   await agones.kill('agones-controller');
   for (const match of matches) await api.patch(match, { status: { state: 'Ready' } });
-  const denial = await denied(plane, 'kubectl delete namespace games');
+  const { denial, stdout } = await giveUp(t, 'games');
   t.match(denial, 'Deleting it now would shut its GameServers down');
-  t.notMatch(denial, /\d match/);
-
-  await follow(plane, denial);
-  const release = stepsIn(denial).find((command) => command.includes('"finalizers"'));
-  t.same(await plane.sh(release), { code: 0, stdout: '', stderr: '' }, 'with no GameServer left');
+  t.notMatch(denial + stdout, /\d match/);
 });
 
 t.test('halfway through an uninstall that has already hung', async (t) => {
@@ -93,10 +98,7 @@ t.test('halfway through an uninstall that has already hung', async (t) => {
   await plane.must(
     `kubectl annotate ${crds} agones-guard/allow-deletion=true && kubectl delete ${crds} --wait=false`,
   );
-  const denial = await followToTheEnd(t, 'agones-system');
-  t.notMatch(
-    stepsIn(denial).join('\n'),
-    /apiservice|fleetautoscalers|delete fleets/,
-    'what is done is left out',
-  );
+  const { stdout } = await giveUp(t, 'agones-system');
+  t.notMatch(stdout, /apiservice|Delete fleets/, 'what is done is left out');
+  t.same(await leftovers(plane), []);
 });

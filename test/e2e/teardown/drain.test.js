@@ -12,6 +12,7 @@ await agones.install();
 await guard.install();
 
 const deny = (namespace) => denied(plane, `kubectl delete namespace ${namespace}`);
+const plan = async (namespace) => (await plane.sh(`agones-guard plan ${namespace}`)).stdout;
 const games = (namespace, plural) => api.list(`/apis/agones.dev/v1/namespaces/${namespace}/${plural}`);
 const roll = (namespace, image) => api.patch(fleetPath(namespace, 'arena'), make.withImage(image));
 
@@ -29,7 +30,7 @@ t.test('the helper fails a step that ends a match without saying so', async (t) 
   await agones.addFleet('careless', 'arena');
   const commands = [
     'kubectl annotate namespace careless agones-guard/allow-deletion=true',
-    'kubectl delete fleet arena --namespace careless',
+    'kubectl delete gameservers --all --namespace careless',
   ];
   await t.rejects(runSteps(plane, [{ text: 'Tidy up:', commands }]), /ended a match without saying so/);
 });
@@ -49,14 +50,23 @@ t.test('a Reserved server is a match', async (t) => {
   await finishes(t, 'reserved', denial);
 });
 
-t.test('a rolling update', async (t) => {
-  await agones.addFleet('rolling', 'arena', { replicas: 8 });
-  await agones.allocate('rolling', 'arena');
-  const denial = await deny('rolling');
-  await roll('rolling', 'broken');
-  await eventually('it has begun', async () => (await games('rolling', 'gameserversets')).length === 2);
-  await finishes(t, 'rolling', denial);
-});
+/** A locked Fleet cannot be deleted, so its steps are those that scale it to 0. */
+const lock = (namespace) =>
+  plane.must(`kubectl annotate fleet arena --namespace ${namespace} agones-guard/allow-deletion=false`);
+
+for (const verb of ['delete', 'scale']) {
+  t.test(`a rolling update, by ${verb}`, async (t) => {
+    const namespace = `rolling-${verb}`;
+    await agones.addFleet(namespace, 'arena', { replicas: 8 });
+    await agones.allocate(namespace, 'arena');
+    if (verb === 'scale') await lock(namespace);
+    const steps = await plan(namespace);
+    t.match(steps, `kubectl ${verb} fleets`);
+    await roll(namespace, 'broken');
+    await eventually('it has begun', async () => (await games(namespace, 'gameserversets')).length === 2);
+    await finishes(t, namespace, steps);
+  });
+}
 
 t.test('a rollout that has stalled with nothing Ready', async (t) => {
   await agones.addFleet('stalled', 'arena', { replicas: 0 });
@@ -69,7 +79,8 @@ t.test('a rollout that has stalled with nothing Ready', async (t) => {
   );
   await roll('stalled', 'broken-2');
   await eventually('it has two sets', async () => (await games('stalled', 'gameserversets')).length === 2);
-  await finishes(t, 'stalled', (await deny('stalled')).replaceAll('--timeout=30m', '--timeout=200s'));
+  await lock('stalled');
+  await finishes(t, 'stalled', (await plan('stalled')).replaceAll('--timeout=30m', '--timeout=200s'));
 });
 
 t.test('servers outside any Fleet, with a match past the first page', async (t) => {
@@ -77,20 +88,15 @@ t.test('servers outside any Fleet, with a match past the first page', async (t) 
   for (let index = 10; index < 31; index++)
     await agones.addServer('loose', `idle-${index}`, index % 2 ? 'Ready' : 'Error');
   await agones.addServer('loose', 'zzz', 'Allocated');
-  const denial = await deny('loose');
-  t.match(denial, 'once nothing creates GameServers outside a Fleet');
-  const [shutDown, wait] = stepsIn(denial);
+  t.match(await deny('loose'), /^ +agones-guard plan loose$/m);
+  const steps = await plan('loose');
+  t.match(steps, 'once nothing creates more');
+  const [, shutDown, wait] = stepsIn(steps);
 
-  const [choose, patch] = shutDown.split(' | ');
-  const input = await plane.must(choose);
-  const racing = await api.patch(pathOf(make.gameServer('loose', 'idle-11')), {
-    status: { state: 'Allocated' },
-  });
-  t.match(await plane.sh(patch, { input }), { stderr: /idle-11.*the object has been modified/ });
-  t.ok(make.isMatch(await api.get(pathOf(racing))), 'an allocation in that instant wins');
-  t.match(await plane.sh(wait.replace('--timeout=30m', '--timeout=2s')), {
-    code: 1,
-    stderr: /timed out.*idle-11/,
-  });
-  await finishes(t, 'loose', denial);
+  const racing = pathOf(make.gameServer('loose', 'idle-11'));
+  await api.patch(racing, { status: { state: 'Allocated' } });
+  t.match(await plane.sh(shutDown), { code: 1, stdout: /idle-29 patched/ });
+  t.ok(make.isMatch(await api.get(racing)), 'an allocation since the steps were printed wins');
+  t.match(await plane.sh(wait.replace('--timeout=30m', '--timeout=2s')), { code: 1, stderr: /timed out/ });
+  await finishes(t, 'loose', steps.replace(shutDown, ''));
 });

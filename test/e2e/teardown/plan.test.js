@@ -20,7 +20,10 @@ const config = () => JSON.parse(readFileSync(plane.kubeconfig, 'utf8'));
 const ONE_LINE = /^agones-guard: [^\n]+\n$/;
 
 t.test('it needs no webhook, and its exit code is the verdict', async (t) => {
-  t.match(await plan('games'), { code: 1, stdout: /^Blocked\. Namespace games holds Agones GameServers\./ });
+  t.match(await plan('games'), {
+    code: 1,
+    stdout: /^Blocked\. Namespace games holds 2 Agones GameServers\./,
+  });
   t.same(await plan('empty'), {
     code: 0,
     stdout: 'Clear. Namespace empty: nothing of Agones depends on the namespace.\n',
@@ -39,7 +42,7 @@ t.test('JSON', async (t) => {
     namespace: 'games',
     decision: 'deny',
     blockers: [{ kind: 'GameServer', count: 2 }],
-    steps: [{ text: /FleetAutoscalers/, commands: [/^kubectl delete .* --context sandbox$/] }],
+    steps: [{ text: /Delete the autoscalers/, commands: [/^kubectl delete .* --context sandbox$/] }],
     override: { commands: [/allow-deletion=true/] },
   });
   const { decision, blockers, steps } = JSON.parse((await plan('empty -o json')).stdout);
@@ -174,12 +177,12 @@ t.test("its commands are the webhook's, and cannot land in another cluster", asy
   const pin = / --kubeconfig '[^']+two words' --(kube-)?context 'my team'\\''s'/g;
 
   const commands = commandsIn(stdout);
-  t.match(stdout, /ends no match: agones-guard teardown agones-system --kubeconfig/);
+  t.match(stdout, /^ +agones-guard teardown agones-system --kubeconfig/m);
   t.same(
     commands.map((line) => line.replace(pin, '')),
     commandsIn(await denied(plane, 'kubectl delete namespace agones-system')),
   );
-  for (const side of commands.flatMap((line) => line.split(' | '))) t.equal(side.match(pin)?.length, 1);
+  for (const line of commands) t.equal(line.match(pin)?.length, 1);
   t.notMatch(stdout, / more\n/, 'no list of names is cut short');
 
   await follow(plane, stdout, {

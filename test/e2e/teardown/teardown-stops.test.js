@@ -168,6 +168,30 @@ t.test('a count that the API server no longer waited for is not logged as kept',
   t.equal(guard.lines.filter(({ decision }) => decision === 'kept').length, 1);
 });
 
+t.test('a server that is still being allocated is named, in place of "Run it again"', async (t) => {
+  const child = launch('games --fleet arena --yes --timeout 3s');
+  await child.printed(/waiting for 1 match/);
+  const annotations = { 'agones.dev/last-allocated': new Date(Date.now() + 1000).toISOString() };
+  await api.patch(match, { metadata: { annotations } });
+  const result = await child.finished;
+  t.match(result.stdout, /GameServer arena-\S+ is still being allocated, so waiting will not end it/);
+  t.notMatch(result.stdout, 'Run it again');
+  await undoWorks(t, result);
+});
+
+t.test('it changes nothing if a guard that is down would refuse its last steps', async (t) => {
+  await guard.stopReplicas();
+  for (const flags of ['', '--keep-namespace'])
+    t.match(await plane.sh(`agones-guard teardown agones-system --yes ${flags}`), {
+      code: 2,
+      stderr: /webhook required-\S+ is down, so deleting .* would be refused/,
+    });
+  t.same([await countOf('arena'), (await api.get(scalerPath('arena'))).spec.fleetName], [2, 'arena']);
+  await agones.addFleet('unguarded', 'arena');
+  t.match(await plane.sh('agones-guard teardown unguarded --keep-namespace --yes'), { code: 0 });
+  await guard.restart();
+});
+
 t.test('--keep-namespace removes the games and Agones, and nothing else, also in default', async (t) => {
   const others = ['default', 'agones-system'].map((namespace) => make.deployment(namespace, 'backend'));
   for (const other of others) await api.create(other);

@@ -51,7 +51,11 @@ t.test('bad input, and each failed check, changes nothing', async (t) => {
     make.clusterRoleBinding('looker', 'looker', 'looker'),
   ]);
   await api.create(make.namespace('synced', { labels: { 'kustomize.toolkit.fluxcd.io/name': 'games' } }));
+  await agones.addFleet('locked', 'arena', { replicas: 0 });
+  await plane.must('kubectl annotate fleet arena --namespace locked agones-guard/allow-deletion=false');
   for (const [args, cause] of [
+    ['locked --yes', /Fleet locked\/arena is locked/],
+    ['locked --fleet arena --yes --end-matches', /Fleet locked\/arena is locked/],
     ['games', /no terminal to ask on.*--yes/],
     ['games --yes --timeout soon', /such as 90s/],
     ['default --yes', /with --keep-namespace, or one with --fleet/],
@@ -97,6 +101,7 @@ t.test('on a terminal it asks, and shows the matches that are left', async (t) =
   child.stdout.on('data', (text) => (screen += text));
   await eventually('it asks', () => screen.includes('Go on?'));
   t.match(screen, 'This removes Fleet games/lobby in context sandbox. It ends no match.');
+  t.match(screen, 'The Fleet goes offline. It will wait for 1 match to end.');
   child.stdin.write('y\r');
   await eventually('it waits', () => screen.includes('1 match left'));
   child.stdin.write('\x03');
@@ -197,17 +202,33 @@ t.test('a user with rights in one namespace, through an API server that throttle
   await eventually('it has gone', async () => !(await exists(api, 'team')));
 });
 
-t.test('it lets a crowd of servers go before it deletes a Fleet, unless they are stuck', async (t) => {
-  await agones.addFleet('crowd', 'arena', { replicas: 0 });
-  const held = { finalizers: ['example.com/hold'] };
-  for (let index = 0; index < 101; index++)
-    await api.create(make.gameServer('crowd', `held-${index}`, 'Shutdown', held));
-  const child = launch('crowd --yes');
-  let notes = '';
-  child.stderr.on('data', (text) => (notes += text));
-  await child.printed(/^deleted fleets crowd\/arena/);
-  await child.end();
-  t.equal(notes, 'waiting for 101 GameServers to shut down\n');
+t.test('a ServiceAccount may follow the printed steps, and run teardown', async (t) => {
+  const user = 'system:serviceaccount:ci:deployer';
+  await api.create(make.clusterRoleBinding('deployer', 'cluster-admin', user));
+  const env = { KUBECONFIG: plane.writeKubeconfig('deployer', { token: plane.token, as: user }) };
+  for (const namespace of ['by-steps', 'by-teardown']) {
+    await agones.addFleet(namespace, 'arena', { buffer: {} });
+    await agones.addServer(namespace, 'lone');
+    await api.create({ ...make.fleet(namespace, 'own', 1), kind: 'GameServerSet' });
+    await agones.allocate(namespace, 'arena');
+  }
+  await agones.addFleet('by-teardown', 'old');
+  await agones.allocate('by-teardown', 'old');
+  await plane.must('kubectl delete fleet old --namespace by-teardown', { env });
+  await eventually('its set is released', async () =>
+    /^There is no Fleet.*\nIt was deleted with 1 match still in progress/.test(
+      (await teardown('by-teardown --fleet old')).stdout,
+    ),
+  );
+  await follow(plane, (await plane.sh('agones-guard plan by-steps', { env })).stdout, { env });
+  await withPlayers(plane, 'by-teardown', () =>
+    plane.must('agones-guard teardown by-teardown --yes', { env }),
+  );
+  t.same([await exists(api, 'by-steps'), await exists(api, 'by-teardown')], [false, false]);
+  t.same(
+    guard.lines.filter((line) => line.user === user && line.decision === 'deny'),
+    [],
+  );
 });
 
 t.test('with no controller it stops, unless it may end matches', async (t) => {

@@ -1,4 +1,6 @@
 import t from 'tap';
+import { planFor } from '../../../dist/commands/plan.js';
+import { renderMessage } from '../../../dist/output/message.js';
 import { stepsIn } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import {
@@ -6,12 +8,15 @@ import {
   admit,
   controller,
   DELETING,
+  fakeApi,
+  fleetWith,
   IN_FLEET,
   install,
   releasedBy,
   servers,
   withMetadata,
 } from '../../support/offline/fake-cluster.js';
+import { released, releasing } from '../../support/offline/draining.js';
 import { deletion } from '../../support/reviews.js';
 
 const denial = async (objects, options) => (await admit(deletion('n'), objects, options)).message;
@@ -22,69 +27,147 @@ const commands = async (objects) =>
 const busyFleet = (allocatedReplicas) => ({ ...make.fleet('n', 'arena', 3), status: { allocatedReplicas } });
 const HELM = { annotations: releasedBy('agones', 'n') };
 
+const planned = async (objects) => renderMessage((await planFor('n', fakeApi(objects))).verdict.denial);
+const arena = [
+  make.namespace('n'),
+  ...fleetWith('n', 'arena', ['Allocated', 'Allocated', 'Ready']),
+  activeAutoscaler('n', 'arena'),
+];
+
 t.test('the whole denial, for a namespace that holds games', async (t) => {
-  const objects = [
-    ...controller('m'),
-    busyFleet(2),
-    activeAutoscaler('n', 'arena'),
-    ...servers('n', 2, 'Allocated', IN_FLEET),
-  ];
   t.equal(
-    await denial(objects),
-    `Namespace n holds Agones GameServers.
+    await denial([...releasing(), ...controller('m'), ...arena]),
+    `Namespace n holds 3 Agones GameServers.
 Deleting it now would end 2 matches in progress.
+Nothing was deleted. If this was a slip, there is nothing to do.
 
-Still depending on it:
-  - 2 GameServers: allocated-0 and allocated-1
+To let the matches finish, take its games offline (1 Fleet in n), and delete the namespace with all that is in it:
+If you used --context, add it to each command.
+1. Delete the Fleets. Idle servers go, and matches run to their end.
+     kubectl delete fleets --all --namespace n --timeout=5m
+2. Wait for the matches to end. If this times out, repeat it.
+     kubectl wait gameserversets,gameservers --all --namespace n --for=delete --timeout=30m
+3. Only once the wait has succeeded, delete the namespace.
+     kubectl delete namespace n --timeout=5m
+Or have one command do the same. It shows its plan, and asks first:
+     agones-guard teardown n
 
-One command does it all, and ends no match: agones-guard teardown n
-Do this instead, in order.
-If you used --context, add the same to every kubectl (for helm: --kube-context).
-1. Remove the FleetAutoscalers, so that nothing scales up again:
-     kubectl delete fleetautoscalers.autoscaling.agones.dev --all --namespace n --ignore-not-found --timeout=5m
-2. Drain. If a command fails or times out, repeat this step.
-   Matches run to their end. Go on only once all of it has succeeded, or you end 2 matches:
-     kubectl scale fleets.agones.dev --all --namespace n --replicas=0
-     kubectl get gameserversets.agones.dev --namespace n -o=jsonpath='{range .items[?(@.spec.replicas!=0)].metadata}-n={.namespace} {.name} {end}' | xargs -r -n2 -P8 kubectl scale gameserversets.agones.dev --replicas=0
-     kubectl wait fleets.agones.dev --all --namespace n --for=jsonpath='{.status.replicas}=0' --timeout=30m
-     kubectl get gameservers.agones.dev --namespace n -o=jsonpath='{.items[?(@.status.state!="Shutdown")]}' | kubectl wait --for=delete --timeout=30m -f -
-3. Remove the games, while the controller still runs:
-     kubectl delete fleets.agones.dev --all --namespace n --ignore-not-found --timeout=5m
-     kubectl delete gameserversets.agones.dev --all --namespace n --ignore-not-found --timeout=5m
-     kubectl delete gameservers.agones.dev --all --namespace n --ignore-not-found --timeout=5m
-4. Delete the namespace:
-     kubectl delete namespace n --ignore-not-found --timeout=5m
-
-To delete it anyway, set the override and retry:
-     kubectl annotate namespace n agones-guard/allow-deletion=true --overwrite`,
+To delete it anyway, with no regard for matches, set the override:
+     kubectl annotate namespace n agones-guard/allow-deletion=true --overwrite
+Then run your command again.`,
   );
 });
 
-t.test("matches are counted exactly, whatever a Fleet's status says", async (t) => {
-  const count = async (...objects) =>
-    /you end (.*):/.exec(await denial([...controller('m'), ...objects]))?.[1];
-  t.equal(await count(busyFleet(0), ...servers('n', 3)), 'any match in progress');
-  t.equal(await count(busyFleet(0), ...servers('n', 1, 'Allocated', IN_FLEET)), '1 match');
+t.test("the short order for Agones's namespace, with a warning for a release that has no hook", async (t) => {
+  const games = [make.namespace('games'), ...fleetWith('games', 'arena', ['Allocated'])];
+  const text = await denial([...releasing(), ...install('n', HELM), ...games, ...arena]);
+  t.same(stepsIn(text), [
+    'kubectl delete fleets --all --all-namespaces --timeout=5m',
+    'kubectl wait gameserversets,gameservers --all --all-namespaces --for=delete --timeout=30m',
+    'helm uninstall agones --namespace n --timeout=5m',
+    'kubectl delete namespace n --timeout=5m',
+  ]);
+  t.match(text, 'take every game in the cluster offline (2 Fleets in games and n)');
+  t.match(text, /helm uninstall .*\n.*no hook \(cleanupOnDelete=false\), the guard cannot stop this/);
+});
+
+t.test('it deletes the Fleets only where a live read shows that this drains them', async (t) => {
+  const [configuration, binding] = releasing();
+  const annotated = (value) => ({ annotations: { 'agones-guard/allow-deletion': value } });
+  const [namespace, fleet, ...rest] = arena;
+  const games = [make.namespace('games', annotated('true')), ...fleetWith('games', 'lobby', [])];
+  const template = { ...fleet.spec.template, metadata: annotated('true') };
+  for (const [name, objects, options] of [
+    ['no guard', arena],
+    ['no release', [binding, ...arena]],
+    ['no policy', [configuration, ...arena]],
+    ['only a cache', arena, { cached: [...releasing(), ...install('n', HELM), ...arena] }],
+    ['a failed read', [...releasing(), ...arena], { failing: ['validatingadmissionpolicybindings'] }],
+    ['a namespaceSelector', [...releasing({ matchLabels: { guarded: 'yes' } }), ...arena]],
+    ['a lock', [...releasing(), namespace, withMetadata(fleet, annotated('false')), ...rest]],
+    ["a template's override", [...releasing(), { ...fleet, spec: { ...fleet.spec, template } }, ...rest]],
+    ["another namespace's override", [...releasing(), ...games, ...arena]],
+  ]) {
+    const text = await denial([...install('n', HELM), ...objects], options);
+    t.notMatch(text, 'delete fleets', name);
+    t.match(text, 'kubectl scale fleets --all --namespace n --replicas=0', name);
+    t.equal(text.includes('Fleet arena is locked'), name === 'a lock');
+  }
+});
+
+t.test('elsewhere it scales to 0, and the old sets of a rollout too', async (t) => {
+  const [, set] = fleetWith('n', 'arena', []);
+  const scaling = [
+    'kubectl delete fleetautoscalers --all --namespace n',
+    'kubectl scale fleets --all --namespace n --replicas=0',
+    "kubectl wait fleets --all --namespace n --for=jsonpath='{.status.replicas}=0' --timeout=30m",
+    'kubectl wait gameservers --all --namespace n --for=delete --timeout=30m',
+    'kubectl delete namespace n',
+  ];
+  t.same(await commands([...controller('m'), ...arena]), scaling);
+  const rolling = [...controller('m'), ...arena, withMetadata(set, { name: 'arena-2' })];
   t.equal(
-    await count(busyFleet(2), ...servers('n', 1, 'Reserved')),
-    '1 match',
-    'a whole page outranks the status',
+    stepsIn(await planned(rolling))[1],
+    'kubectl scale gameserversets --all --namespace n --replicas=0',
   );
-  t.equal(
-    await count(
-      busyFleet(2),
-      ...servers('n', 50),
-      ...servers('n', 3, 'Allocated', { labels: { 'agones.dev/fleet': '' } }),
-    ),
-    '3 matches',
+  t.match(
+    await denial(rolling),
+    /Stop the autoscalers, scale to 0.*\n +agones-guard plan n\n.*\n +agones-guard teardown n/,
   );
-  t.equal(await count(busyFleet(7), ...servers('n', 50)), 'any match in progress');
-  t.equal(await count(busyFleet(0), ...servers('n', 50)), 'any match in progress');
+});
+
+t.test('a released set is only waited for, and a lone one is scaled down', async (t) => {
+  const base = [...releasing(), ...controller('m'), make.namespace('n')];
+  t.same(await commands([...base, ...released('n', 'old', 1)]), [
+    'kubectl wait gameserversets,gameservers --all --namespace n --for=delete --timeout=30m',
+    'kubectl delete namespace n',
+  ]);
+  const [, set, server] = fleetWith('n', 'own', ['Allocated']);
+  t.same(await commands([...base, withMetadata(set, { ownerReferences: [] }), server]), [
+    'kubectl scale gameserversets --all --namespace n --replicas=0',
+    'kubectl wait gameservers --all --namespace n --for=delete --timeout=30m',
+    'kubectl delete namespace n',
+  ]);
+});
+
+t.test('past one page of servers a denial adds up the statuses, and plan counts', async (t) => {
+  const loss = (text) => /now would (.*)\./.exec(text)[1];
+  const many = servers('n', 50, 'Ready', IN_FLEET);
+  const frozen = withMetadata(busyFleet(9), { name: 'old', ...DELETING });
+  const [set] = released('n', 'old', 3);
+  for (const [objects, inDenial, inPlan] of [
+    [[busyFleet(0), ...servers('n', 3)], 'shut its GameServers down'],
+    [[busyFleet(0), ...servers('n', 1, 'Allocated', IN_FLEET)], 'end 1 match in progress'],
+    [[busyFleet(2), ...servers('n', 1, 'Reserved')], 'end 1 match in progress'],
+    [[busyFleet(7), ...many], 'end about 7 matches in progress', 'shut its GameServers down'],
+    [
+      [busyFleet(0), ...many, ...servers('n', 3, 'Allocated')],
+      'end any match in progress',
+      'end 3 matches in progress',
+    ],
+    [[busyFleet(2), frozen, set, ...many], 'end about 5 matches in progress', 'shut its GameServers down'],
+  ]) {
+    const all = [make.namespace('n'), ...controller('m'), ...objects];
+    const { message, calls } = await admit(deletion('n'), all, { cached: all });
+    t.same([loss(message), loss(await planned(all))], [inDenial, inPlan ?? inDenial]);
+    t.equal(calls.filter((path) => /gameservers\b/.test(path)).length, 1, 'it reads one page');
+  }
 });
 
 t.test('timeouts allow for 5 objects a second', async (t) => {
   const text = await denial([...controller('m'), busyFleet(0), ...servers('n', 6000, 'Ready', IN_FLEET)]);
-  t.match(text, /wait fleets.* --timeout=70m[^]*delete gameservers\..* --timeout=45m/);
+  t.match(text, /wait fleets.* --timeout=70m\n.*wait gameservers .* --timeout=70m/);
+});
+
+t.test('beside an install whose controller is merely down, the denial and plan give no steps', async (t) => {
+  const objects = [...install('n', HELM), ...controller('m', { available: false }), ...arena];
+  for (const text of [await denial(objects), await planned(objects)]) {
+    t.match(text, 'Agones is also installed in m, whose controller is not available');
+    t.same(stepsIn(text), []);
+    t.notMatch(text, 'agones-guard teardown');
+  }
+  const leaving = [...install('n', HELM), ...controller('m', { available: false, terminating: true })];
+  t.match(await denial(leaving), 'helm uninstall', 'one whose namespace is going does not count');
 });
 
 t.test('a GitOps owner is named first', async (t) => {
@@ -110,7 +193,7 @@ t.test('a GitOps owner is named first', async (t) => {
 });
 
 t.test('Helm removes what is its own, and kubectl the rest', async (t) => {
-  const uninstall = 'helm uninstall agones --namespace n --no-hooks';
+  const uninstall = 'helm uninstall agones --namespace n';
   const last = 'kubectl delete namespace n';
   const extra = make.crd('multicluster.agones.dev', 'Extra');
   const keep = withMetadata(extra, {
@@ -139,10 +222,17 @@ t.test("only Agones's own RBAC and PriorityClass are named", async (t) => {
     make.clusterRole('agones-guard', [], { chart: 'agones-guard-0.1.0' }),
     { apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', metadata: { name: 'high' } },
   ];
-  t.same((await commands([...install('n'), ...foreign])).slice(-5, -1), [
-    'kubectl delete clusterrolebinding/agones-controller-access clusterrolebinding/agones-controller:system:auth-delegator clusterrole/agones-controller clusterrole/agones-sdk priorityclass/agones-system',
-    'kubectl delete serviceaccounts,rolebindings --all-namespaces --selector=chart=agones-1.56.0,release=agones-manual',
-    `kubectl get poddisruptionbudgets --all-namespaces -o=go-template='{{range .items}}{{with .metadata}}{{if eq .name "agones-gameserver-safe-to-evict-false" "agones-controller-pdb" "agones-extensions-pdb" "agones-ping-pdb" "agones-allocator-pdb"}}-n={{.namespace}} {{.name}} {{end}}{{end}}{{end}}' | xargs -r -n2 -P8 kubectl delete poddisruptionbudgets`,
+  t.same((await commands([...install('n'), ...foreign])).slice(-12, -1), [
+    'kubectl delete clusterrolebinding agones-controller-access agones-controller:system:auth-delegator',
+    'kubectl delete clusterrole agones-controller agones-sdk',
+    'kubectl delete priorityclass agones-system',
+    'kubectl delete serviceaccounts --all-namespaces --selector=chart=agones-1.56.0,release=agones-manual',
+    'kubectl delete rolebindings --all-namespaces --selector=chart=agones-1.56.0,release=agones-manual',
+    'kubectl delete pdb --all-namespaces --field-selector=metadata.name=agones-gameserver-safe-to-evict-false',
+    ...['controller', 'extensions', 'ping', 'allocator'].map(
+      (name) =>
+        `kubectl delete poddisruptionbudgets --all-namespaces --field-selector=metadata.name=agones-${name}-pdb`,
+    ),
     'kubectl delete rolebindings agones-controller-auth-reader --namespace kube-system',
   ]);
   const builtIn = JSON.parse(
@@ -157,37 +247,28 @@ t.test("the CRDs pass to the other install's release", async (t) => {
   );
   t.match(
     (await commands([...install('n', HELM), ...other]))[0],
-    /^kubectl annotate crd .* meta.helm.sh\/release-name=next meta.helm.sh\/release-namespace=m --overwrite$/,
+    /^kubectl patch crd .*"meta.helm.sh\/release-name":"next","meta.helm.sh\/release-namespace":"m"/,
   );
 });
 
-t.test('a dead webhook that sees GameServer updates goes before the finalizers', async (t) => {
-  const objects = [...install('n', { available: false }), ...servers('n', 1)];
-  objects.find(({ kind }) => kind.startsWith('Mutating')).webhooks[0].rules = [
-    { operations: ['*'], resources: ['gameservers'] },
-  ];
-  t.match((await commands(objects)).slice(0, 3), [
-    /delete mutatingwebhookconfiguration/,
-    /annotate gameservers/,
-    /finalizers/,
-  ]);
-});
-
 t.test('no command names a type whose CRD has gone, or waits on other namespaces', async (t) => {
-  const without = (pattern) =>
-    install('m', { available: false }).filter(({ metadata }) => !pattern.test(metadata.name));
+  const without = install('m').filter(({ metadata }) => !/^gameserver/.test(metadata.name));
   const going = withMetadata(make.crd('agones.dev', 'GameServer'), DELETING);
-  t.match(await commands([...without(/^gameserver/), going, ...servers('n', 1), busyFleet(0)]), {
+  t.match(await commands([...without, going, ...servers('n', 1, 'Allocated'), busyFleet(0)]), {
     length: 3,
-    0: /finalizers/,
-    1: /delete fleets/,
+    0: /scale fleets/,
+    1: /wait fleets/,
     2: /delete namespace/,
   });
 });
 
 t.test('restoring a dead controller is advised before anything is removed', async (t) => {
-  const objects = [...install('m', { available: false }), activeAutoscaler('n', 'arena'), ...servers('n', 1)];
-  t.match(await denial(objects), /Restoring it is best[^]*\n1\. Remove the FleetAutoscalers/);
+  const text = await denial([...install('m', { available: false }), ...arena]);
+  t.match(
+    text,
+    /Restoring it is best.*\n +agones-guard doctor\n[^]*This ends 2 matches.*\n +agones-guard teardown n --end-matches/,
+  );
+  t.same(stepsIn(text), []);
 });
 
 t.test('the last step names an outage that the steps do not end', async (t) => {
@@ -196,7 +277,7 @@ t.test('the last step names an outage that the steps do not end', async (t) => {
     status: { conditions: [{ type: 'Available', status: 'False' }] },
   });
   t.match(
-    await denial([broken('metrics.k8s.io', 'm'), ...servers('n', 1)]),
+    await denial([broken('metrics.k8s.io', 'm'), ...controller('m'), ...servers('n', 1)]),
     'It hangs until APIService v1.metrics.k8s.io is fixed',
   );
   t.notMatch(await denial([broken('allocation.agones.dev', 'n')]), 'It hangs');
@@ -206,6 +287,17 @@ t.test('there are no commands while it is unknown whether the namespace hosts Ag
   t.same(stepsIn(await denial([...controller('n'), ...servers('n', 1)], { failing: ['deployments'] })), []);
 });
 
+t.test('nor if anything that they rest on could not be read', async (t) => {
+  for (const plural of ['fleets', 'fleetautoscalers', 'gameserversets', 'clusterroles']) {
+    const text = await denial([...install('n'), ...arena], { failing: [plural] });
+    t.match(text, `No steps are safe to give, since a read failed: cannot list ${plural}`);
+    t.same(stepsIn(text), []);
+  }
+});
+
 t.test('servers that are all leaving are drained too, since others may come before the paste', async (t) => {
-  t.match(await denial([...install('n'), ...servers('games', 1, 'Ready', DELETING)]), /1\. Drain/);
+  t.match(
+    await denial([...install('n'), ...servers('games', 1, 'Ready', DELETING)]),
+    /1\. Wait for the matches/,
+  );
 });

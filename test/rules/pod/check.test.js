@@ -10,6 +10,7 @@ import {
   withMetadata,
   withPods,
 } from '../../support/offline/fake-cluster.js';
+import { released, releasing } from '../../support/offline/draining.js';
 import { removal } from '../../support/reviews.js';
 
 const OVERRIDE = { annotations: { 'agones-guard/allow-deletion': 'true' } };
@@ -164,17 +165,30 @@ t.test('the steps drain every Fleet that uses the account, and no other', async 
     activeAutoscaler('m', 'arena', { name: 'far' }),
   ];
   const objects = [...busy, ...others, ...scalers, ...withPods([make.gameServer('n', 'lone', 'Allocated')])];
-  t.match(stepsIn((await judge(removal(account), objects)).message), [
-    'delete fleetautoscalers arena-scaler --namespace n',
-    'scale fleets arena quiet --namespace n --replicas=0',
-    "--selector='agones.dev/fleet in (arena,quiet)'",
-    'wait fleets arena quiet --namespace n',
-    'wait gameservers lone --namespace n --for=delete',
-    'delete serviceaccounts agones-sdk --namespace n --ignore-not-found',
-  ]);
+  t.match(stepsIn((await judge(removal(account), [...releasing(), ...objects])).message), {
+    length: 4,
+    0: 'delete fleets arena quiet --namespace n',
+    1: "wait gameservers --namespace n --selector='agones.dev/fleet in (arena,quiet)' --for=delete",
+    2: 'wait gameservers lone --namespace n --for=delete',
+    3: 'delete serviceaccounts agones-sdk --namespace n --ignore-not-found',
+  });
+  t.match(stepsIn((await judge(removal(account), [...busy, ...others, ...scalers])).message), {
+    length: 4,
+    0: 'delete fleetautoscalers arena-scaler --namespace n',
+    1: 'scale fleets arena quiet --namespace n --replicas=0',
+    2: 'wait fleets arena quiet --namespace n',
+  });
   const unread = (await judge(removal(account), objects, { failing: ['fleets'] })).message;
-  t.match(unread, /scale those to 0. They could not be read/);
-  t.notMatch(unread, /kubectl scale/);
+  t.match(unread, /The Fleets could not be read[^]*agones-guard teardown --fleet/);
+  t.same(stepsIn(unread), []);
+});
+
+t.test("a deleted Fleet's released set is only waited for", async (t) => {
+  const { message } = await judge(removal(account), withPods(released('n', 'arena', 1)));
+  t.match(stepsIn(message), {
+    length: 2,
+    0: /^kubectl wait gameservers .*gameserverset=arena-1 --for=delete/,
+  });
 });
 
 t.test('a Fleet that has moved on to another account is only waited for', async (t) => {
@@ -184,7 +198,7 @@ t.test('a Fleet that has moved on to another account is only waited for', async 
   ];
   const steps = async (some) =>
     stepsIn((await judge(removal(make.serviceAccount('n', 'old')), some)).message);
-  const wait = /^kubectl get gameservers.*gameserverset in \(arena-1\).*kubectl wait --for=delete/;
+  const wait = /^kubectl wait gameservers .*gameserverset=arena-1 --for=delete/;
   t.match(await steps(objects), [wait, 'delete serviceaccounts old']);
   t.match(
     await steps(objects.slice(1)),

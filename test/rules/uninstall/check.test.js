@@ -2,6 +2,7 @@ import t from 'tap';
 import * as make from '../../sandbox/objects.js';
 import {
   admit,
+  controller,
   DELETING,
   hookAccount,
   install,
@@ -18,6 +19,12 @@ const idle = install('n', HELM);
 const busy = [...idle, ...servers('games', 1, 'Allocated')];
 const judge = (review, objects, options) => admit(review, objects, options);
 
+const two = (overridden) => [
+  ...overridden.map((name) => make.namespace(name, OVERRIDE)),
+  ...busy,
+  ...controller('m'),
+];
+
 const ROWS = [
   ['a CRD, with a server anywhere', removal(crd), busy, 'deny'],
   ['of a subgroup', removal(make.crd('autoscaling.agones.dev', 'FleetAutoscaler')), busy, 'deny'],
@@ -32,6 +39,10 @@ const ROWS = [
   ['with the override', removal(withMetadata(crd, OVERRIDE)), busy, 'override'],
   ["with that of Agones's namespace", removal(crd), [make.namespace('n', OVERRIDE), ...busy], 'override'],
   ["with that of the games' namespace", removal(crd), [make.namespace('games', OVERRIDE), ...busy], 'deny'],
+  ['that two installs share, with the override of one', removal(crd), two(['m']), 'deny'],
+  ['with the override of both', removal(crd), two(['m', 'n']), 'override'],
+  ["the hook, with the other install's override", creation(hookAccount('n')), two(['m']), 'deny'],
+  ['the hook, with that of its own of two', creation(hookAccount('n')), two(['n']), 'override'],
   ['with no oldObject', removal(crd, { oldObject: null }), busy, 'allow'],
   ['the hook', creation(hookAccount('n')), busy, 'deny'],
   [
@@ -97,12 +108,15 @@ t.test("a CRD's denial is short, and says how to restore the controller", async 
   ]) {
     const { message } = await judge(removal(withMetadata(crd, { ...metadata, ...mistaken })), busy);
     t.ok(message.split('\n').length <= 10, message);
-    t.match(message, /1 GameServer, with 1 match[^]*may have removed[^]*agones-guard plan n/);
+    t.match(
+      message,
+      /1 GameServer, with 1 match[^]*may have removed[^]*agones-guard teardown n --keep-namespace/,
+    );
     t.match(message, restore);
   }
 });
 
 t.test('a denial that has no steps names the read that failed', async (t) => {
   const { message } = await judge(creation(hookAccount('n')), busy, { failing: ['apiservices'] });
-  t.match(message, /may be incomplete: cannot list apiservices[^]*No steps are safe/);
+  t.match(message, /No steps are safe to give, since a read failed: cannot list apiservices/);
 });

@@ -7,7 +7,7 @@ import { LiveReader } from '../../../dist/kubernetes/client/reader.js';
 import { after } from '../../../dist/deadline.js';
 import { renderStep } from '../../../dist/output/message.js';
 import { carryOut } from '../../../dist/teardown/carry-out.js';
-import { checkReconcilers, reconcilersIn } from '../../../dist/teardown/checks.js';
+import { checkReconcilers, checkRefusals, reconcilersIn } from '../../../dist/teardown/checks.js';
 import { planOf, readPicture } from '../../../dist/teardown/read.js';
 import { fakeApi } from './fake-cluster.js';
 import { select } from './select.js';
@@ -28,6 +28,9 @@ export class FakeCluster {
   writes = [];
   /** Called ahead of each write, with that text. */
   beforeWrite = () => {};
+  notes = [];
+  /** Every watch fails. */
+  brokenWatch = false;
   #version = 0;
 
   constructor(objects, failing) {
@@ -48,7 +51,11 @@ export class FakeCluster {
   }
 
   change(name, patch) {
-    return merge(merge(this.find(name), patch), { metadata: { resourceVersion: `${++this.#version}` } });
+    return this.#apply(this.find(name), patch);
+  }
+
+  #apply(object, patch) {
+    return merge(merge(object, patch), { metadata: { resourceVersion: `${++this.#version}` } });
   }
 
   async send(call) {
@@ -61,11 +68,12 @@ export class FakeCluster {
     if (['uid', 'resourceVersion'].some((key) => given[key] && given[key] !== object.metadata[key]))
       throw ApiError.fromResponse(call, 409, 'conflict');
     this.writes.push(`${verb} ${name}`);
-    return { body: structuredClone(this.change(name, verb === 'delete' ? { gone: true } : body)) };
+    return { body: structuredClone(this.#apply(object, verb === 'delete' ? { gone: true } : body)) };
   }
 
   async watch({ resource, namespace }, _deadline, signal, onEvent) {
     for (; ; await sleep(10, undefined, { signal })) {
+      if (this.brokenWatch) throw new Error('the watch broke');
       const all = select(
         this.objects.map((object) => ({ ...object, gone: false, was: object })),
         { plural: resource.plural, namespace },
@@ -78,13 +86,15 @@ export class FakeCluster {
   async agree(scope, { ignoreOwners = false, ...options } = {}) {
     const live = new LiveReader(this);
     const picture = await readPicture(scope, live, after(60_000));
+    const plan = planOf(picture, scope);
+    checkRefusals(plan, picture, scope);
     const reconcilers = reconcilersIn(picture, scope);
     const stopped = ignoreOwners ? reconcilers : undefined;
     await checkReconcilers(reconcilers, live, after(60_000), stopped);
     return {
       scope,
       picture,
-      plan: planOf(picture, scope),
+      plan,
       timeoutMs: 0,
       endMatches: false,
       stopped,
@@ -94,7 +104,12 @@ export class FakeCluster {
 
   /** Gives why it stopped, if it did, and what it would then print. */
   async carryOut(agreement, signal = new AbortController().signal) {
-    const progress = { step() {}, changed() {}, matches() {}, note() {} };
+    const progress = {
+      step() {},
+      changed() {},
+      matches: ({ length }) => (this.waitingFor = length),
+      note: (text) => this.notes.push(text),
+    };
     const journal = new Journal(progress);
     const stopped = await carryOut(agreement, { api: this, progress, journal, signal, target: {} }).catch(
       ({ message }) => message,

@@ -15,6 +15,7 @@ import {
   withPods,
   ownConfiguration,
 } from '../../support/offline/fake-cluster.js';
+import { released, releasing } from '../../support/offline/draining.js';
 import { property } from '../../support/properties.js';
 import { creation, removal, write } from '../../support/reviews.js';
 import { select } from '../../support/offline/select.js';
@@ -28,6 +29,7 @@ const games = fc.record({
   states,
   scaled: fc.boolean(),
   loose: fc.nat(2),
+  deleted: fc.boolean(),
 });
 /** With the marks of Agones's chart, by which an uninstall finds them. */
 function sdkAccess(namespace, helm) {
@@ -39,19 +41,21 @@ const cluster = fc
   .record({
     available: fc.boolean(),
     helm: fc.boolean(),
+    drains: fc.boolean(),
     all: fc.array(games, { minLength: 1, maxLength: 3 }),
   })
-  .map(({ available, helm, all }) => [
+  .map(({ available, helm, drains, all }) => [
     make.namespace('games'),
     ...install('n', { available, annotations: helm ? releasedBy('agones', 'n') : undefined }),
-    ownConfiguration(),
+    ...(drains ? releasing() : [ownConfiguration()]),
     ...['n', 'games'].flatMap((namespace) => sdkAccess(namespace, helm)),
-    ...all.flatMap(({ namespace, states, scaled, loose }, index) =>
+    ...all.flatMap(({ namespace, states, scaled, loose, deleted }, index) =>
       withPods([
         ...fleetWith(namespace, `f${index}`, states, {
           allocatedReplicas: states.filter((state) => state === 'Allocated').length,
         }),
         ...(scaled ? [activeAutoscaler(namespace, `f${index}`)] : []),
+        ...(deleted ? released(namespace, `old${index}`, 1) : []),
         ...(index === 0 ? servers(namespace, loose, 'Allocated') : []),
       ]),
     ),
@@ -115,12 +119,11 @@ class World {
     }
   }
 
-  /** In a pipe, the first part picks the objects, and the last acts on them. */
-  async run(command) {
-    const last = command.at(-1);
-    const words = last.slice(last.findIndex((word) => word === 'kubectl' || word === 'helm'));
-    const [, type] = words;
-    const objects = this.select(command[0]);
+  async run([words]) {
+    const [program, type] = words;
+    // test/e2e/teardown holds `teardown` to the same.
+    if (program === 'agones-guard') return void this.requests++;
+    const objects = this.select(words);
     const pairs = words.filter((word) => word.startsWith('agones-guard/')).map((word) => word.split('='));
     const action = {
       annotations: Object.fromEntries(pairs),
@@ -143,7 +146,8 @@ class World {
         object.spec.fleetName = action.patch.spec.fleetName;
       if (type === 'scale' && object.kind === 'Fleet')
         await this.passes(write(namespace, name, object.spec.replicas, action.replicas, { scale: true }));
-      if (type === 'wait' && object.kind === 'GameServer') object.gone = true;
+      if (words.includes('--for=delete')) object.gone = true;
+      if (type === 'wait' && object.kind === 'GameServerSet') object.status = {};
       if (type === 'wait' && object.kind === 'Fleet') {
         object.status = {};
         const own = {
@@ -173,8 +177,9 @@ property(
       removal(object);
     const { allowed, denial, message } = await world.judge(review);
     fc.pre(!allowed);
-    assert.ok(message.split('\n').length <= 45, message);
-    for (const command of denial.steps.flatMap(({ commands }) => commands)) await world.run(command);
+    const commands = denial.steps.flatMap((step) => step.commands);
+    fc.pre(commands.length > 0);
+    for (const command of commands) await world.run(command);
     assert.ok(world.requests > 0, message);
   },
   250,

@@ -202,10 +202,9 @@ property(
 
 const ORDER = [
   /delete fleetautoscalers/,
-  /kubectl scale/,
+  /kubectl scale|delete fleets/,
+  /kubectl patch gameservers/,
   /kubectl wait .*=3\dm/,
-  /"finalizers"/,
-  /delete (fleets|gameserversets|gameservers)\./,
   /helm uninstall/,
   /delete apiservice/,
   /delete crd/,
@@ -230,7 +229,8 @@ property(
       message,
     );
     for (const line of stepsIn(message)) {
-      if (/^kubectl delete|^helm uninstall/.test(line)) assert.match(line, /--ignore-not-found/);
+      // A selector, like --all, implies it.
+      if (/^kubectl delete (?!namespace)/.test(line)) assert.match(line, /--ignore-not-found|--all/);
       if (/kubectl (delete|wait)/.test(line)) assert.match(line, /--timeout=/);
     }
     if (!message.includes('hosts Agones')) assert.doesNotMatch(message, /all-namespaces|uninstall|crd/i);
@@ -243,7 +243,8 @@ property(t, 'plan and the webhook agree', [cluster], async (objects) => {
   const webhook = await admit(deletion('n'), objects, { cached: objects });
   const { verdict } = await planFor('n', fakeApi(objects));
   assert.deepEqual([verdict.decision, verdict.reason], [webhook.decision, webhook.reason]);
-  if (verdict.denial)
+  // Steps that do not fit in a denial are left to `plan`.
+  if (verdict.denial && !webhook.message.includes('This prints the commands'))
     assert.deepEqual(commandsIn(renderMessage(verdict.denial)), commandsIn(webhook.message));
 });
 

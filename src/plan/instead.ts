@@ -1,0 +1,84 @@
+// What a denial offers in place of deleting a namespace, or of uninstalling Agones.
+import { describeFleets, describeLoss, hasGames, loneServers, type Games } from '../agones/games.js';
+import type { Inventory } from '../agones/install/dependents.js';
+import { namesOf } from '../kubernetes/client/metadata.js';
+import { isUnread, type Read } from '../kubernetes/client/unread.js';
+import type { ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
+import { ALLOW_DELETION } from '../names.js';
+import { guard } from '../output/command.js';
+import { fits, say, type Message, type Step } from '../output/message.js';
+import { fitted } from '../output/text.js';
+import { NO_CONTROLLER } from './drain.js';
+import { hasOnlyNamespaceRights, namespacePlan, ownedIn, unreadPlan, type PlanOptions } from './namespace.js';
+import { operatorsOf, ownedGames, ownerAdvice } from './owners.js';
+import { stepsOf } from './plan.js';
+
+/** What an install that has to be removed object by object may add to a denial. */
+const BY_OBJECT_LINES = 20;
+
+export function withSteps(
+  refusal: Omit<Message, 'steps'> & { maxLines: number },
+  namespace: ObjectInfo,
+  inventory: Read<Inventory>,
+  options: PlanOptions,
+): Message {
+  const { name } = namespace;
+  if (isUnread(inventory)) return { ...refusal, steps: unreadPlan(name, inventory) };
+  const { install, games } = inventory;
+  const plan = namespacePlan(namespace, inventory, options);
+  const steps = stepsOf(plan);
+  const needsPerson = plan.some((stage) => stage.needsPerson);
+  if (needsPerson && plan.length === 1) return { ...refusal, steps };
+
+  const keeps = options.keepNamespace || hasOnlyNamespaceRights(install);
+  const scope = [name, ...(keeps ? ['--keep-namespace'] : [])];
+  const goal = describeGoal(inventory, keeps);
+  if (games.noController && games.servers.total > 0)
+    return { ...refusal, lead: NO_CONTROLLER, steps: restoreOrGiveUp(games, goal, scope) };
+
+  const locked = namesOf(games.fleets.items.filter((fleet) => fleet.locked));
+  const unlock = `Fleet ${fitted(locked, 40)} is locked. Go on only if it may go, and remove its annotation ${ALLOW_DELETION}.`;
+  const first = locked.length > 0 ? [say(unlock)] : [];
+  const byObject = plan.some((stage) => stage.byObject);
+  const message = {
+    ...refusal,
+    lead: `To ${hasGames(games) ? 'let the matches finish, ' : ''}${goal}:`,
+    steps: [...first, ...steps],
+    shortcut:
+      needsPerson || operatorsOf(ownedGames(games)).length > 0 ? undefined : guard('teardown', ...scope),
+    maxLines: refusal.maxLines + (byObject ? BY_OBJECT_LINES : 0),
+  };
+  const isAllSeen = games.fleets.complete && (games.servers.complete || loneServers(games).length === 0);
+  if (options.byUser || (isAllSeen && fits(message))) return message;
+
+  const owners = ownerAdvice(ownedIn(keeps ? undefined : namespace, inventory));
+  const order = hasGames(games)
+    ? 'Stop the autoscalers, scale to 0, wait for the matches to end, and only then delete.'
+    : 'Remove what depends on the namespace.';
+  const list = { text: [`${order} This prints the commands:`], commands: [guard('plan', name)] };
+  // `plan` would go on to delete the namespace.
+  const inWords = { ...message, steps: [...first, ...owners, keeps && message.shortcut ? say(order) : list] };
+  return fits(inWords) ? inWords : { ...message, steps: [list] };
+}
+
+/** What the steps remove, to follow "To". */
+function describeGoal({ install, games }: Inventory, keepsNamespace: boolean): string {
+  const agones = install.isOnlyInstall ? 'Agones' : 'this install of Agones';
+  const rest = install.hostsAgones
+    ? `remove ${agones}${keepsNamespace ? '' : ' and this namespace'}`
+    : !keepsNamespace && 'delete the namespace with all that is in it';
+  const which = games.fleets.total > 0 ? ` (${describeFleets(games, 40)})` : '';
+  const offline = `take ${games.namespace ? 'its games' : 'every game in the cluster'} offline${which}`;
+  return [hasGames(games) && offline, rest].filter(Boolean).join(', and ');
+}
+
+const restoreOrGiveUp = (games: Games, goal: string, scope: string[]): Step[] => [
+  {
+    text: ['Restoring it is best. This says how. Then try again, for steps that end no match.'],
+    commands: [guard('doctor')],
+  },
+  {
+    text: [`Only if you cannot restore it, ${goal}.`, `This ends ${describeLoss(games)}. It asks first.`],
+    commands: [guard('teardown', ...scope, '--end-matches')],
+  },
+];

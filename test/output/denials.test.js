@@ -1,0 +1,159 @@
+// Every rule's denial keeps to the limits, however long the names and however many the namespaces.
+import t from 'tap';
+import { RULES } from '../../dist/rules/index.js';
+import { commandsIn } from '../sandbox/index.js';
+import * as make from '../sandbox/objects.js';
+import { released, releasing } from '../support/offline/draining.js';
+import {
+  activeAutoscaler,
+  admit,
+  fleetWith,
+  hookAccount,
+  install,
+  ownConfiguration,
+  releasedBy,
+  withMetadata,
+  withPods,
+} from '../support/offline/fake-cluster.js';
+import { creation, deletion, eviction, removal, write } from '../support/reviews.js';
+
+const OWNERS = {
+  none: {},
+  'Argo CD': { annotations: { 'argocd.argoproj.io/tracking-id': 'games:x' } },
+  Flux: { labels: { 'helm.toolkit.fluxcd.io/name': 'agones', 'helm.toolkit.fluxcd.io/namespace': 'flux' } },
+};
+
+/** Each row: the rule, the request, and the most lines that its denial may take. */
+function world({ length, spaces, drains, owner, helm = true, available = true, extras = false }) {
+  const long = (name, most = 63) => name.padEnd(Math.min(length, most), 'x');
+  const [home, release, fleetName, nodeName] = [
+    long('agones'),
+    long('agones', 53),
+    long('arena', 57),
+    long('node'),
+  ];
+  const names = Array.from({ length: spaces }, (_, index) => long(`games-${index}`));
+  const [namespace] = names;
+  const { annotations, labels } = OWNERS[owner];
+  const marks = { annotations: { ...(helm && releasedBy(release, home)), ...annotations }, labels };
+  const gamesIn = (name) => {
+    const status = { replicas: 3, allocatedReplicas: 1, readyReplicas: 2 };
+    const [fleet, set, ...servers] = fleetWith(name, fleetName, ['Allocated', 'Ready', 'Ready'], status);
+    return [
+      make.namespace(name),
+      ...[fleet, activeAutoscaler(name, fleetName, { name: long('scaler') })].map((each) =>
+        withMetadata(each, OWNERS[owner]),
+      ),
+      { ...set, status },
+      ...servers,
+      make.gameServer(name, long('lone-match'), extras ? 'Allocated' : 'Shutdown'),
+      ...(extras ? [...released(name, long('old', 57), 1), make.gameServer(name, long('lone-idle'))] : []),
+    ];
+  };
+  const [configuration, binding] = releasing();
+  configuration.webhooks = [...ownConfiguration().webhooks, ...(drains ? configuration.webhooks : [])];
+  const node = { ...make.node(nodeName), spec: { unschedulable: true } };
+  const objects = [
+    configuration,
+    binding,
+    node,
+    ...install(home, { available, ...marks }),
+    ...withPods(names.flatMap(gamesIn), { node: nodeName }),
+  ];
+  const first = (kind) => objects.find((each) => each.kind === kind && each.metadata.namespace === namespace);
+  const [account, roleBinding] = make.sdkAccess(namespace).map((each) => withMetadata(each, marks));
+  const mistake = extras ? { labels: { 'agones-guard/allow-deletion': 'true' } } : {};
+  const lock = { annotations: { 'agones-guard/allow-deletion': 'false' } };
+  // Only an install that must be removed object by object may take more.
+  const more = helm && owner !== 'Flux' ? 0 : 20;
+  const hook = withMetadata(hookAccount(home, { release }), {
+    annotations: { 'helm.sh/hook': 'pre-delete', ...annotations },
+  });
+  const scaled = (fields) => write(namespace, fleetName, 3, 9, fields);
+  const rows = [
+    ['namespace', deletion(home, mistake), 24 + more],
+    ['namespace', deletion(namespace, mistake), 18],
+    ['uninstall', creation(hook), 20 + more],
+    [
+      'uninstall',
+      removal(withMetadata(make.crd('multicluster.agones.dev', 'GameServerAllocationPolicy'), marks)),
+    ],
+    ['match', removal(withMetadata(first('Fleet'), lock))],
+    ['match', removal(first('GameServerSet'))],
+    ['match', removal(withMetadata(first('GameServer'), mistake))],
+    ['pod', removal(first('Pod'))],
+    ['pod', removal(account)],
+    ['pod', removal(roleBinding)],
+    ['drain', removal(node)],
+    ['drain', eviction(namespace, first('Pod').metadata.name)],
+    ...(extras ? [['drain', eviction(namespace, long('lone-idle'))]] : []),
+    ...(available
+      ? [
+          ['fleet', scaled({ scale: true })],
+          [
+            'fleet',
+            scaled({
+              metadata: { annotations: releasedBy(release, namespace) },
+              options: { fieldManager: 'helm' },
+            }),
+          ],
+          ['fleet', scaled({ options: { fieldManager: 'kubectl-client-side-apply' } })],
+        ]
+      : []),
+  ];
+  return { objects, rows };
+}
+
+function faultsOf(message, maxLines) {
+  const lines = message.trimEnd().split('\n');
+  const commands = lines
+    .map((line) => line.trim())
+    .filter((line) => /^(kubectl|helm|agones-guard) /.test(line));
+  const isPlain = (line) =>
+    !/ \| |xargs|template=|\{range|<\w+>/.test(line) &&
+    (line.length <= 130 || line.startsWith('kubectl patch '));
+  // As Helm 4 joins two.
+  const joined = commandsIn(`${message} && admission webhook denied the request`);
+  return [
+    ...(lines.length > maxLines ? [`${lines.length} lines`] : []),
+    ...commands.filter((line) => !isPlain(line)),
+    ...commands.filter(
+      (line) => /^(kubectl (wait|drain)|helm uninstall)/.test(line) && !line.includes('--timeout'),
+    ),
+    ...joined.filter((line) => line.includes('&&')),
+  ];
+}
+
+const WORLDS = [12, 30, 63].flatMap((length) =>
+  [1, 12].flatMap((spaces) =>
+    [
+      { drains: true, owner: 'none' },
+      { drains: false, owner: 'none' },
+      { drains: true, owner: 'none', helm: false },
+      { drains: true, owner: 'none', available: false },
+      { drains: true, owner: 'Argo CD', helm: false },
+      { drains: false, owner: 'Flux', extras: true },
+      { drains: true, owner: 'none', extras: true },
+    ].map((options) => ({ length, spaces, ...options })),
+  ),
+);
+
+for (const options of WORLDS) {
+  t.test(JSON.stringify(options), async (t) => {
+    const { objects, rows } = world(options);
+    for (const [rule, review, maxLines = 14] of rows) {
+      const { allowed, message, reason, status } = await admit(review, objects, {
+        cached: objects,
+        timeMs: 10_000,
+      });
+      if (!t.equal(allowed, false, `${rule} refuses: ${reason}`)) continue;
+      t.same(faultsOf(message, maxLines), [], `${rule}: ${reason}`, { message });
+      if (status.code === 403) t.match(message, /Nothing was (deleted|changed)|was not deleted/);
+    }
+  });
+}
+
+t.test('that covers every rule', async (t) => {
+  const covered = new Set(world(WORLDS[0]).rows.map(([rule]) => rule));
+  t.same([...covered].sort(), RULES.map(({ name }) => name).sort());
+});
