@@ -208,7 +208,7 @@ t.test("a deleted Fleet's matches are a note, and no part of a new Fleet of that
   ];
   for (const [left, fate] of [
     [released, 'arena-v1 goes when the last has ended'],
-    [held, 'Only the admission policy agones-guard-matches keeps them'],
+    [held, 'Only the admission policy agones-guard-matches holds its servers'],
   ])
     for (const beside of [[], renewed, fleet('arena', 1, { v2: [] }, { age: 1 })]) {
       const { ids, notes, text } = await see([left, beside]);

@@ -46,7 +46,7 @@ function noteLeftOver(
     `The oldest began ${oldestMatch(matches)} ago.`,
     set?.released
       ? `GameServerSet ${name} goes when the last has ended.`
-      : `Only the admission policy ${MATCH_POLICY} keeps them from being deleted, so taking that away ends them.`,
+      : `Only the admission policy ${MATCH_POLICY} holds its servers, so taking the policy away ends their matches.`,
   ];
   // The Fleet's label would also fit a new Fleet of the same name.
   const target = { resource: gameServers.resource, namespace, labelSelector: `${SET_LABEL}=${name}` };
