@@ -3,7 +3,7 @@ import { addInput, MAX_LINE } from '../../dist/report/input.js';
 import { MAX_ROWS, Tally } from '../../dist/report/tally.js';
 import { renderTally } from '../../dist/report/text.js';
 import { RULES } from '../../dist/rules/index.js';
-import { DECISIONS } from '../../dist/rules/rule.js';
+import { DECISIONS } from '../../dist/rules/verdict.js';
 
 const at = (minutes) => new Date(Date.UTC(2026, 2, 1, 0, minutes)).toISOString();
 const line = (fields, minutes = 0) =>

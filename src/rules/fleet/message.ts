@@ -67,10 +67,10 @@ function wayOut(
   const fix = writerFix(writer, fleet, autoscaler);
   if (viaScale) return { steps: [fix] };
   const keep = keepStep(fleet, writer.kind);
-  return {
-    lead: 'Step 1 is enough. After it, step 2 fixes the writer itself.',
-    steps: [writer.kind === 'helm-3' ? { ...keep, after: [AFTER_ROLLBACK] } : keep, fix],
-  };
+  if (writer.kind === 'helm-3') keep.after?.push(AFTER_ROLLBACK);
+  if (fleet.keepsCount === false)
+    keep.after?.push('If its manifest sets that annotation to "false", change it there.');
+  return { lead: 'Step 1 is enough. After it, step 2 fixes the writer itself.', steps: [keep, fix] };
 }
 
 function describePolicy({ policy, chainEntry }: Autoscaler): string {

@@ -151,3 +151,20 @@ t.test(
     t.match(await apply('plain', 'v2', 'fieldManager=operator'), { status: 200 });
   },
 );
+
+t.test('the value that the report gives lets a backend end its match, and nobody else', async (t) => {
+  const match = await agones.allocate('games', 'plain');
+  await plane.must(
+    'kubectl create rolebinding ci -n games --clusterrole=cluster-admin --group=system:serviceaccounts:ci',
+  );
+  const end = (account) =>
+    `kubectl delete gameserver ${match.split('/').at(-1)} -n games --dry-run=server --as=system:serviceaccount:ci:${account}`;
+  await denied(plane, end('matchmaker'));
+  const input = JSON.stringify(await guard.logged({ rule: 'match', decision: 'deny' }));
+  const [, users] = /exemptUsers: (.*)/.exec((await plane.sh('agones-guard report', { input })).stdout);
+  t.same(JSON.parse(users), ['system:serviceaccount:ci:matchmaker']);
+
+  await guard.restart({ args: JSON.parse(users).map((user) => `--exempt-user=${user}`) });
+  await plane.must(end('matchmaker'));
+  await denied(plane, end('deploy'));
+});

@@ -1,5 +1,11 @@
 import t from 'tap';
-import { activeAutoscaler, admit, controller, releasedBy, withMetadata } from '../../support/offline/fake-cluster.js';
+import {
+  activeAutoscaler,
+  admit,
+  controller,
+  releasedBy,
+  withMetadata,
+} from '../../support/offline/fake-cluster.js';
 import * as make from '../../sandbox/objects.js';
 import { write } from '../../support/reviews.js';
 
@@ -116,6 +122,14 @@ t.test('an override that does not count is explained', async (t) => {
   t.match(await text({ labels: { [key]: 'true' } }), `${key} is set as a label.`);
 });
 
+t.test('a manifest that opts out would undo the first step, and is told so', async (t) => {
+  const metadata = { annotations: { 'agones-guard/keep-replicas': 'false' } };
+  t.match(
+    await denial(5, [activeAutoscaler('games', 'arena')], { metadata, options: { fieldManager: 'bot' } }),
+    /keep-replicas=true --overwrite\n +If its manifest sets that annotation to "false", change it there/,
+  );
+});
+
 t.test('Argo CD needs both settings', async (t) => {
   const text = await denial(5, [activeAutoscaler('games', 'arena')], {
     options: { fieldManager: 'argocd-controller' },
@@ -140,21 +154,40 @@ t.test('every writer, policy and count keeps to 14 lines and to plain commands',
     { type: 'Chain', chain: [make.schedule(-1, 1), webhook] },
     { type: 'Chain', chain: [make.schedule(-2, -1), webhook] },
   ];
-  const writers = ['', 'kubectl-replace', 'kubectl-client-side-apply', 'helm', 'flux', 'argocd-controller', 'bot'];
+  const writers = [
+    '',
+    'kubectl-replace',
+    'kubectl-client-side-apply',
+    'helm',
+    'flux',
+    'argocd-controller',
+    'bot',
+  ];
   const metadata = {
-    annotations: { ...release, 'agones-guard/allow-replica-writes': 'yes' },
+    annotations: {
+      ...release,
+      'agones-guard/keep-replicas': 'false',
+      'agones-guard/allow-replica-writes': 'yes',
+    },
     managedFields: [{ manager: 'flux', operation: 'Apply' }],
   };
   const faults = [];
   for (const policy of policies)
     for (const names of [['a'], ['a', 'b']])
       for (const fieldManager of writers)
-        for (const [from, to] of [[0, 3], [4, 0], [4, 9]]) {
-          const scalers = names.map((name) => withMetadata(withPolicy(policy), { name, annotations: release }));
+        for (const [from, to] of [
+          [0, 3],
+          [4, 0],
+          [4, 9],
+        ]) {
+          const scalers = names.map((name) =>
+            withMetadata(withPolicy(policy), { name, annotations: release }),
+          );
           const review = write('games', 'arena', from, to, { metadata, options: { fieldManager } });
           const { message } = await admit(review, [...scalers, ...controller('m')]);
           const commands = message.match(/^ {5}(kubectl|helm) .*/gm).map((line) => line.trim());
-          const isPlain = (line) => !line.includes(' | ') && (line.length <= 130 || line.startsWith('kubectl patch'));
+          const isPlain = (line) =>
+            !line.includes(' | ') && (line.length <= 130 || line.startsWith('kubectl patch'));
           if (message.split('\n').length > 14 || !commands.every(isPlain)) faults.push(message);
         }
   t.same(faults, []);
