@@ -102,17 +102,17 @@ t.test("a namespace's denial and teardown's plan are real ones", async (t) => {
   const scope = { namespace: 'games' };
   const cluster = new FakeCluster([make.namespace('games'), activeAutoscaler('games', 'arena'), ...objects]);
   const plan = describeAgreement(await cluster.agree(scope), describeScope(scope, { context: 'prod' }));
-  t.match(read('docs/teardown.md'), `$ agones-guard teardown games\n${plan}\n? Go on?`);
+  t.match(read('docs/tasks/remove.md'), `$ agones-guard teardown games\n${plan}\n? Go on?`);
 });
 
 t.test("the rules, and teardown's flags and JSON fields, are the product's", async (t) => {
   t.same(namesIn(read('docs/rules.md').split(/^## /m)[0]).sort(), RULES.map(({ name }) => name).sort());
   const help = await must(process.execPath, [CLI, 'teardown', '--help']);
   t.same(
-    [...namesIn(section('docs/teardown.md', 'Flags')), '--help'],
+    [...namesIn(section('docs/tasks/remove.md', 'Flags')), '--help'],
     help.match(/(?<=^ {2}(-\w, )?)--[\w-]+/gm),
   );
-  const firstCells = section('docs/teardown.md', 'JSON output').match(/^\| `[^|]+/gm);
+  const firstCells = section('docs/tasks/remove.md', 'JSON output').match(/^\| `[^|]+/gm);
   t.same(firstCells.join().match(/\w+/g), Object.keys(summaryAsJson({}, {}, {})));
 });
 

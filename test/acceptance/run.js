@@ -1,4 +1,4 @@
-// The acceptance run, for a scratch cluster that has Agones and the guard. docs/testing.md describes it.
+// The acceptance run, for a scratch cluster that has Agones and the guard. docs/contributing/testing.md describes it.
 // It exits with 0 if all went well, 1 if a stage failed, and 2 if it changed nothing because it could not start.
 import { connect } from './cluster.js';
 import { checkCluster, readArguments } from './refusals.js';

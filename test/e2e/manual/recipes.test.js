@@ -1,4 +1,4 @@
-// Runs docs/recipes.md and the manual's overrides. terraform.test.js runs the last recipe.
+// Runs docs/tasks/recipes.md and the manual's overrides. terraform.test.js runs the last recipe.
 import t from 'tap';
 import { startSandbox } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
@@ -13,7 +13,7 @@ await agones.install();
 await guard.install();
 await agones.addFleet('games', 'bystander', { replicas: 1 });
 
-const [whenIdle, preview, blueGreen, pause, resume, preWarm] = blocksIn('docs/recipes.md');
+const [whenIdle, preview, blueGreen, pause, resume, preWarm] = blocksIn('docs/tasks/recipes.md');
 const run = (block) => plane.must(`set -e; ${block}`);
 const green = () => api.get(fleetPath('games', 'green'));
 

@@ -1,5 +1,5 @@
 // Agones's own `controller` and `extensions`, from the folder AGONES_BIN, in place of the stand-in's.
-// docs/testing.md says what those programs must be like.
+// docs/contributing/testing.md says what those programs must be like.
 import { openSync } from 'node:fs';
 import path from 'node:path';
 import { cleanEnv, start } from '../processes.js';
