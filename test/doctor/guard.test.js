@@ -1,6 +1,7 @@
 // The findings about the guard itself, and the notes on what it is told to leave alone.
 import t from 'tap';
 import { PROBE } from '../../dist/names.js';
+import { RULES } from '../../dist/rules/index.js';
 import * as make from '../sandbox/objects.js';
 import { textOf } from '../support/cluster.js';
 import { agones, commandsOf, examine, guard, quietFleet, scaler, without } from './world.js';
@@ -12,7 +13,7 @@ t.test('guard-inactive', async (t) => {
     [
       guard({ available: 0 }),
       SILENT,
-      /no available replica.*fails open, so nothing is protected/,
+      /no available replica.*fails open, so that is not protected/,
       'Restore Deployment',
     ],
     [guard({ caBundle: '' }), SILENT, 'not trusted: its caBundle is empty', 'Restart it'],
@@ -65,23 +66,57 @@ t.test(
   },
 );
 
-t.test("a chart that lacks a rule's webhook", async (t) => {
-  const objects = guard();
-  objects.at(-1).webhooks = objects.at(-1).webhooks.filter(({ name }) => !name.startsWith('matches.'));
-  t.match((await examine([agones(), objects])).findings, {
-    length: 1,
-    0: { id: 'guard-misconfigured', cause: /^The guard lacks the webhook matches.agones-guard.internal, so/ },
-  });
+const lessWebhooks = (objects, isLost) =>
+  objects.map((each) =>
+    each.webhooks ? { ...each, webhooks: each.webhooks.filter(({ name }) => !isLost(name)) } : each,
+  );
+
+t.test('every webhook, policy and binding of the chart is missed', async (t) => {
+  const lacking = async (objects, options) =>
+    (await examine([agones(), objects], options)).findings.map(
+      ({ id, cause }) => `${id}: ${cause.split(',')[0]}`,
+    );
+  for (const { name } of guard().flatMap(({ webhooks = [] }) => webhooks))
+    t.same(await lacking(lessWebhooks(guard(), (each) => each === name)), [
+      `guard-misconfigured: The guard lacks the webhook ${name}`,
+    ]);
+  for (const { kind, metadata } of guard().filter((each) => each.kind.includes('Policy')))
+    for (const readOnly of [false, true])
+      t.same(await lacking(without(guard(), `${kind}/${metadata.name}`), { readOnly }), [
+        `guard-misconfigured: The guard lacks the ${kind} ${metadata.name}`,
+      ]);
+});
+
+const POLICIES = ['ValidatingAdmissionPolicy', 'ValidatingAdmissionPolicyBinding'];
+const onlyWarning = (options) =>
+  lessWebhooks(without(guard(options), ...POLICIES), (name) => /^(required-|releases)/.test(name));
+
+t.test('a guard that only warns needs none of what enforcing adds', async (t) => {
+  const modes = Object.fromEntries(RULES.map(({ name }) => [name, 'warn']));
+  for (const options of [{ modes }, { readOnly: true }])
+    t.same((await examine([agones(), onlyWarning()], options)).ids, []);
 });
 
 t.test('a guard that is down says what is refused meanwhile', async (t) => {
-  const objects = guard({ available: 0 });
-  const { webhooks } = objects.at(-1);
-  webhooks.push({ ...webhooks[0], name: 'required-uninstall.agones-guard.internal' });
-  t.match((await examine([agones(), objects], SILENT)).findings, {
-    length: 1,
-    0: { cause: 'Meanwhile no one can delete a CRD of Agones. For the rest it fails open' },
-  });
+  const causeOf = async (objects) => (await examine([agones(), objects], SILENT)).of('guard-inactive').cause;
+  t.match(
+    await causeOf(guard({ available: 0 })),
+    /no one can delete Agones's namespace.*a locked Fleet and a CRD of Agones\./,
+  );
+  t.match(
+    await causeOf(onlyWarning({ available: 0 })),
+    /replica\. The guard fails open, so nothing is protected/,
+  );
+});
+
+t.test('policies that have outlived the guard', async (t) => {
+  const { findings } = await examine([agones(), guard().filter(({ kind }) => POLICIES.includes(kind))]);
+  t.match(findings, { length: 1, 0: { id: 'guard-inactive', cause: /^The guard has gone/ } });
+  t.match(
+    commandsOf(findings[0]),
+    /^kubectl delete validatingadmissionpolicybinding agones-guard agones-guard-matches .*\nkubectl delete validatingadmissionpolicy /,
+  );
+  t.match(textOf(findings[0]), 'This ends any match whose Fleet was deleted');
 });
 
 t.test('a rule that does not enforce is a note', async (t) => {
@@ -160,7 +195,8 @@ t.test('what a stopped teardown left is a note only while it still stands', asyn
 });
 
 t.test('the right to delete servers is needed only while the drain rule enforces', async (t) => {
-  const refused = ({ verb }, user) => user.endsWith(':agones-guard') && verb === 'delete';
+  const refused = ({ verb, resource }, user) =>
+    user.endsWith(':agones-guard') && `${verb} ${resource}` === 'delete gameservers';
   t.same((await examine([agones(), guard()], { refused, modes: { drain: 'warn' } })).ids, []);
   const { findings } = await examine([agones(), guard()], { refused });
   t.match(findings, [

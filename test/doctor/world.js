@@ -1,5 +1,7 @@
 // `doctor` on an in-memory cluster. test/e2e/doctor runs the commands that it prints on a real one.
+import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
+import { loadAll } from 'js-yaml';
 import { ApiError, isRead } from '../../dist/kubernetes/client/call.js';
 import { DoctorRun } from '../../dist/doctor/run.js';
 import { diagnose } from '../../dist/doctor/index.js';
@@ -7,6 +9,7 @@ import { GUARD, PROBE } from '../../dist/names.js';
 import { renderReport, reportAsJson } from '../../dist/doctor/rendering/findings.js';
 import { overviewOf } from '../../dist/doctor/rendering/overview.js';
 import { RULES } from '../../dist/rules/index.js';
+import { INSTALL_YAML } from '../sandbox/guard.js';
 import * as make from '../sandbox/objects.js';
 import { fakeApi, install, releasedBy, withMetadata } from '../support/offline/fake-cluster.js';
 
@@ -141,18 +144,25 @@ export function helmRecord(
 
 export const agonesRecord = (status) => helmRecord('agones-system', 'agones', agones(), { status });
 
+const installYaml = loadAll(readFileSync(INSTALL_YAML, 'utf8')).filter(Boolean);
+
+/** With the webhooks and policies of its install.yaml. The validating configuration comes last. */
 export function guard({ available = 1, caBundle = 'Y2E=', namespaceSelector } = {}) {
   const clientConfig = { caBundle, service: { name: GUARD, namespace: GUARD } };
-  const webhooks = RULES.flatMap((rule) => rule.webhooks).map((name) => ({
-    name,
-    clientConfig,
-    namespaceSelector,
-  }));
+  const configurations = ['Mutating', 'Validating'].map((type) => {
+    const { kind, webhooks } = installYaml.find((each) => each.kind === `${type}WebhookConfiguration`);
+    return {
+      kind,
+      metadata: { name: GUARD },
+      webhooks: webhooks.map(({ name }) => ({ name, clientConfig, namespaceSelector })),
+    };
+  });
   return [
     make.namespace(GUARD),
     make.service(GUARD, GUARD, { role: GUARD }),
     { ...make.deployment(GUARD, GUARD), status: { availableReplicas: available } },
-    { kind: 'ValidatingWebhookConfiguration', metadata: { name: GUARD }, webhooks },
+    ...installYaml.filter(({ kind }) => kind.startsWith('ValidatingAdmissionPolicy')),
+    ...configurations,
   ];
 }
 

@@ -3,10 +3,10 @@ import { qualified } from '../../../kubernetes/client/call.js';
 import type { Kind } from '../../../kubernetes/client/kind.js';
 import { namesOf } from '../../../kubernetes/client/metadata.js';
 import { isUnread } from '../../../kubernetes/client/unread.js';
-import { GUARD, MATCH_POLICY, RELEASE_WEBHOOK } from '../../../names.js';
+import { GUARD, MATCH_POLICY, NAMESPACE_WEBHOOK, RELEASE_WEBHOOK, REQUIRED } from '../../../names.js';
 import { kubectl } from '../../../output/command.js';
 import { say, type Step } from '../../../output/message.js';
-import { fitted, listed } from '../../../output/text.js';
+import { fitted, listed, unique } from '../../../output/text.js';
 import { remove } from '../../../plan/kubectl/commands.js';
 import { named } from '../../../plan/kubectl/target.js';
 import { RULES } from '../../../rules/index.js';
@@ -20,6 +20,17 @@ import { guardOf, settingsOf, type InstalledGuard } from '../../evidence/guard.j
 import { inCharge } from '../../evidence/install.js';
 
 export const REINSTALL = "Apply the guard's install.yaml, or upgrade its Helm release, again.";
+
+/** What the chart adds for a rule while it enforces. */
+const WHILE_ENFORCING = {
+  namespace: { webhooks: [REQUIRED + NAMESPACE_WEBHOOK], policies: [] },
+  match: {
+    webhooks: [RELEASE_WEBHOOK, `${REQUIRED}matches.${GUARD}.internal`],
+    policies: [MATCH_POLICY, GUARD],
+  },
+  uninstall: { webhooks: [`${REQUIRED}uninstall.${GUARD}.internal`], policies: [] },
+  drain: { webhooks: [], policies: [GUARD] },
+};
 
 const CONFIGURATIONS = [guardConfigurations, guardMutations];
 
@@ -98,9 +109,14 @@ async function lackingParts(run: DoctorRun, guard: InstalledGuard): Promise<Faul
   if (modes) noteModes(run, modes);
 
   const present = namesOf([...configuration.webhooks, ...(mutating?.webhooks ?? [])]);
-  const webhooks = RULES.flatMap((rule) => rule.webhooks);
-  // The policy on the guard's own account comes with its rights to delete.
-  const policies = present.includes(RELEASE_WEBHOOK) ? [MATCH_POLICY, GUARD] : [];
+  // Where the guard cannot be asked, any of a rule's further webhooks shows that it enforces.
+  const enforcing = Object.entries(WHILE_ENFORCING)
+    .filter(([rule, { webhooks }]) =>
+      modes ? modes[rule] === 'enforce' : webhooks.some((name: string) => present.includes(name)),
+    )
+    .map(([, parts]) => parts);
+  const webhooks = [...RULES, ...enforcing].flatMap((each) => each.webhooks);
+  const policies = unique(enforcing.flatMap((each) => each.policies));
   const lacks = [
     ...webhooks.filter((name) => !present.includes(name)).map((name) => `the webhook ${name}`),
     ...(await flatEach(policies, (name) => missingPolicy(run, name))),
