@@ -1,8 +1,8 @@
 import type { Autoscaler } from '../../agones/autoscalers.js';
 import { fleets } from '../../agones/fleets.js';
-import { isPodAutoscaler, type Writer } from '../../agones/replica-writers.js';
+import type { Writer } from '../../agones/replica-writers.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
-import { ALLOW_REPLICA_WRITES, KEEP_REPLICAS } from '../../names.js';
+import { ALLOW_REPLICA_WRITES } from '../../names.js';
 import { fits, NOTHING_CHANGED, say, type Message, type Step } from '../../output/message.js';
 import { clip, fitted } from '../../output/text.js';
 import {

@@ -147,7 +147,7 @@ function noteUnseen(
 function eventClues(all: WriteEvent[]): Clue[] {
   return [...groupBy(all, ({ writerName }) => writerName)].flatMap(([name, events]) => {
     const count = events.reduce((sum, event) => sum + event.count, 0);
-    const kind = WRITER_KINDS.find((known) => known === events[0]?.writerKind) ?? 'operator';
+    const kind = WRITER_KINDS.find((known) => known === events[0].writerKind) ?? 'operator';
     const isPerson = kind === 'by-hand' && !events.some(({ user = name }) => user.startsWith('system:'));
     return count > 1 && !isPerson
       ? [{ kind, name, events, evidence: `the guard's Events (${counted(count, 'write')})` }]
