@@ -7,7 +7,7 @@ import { CATALOGUE } from '../sandbox/programs/catalogue.js';
 import { INSTALL_YAML } from '../sandbox/guard.js';
 import { ROOT, run, scratchFolder } from '../sandbox/processes.js';
 import { provide } from '../sandbox/programs/programs.js';
-import { rendered, renderInstallYaml, template } from '../support/chart.js';
+import { rendered, renderInstallYaml, renderRules, RULES_YAML, template } from '../support/chart.js';
 
 async function byKind(values) {
   const objects = Object.fromEntries((await rendered(values)).map((object) => [object.kind, object]));
@@ -15,23 +15,23 @@ async function byKind(values) {
   return { ...objects, pod, container: pod.containers[0], webhooks: objects.ValidatingWebhookConfiguration.webhooks };
 }
 
-t.test('install.yaml is what Helm 3 and Helm 4 render (npm run manifests)', async (t) => {
+t.test('the generated files are current, for Helm 3 and Helm 4 (npm run manifests)', async (t) => {
+  t.equal(renderRules(), readFileSync(RULES_YAML, 'utf8'));
   for (const helm of ['helm3', 'helm4']) t.equal(await renderInstallYaml(helm), readFileSync(INSTALL_YAML, 'utf8'));
 });
 
-t.test("the webhooks, the mode flags and the ClusterRole's reads are those of the list of rules", async (t) => {
-  const { webhooks, ClusterRole, container } = await byKind(Object.fromEntries(RULES.map(({ name }) => [`${name}Mode`, 'warn'])));
-  const each = (entries, key) => entries.flatMap((entry) => entry[key].flatMap((verb) => entry.resources.map((resource) => `${verb} ${entry.apiGroups}/${resource}`)));
-  const sorted = (lines) => [...new Set(lines)].sort();
+t.test('the webhooks and the mode flags are those of the list of rules', async (t) => {
+  const { webhooks, MutatingWebhookConfiguration, container } = await byKind(Object.fromEntries(RULES.map(({ name }) => [`${name}Mode`, 'warn'])));
+  const all = [...webhooks, ...MutatingWebhookConfiguration.webhooks];
+  const sent = ({ rules, clientConfig }) =>
+    rules.flatMap(({ operations, apiGroups, resources }) => resources.map((resource) => `${clientConfig.service.path} ${operations} ${apiGroups}/${resource}`));
+  const taken = ({ route = 'validate', takes }) =>
+    takes.map(({ operation, resource, subResource }) => `/${route} ${operation} ${resource.group}/${resource.plural}${subResource ? `/${subResource}` : ''}`);
   t.same(
-    RULES.map((rule) => sorted(webhooks.filter(({ name }) => rule.webhooks.includes(name)).flatMap(({ rules }) => each(rules, 'operations')))),
-    RULES.map(({ takes }) => sorted(takes.map(({ operation, resource, subResource }) => `${operation} ${resource.group}/${[resource.plural, ...(subResource ? [subResource] : [])].join('/')}`))),
+    RULES.map((rule) => all.filter(({ name }) => rule.webhooks.includes(name)).flatMap(sent).sort()),
+    RULES.map((rule) => rule.handlers().flatMap(taken).sort()),
   );
-  t.same(webhooks.map(({ name }) => name), RULES.flatMap(({ keepCount, webhooks }) => (keepCount ? webhooks.slice(0, -1) : webhooks)));
-  t.match((await byKind()).MutatingWebhookConfiguration.webhooks, RULES.flatMap(({ keepCount, webhooks }) => (keepCount ? { name: webhooks.at(-1), clientConfig: { service: { path: '/mutate' } }, failurePolicy: 'Ignore' } : [])));
-  const needs = (kinds, verbs) => kinds.map(({ resource }) => ({ apiGroups: [resource.group], resources: [resource.plural], verbs }));
-  const needed = RULES.flatMap(({ reads }) => [...needs(reads.cached, ['list', 'watch']), ...needs(reads.listed, ['list']), ...needs(reads.fetched, ['get'])]);
-  t.same(sorted(each(ClusterRole.rules, 'verbs').filter((line) => /^(get|list|watch) /.test(line))), sorted(each(needed, 'verbs')));
+  t.same(all.map(({ name }) => name).sort(), RULES.flatMap((rule) => rule.webhooks).sort());
   t.same(container.args.filter((flag) => flag.includes('-mode=warn')), RULES.map(({ name }) => `--${name}-mode=warn`));
 });
 
@@ -43,45 +43,54 @@ t.test('the defaults are safe', async (t) => {
   t.same([PodDisruptionBudget.spec.maxUnavailable, Namespace], [1, undefined]);
   t.equal(container.image, `agones-guard:${JSON.parse(readFileSync(path.join(ROOT, 'package.json'), 'utf8')).version}`);
   for (const webhook of webhooks) {
-    t.match(webhook, { failurePolicy: 'Ignore', timeoutSeconds: 5, sideEffects: 'NoneOnDryRun' });
-    if (webhook.name.startsWith('uninstall')) t.notOk(webhook.namespaceSelector);
+    t.match(webhook, { failurePolicy: webhook.name.startsWith('required-') ? 'Fail' : 'Ignore', timeoutSeconds: 5, sideEffects: 'NoneOnDryRun' });
+    if (webhook.name.includes('uninstall')) t.notOk(webhook.namespaceSelector);
     else t.match(webhook.namespaceSelector.matchExpressions, [{ operator: 'NotIn', values: ['agones-guard'] }]);
   }
 });
 
-t.test('strict is for Namespaces only, and never for kube-system or its own', async (t) => {
+t.test('a guard that is frozen holds up no eviction, account or namespace in kube-system', async (t) => {
   const skip = { key: 'throwaway', operator: 'DoesNotExist' };
-  const { container, webhooks } = await byKind({ strict: true, namespaceSelector: { matchExpressions: [skip] } });
-  t.same(webhooks.map(({ failurePolicy }) => failurePolicy), ['Fail', ...Array(6).fill('Ignore')]);
-  t.same(webhooks[0].namespaceSelector.matchExpressions, [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: ['agones-guard', 'kube-system'] }, skip]);
-  t.ok(container.args.includes('--on-error=deny'));
+  const objects = await rendered({ strict: true, namespaceSelector: { matchExpressions: [skip] } });
+  const { webhooks } = objects.find(({ kind }) => kind === 'ValidatingWebhookConfiguration');
+  const selectorOf = (name) => webhooks.find((each) => each.name === `${name}.agones-guard.internal`).namespaceSelector;
+  for (const name of ['namespaces', 'required-namespaces', 'drains', 'accounts'])
+    t.same(selectorOf(name).matchExpressions, [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: ['agones-guard', 'kube-system'] }, skip]);
+  const binding = objects.find(({ spec }) => spec?.policyName === 'agones-guard-matches');
+  t.same(binding.spec.matchResources.namespaceSelector, selectorOf('releases'), 'the policy follows the selector');
 });
 
-t.test('it may delete GameServers only while the drain rule enforces, and then a policy keeps it from matches', async (t) => {
-  const deletes = RULES.flatMap((rule) => rule.deletes ?? []).map(({ resource }) => ({ apiGroups: [resource.group], resources: [resource.plural], verbs: ['delete'] }));
-  for (const [values, enforces] of [
-    [{}, false],
-    [{ allRules: true }, true],
-    [{ mode: 'warn', drainMode: 'enforce' }, true],
-    [{ allRules: true, mode: 'warn' }, false],
-    [{ allRules: true, drainMode: 'warn' }, false],
+t.test('what writes, holds or fails closed is there only while its rule enforces', async (t) => {
+  const MATCH = ['delete gameserversets', 'patch gameserversets', 'policy agones-guard-matches', 'releases', 'required-matches'];
+  const [OWN, DRAIN] = ['policy agones-guard', 'delete gameservers'];
+  for (const [values, expected] of [
+    [{}, [...MATCH, OWN, DRAIN, 'required-namespaces', 'required-uninstall']],
+    [{ mode: 'warn', strict: true }, []],
+    [{ mode: 'dry-run' }, []],
+    [{ mode: 'warn', drainMode: 'enforce' }, [OWN, DRAIN]],
+    [{ mode: 'warn', matchMode: 'enforce' }, [...MATCH, OWN]],
+    [{ matchMode: 'warn', drainMode: 'warn', namespaceMode: 'warn' }, ['required-uninstall']],
   ]) {
-    const { ClusterRole, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding } = await byKind(values);
-    t.same(ClusterRole.rules.filter(({ verbs }) => verbs.includes('delete')), enforces ? deletes : [], JSON.stringify(values));
-    t.same([ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding].map(Boolean), [enforces, enforces]);
+    const objects = await rendered(values);
+    const of = (kind) => objects.filter((each) => each.kind === kind);
+    const policies = of('ValidatingAdmissionPolicy').map(({ metadata }) => metadata.name);
+    const found = [
+      ...of('ClusterRole')[0].rules.flatMap(({ apiGroups, resources, verbs }) =>
+        verbs.filter((verb) => apiGroups[0] === 'agones.dev' && !/get|list|watch/.test(verb)).map((verb) => `${verb} ${resources}`),
+      ),
+      ...policies.map((name) => `policy ${name}`),
+      ...of('ValidatingWebhookConfiguration')[0].webhooks.flatMap(({ name, failurePolicy }) =>
+        failurePolicy === 'Fail' || name.startsWith('releases') ? name.split('.')[0] : [],
+      ),
+    ];
+    t.same(found.sort(), expected.sort(), JSON.stringify(values));
+    t.same(of('ValidatingAdmissionPolicyBinding').map(({ spec }) => spec.policyName), policies);
   }
 });
 
-t.test('allRules, exemptUsers and onError become flags', async (t) => {
-  t.match((await byKind({ allRules: true, exemptUsers: ['a: b', '$(HOME)'] })).container.args, ['serve', '--mode=enforce', '--all-rules', '--exempt-user=a: b', '--exempt-user=$$(HOME)']);
-  t.match((await byKind({ onError: 'retry' })).container.args, ['serve', '--mode=enforce', '--on-error=retry']);
-  await t.rejects(template({ onError: 'retry', strict: true }), /leave onError empty/);
-});
-
-t.test('strictMatches adds one webhook that fails closed, and needs the match rule to enforce', async (t) => {
-  const { webhooks } = await byKind({ strictMatches: true, allRules: true });
-  t.same(webhooks.filter(({ failurePolicy }) => failurePolicy === 'Fail').map(({ name }) => name), ['strict-matches.agones-guard.internal']);
-  await t.rejects(template({ strictMatches: true }), /set matchMode=enforce/);
+t.test('exemptUsers and strict become flags', async (t) => {
+  const { container } = await byKind({ strict: true, exemptUsers: ['a: b', '$(HOME)'] });
+  t.same(container.args.slice(0, 5), ['serve', '--mode=enforce', '--exempt-user=a: b', '--exempt-user=$$(HOME)', '--strict']);
 });
 
 t.test('the replicas prefer different nodes and zones, and can share a node', async (t) => {
@@ -102,21 +111,21 @@ t.test("hostNetwork leaves the kubelet's port, and rolls without a spare node", 
   t.same(Deployment.spec.strategy.rollingUpdate, { maxSurge: 0, maxUnavailable: 1 });
 });
 
-t.test('with cert-manager it mounts the certificate, and may write only Events', async (t) => {
+t.test('with cert-manager it mounts the certificate, and may write neither a Secret nor its configuration', async (t) => {
   const { Certificate, ClusterRole, Role, ValidatingWebhookConfiguration, pod, container } = await byKind({ certManager: { enabled: true } });
   t.same(Certificate.spec.dnsNames, ['agones-guard.agones-guard.svc']);
   t.equal(pod.volumes[0].secret.secretName, Certificate.spec.secretName);
   t.ok(container.args.includes(`--tls-cert-file=${container.volumeMounts[0].mountPath}/tls.crt`));
   t.equal(ValidatingWebhookConfiguration.metadata.annotations['cert-manager.io/inject-ca-from'], `agones-guard/${Certificate.metadata.name}`);
   t.same((await byKind({ certManager: { enabled: true } })).MutatingWebhookConfiguration.metadata.annotations, ValidatingWebhookConfiguration.metadata.annotations);
-  t.same([Role, ClusterRole.rules.filter(({ verbs }) => verbs.includes('patch')).map(({ resources }) => resources)], [undefined, [['events']]]);
+  t.same([Role, ClusterRole.rules.filter(({ verbs }) => verbs.includes('patch')).map(({ resources }) => resources)], [undefined, [['gameserversets'], ['events']]]);
 });
 
 t.test("the modes, the image and the controller's account", async (t) => {
   const values = { mode: 'warn', fleetMode: 'dry-run', image: { repository: 'mine', tag: '1' }, controllerAccount: { namespace: 'ops', name: 'ctl' } };
   const { container, webhooks } = await byKind(values);
   t.match(container, { image: 'mine:1', args: ['serve', '--mode=warn', '--fleet-mode=dry-run'] });
-  t.match(webhooks[1].matchConditions[0].expression, "'system:serviceaccount:ops:ctl'");
+  t.match(webhooks.find(({ name }) => name.startsWith('fleets')).matchConditions[0].expression, "'system:serviceaccount:ops:ctl'");
 });
 
 t.test('a tag may be a number', async (t) => {
@@ -147,7 +156,7 @@ t.test('the schema refuses a wrong or unknown value', async (t) => {
   for (const helm of ['helm3', 'helm4']) {
     await t.rejects(template({ mode: 'audit' }, helm), /mode/);
     await t.rejects(template({ port: 8080 }, helm), /port and opsPort must differ/);
-    await t.rejects(template({ stritc: true }, helm), /stritc/);
+    for (const key of ['stritc', 'allRules', 'strictMatches', 'onError']) await t.rejects(template({ [key]: false }, helm), new RegExp(key));
     await t.rejects(template({ controllerAccount: { name: "x' || true" } }, helm), /controllerAccount/);
   }
 });

@@ -49,9 +49,9 @@ t.test("with Agones's controller stopped, a drain leaves every server alone", as
   await agones.untilUp();
 });
 
-t.test('in warn mode the budget holds the drain up, and the warning says what to set', async (t) => {
+t.test('in warn mode the budget holds the drain up, and the warning says so', async (t) => {
   await guard.restart({ args: ['--drain-mode=warn'] });
-  t.match(await changesNothing(t, '', /violate the pod's disruption budget/), /^Warning: .*drainMode/m);
+  t.match(await changesNothing(t, '', /violate the pod's disruption budget/), /^Warning: .*agones-guard can move it/m);
   await guard.restart();
   await guard.addReplica();
 });

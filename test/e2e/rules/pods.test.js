@@ -1,4 +1,5 @@
-// What a match runs on: its pod, its account and its Node. Then the guard's own right to delete, and strictMatches.
+// What a match runs on: its pod, its account and its Node. Then the guard's own right to delete, and what is
+// refused while it is down.
 import t from 'tap';
 import { commandsIn, startSandbox, stepsIn } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
@@ -12,7 +13,7 @@ await agones.addNodes(2);
 const ODD_USER = `o'brien "ops" <\\>`;
 await guard.install({
   helm: 'helm',
-  values: { strictMatches: true, exemptUsers: ['node-manager', ODD_USER] },
+  values: { exemptUsers: ['node-manager', ODD_USER] },
 });
 
 const SERVERS = '/apis/agones.dev/v1/namespaces/games/gameservers';
@@ -30,16 +31,18 @@ await agones.addFleet('games', 'arena', { replicas: 2 });
 await plane.must('kubectl uncordon node-2');
 const match = (await startMatch('arena')).metadata.name;
 
-t.test("a person may not delete a match's pod, and controllers and backends may", async (t) => {
+t.test("neither a person nor a pipeline may delete a match's pod, and controllers may", async (t) => {
   const deletion = `delete pod ${match} --namespace games`;
-  t.match(await denied(plane, `kubectl ${deletion}`), /"pods.agones-guard.internal".* would end 1 match/);
+  t.match(await denied(plane, `kubectl ${deletion}`), /"pods.agones-guard.internal".* has a match in progress/);
   await denied(plane, `kubectl ${deletion} ${as('system:admin')}`);
-  await guard.logged({ rule: 'pod', user: 'system:admin' });
+  await denied(plane, `kubectl ${deletion} ${as('system:serviceaccount:ci:pipeline')}`);
+  await guard.logged({ rule: 'pod', user: 'system:serviceaccount:ci:pipeline' });
   const before = guard.lines.length;
   for (const user of [
     'system:node:x',
     'system:kube-scheduler',
-    'system:serviceaccount:games:backend',
+    'system:serviceaccount:agones-system:agones-controller',
+    'eks:node-manager',
     'node-manager',
   ])
     t.match(await tryOut(`${deletion} ${as(user)}`), { code: 0 }, user);
@@ -129,54 +132,33 @@ t.test(
   },
 );
 
-t.test('with strictMatches, what shows a match is refused while the guard is down', async (t) => {
-  await eventually(
-    'it has a server',
-    async () => (await api.get(fleetPath('games', 'arena'))).status.readyReplicas > 0,
-  );
+t.test('while the guard is down, what the request alone shows to be dangerous is refused', async (t) => {
   const { name, ownerReferences } = (await startMatch('arena')).metadata;
-  await eventually(
-    'its status shows it',
-    async () => (await api.get(fleetPath('games', 'arena'))).status.allocatedReplicas > 0,
-  );
-  const [fleet, set, one] = [
-    'fleet arena',
-    `gameserverset ${ownerReferences[0].name}`,
-    `gameserver ${name}`,
-  ].map((object) => `${object} --namespace games`);
-  t.equal((await denied(plane, `kubectl delete ${fleet}`)).match(/denied the request/g).length, 1);
-  await guard.logged({ rule: 'match', decision: 'deny' });
-  t.equal(guard.lines.filter(({ rule }) => rule === 'match').length, 1, 'it is judged once');
+  await api.create(make.fleet('games', 'locked', 0, { annotations: { 'agones-guard/allow-deletion': ' False' } }));
+  const one = `gameserver ${name} --namespace games`;
+  const DANGEROUS = [one, 'fleet locked --namespace games', 'crd gameservers.agones.dev', 'namespace agones-system'];
+  const before = guard.lines.length;
+  for (const object of DANGEROUS) await denied(plane, `kubectl delete ${object} --dry-run=server`);
+  await guard.logged({ rule: 'namespace', decision: 'deny' });
+  t.equal(guard.lines.slice(before).filter(({ dryRun }) => dryRun).length, 4, 'each is judged once');
 
   await guard.stopReplicas();
-  for (const object of [fleet, set, one])
-    t.match(
-      await tryOut(`delete ${object}`),
-      { code: 1, stderr: /failed calling webhook "strict-matches/ },
-      object,
-    );
-  t.equal(
-    (await api.send('DELETE', `${fleetPath('games', 'arena')}?dryRun=All`)).status,
-    500,
-    'with no options',
-  );
-  t.equal(
-    (await api.send('DELETE', fleetPath('games', 'arena'), { dryRun: ['All'], orphanDependents: true }))
-      .status,
-    200,
-  );
+  await eventually('it has an idle server', async () => (await api.list(SERVERS)).some((each) => !make.isMatch(each)));
+  const idle = (await api.list(SERVERS)).find((each) => !make.isMatch(each)).metadata.name;
   for (const request of [
-    `${fleet} --cascade=orphan`,
-    'fleet duel --namespace games',
-    `${one} ${as('system:serviceaccount:games:backend')}`,
-    `${set} ${as('system:serviceaccount:agones-system:agones-controller')}`,
+    'fleet arena --namespace games',
+    `gameserverset ${ownerReferences[0].name} --namespace games`,
+    `gameserver ${idle} --namespace games`,
+    `pod ${name} --namespace games`,
+    'namespace games',
+    `${one} ${as('system:serviceaccount:agones-system:agones-controller')}`,
   ])
     t.match(await tryOut(`delete ${request}`), { code: 0 }, request);
-  await plane.must(`kubectl annotate ${fleet} agones-guard/allow-deletion=True`);
-  t.match(await tryOut(`delete ${fleet}`), { code: 0 });
-
-  await agones.pause(async () => {
-    await api.create(make.fleet('games', 'new', 1));
-    t.match(await tryOut('delete fleet new --namespace games'), { code: 0 }, 'with no status');
-  });
+  t.equal((await api.send('DELETE', `${SERVERS}/${name}?dryRun=All`)).status, 500, 'with no options');
+  for (const object of DANGEROUS) {
+    t.match(await tryOut(`delete ${object}`), { code: 1, stderr: /failed calling webhook "required-/ }, object);
+    t.match(await tryOut(`delete ${object} ${as('node-manager')}`), { code: 0 }, 'by an exempt user');
+    await plane.must(`kubectl annotate ${object} agones-guard/allow-deletion=True --overwrite`);
+    t.match(await tryOut(`delete ${object}`), { code: 0 }, 'with the override');
+  }
 });

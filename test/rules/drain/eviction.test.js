@@ -18,7 +18,7 @@ import { property } from '../../support/properties.js';
 import { eviction } from '../../support/reviews.js';
 
 const ready = (count) => Array(count).fill('Ready');
-const ENFORCE = { drainMode: 'enforce', timeMs: 10_000 };
+const ENFORCE = { timeMs: 10_000 };
 const OVERRIDE = { annotations: { 'agones-guard/allow-deletion': 'true' } };
 
 /** A Fleet on a cordoned node. The parts that are named are those of its first server. */
@@ -41,6 +41,8 @@ const taint =
   (key) =>
   ({ node }) =>
     (node.spec = { taints: [{ key, effect: 'NoSchedule' }] });
+const CORDON = 'node.kubernetes.io/unschedulable';
+const tolerating = (toleration) => ({ pod }) => (pod.spec.tolerations = [toleration]);
 const uncordon = ({ node }) => (node.spec = {});
 
 // Each row: how the cluster differs, the decision and its code.
@@ -100,6 +102,21 @@ const ROWS = [
     ({ set, fleet }) => [mark(set, { ownerReferences: [] }), (fleet.gone = true)],
     'moved',
     'moved',
+  ],
+  ['a pod that tolerates everything', tolerating({ operator: 'Exists' }), 'waiting', 'would-return'],
+  ['a pod that tolerates the cordon', tolerating({ key: CORDON, operator: 'Exists' }), 'waiting', 'would-return'],
+  ['a pod that tolerates only NoExecute', tolerating({ operator: 'Exists', effect: 'NoExecute' }), 'moved', 'moved'],
+  [
+    "a pod that tolerates the cordon, but not Karpenter's taint",
+    (w) => [tolerating({ key: CORDON, operator: 'Exists' })(w), taint('karpenter.sh/disrupted')(w)],
+    'moved',
+    'moved',
+  ],
+  [
+    'a server with a nodeName',
+    ({ server }) => (server.spec = { template: { spec: { nodeName: 'node-1' } } }),
+    'waiting',
+    'would-return',
   ],
   ['no available controller', ({ deployment }) => (deployment.status = {}), 'waiting', 'no-controller'],
   [
@@ -171,10 +188,10 @@ const ROWS = [
     'not-selected',
   ],
   [
-    'no configuration, so no true review',
+    "no configuration under the guard's name",
     ({ configuration }) => (configuration.gone = true),
-    'allow',
-    'not-selected',
+    'unchecked',
+    'read-error',
   ],
 ];
 
@@ -199,7 +216,7 @@ for (const [name, change, decision, code] of ROWS) {
       const mild = await judge(evict(), { drainMode });
       t.same(
         [mild.allowed, mild.deleted, mild.warnings.length],
-        [true, [], status && drainMode === 'warn' ? 2 : 0],
+        [true, [], (status || decision === 'unchecked') && drainMode === 'warn' ? 1 : 0],
         drainMode,
       );
     }
@@ -220,15 +237,15 @@ t.test('what kubectl prints', async (t) => {
     (await told(['Ready'])).message,
     'GameServer n/arena-1-0 was idle, and is being moved off node node-1',
   );
-  t.same((await told(['Ready'], { drainMode: undefined })).warnings, [
+  t.same((await told(['Ready'], { mode: 'warn' })).warnings, [
     "Agones's disruption budget holds up the drain until this idle server has been played; agones-guard can move it",
-    "to enforce this rule, set the guard's chart value drainMode=enforce, or its flag --drain-mode=enforce",
   ]);
-  t.match(
-    (await told(['Ready'], { drainMode: undefined, mode: 'warn' })).warnings[1],
-    'chart value mode=enforce',
+  const stuck = world();
+  tolerating({ operator: 'Exists' })(stuck);
+  t.equal(
+    (await admit(evict(), stuck.objects, ENFORCE)).message,
+    "GameServer n/arena-1-0 is idle, but its replacement could land on this node again: its pod tolerates the node's cordon and taints. Take that out of the template of Fleet arena",
   );
-  t.match((await told(['Ready'], { drainMode: 'warn' })).warnings[1], 'chart value drainMode=enforce');
 
   const { objects, server } = world();
   mark(server, { ownerReferences: [] });
@@ -261,7 +278,8 @@ t.test('bad input passes, deletes nothing, and says why', async (t) => {
   const passes = async (review, options, reason) => {
     const answer = await admit(review, world().objects, { ...ENFORCE, ...options });
     t.same([answer.allowed, answer.deleted], [true, []]);
-    t.match(answer, { decision: 'unchecked', reason });
+    t.equal(answer.decision, 'unchecked');
+    t.match(answer.reason, reason);
   };
   for (const object of [
     undefined,
@@ -304,6 +322,22 @@ t.test('a burst shares its count, and stops when a quarter is missing', async (t
     answers[0].calls.filter((path) => path.includes('includeObject')).length <= 4,
     'two counts at most, of two pages each',
   );
+});
+
+t.test('servers that are not Ready are moved a quarter at a time too, and all in the end', async (t) => {
+  const { objects, servers } = world(Array(8).fill('Scheduled'));
+  let late = 0;
+  const now = performance.now.bind(performance);
+  t.capture(performance, 'now', () => now() + late);
+  const send = await fakeGuard(objects, ENFORCE);
+  const round = async () =>
+    (await Promise.all(servers.map(({ metadata }) => send(eviction('n', metadata.name)))))[0].deleted.length;
+  const moved = [await round(), await round()];
+  for (let left = 3; left > 0; left--) {
+    late += 5000;
+    moved.push(await round());
+  }
+  t.same(moved, [2, 2, 4, 6, 8]);
 });
 
 property(

@@ -29,7 +29,8 @@ const ROWS = [
   ['a Reserved server', removal(node), on('node-1', 'Reserved'), 'ends-match'],
   ['an idle server', removal(node), on('node-1', 'Ready'), 'no-match'],
   ['a match on another node', removal(node), on('node-2', 'Allocated'), 'no-match'],
-  ['a match that is being deleted', removal(node), on('node-1', 'Allocated', DELETING), 'no-match'],
+  ['a deleted server whose game is finishing', removal(node), on('node-1', 'Allocated', DELETING), 'ends-match'],
+  ['one whose pod has gone', removal(node), on('node-1', 'Allocated', DELETING).slice(0, 1), 'no-match'],
   ['a match with the override', removal(node), on('node-1', 'Allocated', OVERRIDE), 'no-match'],
   ['a namespace with the override', removal(node), [...busy, make.namespace('n', OVERRIDE)], 'no-match'],
   [
@@ -53,6 +54,7 @@ const ROWS = [
   ['an account of kube-system', by('system:serviceaccount:kube-system:autoscaler'), busy, 'by-kubernetes'],
   ['a kubelet', by('system:node:node-1'), busy, 'by-kubernetes'],
   ["a cloud's controller", by('system:cloud-controller-manager'), busy, 'by-provider'],
+  ...['eks:node-manager', 'aksService', 'hcpService'].map((user) => [user, by(user), busy, 'by-provider']),
   ['an exempt user', by('manager'), busy, 'by-exempt-user'],
 ];
 
@@ -67,17 +69,24 @@ for (const [name, review, objects, code] of ROWS) {
 
 t.test('a failed read lets it pass', async (t) => {
   for (const plural of ['gameservers', 'namespaces', 'validatingwebhookconfigurations'])
-    t.match(await judge(removal(node), busy, { failing: [plural] }), {
+    t.has(await judge(removal(node), busy, { failing: [plural] }), {
       allowed: true,
       decision: 'unchecked',
     });
+});
+
+t.test('a webhook configuration under another name does not read as "no match"', async (t) => {
+  const renamed = withMetadata(ownConfiguration(), { name: 'prod-agones-guard' });
+  const { decision, reason } = await admit(removal(node), [...busy, make.namespace('n'), renamed]);
+  t.equal(decision, 'unchecked');
+  t.match(reason, 'none that is named agones-guard has the drain webhook');
 });
 
 t.test('the denial', async (t) => {
   const { message } = await judge(removal(node), busy);
   t.match(
     message,
-    /^Deleting Node node-1 now would end 1 match in progress: n\/s\.[^]*lose their scratch data/,
+    /^Node node-1 may not be deleted: it runs 1 match in progress \(n\/s\)\.[^]*lose their emptyDir data/,
   );
   t.same(commandsIn(message), [
     'kubectl drain node-1 --ignore-daemonsets --delete-emptydir-data --timeout=30m',

@@ -6,11 +6,11 @@ import * as make from '../../sandbox/objects.js';
 import {
   activeAutoscaler,
   admit,
-  ALL_ENFORCE,
   controller,
   DELETING,
   fakeGuard,
   fleetWith,
+  ownConfiguration,
   withMetadata,
   withPods,
 } from '../../support/offline/fake-cluster.js';
@@ -19,6 +19,7 @@ import { deletion, eviction, removal, write } from '../../support/reviews.js';
 const OVERRIDE = { annotations: { 'agones-guard/allow-deletion': 'true' } };
 const busy = withPods(fleetWith('n', 'arena', ['Allocated'], { allocatedReplicas: 1 }));
 const [fleet, , match, pod] = busy;
+const set = Object.assign(busy[1], { status: fleet.status });
 const [account, binding] = make.sdkAccess('n');
 const quiet = fleetWith('quiet', 'arena', ['Ready']);
 const objects = [
@@ -36,9 +37,9 @@ const failingWith = (status) =>
     ['gameservers', 'namespaces', 'pods', 'fleetautoscalers'].map((plural) => [plural, status]),
   );
 const judge = (review, options) =>
-  admit(review, objects, { allRules: true, cached: objects, failing: failingWith(504), ...options });
+  admit(review, objects, { cached: objects, failing: failingWith(504), ...options });
 
-const AT_STAKE = [make.namespace('n'), make.namespace('m'), fleet, match, crd, pod, account, binding, node];
+const AT_STAKE = [make.namespace('n'), make.namespace('m'), set, match, crd, pod, account, binding, node];
 const reviewOf = (object) =>
   object.kind === 'Namespace' ? deletion(object.metadata.name, object.metadata) : removal(object);
 
@@ -48,8 +49,7 @@ for (const object of AT_STAKE) {
     for (const options of [
       {},
       { failing: failingWith(429) },
-      { allRules: false, onError: 'retry', ...ALL_ENFORCE },
-      { onError: 'deny' },
+      { strict: true },
     ]) {
       const { decision, code, status, message } = await judge(review, options);
       t.strictSame(
@@ -61,13 +61,11 @@ for (const object of AT_STAKE) {
       ]);
     }
     for (const options of [
-      { onError: 'allow' },
-      { allRules: false, ...ALL_ENFORCE },
       { mode: 'warn' },
       { failing: failingWith(403) },
       { failing: failingWith(500) },
     ])
-      t.match(
+      t.has(
         await judge(review, options),
         { allowed: true, decision: 'unchecked' },
         JSON.stringify(options),
@@ -82,24 +80,29 @@ for (const object of AT_STAKE) {
 
 t.test('a match that was just read counts, although no cache shows it', async (t) => {
   const lagging = withPods(fleetWith('n', 'arena', ['Allocated']));
-  const cluster = [make.namespace('n'), ...lagging];
-  for (const object of [lagging[0], pod, account, node])
+  const cluster = [make.namespace('n'), ownConfiguration(), ...lagging];
+  for (const object of [lagging[2], pod, account, node])
     t.match(
-      await admit(removal(object), cluster, { allRules: true, failing: { namespaces: 504 } }),
+      await admit(removal(object), cluster, { failing: { namespaces: 504 } }),
       { allowed: false, code: 'too-slow-to-check' },
       object.kind,
     );
 });
 
+t.test("the matches of a deleted Fleet's set count too", async (t) => {
+  const released = withMetadata(set, { ownerReferences: [], labels: { 'agones-guard/draining': 'true' } });
+  t.equal((await judge(deletion('n'), { cached: [released] })).code, 'too-slow-to-check');
+});
+
 t.test('where nothing shows a match, and for what is no deletion, it passes', async (t) => {
   for (const review of [
     deletion('quiet'),
-    removal(quiet[0]),
-    removal(make.serviceAccount('n', 'other')),
+    removal(fleet),
+    removal(make.serviceAccount('quiet', 'agones-sdk')),
     write('n', 'arena', 1, 5),
     eviction('n', pod.metadata.name),
   ])
-    t.match(await judge(review), { allowed: true, decision: 'unchecked' });
+    t.has(await judge(review), { allowed: true, decision: 'unchecked' });
   t.match(
     await judge(deletion('n'), { cached: undefined }),
     { allowed: true, decision: 'unchecked' },
@@ -112,7 +115,6 @@ t.test('an overloaded guard puts off what is at stake with no read, and judges t
   const released = new Promise((resolve) => (release = resolve));
   const before = ({ namespace }) => namespace === 'held' && released;
   const send = await fakeGuard(objects, {
-    allRules: true,
     exemptUser: ['manager'],
     cached: objects,
     before,
@@ -121,7 +123,7 @@ t.test('an overloaded guard puts off what is at stake with no read, and judges t
   const held = Array.from({ length: 8 }, (_, index) => send(eviction('held', `pod-${index}`)));
   await sleep(1100);
 
-  const { calls } = await send(removal(fleet));
+  const { calls } = await send(removal(set));
   for (const object of AT_STAKE)
     t.match(await send(reviewOf(object)), { code: 'too-slow-to-check', message: /too busy/ });
   t.same(
@@ -132,49 +134,36 @@ t.test('an overloaded guard puts off what is at stake with no read, and judges t
     ...AT_STAKE.flatMap((object) =>
       [OVERRIDE, DELETING].map((metadata) => reviewOf(withMetadata(object, metadata))),
     ),
-    ...[fleet, match, account].map((object) =>
+    ...[set, match, account].map((object) =>
       removal(object, { userInfo: { username: 'system:serviceaccount:m:agones-controller' } }),
     ),
     ...[pod, account].map((object) => removal(object, { userInfo: { username: 'manager' } })),
-    removal(fleet, { options: { propagationPolicy: 'Orphan' } }),
+    removal(set, { options: { propagationPolicy: 'Orphan' } }),
   ];
   for (const review of passing) t.match(await send(review), { allowed: true });
 
   release();
   await Promise.all(held);
-  t.match(await send(removal(fleet)), { decision: 'deny' }, 'once it has caught up');
+  t.has(await send(removal(set)), { decision: 'deny' }, 'once it has caught up');
 });
 
 t.test('a refusal that the API server no longer waits for is logged as unchecked', async (t) => {
   const hasGivenUp = () => true;
   const kept = { route: 'mutate', keepReplicas: true, failing: [] };
   for (const [review, options] of [
-    [removal(fleet), { failing: [] }],
-    [removal(fleet), {}],
+    [removal(set), { failing: [] }],
+    [removal(set), {}],
   ])
     t.match(await judge(review, { ...options, hasGivenUp }), {
       decision: 'unchecked',
       code: 'answer-too-late',
     });
-  t.match(await judge(removal(quiet[0]), { failing: [], hasGivenUp }), { decision: 'allow' });
-  t.match(await judge(removal(fleet), { failing: [], mode: 'warn', hasGivenUp }), { decision: 'would-deny' });
+  t.has(await judge(removal(quiet[0]), { failing: [], hasGivenUp }), { decision: 'allow' });
+  t.has(await judge(removal(set), { failing: [], mode: 'warn', hasGivenUp }), { decision: 'would-deny' });
 
-  const withMutation = [
-    ...objects,
-    make.webhookConfiguration('Mutating', 'agones-guard', {
-      name: 'keep.agones-guard.internal',
-      clientConfig: {},
-    }),
-  ];
-  const keep = (options) =>
-    admit(write('n', 'arena', 1, 5), withMutation, {
-      allRules: true,
-      cached: withMutation,
-      ...kept,
-      ...options,
-    });
-  t.match(await keep(), { decision: 'kept' });
-  t.match(await keep({ hasGivenUp }), { decision: 'unchecked', code: 'answer-too-late' });
+  const keep = (options) => judge(write('n', 'arena', 1, 5), { ...kept, ...options });
+  t.has(await keep(), { decision: 'kept' });
+  t.has(await keep({ hasGivenUp }), { decision: 'unchecked', code: 'answer-too-late' });
   for (const status of [403, 504]) {
     const { allowed, patch, decision } = await keep({ failing: failingWith(status) });
     t.same([allowed, patch, decision], [true, undefined, 'unchecked'], 'a failed read keeps no count');

@@ -1,0 +1,126 @@
+import t from 'tap';
+import { commandsIn, stepsIn } from '../../sandbox/index.js';
+import * as make from '../../sandbox/objects.js';
+import { admit, controller, DELETING, fleetWith, withMetadata } from '../../support/offline/fake-cluster.js';
+import { removal } from '../../support/reviews.js';
+
+const PLAYED = { replicas: 2, allocatedReplicas: 1 };
+const [fleet, quietSet, ready, match] = fleetWith('n', 'arena', ['Ready', 'Allocated'], PLAYED);
+const set = { ...quietSet, status: PLAYED };
+const base = [make.namespace('n'), fleet, ...controller('m', { account: 'renamed' })];
+const as = (username) => ({ userInfo: { username } });
+const override = (value = 'true') => ({ annotations: { 'agones-guard/allow-deletion': value } });
+const withTemplate = (object, metadata) => ({ ...object, spec: { ...object.spec, template: { metadata } } });
+const locked = withMetadata(fleet, override(' False'));
+const ORPHAN = { options: { propagationPolicy: 'Orphan' } };
+const CONTROLLER = as('system:serviceaccount:m:renamed');
+const overriding = make.namespace('n', override());
+// The first of a name is the one that is read.
+const judge = (review, objects = [], options = {}) =>
+  admit(review, [...objects, ...base], { exemptUser: ['system:serviceaccount:backend:*', 'manager'], ...options });
+
+// Each row: the deletion, its code, and how the cluster differs.
+const ROWS = [
+  ['a Fleet with a match', removal(fleet), 'drains'],
+  ['one of a collection, which has no name', removal(fleet, { name: '' }), 'drains'],
+  ['an idle Fleet', removal({ ...fleet, status: { replicas: 2 } }), 'no-match'],
+  ['a Fleet that orphans its set', removal(fleet, ORPHAN), 'orphans'],
+  ['a Fleet with the override, which ends no match', removal(withMetadata(fleet, override())), 'drains'],
+  ['a Fleet whose template has it', removal(withTemplate(fleet, override())), 'override'],
+  ['a Fleet whose namespace has it', removal(fleet), 'override', [overriding]],
+  ['a locked Fleet', removal(locked), 'locked'],
+  ['a locked Fleet that is idle', removal({ ...locked, status: {} }), 'locked'],
+  ['a locked Fleet that orphans its set', removal(locked, ORPHAN), 'locked'],
+  ['a locked Fleet whose namespace has the override', removal(locked), 'locked', [overriding]],
+  ['a locked Fleet that is being deleted', removal(withMetadata(locked, DELETING)), 'being-deleted'],
+
+  ['a set whose status shows a match', removal(set), 'ends-match'],
+  ['a set with a Reserved server', removal({ ...set, status: { reservedReplicas: 1 } }), 'ends-match'],
+  ['a set whose status shows none', removal(quietSet), 'no-match'],
+  ['a set that orphans its servers', removal(set, { options: { orphanDependents: true } }), 'orphans'],
+  ['a set with the override', removal(withMetadata(set, override())), 'override'],
+  ['a set whose template has it', removal(withTemplate(set, override())), 'override'],
+  ['a set whose namespace has it', removal(set), 'override', [overriding]],
+  ["a set, by Agones's controller", removal(set, CONTROLLER), 'by-controller'],
+
+  ['a match', removal(match), 'ends-match'],
+  ['a Reserved server', removal({ ...ready, status: { state: 'Reserved' } }), 'ends-match'],
+  ['a Ready server', removal(ready), 'no-match'],
+  ['a match, with nothing to orphan', removal(match, ORPHAN), 'ends-match'],
+  ['a match that is being deleted', removal(withMetadata(match, DELETING)), 'being-deleted'],
+  ['a match with the override', removal(withMetadata(match, override())), 'override'],
+  ['a match whose namespace has it', removal(match), 'override', [overriding]],
+  ['"when-idle", which is for namespaces alone', removal(match), 'ends-match', [make.namespace('n', override('when-idle'))]],
+  ["a match, by Agones's controller", removal(match, CONTROLLER), 'by-controller'],
+  ['no oldObject', removal(fleet, { oldObject: null }), 'no-rule'],
+  ['no name', removal(fleet, { name: '', oldObject: {} }), 'no-rule'],
+
+  ...Object.entries({
+    'system:serviceaccount:kube-system:generic-garbage-collector': 'by-kubernetes',
+    'system:serviceaccount:kube-system:namespace-controller': 'by-kubernetes',
+    'system:kube-controller-manager': 'by-kubernetes',
+    'system:serviceaccount:backend:rooms': 'by-exempt-user',
+    manager: 'by-exempt-user',
+    'manager-2': undefined,
+    'system:serviceaccount:backend-2:rooms': undefined,
+    'system:serviceaccount:kube-system:argocd-manager': undefined,
+    'system:serviceaccount:m:helm-hook-cleanup': undefined,
+    'eks:node-manager': undefined,
+  }).flatMap(([user, code]) => [
+    [`a match, by ${user}`, removal(match, as(user)), code ?? 'ends-match'],
+    [`a locked Fleet, by ${user}`, removal(locked, as(user)), code ?? 'locked'],
+  ]),
+];
+
+for (const [name, review, code, objects] of ROWS) {
+  t.test(name, async (t) => {
+    for (const cached of [undefined, base]) {
+      const answer = await judge(review, objects, { cached });
+      t.same([answer.code, answer.status?.code], [code, ['locked', 'ends-match'].includes(code) ? 403 : undefined]);
+    }
+  });
+}
+
+t.test("a Fleet's deletion costs one read with matches, and none without", async (t) => {
+  t.same((await judge(removal(fleet))).calls, ['/api/v1/namespaces/n']);
+  t.same((await judge(removal({ ...fleet, status: {} }))).calls, []);
+});
+
+t.test("a Fleet's warning says what becomes of its matches, in each mode", async (t) => {
+  const told = async (mode) => {
+    const { decision, warnings } = await judge(removal(fleet), [], { mode });
+    return [decision, ...warnings];
+  };
+  t.same(await told('enforce'), [
+    'allow',
+    'agones-guard: 1 match in progress will run to the end, and no new one can start on this Fleet',
+    'agones-guard: to see the matches that are left, run: agones-guard doctor',
+  ]);
+  t.same(await told('warn'), [
+    'allow',
+    'agones-guard: this ends 1 match in progress, which enforce mode would have let finish',
+  ]);
+  t.same(await told('dry-run'), ['allow']);
+});
+
+t.test('a failed read allows, even with --strict', async (t) => {
+  for (const object of [fleet, set, match])
+    t.has(await judge(removal(object), [], { failing: ['namespaces'], strict: true }), {
+      allowed: true,
+      decision: 'unchecked',
+    });
+});
+
+t.test("a set's steps delete its Fleet only where that drains it, and is not refused", async (t) => {
+  const steps = async (...given) => stepsIn((await judge(removal(set), ...given)).message);
+  t.same(await steps(), ['kubectl delete fleets arena --namespace n --ignore-not-found --timeout=5m']);
+  t.same(await steps([locked]), []);
+  t.same(await steps([withTemplate(fleet, override())]), []);
+  t.same(await steps([], { failing: ['fleets'] }), []);
+});
+
+t.test("the lock's denial takes the lock off, and sets no override", async (t) => {
+  t.same(commandsIn((await judge(removal(locked))).message), [
+    'kubectl annotate fleets arena --namespace n agones-guard/allow-deletion- --overwrite',
+  ]);
+});
