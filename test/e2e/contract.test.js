@@ -43,6 +43,26 @@ t.test('a Fleet owns GameServerSets that own GameServers, so its deletion ends i
   await untilStates('owner', '');
 });
 
+t.test('a set that has lost its owner drains at 0, beside a new Fleet of the same name', async (t) => {
+  await agones.addFleet('games', 'released', { replicas: 3 });
+  const match = await agones.allocate('games', 'released');
+  const [set] = await of('released', 'gameserversets');
+  await plane.must('kubectl delete fleet released --namespace games --cascade=orphan');
+  const labels = { 'agones-guard/draining': 'true' };
+  await api.patch(pathOf(set), { metadata: { ownerReferences: null, labels }, spec: { replicas: 0 } });
+  await untilStates('released', 'Allocated');
+  await agones.addFleet('games', 'released');
+  await untilStates('released', 'Allocated,Ready,Ready');
+  t.has((await api.get(pathOf(set))).status, { replicas: 1, allocatedReplicas: 1 });
+  t.equal((await live('released')).status.allocatedReplicas, 0, 'the new Fleet does not count it');
+
+  await api.patch(match, { status: { state: 'Ready' } });
+  await untilStates('released', 'Ready,Ready');
+  await eventually('it says that it is empty', async () => (await api.get(pathOf(set))).status.replicas === 0);
+  await leaveAlone();
+  t.equal((await api.get(pathOf(set))).metadata.ownerReferences, undefined, 'nothing adopts or deletes it');
+});
+
 t.test('scaling down spares Allocated and Reserved servers, and status.replicas counts them', async (t) => {
   await agones.addFleet('games', 'spared', { replicas: 4 });
   const matches = [

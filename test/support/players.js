@@ -5,10 +5,14 @@ import { isMatch, setState } from '../sandbox/objects.js';
 
 /** How long a command must have been waiting before a match ends by itself. */
 const PLAY_ON_MS = 1500;
+const POLICY = '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings/agones-guard-matches';
 
 export class Players {
   /** By path. `held` marks a server that was already being deleted, whose pod runs until it has gone. */
   #matches = new Map();
+
+  /** While the guard's policy is there, a match outlives its owners. */
+  #outlivesOwners = false;
 
   constructor(api) {
     this.api = api;
@@ -53,8 +57,9 @@ export class Players {
     return [...cutShort, ...(await this.cutShort())];
   }
 
-  /** Each is given once. A match whose owner has gone is lost too, although the cascade takes a moment. */
+  /** Each is given once. A match that a cascade is about to reach is lost too. */
   async cutShort() {
+    this.#outlivesOwners = Boolean(await this.api.get(POLICY));
     const lost = [];
     for (const [path, { held }] of this.#matches) {
       const server = await this.api.get(path);
@@ -94,7 +99,8 @@ export class Players {
     }
   }
 
-  async #hasOwners({ metadata: { namespace, ownerReferences: [owner] = [] } }) {
+  async #hasOwners({ metadata: { namespace, ownerReferences = [] } }) {
+    const [owner] = this.#outlivesOwners ? [] : ownerReferences;
     const path = owner
       ? pathOf({ ...owner, metadata: { name: owner.name, namespace } })
       : `/api/v1/namespaces/${namespace}`;

@@ -1,11 +1,10 @@
 // The first case that fits decides. Whatever is allowed here is still up to Agones's disruption budget.
 import { whyItReturns } from '../../agones/servers/game-pods.js';
-import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
+import type { GameServer } from '../../agones/servers/game-servers.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { say } from '../../output/message.js';
 import { counted } from '../../output/text.js';
-import { remove } from '../../plan/kubectl/commands.js';
-import { one } from '../../plan/kubectl/target.js';
+import { shutDown } from '../../plan/kubectl/commands.js';
 import { allow, overridden, waiting, type Verdict } from '../verdict.js';
 import type { EvictionFacts } from './facts.js';
 import { canSpareOne, type Supply } from './supply.js';
@@ -75,12 +74,7 @@ function notReplaced(server: GameServer): Verdict {
     denial: {
       problem: [`${reason}.`],
       outcome: say('The drain goes on when it has gone.'),
-      steps: [
-        {
-          text: ['Delete it for good. If a match has begun on it, that is denied:'],
-          commands: remove(one(gameServers, server)),
-        },
-      ],
+      steps: [{ text: ['Shut it down for good. This fails, and changes nothing, if a match has begun:'], commands: shutDown([server]) }],
       compact: true,
     },
   };

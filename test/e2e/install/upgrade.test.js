@@ -1,17 +1,17 @@
-// An install of each earlier release, made from git's history, is upgraded to this checkout.
+// An install of the last release, made from git's history, is upgraded to this checkout as the changelog says.
 import { symlinkSync } from 'node:fs';
 import path from 'node:path';
+import { load } from 'js-yaml';
 import t from 'tap';
 import { CHART, CONFIGURATION, DEPLOYMENT, MUTATIONS, SECRET } from '../../sandbox/guard.js';
 import { startSandbox } from '../../sandbox/index.js';
 import { isMatch } from '../../sandbox/objects.js';
 import { eventually, must, ROOT, run, scratchFolder } from '../../sandbox/processes.js';
-import { hookAccount } from '../../support/offline/fake-cluster.js';
 
-const RELEASES = ['012a2c1', 'b542688'];
+const RELEASE = '0ca938e';
 const skip =
-  (await run('git', ['rev-list', '--no-walk', ...RELEASES, '--'], { cwd: ROOT })).code !== 0 &&
-  `this checkout's history lacks ${RELEASES.join(' or ')}`;
+  (await run('git', ['rev-list', '--no-walk', RELEASE, '--'], { cwd: ROOT })).code !== 0 &&
+  `this checkout's history lacks ${RELEASE}`;
 
 async function buildRelease(commit) {
   const folder = scratchFolder();
@@ -20,91 +20,54 @@ async function buildRelease(commit) {
   await must('bash', ['-o', 'pipefail', '-c', extract, folder], { cwd: ROOT });
   await must(process.execPath, ['node_modules/typescript/bin/tsc', '--noCheck'], { cwd: folder });
   return {
-    commit,
     chart: path.join(folder, 'manifests', 'chart'),
     command: [process.execPath, path.join(folder, 'dist', 'cli.js')],
   };
 }
 
-t.test('from earlier releases', { skip }, async (t) => {
-  const [{ plane, api, agones, guard }, first, second] = await Promise.all([
-    startSandbox(t),
-    ...RELEASES.map(buildRelease),
-  ]);
+t.test('from 0.3 with allRules, during a match', { skip }, async (t) => {
+  const [{ plane, api, agones, guard }, release] = await Promise.all([startSandbox(t), buildRelease(RELEASE)]);
   await agones.install();
-  await agones.addNodes(1);
   await agones.addFleet('games', 'arena', { buffer: {} });
-  await agones.allocate('games', 'arena');
-  const match = (await api.list('/apis/agones.dev/v1/namespaces/games/gameservers')).find(isMatch).metadata
-    .name;
+  const match = await agones.allocate('games', 'arena');
+  await guard.install({ helm: 'helm', values: { allRules: true, logLevel: 'info' }, ...release });
 
-  const DENIED = [
-    'delete namespace games',
-    'scale fleet arena --namespace games --replicas=7',
-    // A count that was kept would let this one through.
-    `patch fleet arena --namespace games --type=merge -p '{"spec":{"replicas":7}}'`,
-  ];
-  const ALLOWED = [
-    'delete fleet arena --namespace games',
-    'delete crd fleets.agones.dev',
-    `create -f ${plane.write('hook.json', hookAccount('agones-system'))}`,
-  ];
-  // What the rules of this release would deny.
-  const NEWLY_JUDGED = [
-    `delete pod ${match} --namespace games`,
-    'delete node node-1',
-    'delete serviceaccount agones-sdk --namespace games',
-  ];
-  async function judgesAsBefore(t) {
-    const send = (request) => plane.sh(`kubectl ${request} --dry-run=server`);
-    for (const request of DENIED) t.match(await send(request), { code: 1, stderr: /denied the request/ });
-    for (const request of [...ALLOWED, ...NEWLY_JUDGED]) t.match(await send(request), { code: 0 });
-  }
+  const tryOut = (request) => plane.sh(`kubectl ${request} --dry-run=server`);
+  const asBackend = (namespace) =>
+    `delete gameserver ${match.split('/').at(-1)} --namespace games --as=system:serviceaccount:${namespace}:rooms --as-group=system:masters`;
   async function stored() {
-    const { securityContext, containers } = (await api.get(DEPLOYMENT)).spec.template.spec;
-    return [await api.get(SECRET), securityContext, containers[0].securityContext, containers[0].resources];
+    const { securityContext, affinity, containers } = (await api.get(DEPLOYMENT)).spec.template.spec;
+    return [await api.get(SECRET), securityContext, affinity, containers[0].securityContext, containers[0].resources];
   }
+  const before = await stored();
+  t.match(before, [{ data: { 'tls.key': /./ } }, { runAsNonRoot: true }]);
+  t.match(await tryOut('delete fleet arena --namespace games'), { code: 1, stderr: /denied the request/ });
+  t.equal((await tryOut(asBackend('unlisted'))).code, 0);
 
-  for (const [{ commit, ...release }, helm, flags] of [
-    [first, 'helm3', '--reuse-values'],
-    // The conflicts are with the sandbox's own route to the guard.
-    [first, 'helm', '--reuse-values --force-conflicts'],
-    [second, 'helm', '--reuse-values --force-conflicts'],
-  ]) {
-    t.test(`from ${commit}: ${helm} upgrade ${flags}`, async (t) => {
-      await guard.install({ helm, ...release });
-      await judgesAsBefore(t);
-      const before = await stored();
-      t.match(before, [
-        { data: { 'tls.key': /./ } },
-        { runAsNonRoot: true },
-        { readOnlyRootFilesystem: true },
-      ]);
+  // The conflicts are with the sandbox's own route to the guard.
+  const upgrade = `helm upgrade agones-guard '${CHART}' --namespace agones-guard --force-conflicts`;
+  const { resourceVersion } = (await api.get(CONFIGURATION)).metadata;
+  for (const flags of ['--reuse-values', ''])
+    t.match(await plane.sh(`${upgrade} ${flags}`), { code: 1, stderr: /allRules/ }, `with "${flags}"`);
+  t.equal((await api.get(CONFIGURATION)).metadata.resourceVersion, resourceVersion, 'nothing has changed');
 
-      t.comment('the new program, under the old chart');
-      await guard.restart();
-      await judgesAsBefore(t);
+  const values = load(await plane.must('helm get values agones-guard --namespace agones-guard --output yaml'));
+  delete values.allRules;
+  values.exemptUsers = ['system:serviceaccount:backend:*'];
+  await plane.must(`${upgrade} --values ${plane.write('saved.json', values)}`);
+  await guard.connect();
+  await guard.restart();
+  for (const path of [CONFIGURATION, MUTATIONS])
+    await eventually('the new webhooks have their caBundle', async () =>
+      (await api.get(path)).webhooks.every(({ clientConfig }) => clientConfig.caBundle),
+    );
+  t.strictSame(await stored(), before);
+  for (const request of [asBackend('unlisted'), 'delete namespace games', 'scale fleet arena --namespace games --replicas=7'])
+    await eventually(`it denies: ${request}`, async () => /denied the request/.test((await tryOut(request)).stderr));
+  t.equal((await tryOut(asBackend('backend'))).code, 0);
 
-      await plane.must(`${helm} upgrade agones-guard '${CHART}' --namespace agones-guard ${flags}`);
-      await guard.connect();
-      await guard.restart();
-      for (const path of [CONFIGURATION, MUTATIONS])
-        await eventually('the new webhooks have their caBundle', async () =>
-          (await api.get(path)).webhooks.every(({ clientConfig }) => clientConfig.caBundle),
-        );
-      for (const request of [ALLOWED[0], ...NEWLY_JUDGED])
-        await eventually('the new rules warn', async () =>
-          /would deny/.test((await plane.sh(`kubectl ${request} --dry-run=server`)).stderr),
-        );
-      const canDelete =
-        'kubectl auth can-i delete gameservers --as=system:serviceaccount:agones-guard:agones-guard';
-      t.match(await plane.sh(canDelete), { stdout: /^no/ });
-      await judgesAsBefore(t);
-      t.strictSame(await stored(), before);
-
-      await guard.stopReplicas();
-      await plane.must(`${helm} uninstall agones-guard --namespace agones-guard`);
-      await api.delete(SECRET);
-    });
-  }
+  await plane.must('kubectl delete fleet arena --namespace games');
+  await guard.logged({ code: 'released' });
+  await eventually('only the match is left', async () => (await api.list(match.replace(/\/[^/]+$/, ''))).length === 1);
+  t.ok(isMatch(await api.get(match)));
 });

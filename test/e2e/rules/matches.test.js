@@ -127,7 +127,8 @@ t.test("a chart's own account is denied, and a second uninstall finishes the job
     spec: { serviceAccountName: 'game', containers: [{ name: 'game', image: 'game' }] },
   });
   const uninstall = 'helm uninstall game --namespace own';
-  t.match(await denied(plane, uninstall), 'own/game');
+  t.equal((await plane.sh(uninstall)).code, 1);
+  await guard.logged({ decision: 'deny', object: 'ServiceAccount/own/game' });
   await drains(t, game);
   await plane.must(uninstall);
   t.equal(await api.get(pathOf(make.serviceAccount('own', 'game'))), undefined);

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { commandsIn, startSandbox } from '../../sandbox/index.js';
+import * as make from '../../sandbox/objects.js';
 import { eventually, ROOT } from '../../sandbox/processes.js';
 import { Arrivals, finishMatch, takeReadyServer } from '../../support/arrivals.js';
 
@@ -103,16 +104,29 @@ t.test(
     const [shutDown] = commandsIn(stderr);
 
     await api.patch(lone, { status: { state: 'Allocated' } });
-    await plane.must(shutDown);
+    t.equal((await plane.sh(shutDown)).code, 1);
     t.match(await api.get(lone), { status: { state: 'Allocated' } });
 
     await api.patch(lone, { status: { state: 'Ready' } });
     await plane.must(shutDown);
     await eventually('it has gone', async () => !(await api.get(lone)));
     t.equal((await placement()).length, 16);
-    await plane.must(shutDown);
   },
 );
+
+t.test('a server that tolerates the cordon is not moved, and the drain says why', async (t) => {
+  const fleet = make.fleet('games', 'tolerant', 1);
+  const { spec } = fleet.spec.template;
+  const pod = { ...spec.template.spec, tolerations: [{ operator: 'Exists' }] };
+  fleet.spec.template = { spec: { ...spec, template: { metadata: { labels: { tolerant: 'yes' } }, spec: pod } } };
+  await api.create(fleet);
+  await agones.untilSettled('games', 'tolerant', false);
+  const own = async () => (await standing('?labelSelector=agones.dev/fleet=tolerant')).map(({ metadata }) => metadata.uid);
+  const before = await own();
+  const { code, stderr } = await drain('node-1 node-2', '--pod-selector=tolerant --timeout=2s');
+  t.same([code, await own()], [1, before]);
+  t.match(stderr, /could land on this node again: its pod tolerates .* template of Fleet tolerant/);
+});
 
 t.test('the acceptance run refuses this cluster, which has games', async (t) => {
   const script = path.join(ROOT, 'test/acceptance/run.js');

@@ -250,7 +250,7 @@ t.test('what kubectl prints', async (t) => {
   const { objects, server } = world();
   mark(server, { ownerReferences: [] });
   t.match(commandsIn((await admit(evict(), objects, ENFORCE)).message), [
-    /--field-selector=metadata.name=arena-1-0 .*resourceVersion/,
+    /^kubectl patch gameservers arena-1-0 .*"op":"test","path":"\/status\/state","value":"Ready"/,
   ]);
 });
 

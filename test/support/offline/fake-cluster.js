@@ -184,6 +184,27 @@ export const hookAccount = (namespace, labels = {}) =>
     annotations: { 'helm.sh/hook': 'pre-delete' },
   });
 
+/** What Argo CD creates even if that was denied. */
+export const hookJob = (namespace) => ({
+  apiVersion: 'batch/v1',
+  kind: 'Job',
+  metadata: {
+    name: 'agones-delete-agones-resources',
+    namespace,
+    labels: { 'helm.sh/chart': 'agones-1.56.0' },
+    annotations: { 'helm.sh/hook': 'pre-delete' },
+  },
+  spec: {
+    template: {
+      spec: {
+        serviceAccountName: 'helm-hook-cleanup',
+        restartPolicy: 'Never',
+        containers: [{ name: 'hook', image: 'hook' }],
+      },
+    },
+  },
+});
+
 /** A Fleet, its GameServerSet, and servers in these states. */
 export function fleetWith(namespace, name, states, status = {}) {
   const labels = { 'agones.dev/fleet': name };
