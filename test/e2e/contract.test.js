@@ -58,7 +58,10 @@ t.test('a set that has lost its owner drains at 0, beside a new Fleet of the sam
 
   await api.patch(match, { status: { state: 'Ready' } });
   await untilStates('released', 'Ready,Ready');
-  await eventually('it says that it is empty', async () => (await api.get(pathOf(set))).status.replicas === 0);
+  await eventually(
+    'it says that it is empty',
+    async () => (await api.get(pathOf(set))).status.replicas === 0,
+  );
   await leaveAlone();
   t.equal((await api.get(pathOf(set))).metadata.ownerReferences, undefined, 'nothing adopts or deletes it');
 });

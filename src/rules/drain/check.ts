@@ -74,7 +74,12 @@ function notReplaced(server: GameServer): Verdict {
     denial: {
       problem: [`${reason}.`],
       outcome: say('The drain goes on when it has gone.'),
-      steps: [{ text: ['Shut it down for good. This fails, and changes nothing, if a match has begun:'], commands: shutDown([server]) }],
+      steps: [
+        {
+          text: ['Shut it down for good. This fails, and changes nothing, if a match has begun:'],
+          commands: shutDown([server]),
+        },
+      ],
       compact: true,
     },
   };

@@ -43,7 +43,7 @@ export async function judgeFleet(
   return allow(
     'drains',
     `the deleted Fleet drains, so ${matches} can finish`,
-    `agones-guard: ${matches} in progress will run to the end, and no new one can start on this Fleet`,
+    `agones-guard: ${matches} in progress will run to the end. Idle servers go, so no new one can start`,
     ...(override.set ? [`agones-guard: the override ${ALLOW_DELETION} on a Fleet ends no match`] : []),
     'agones-guard: to see the matches that are left, run: agones-guard doctor',
   );

@@ -26,7 +26,10 @@ async function buildRelease(commit) {
 }
 
 t.test('from 0.3 with allRules, during a match', { skip }, async (t) => {
-  const [{ plane, api, agones, guard }, release] = await Promise.all([startSandbox(t), buildRelease(RELEASE)]);
+  const [{ plane, api, agones, guard }, release] = await Promise.all([
+    startSandbox(t),
+    buildRelease(RELEASE),
+  ]);
   await agones.install();
   await agones.addFleet('games', 'arena', { buffer: {} });
   const match = await agones.allocate('games', 'arena');
@@ -37,7 +40,13 @@ t.test('from 0.3 with allRules, during a match', { skip }, async (t) => {
     `delete gameserver ${match.split('/').at(-1)} --namespace games --as=system:serviceaccount:${namespace}:rooms --as-group=system:masters`;
   async function stored() {
     const { securityContext, affinity, containers } = (await api.get(DEPLOYMENT)).spec.template.spec;
-    return [await api.get(SECRET), securityContext, affinity, containers[0].securityContext, containers[0].resources];
+    return [
+      await api.get(SECRET),
+      securityContext,
+      affinity,
+      containers[0].securityContext,
+      containers[0].resources,
+    ];
   }
   const before = await stored();
   t.match(before, [{ data: { 'tls.key': /./ } }, { runAsNonRoot: true }]);
@@ -51,7 +60,9 @@ t.test('from 0.3 with allRules, during a match', { skip }, async (t) => {
     t.match(await plane.sh(`${upgrade} ${flags}`), { code: 1, stderr: /allRules/ }, `with "${flags}"`);
   t.equal((await api.get(CONFIGURATION)).metadata.resourceVersion, resourceVersion, 'nothing has changed');
 
-  const values = load(await plane.must('helm get values agones-guard --namespace agones-guard --output yaml'));
+  const values = load(
+    await plane.must('helm get values agones-guard --namespace agones-guard --output yaml'),
+  );
   delete values.allRules;
   values.exemptUsers = ['system:serviceaccount:backend:*'];
   await plane.must(`${upgrade} --values ${plane.write('saved.json', values)}`);
@@ -62,12 +73,21 @@ t.test('from 0.3 with allRules, during a match', { skip }, async (t) => {
       (await api.get(path)).webhooks.every(({ clientConfig }) => clientConfig.caBundle),
     );
   t.strictSame(await stored(), before);
-  for (const request of [asBackend('unlisted'), 'delete namespace games', 'scale fleet arena --namespace games --replicas=7'])
-    await eventually(`it denies: ${request}`, async () => /denied the request/.test((await tryOut(request)).stderr));
+  for (const request of [
+    asBackend('unlisted'),
+    'delete namespace games',
+    'scale fleet arena --namespace games --replicas=7',
+  ])
+    await eventually(`it denies: ${request}`, async () =>
+      /denied the request/.test((await tryOut(request)).stderr),
+    );
   t.equal((await tryOut(asBackend('backend'))).code, 0);
 
   await plane.must('kubectl delete fleet arena --namespace games');
   await guard.logged({ code: 'released' });
-  await eventually('only the match is left', async () => (await api.list(match.replace(/\/[^/]+$/, ''))).length === 1);
+  await eventually(
+    'only the match is left',
+    async () => (await api.list(match.replace(/\/[^/]+$/, ''))).length === 1,
+  );
   t.ok(isMatch(await api.get(match)));
 });

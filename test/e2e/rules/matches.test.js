@@ -19,7 +19,10 @@ const as = (user) => `--as=${user} --as-group=system:masters`;
 const deleting = (what) => `kubectl delete ${what} --namespace games`;
 const isPlaying = async (match) => make.isMatch(await api.get(match));
 const untilGone = (...paths) =>
-  eventually(`${paths} has gone`, async () => !(await Promise.all(paths.map((path) => api.get(path)))).some(Boolean));
+  eventually(
+    `${paths} has gone`,
+    async () => !(await Promise.all(paths.map((path) => api.get(path)))).some(Boolean),
+  );
 const named = (path) => path.split('/').at(-1);
 
 /** A Fleet of three servers, one of which has a match. */
@@ -46,7 +49,10 @@ const untilOnlyTheMatch = (set) =>
 async function drains(t, { match, set }) {
   await untilOnlyTheMatch(set);
   const { metadata, spec } = await api.get(set);
-  t.same([metadata.ownerReferences, metadata.labels['agones-guard/draining'], spec.replicas], [undefined, 'true', 0]);
+  t.same(
+    [metadata.ownerReferences, metadata.labels['agones-guard/draining'], spec.replicas],
+    [undefined, 'true', 0],
+  );
   t.ok(await isPlaying(match));
   await agones.endMatch(match);
   await untilGone(match, set);
@@ -57,7 +63,8 @@ async function followWhile(match, denial) {
   for (const command of stepsIn(denial)) {
     if (command.includes('kubectl wait')) {
       const brief = await plane.sh(command.replace('--timeout=30m', '--timeout=1s'));
-      if (brief.code === 0 || !(await isPlaying(match))) throw new Error(`the match did not hold up: ${command}`);
+      if (brief.code === 0 || !(await isPlaying(match)))
+        throw new Error(`the match did not hold up: ${command}`);
       await agones.endMatch(match);
     }
     await plane.must(command);
@@ -71,16 +78,27 @@ t.test('however a Fleet is deleted, its match runs to its end, and then nothing 
       const game = await played(cascade);
       t.match(await plane.sh(`${deleting(`fleet ${cascade}`)} --cascade=${cascade} --timeout=60s`), {
         code: 0,
-        stderr: /1 match in progress will run to the end, and no new one can start[^]*agones-guard doctor/,
+        stderr: /1 match in progress will run to the end.* no new one can start[^]*agones-guard doctor/,
       });
       await agones.addFleet('games', cascade);
       await drains(t, game);
-      t.equal((await api.get(fleetPath('games', cascade))).status.readyReplicas, 2, 'a new Fleet of its name');
+      t.equal(
+        (await api.get(fleetPath('games', cascade))).status.readyReplicas,
+        2,
+        'a new Fleet of its name',
+      );
     });
 
   t.test('with its owner, which passes its lock', async (t) => {
-    const owner = await api.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'owner', namespace: 'games' } });
-    const metadata = { ownerReferences: make.ownedBy(owner), annotations: { 'agones-guard/allow-deletion': 'false' } };
+    const owner = await api.create({
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { name: 'owner', namespace: 'games' },
+    });
+    const metadata = {
+      ownerReferences: make.ownedBy(owner),
+      annotations: { 'agones-guard/allow-deletion': 'false' },
+    };
     const game = await played('owned', { change: (fleet) => Object.assign(fleet.metadata, metadata) });
     await plane.must(deleting('configmap owner'));
     await guard.logged({ code: 'released', object: `GameServerSet/games/${named(game.set)}` });
@@ -103,7 +121,7 @@ t.test('however a Fleet is deleted, its match runs to its end, and then nothing 
       await Promise.all([drains(t, blue), drains(t, green)]);
     });
 
-  t.test("unless its template has the override", async () => {
+  t.test('unless its template has the override', async () => {
     const change = ({ spec }) => (spec.template.metadata = { annotations: OVERRIDE });
     const { match, set } = await played('world', { change });
     await plane.must(deleting('fleet world'));
@@ -123,7 +141,11 @@ t.test("a chart's own account is denied, and a second uninstall finishes the job
   await api.create({
     apiVersion: 'v1',
     kind: 'Pod',
-    metadata: { name: metadata.name, namespace: 'own', ownerReferences: make.ownedBy(await api.get(game.match)) },
+    metadata: {
+      name: metadata.name,
+      namespace: 'own',
+      ownerReferences: make.ownedBy(await api.get(game.match)),
+    },
     spec: { serviceAccountName: 'game', containers: [{ name: 'game', image: 'game' }] },
   });
   const uninstall = 'helm uninstall game --namespace own';
@@ -188,24 +210,34 @@ t.test("a set's and a GameServer's denials give steps that spare the match", asy
   });
 });
 
-t.test('a ServiceAccount is judged like a person, and one that is exempt never reaches the guard', async (t) => {
-  const pipeline = 'system:serviceaccount:ci:pipeline';
-  t.match(
-    await denied(plane, `${deleting(`gameserver ${named(bystander)}`)} ${as(pipeline)}`),
-    new RegExp(`exemptUsers:\\n${pipeline}`),
-  );
-  const verdicts = () => guard.replicas[0].metric('agones_guard_decisions_total');
-  const [ended, deleted] = [await agones.allocate('games', 'single'), await agones.allocate('games', 'single')];
-  const before = await verdicts();
-  await agones.endMatch(ended);
-  await plane.must(`${deleting(`gameserver ${named(deleted)}`)} ${as('system:serviceaccount:backend:rooms')}`);
-  await api.create(make.serviceAccount('games', 'another'));
-  await untilGone(ended, deleted);
-  t.equal(await verdicts(), before);
-});
+t.test(
+  'a ServiceAccount is judged like a person, and one that is exempt never reaches the guard',
+  async (t) => {
+    const pipeline = 'system:serviceaccount:ci:pipeline';
+    t.match(
+      await denied(plane, `${deleting(`gameserver ${named(bystander)}`)} ${as(pipeline)}`),
+      new RegExp(`exemptUsers:\\n${pipeline}`),
+    );
+    const verdicts = () => guard.replicas[0].metric('agones_guard_decisions_total');
+    const [ended, deleted] = [
+      await agones.allocate('games', 'single'),
+      await agones.allocate('games', 'single'),
+    ];
+    const before = await verdicts();
+    await agones.endMatch(ended);
+    await plane.must(
+      `${deleting(`gameserver ${named(deleted)}`)} ${as('system:serviceaccount:backend:rooms')}`,
+    );
+    await api.create(make.serviceAccount('games', 'another'));
+    await untilGone(ended, deleted);
+    t.equal(await verdicts(), before);
+  },
+);
 
 t.test("neither a forged review nor the guard's token changes a set whose Fleet is alive", async (t) => {
-  const [set] = await api.list('/apis/agones.dev/v1/namespaces/games/gameserversets?labelSelector=agones.dev/fleet=bystander');
+  const [set] = await api.list(
+    '/apis/agones.dev/v1/namespaces/games/gameserversets?labelSelector=agones.dev/fleet=bystander',
+  );
   const { text } = await post(guard.replicas[0], removal(set, { userInfo: { username: COLLECTOR } }));
   t.equal(JSON.parse(text).response.allowed, true);
   const own = `gameserverset ${set.metadata.name} --namespace games --as=system:serviceaccount:agones-guard:agones-guard`;

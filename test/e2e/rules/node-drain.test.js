@@ -52,7 +52,10 @@ t.test("with Agones's controller stopped, a drain leaves every server alone", as
 
 t.test('in warn mode the budget holds the drain up, and the warning says so', async (t) => {
   await guard.restart({ args: ['--drain-mode=warn'] });
-  t.match(await changesNothing(t, '', /violate the pod's disruption budget/), /^Warning: .*agones-guard can move it/m);
+  t.match(
+    await changesNothing(t, '', /violate the pod's disruption budget/),
+    /^Warning: .*agones-guard can move it/m,
+  );
   await guard.restart();
   await guard.addReplica();
 });
@@ -118,10 +121,13 @@ t.test('a server that tolerates the cordon is not moved, and the drain says why'
   const fleet = make.fleet('games', 'tolerant', 1);
   const { spec } = fleet.spec.template;
   const pod = { ...spec.template.spec, tolerations: [{ operator: 'Exists' }] };
-  fleet.spec.template = { spec: { ...spec, template: { metadata: { labels: { tolerant: 'yes' } }, spec: pod } } };
+  fleet.spec.template = {
+    spec: { ...spec, template: { metadata: { labels: { tolerant: 'yes' } }, spec: pod } },
+  };
   await api.create(fleet);
   await agones.untilSettled('games', 'tolerant', false);
-  const own = async () => (await standing('?labelSelector=agones.dev/fleet=tolerant')).map(({ metadata }) => metadata.uid);
+  const own = async () =>
+    (await standing('?labelSelector=agones.dev/fleet=tolerant')).map(({ metadata }) => metadata.uid);
   const before = await own();
   const { code, stderr } = await drain('node-1 node-2', '--pod-selector=tolerant --timeout=2s');
   t.same([code, await own()], [1, before]);

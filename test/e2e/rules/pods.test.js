@@ -33,7 +33,10 @@ const match = (await startMatch('arena')).metadata.name;
 
 t.test("neither a person nor a pipeline may delete a match's pod, and controllers may", async (t) => {
   const deletion = `delete pod ${match} --namespace games`;
-  t.match(await denied(plane, `kubectl ${deletion}`), /"pods.agones-guard.internal".* has a match in progress/);
+  t.match(
+    await denied(plane, `kubectl ${deletion}`),
+    /"pods.agones-guard.internal".* has a match in progress/,
+  );
   await denied(plane, `kubectl ${deletion} ${as('system:admin')}`);
   await denied(plane, `kubectl ${deletion} ${as('system:serviceaccount:ci:pipeline')}`);
   await guard.logged({ rule: 'pod', user: 'system:serviceaccount:ci:pipeline' });
@@ -134,16 +137,25 @@ t.test(
 
 t.test('while the guard is down, what the request alone shows to be dangerous is refused', async (t) => {
   const { name, ownerReferences } = (await startMatch('arena')).metadata;
-  await api.create(make.fleet('games', 'locked', 0, { annotations: { 'agones-guard/allow-deletion': ' False' } }));
+  await api.create(
+    make.fleet('games', 'locked', 0, { annotations: { 'agones-guard/allow-deletion': ' False' } }),
+  );
   const one = `gameserver ${name} --namespace games`;
-  const DANGEROUS = [one, 'fleet locked --namespace games', 'crd gameservers.agones.dev', 'namespace agones-system'];
+  const DANGEROUS = [
+    one,
+    'fleet locked --namespace games',
+    'crd gameservers.agones.dev',
+    'namespace agones-system',
+  ];
   const before = guard.lines.length;
   for (const object of DANGEROUS) await denied(plane, `kubectl delete ${object} --dry-run=server`);
   await guard.logged({ rule: 'namespace', decision: 'deny' });
   t.equal(guard.lines.slice(before).filter(({ dryRun }) => dryRun).length, 4, 'each is judged once');
 
   await guard.stopReplicas();
-  await eventually('it has an idle server', async () => (await api.list(SERVERS)).some((each) => !make.isMatch(each)));
+  await eventually('it has an idle server', async () =>
+    (await api.list(SERVERS)).some((each) => !make.isMatch(each)),
+  );
   const idle = (await api.list(SERVERS)).find((each) => !make.isMatch(each)).metadata.name;
   for (const request of [
     'fleet arena --namespace games',
@@ -156,7 +168,11 @@ t.test('while the guard is down, what the request alone shows to be dangerous is
     t.match(await tryOut(`delete ${request}`), { code: 0 }, request);
   t.equal((await api.send('DELETE', `${SERVERS}/${name}?dryRun=All`)).status, 500, 'with no options');
   for (const object of DANGEROUS) {
-    t.match(await tryOut(`delete ${object}`), { code: 1, stderr: /failed calling webhook "required-/ }, object);
+    t.match(
+      await tryOut(`delete ${object}`),
+      { code: 1, stderr: /failed calling webhook "required-/ },
+      object,
+    );
     t.match(await tryOut(`delete ${object} ${as('node-manager')}`), { code: 0 }, 'by an exempt user');
     await plane.must(`kubectl annotate ${object} agones-guard/allow-deletion=True --overwrite`);
     t.match(await tryOut(`delete ${object}`), { code: 0 }, 'with the override');

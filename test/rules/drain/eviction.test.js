@@ -42,7 +42,10 @@ const taint =
   ({ node }) =>
     (node.spec = { taints: [{ key, effect: 'NoSchedule' }] });
 const CORDON = 'node.kubernetes.io/unschedulable';
-const tolerating = (toleration) => ({ pod }) => (pod.spec.tolerations = [toleration]);
+const tolerating =
+  (toleration) =>
+  ({ pod }) =>
+    (pod.spec.tolerations = [toleration]);
 const uncordon = ({ node }) => (node.spec = {});
 
 // Each row: how the cluster differs, the decision and its code.
@@ -104,8 +107,18 @@ const ROWS = [
     'moved',
   ],
   ['a pod that tolerates everything', tolerating({ operator: 'Exists' }), 'waiting', 'would-return'],
-  ['a pod that tolerates the cordon', tolerating({ key: CORDON, operator: 'Exists' }), 'waiting', 'would-return'],
-  ['a pod that tolerates only NoExecute', tolerating({ operator: 'Exists', effect: 'NoExecute' }), 'moved', 'moved'],
+  [
+    'a pod that tolerates the cordon',
+    tolerating({ key: CORDON, operator: 'Exists' }),
+    'waiting',
+    'would-return',
+  ],
+  [
+    'a pod that tolerates only NoExecute',
+    tolerating({ operator: 'Exists', effect: 'NoExecute' }),
+    'moved',
+    'moved',
+  ],
   [
     "a pod that tolerates the cordon, but not Karpenter's taint",
     (w) => [tolerating({ key: CORDON, operator: 'Exists' })(w), taint('karpenter.sh/disrupted')(w)],

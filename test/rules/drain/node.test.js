@@ -29,7 +29,12 @@ const ROWS = [
   ['a Reserved server', removal(node), on('node-1', 'Reserved'), 'ends-match'],
   ['an idle server', removal(node), on('node-1', 'Ready'), 'no-match'],
   ['a match on another node', removal(node), on('node-2', 'Allocated'), 'no-match'],
-  ['a deleted server whose game is finishing', removal(node), on('node-1', 'Allocated', DELETING), 'ends-match'],
+  [
+    'a deleted server whose game is finishing',
+    removal(node),
+    on('node-1', 'Allocated', DELETING),
+    'ends-match',
+  ],
   ['one whose pod has gone', removal(node), on('node-1', 'Allocated', DELETING).slice(0, 1), 'no-match'],
   ['a match with the override', removal(node), on('node-1', 'Allocated', OVERRIDE), 'no-match'],
   ['a namespace with the override', removal(node), [...busy, make.namespace('n', OVERRIDE)], 'no-match'],

@@ -17,7 +17,10 @@ const CONTROLLER = as('system:serviceaccount:m:renamed');
 const overriding = make.namespace('n', override());
 // The first of a name is the one that is read.
 const judge = (review, objects = [], options = {}) =>
-  admit(review, [...objects, ...base], { exemptUser: ['system:serviceaccount:backend:*', 'manager'], ...options });
+  admit(review, [...objects, ...base], {
+    exemptUser: ['system:serviceaccount:backend:*', 'manager'],
+    ...options,
+  });
 
 // Each row: the deletion, its code, and how the cluster differs.
 const ROWS = [
@@ -50,7 +53,12 @@ const ROWS = [
   ['a match that is being deleted', removal(withMetadata(match, DELETING)), 'being-deleted'],
   ['a match with the override', removal(withMetadata(match, override())), 'override'],
   ['a match whose namespace has it', removal(match), 'override', [overriding]],
-  ['"when-idle", which is for namespaces alone', removal(match), 'ends-match', [make.namespace('n', override('when-idle'))]],
+  [
+    '"when-idle", which is for namespaces alone',
+    removal(match),
+    'ends-match',
+    [make.namespace('n', override('when-idle'))],
+  ],
   ["a match, by Agones's controller", removal(match, CONTROLLER), 'by-controller'],
   ['no oldObject', removal(fleet, { oldObject: null }), 'no-rule'],
   ['no name', removal(fleet, { name: '', oldObject: {} }), 'no-rule'],
@@ -76,7 +84,10 @@ for (const [name, review, code, objects] of ROWS) {
   t.test(name, async (t) => {
     for (const cached of [undefined, base]) {
       const answer = await judge(review, objects, { cached });
-      t.same([answer.code, answer.status?.code], [code, ['locked', 'ends-match'].includes(code) ? 403 : undefined]);
+      t.same(
+        [answer.code, answer.status?.code],
+        [code, ['locked', 'ends-match'].includes(code) ? 403 : undefined],
+      );
     }
   });
 }
@@ -93,7 +104,7 @@ t.test("a Fleet's warning says what becomes of its matches, in each mode", async
   };
   t.same(await told('enforce'), [
     'allow',
-    'agones-guard: 1 match in progress will run to the end, and no new one can start on this Fleet',
+    'agones-guard: 1 match in progress will run to the end. Idle servers go, so no new one can start',
     'agones-guard: to see the matches that are left, run: agones-guard doctor',
   ]);
   t.same(await told('warn'), [

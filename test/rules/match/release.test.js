@@ -10,7 +10,10 @@ import * as make from '../../sandbox/objects.js';
 import { admit, DELETING, fakeApi, fleetWith } from '../../support/offline/fake-cluster.js';
 import { removal } from '../../support/reviews.js';
 
-const COLLECTORS = ['system:serviceaccount:kube-system:generic-garbage-collector', 'system:kube-controller-manager'];
+const COLLECTORS = [
+  'system:serviceaccount:kube-system:generic-garbage-collector',
+  'system:kube-controller-manager',
+];
 const OVERRIDE = { annotations: { 'agones-guard/allow-deletion': 'true' } };
 const mark = ({ metadata }, changes) => Object.assign(metadata, changes);
 
@@ -24,7 +27,11 @@ function world() {
 }
 const revive = (fleet, metadata) => mark(Object.assign(fleet, { gone: false }), metadata);
 const collect = ({ set, objects }, options, fields) =>
-  admit(removal(structuredClone(set), { userInfo: { username: COLLECTORS[0] }, ...fields }), objects, options);
+  admit(
+    removal(structuredClone(set), { userInfo: { username: COLLECTORS[0] }, ...fields }),
+    objects,
+    options,
+  );
 const wasPatched = ({ set }) => set.metadata.resourceVersion === 'patched';
 
 // Each row: how the cluster differs, and the code.
@@ -32,10 +39,18 @@ const ROWS = [
   ['its Fleet has gone', () => {}, 'released'],
   ['its Fleet is being deleted in the foreground', ({ fleet }) => revive(fleet, DELETING), 'released'],
   ['a new Fleet has taken the name', ({ fleet }) => revive(fleet, { uid: 'new' }), 'released'],
-  ['it wants no server, but has one', ({ set }) => Object.assign(set, { spec: {}, status: { replicas: 1 } }), 'released'],
+  [
+    'it wants no server, but has one',
+    ({ set }) => Object.assign(set, { spec: {}, status: { replicas: 1 } }),
+    'released',
+  ],
   ['it has no server, and wants none', ({ set }) => (set.spec.replicas = 0), 'no-match'],
   ['its Fleet is alive', ({ fleet }) => revive(fleet), 'not-cascaded'],
-  ['its Fleet orphans it', ({ fleet }) => revive(fleet, { ...DELETING, finalizers: ['orphan'] }), 'not-cascaded'],
+  [
+    'its Fleet orphans it',
+    ({ fleet }) => revive(fleet, { ...DELETING, finalizers: ['orphan'] }),
+    'not-cascaded',
+  ],
   ['it has no owner', ({ set }) => mark(set, { ownerReferences: [] }), 'not-cascaded'],
   ['its owner is no Fleet', ({ set }) => (set.metadata.ownerReferences[0].kind = 'Game'), 'not-cascaded'],
   [
@@ -62,7 +77,8 @@ for (const [name, change, code] of ROWS) {
     for (const username of COLLECTORS)
       t.same(await judge({}, { userInfo: { username } }), [code, releases ? 429 : undefined, releases]);
     t.same(await judge({}, { dryRun: true }), [code, releases ? 429 : undefined, false], 'a dry run');
-    for (const mode of ['warn', 'dry-run']) t.same(await judge({ mode }), ['by-kubernetes', undefined, false]);
+    for (const mode of ['warn', 'dry-run'])
+      t.same(await judge({ mode }), ['by-kubernetes', undefined, false]);
   });
 }
 
@@ -70,7 +86,10 @@ t.test('one patch releases it, and the same request is refused again', async (t)
   const cluster = world();
   await collect(cluster);
   const { metadata, spec } = cluster.set;
-  t.same([metadata.ownerReferences, metadata.labels['agones-guard/draining'], spec.replicas], [null, 'true', 0]);
+  t.same(
+    [metadata.ownerReferences, metadata.labels['agones-guard/draining'], spec.replicas],
+    [null, 'true', 0],
+  );
   t.has(await collect(cluster), { code: 'already-released', status: { code: 429 } });
 });
 
@@ -88,7 +107,8 @@ t.test('if a read or the patch fails, the collector goes on, and the log says wh
       const { allowed, decision } = await collect(cluster, { failing: { [plural]: status } });
       t.same([allowed, decision, wasPatched(cluster)], [true, 'unchecked', false]);
     }
-  const before = (call) => call.verb === 'patch' && Promise.reject(ApiError.fromResponse(call, 500, 'no endpoints'));
+  const before = (call) =>
+    call.verb === 'patch' && Promise.reject(ApiError.fromResponse(call, 500, 'no endpoints'));
   const { allowed, code, reason } = await collect(world(), { before });
   t.same([allowed, code], [true, 'release-failed']);
   t.match(reason, /only the policy holds its matches: .*no endpoints/);
@@ -115,7 +135,12 @@ t.test('only a released set that is empty and unchanged is deleted', async (t) =
   await cache.list();
   mark(sets[0], { resourceVersion: '2' });
   const alive = setInterval(() => {}, 1000);
-  await removeDrainedSets(clusterOf(api, [cache]).cached, new ObjectWriter(api), stop.signal, t.error.bind(t));
+  await removeDrainedSets(
+    clusterOf(api, [cache]).cached,
+    new ObjectWriter(api),
+    stop.signal,
+    t.error.bind(t),
+  );
   clearInterval(alive);
   t.same(api.deleted, ['empty']);
 });

@@ -6,6 +6,7 @@ import {
   admit,
   controller,
   DELETING,
+  fakeGuard,
   fleetWith,
   withMetadata,
   withPods,
@@ -51,7 +52,14 @@ const ROWS = [
     'no-rule',
   ],
   ['a pod that is being deleted', removal(withMetadata(pod, DELETING)), busy, 'being-deleted'],
-  ['a pod, by a backend', removal(pod, as('system:serviceaccount:n:backend')), busy, 'by-backend'],
+  ['a pod, by a backend', removal(pod, as('system:serviceaccount:n:backend')), busy, 'ends-match'],
+  [
+    "a pod, by Agones's controller",
+    removal(pod, as('system:serviceaccount:m:renamed')),
+    [...busy, ...renamed],
+    'by-controller',
+  ],
+  ['a pod, by a node manager', removal(pod, as('eks:node-manager')), busy, 'by-provider'],
   ['a pod, by the scheduler', removal(pod, as('system:kube-scheduler')), busy, 'by-kubernetes'],
   ['a pod, by an exempt user', removal(pod, as('manager')), busy, 'by-exempt-user'],
   ['the override on the pod', removal(withMetadata(pod, OVERRIDE)), busy, 'override'],
@@ -135,10 +143,10 @@ for (const [name, review, objects, code] of ROWS) {
       const answer = await judge(review, objects, { selectable });
       t.same([answer.code, answer.status?.code], [code, denies ? 403 : undefined]);
     }
-    t.match(
-      await judge(review, objects, { allRules: false }),
+    t.has(
+      await judge(review, objects, { podMode: 'warn' }),
       { allowed: true, ...(denies && { decision: 'would-deny' }) },
-      'it only warns by default',
+      'in warn mode',
     );
   });
 }
@@ -149,7 +157,7 @@ t.test('a failed read lets it pass', async (t) => {
     [account, 'gameservers', 'namespaces', 'pods'],
   ])
     for (const plural of plurals)
-      t.match(await judge(removal(object), busy, { failing: [plural] }), {
+      t.has(await judge(removal(object), busy, { failing: [plural] }), {
         allowed: true,
         decision: 'unchecked',
       });
@@ -207,13 +215,13 @@ t.test('a Fleet that has moved on to another account is only waited for', async 
   );
 });
 
-t.test('among many matches, it reads one pod for each set', async (t) => {
+t.test('among many matches, it reads two pods for each set', async (t) => {
   const { reason, calls } = await judge(
     removal(account),
     withPods(fleetWith('n', 'arena', Array(150).fill('Allocated'))),
   );
   t.match(reason, 'cuts 150 matches off');
-  t.equal(calls.filter((path) => path.includes('/pods/')).length, 1);
+  t.equal(calls.filter((path) => path.includes('/pods/')).length, 2);
 });
 
 t.test("a set whose oldest or newest pod runs as the account, after the SDK's was renamed", async (t) => {
@@ -241,5 +249,19 @@ t.test("a renamed SDK's binding is known without a controller", async (t) => {
 
 t.test("a reservation may end without the pod's deletion, and the denial says so", async (t) => {
   const reserved = withPods(fleetWith('n', 'arena', ['Reserved']));
-  t.match((await judge(removal(reserved.at(-1)), reserved)).message, 'goes back to Ready');
+  t.match((await judge(removal(reserved.at(-1)), reserved)).message, 'it is Ready again');
+});
+
+t.test('accounts that are deleted at once share one scan of the servers', async (t) => {
+  const objects = withPods(
+    fleetWith('n', 'arena', [...Array(60).fill('Allocated'), ...Array(60).fill('Ready')]),
+  );
+  const costOf = async (count) => {
+    const send = await fakeGuard([make.namespace('n'), ...objects], { selectable: false, timeMs: 60_000 });
+    const accounts = Array.from({ length: count }, (_, index) => make.serviceAccount('n', `unused-${index}`));
+    const answers = await Promise.all(accounts.map((each) => send(removal(each))));
+    t.same([...new Set(answers.map(({ code }) => code))], ['no-match']);
+    return answers[0].calls.filter((path) => /gameservers|pods/.test(path)).length;
+  };
+  t.equal(await costOf(30), await costOf(1));
 });

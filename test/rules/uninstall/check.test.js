@@ -5,6 +5,7 @@ import {
   controller,
   DELETING,
   hookAccount,
+  hookJob,
   install,
   releasedBy,
   servers,
@@ -45,6 +46,14 @@ const ROWS = [
   ['the hook, with that of its own of two', creation(hookAccount('n')), two(['n']), 'override'],
   ['with no oldObject', removal(crd, { oldObject: null }), busy, 'allow'],
   ['the hook', creation(hookAccount('n')), busy, 'deny'],
+  ["the hook's Job", creation(hookJob('n')), busy, 'deny'],
+  ["the hook's Job, with no server", creation(hookJob('n')), idle, 'allow'],
+  [
+    'a Job of that name that is no hook',
+    creation(withMetadata(hookJob('n'), { annotations: {} })),
+    busy,
+    'allow',
+  ],
   [
     'under another release name and nameOverride',
     creation(hookAccount('n', { release: 'x', app: 'y' })),

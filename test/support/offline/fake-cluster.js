@@ -79,6 +79,9 @@ const tableOf = (servers, includeObject) => ({
   })),
 });
 
+/** The rule on whose behalf a call is made. */
+const judging = new AsyncLocalStorage();
+
 /**
  * One replica's whole admission layer. `cached` is what the caches last saw, if they are on.
  * A call that the rule did not declare, and that the chart therefore may not grant, fails the test.
@@ -88,7 +91,7 @@ export async function fakeGuard(
   { failing, cached, selectable, before, timeMs = 500, route, hasGivenUp, ...policy } = {},
 ) {
   const api = fakeApi(objects, failing, { selectable, before });
-  const [judging, undeclared] = [new AsyncLocalStorage(), []];
+  const undeclared = [];
   const checked = {
     send(call) {
       const rule = judging.getStore();

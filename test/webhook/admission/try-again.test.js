@@ -46,11 +46,7 @@ const reviewOf = (object) =>
 for (const object of AT_STAKE) {
   t.test(`${object.kind} ${object.metadata.name}`, async (t) => {
     const review = reviewOf(object);
-    for (const options of [
-      {},
-      { failing: failingWith(429) },
-      { strict: true },
-    ]) {
+    for (const options of [{}, { failing: failingWith(429) }, { strict: true }]) {
       const { decision, code, status, message } = await judge(review, options);
       t.strictSame(
         [decision, code, status],
@@ -60,16 +56,8 @@ for (const object of AT_STAKE) {
         new RegExp(`^kubectl annotate \\S+ ${object.metadata.name} .*allow-deletion=true`),
       ]);
     }
-    for (const options of [
-      { mode: 'warn' },
-      { failing: failingWith(403) },
-      { failing: failingWith(500) },
-    ])
-      t.has(
-        await judge(review, options),
-        { allowed: true, decision: 'unchecked' },
-        JSON.stringify(options),
-      );
+    for (const options of [{ mode: 'warn' }, { failing: failingWith(403) }, { failing: failingWith(500) }])
+      t.has(await judge(review, options), { allowed: true, decision: 'unchecked' }, JSON.stringify(options));
     t.match(
       await judge(reviewOf(withMetadata(object, OVERRIDE))),
       { allowed: true },

@@ -6,7 +6,11 @@ t.test('it reports after the answer, and a fault in that ends nothing', async (t
   const lines = [];
   const log = { info: ({ decision }) => lines.push(decision), error: (_, message) => lines.push(message) };
   const brokenMetrics = {};
-  reporter(log, brokenMetrics)({ object: {} }, {}, { outcome: { allowed: true, decision: 'allow' }, milliseconds: 0 });
+  reporter(log, brokenMetrics)(
+    { object: {} },
+    {},
+    { outcome: { allowed: true, decision: 'allow' }, milliseconds: 0 },
+  );
   t.same(lines, []);
   await setImmediate();
   t.same(lines, ['allow', 'could not report a verdict']);
