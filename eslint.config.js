@@ -8,6 +8,19 @@ export default defineConfig(
   js.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: 'error', 'prefer-const': 'error' } },
   {
+    files: ['test/**/*.js'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector:
+            "CallExpression[callee.property.name='match'] Property[key.name='decision'][value.value='deny']",
+          message: 't.match takes "would-deny" for "deny". Use t.has, or /^deny$/.',
+        },
+      ],
+    },
+  },
+  {
     files: ['src/**/*.ts'],
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },

@@ -7,7 +7,6 @@ import {
   type Override,
   type StringMap,
 } from '../kubernetes/client/metadata.js';
-import type { CachedReader } from '../kubernetes/client/reader.js';
 import { infoOf, operatorOf, type ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
 import { ALLOW_DELETION, ALLOW_REPLICA_WRITES, DRAINED_FROM, DRAINING, KEEP_REPLICAS } from '../names.js';
 import { agonesResource, type RawServerSpec } from './servers/game-servers.js';
@@ -94,13 +93,6 @@ export const gameServerSets: Kind<GameServerSet> = {
 export const releasedSets = labelled(gameServerSets, `${DRAINING}=true`);
 
 export const fleets: Kind<Fleet> = { resource: agonesResource('fleets'), parse: parseFleet };
-
-/** Those whose status shows a match, as the cache has them. Undefined while it is not current. */
-export const playedFleets = (cached: CachedReader): Fleet[] | undefined =>
-  cached
-    .cache(fleets)
-    ?.all()
-    .filter(({ matches }) => matches > 0);
 
 export const fleetKey = (namespace: string, fleet: string): string => `${namespace}/${fleet}`;
 

@@ -1,7 +1,6 @@
 // "Could not be read" as a value, so that it cannot pass for "there is none".
 import { messageOf } from '../../errors.js';
 import { ApiError, type Problem } from './call.js';
-import type { Page } from './kind.js';
 
 export class Unread {
   readonly problem: Problem;
@@ -27,7 +26,3 @@ export const ifPermitted = <T>(read: Promise<T>): Promise<Read<T>> =>
     if (error instanceof ApiError && error.problem === 'forbidden') return new Unread(error);
     throw error;
   });
-
-/** For naming what is there. An empty answer proves nothing. */
-export const seenIn = <T>(read: Read<Page<T> | T[]>): T[] =>
-  isUnread(read) ? [] : Array.isArray(read) ? read : read.items;

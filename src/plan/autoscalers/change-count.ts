@@ -51,7 +51,7 @@ export function changeBounds(autoscaler: Autoscaler, buffer: BufferPolicy, to: n
     after: nextDeploy(autoscaler, `${listed(Object.keys(bounds.patch))} in spec.policy.buffer`),
   };
   const restore = {
-    text: ['Later, restore the bounds that it had first:'],
+    text: ['Not now, but to undo that later, restore the bounds that it had first:'],
     commands: [setting(bounds.restore, '')],
   };
   return bounds.record ? [hold, restore] : [hold];

@@ -30,7 +30,7 @@ export function checkEviction(facts: EvictionFacts): Verdict {
   if (server.inUse)
     return waiting(
       'match-in-progress',
-      `${it} has a match in progress. The drain goes on when it ends`,
+      `${it} has a match in progress. The drain goes on when it ends. To call the drain off, stop it and uncordon the node`,
       'a drain waits until the match on this server has ended',
     );
   if (!node?.beingDrained) return allow('node-not-drained', 'its node is not being drained');

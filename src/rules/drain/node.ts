@@ -102,11 +102,11 @@ function denialMessage(node: WithOverride<Node>, matches: Metadata[], loss: stri
     lead: 'To empty the node and remove it:',
     steps: [
       {
-        text: ['Drain it, which evicts every pod and waits for the matches. If it times out, run it again.'],
-        commands: [kubectl('drain', node.name, ...flags)],
-        after: [
-          'Pods lose their emptyDir data. A game with eviction.safe gets only its grace period to finish.',
+        text: [
+          'Drain it. That evicts every pod, with its emptyDir data, and waits for the matches. If it times out, repeat it.',
+          "Only a game whose eviction.safe is Always or OnUpgrade is stopped, after its pod's grace period.",
         ],
+        commands: [kubectl('drain', node.name, ...flags)],
       },
       { text: ['Delete it:'], commands: remove(target) },
     ],

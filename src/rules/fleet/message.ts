@@ -18,7 +18,9 @@ import { overrideMistake } from '../override.js';
 
 /** A rollback's request looks just like an upgrade's. */
 const AFTER_ROLLBACK =
-  'Helm 3 takes a denied rollback for done, so after one, first roll back to the revision just before it.';
+  'If this was a `helm rollback`, Helm 3 has recorded it as a new revision. First roll back to the one before that.';
+
+const HALF_DEPLOYED = 'This Fleet was not changed. The other objects of the same deploy may have been.';
 
 export function denialMessage(change: CountChange, writer: Writer, viaScale: boolean): Message {
   const { fleet, autoscaler, others, from, to } = change;
@@ -38,7 +40,8 @@ export function denialMessage(change: CountChange, writer: Writer, viaScale: boo
     ],
   };
   const { lead, steps, further = [] } = wayOut(change, writer, viaScale);
-  const least: Message = { problem: [refused], outcome: say(NOTHING_CHANGED), lead, steps };
+  const outcome = writer.kind === 'by-hand' ? NOTHING_CHANGED : HALF_DEPLOYED;
+  const least: Message = { problem: [refused], outcome: say(outcome), lead, steps };
   const full = { ...least, problem: [refused, detail], override };
   // The fix always stays. What only adds to it gives way.
   return [{ ...full, steps: [...steps, ...further] }, full, { ...least, override }].find(fits) ?? least;
@@ -70,7 +73,7 @@ function wayOut(
   if (writer.kind === 'helm-3') keep.after?.push(AFTER_ROLLBACK);
   if (fleet.keepsCount === false)
     keep.after?.push('If its manifest sets that annotation to "false", change it there.');
-  return { lead: 'Step 1 is enough. After it, step 2 fixes the writer itself.', steps: [keep, fix] };
+  return { lead: 'Step 1 unblocks you. Step 2 is optional, and removes the cause.', steps: [keep, fix] };
 }
 
 function describePolicy({ policy, chainEntry }: Autoscaler): string {

@@ -25,15 +25,20 @@ export async function judgeFleet(
 ): Promise<Verdict> {
   const { object: fleet, user, orphans, override } = deletion;
   if (isCachedController(user, cluster)) return BY_CONTROLLER;
-  if (fleet.locked)
-    return deniedDeletion('locked', 'the Fleet is locked', lockedMessage(deletion), UNLOCK_FIRST);
+  const takesMatches = async (): Promise<boolean> =>
+    fleet.takesMatches ||
+    Boolean((await cluster.live.get(guardedNamespaces, deadline, fleet.namespace))?.override.set);
+  if (fleet.locked) {
+    // The read only words the denial.
+    const loss = await takesMatches().catch(() => true);
+    return deniedDeletion('locked', 'the Fleet is locked', lockedMessage(deletion, loss), UNLOCK_FIRST);
+  }
   if (orphans) return ORPHANS;
   if (fleet.matches === 0) return NO_MATCH;
 
   const matches = describeMatches(fleet.matches);
-  if (fleet.takesMatches) return deletionOverridden("Fleet's template", matches);
-  const namespace = await cluster.live.get(guardedNamespaces, deadline, fleet.namespace);
-  if (namespace?.override.set) return deletionOverridden('namespace', matches);
+  if (await takesMatches())
+    return deletionOverridden(fleet.takesMatches ? "Fleet's template" : 'namespace', matches);
   if (!enforces)
     return allow(
       'would-drain',
@@ -49,7 +54,10 @@ export async function judgeFleet(
   );
 }
 
-const lockedMessage = ({ object: { namespace, name, release }, target }: Deletion<Fleet>): Message => ({
+const lockedMessage = (
+  { object: { namespace, name, release }, target }: Deletion<Fleet>,
+  takesMatches: boolean,
+): Message => ({
   problem: [
     `Fleet ${namespace}/${name} may not be deleted: it is locked by its annotation ${ALLOW_DELETION}: "false".`,
     ...(release
@@ -58,7 +66,10 @@ const lockedMessage = ({ object: { namespace, name, release }, target }: Deletio
   ],
   steps: [],
   override: {
-    text: ['To delete it anyway, so that no new match can start on it, take the lock off:'],
+    text: [
+      `To delete it anyway, which ${takesMatches ? 'may end its matches' : 'lets its matches finish'}, take the lock off:`,
+    ],
     commands: [annotate(target, { [ALLOW_DELETION]: null })],
+    after: ['Then run your command again.'],
   },
 });

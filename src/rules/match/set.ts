@@ -88,7 +88,7 @@ function orderFor(
   const drains = !isUnread(fleet) && !fleet.locked && !fleet.takesMatches;
   return {
     problem: [`Fleet ${set.fleet ?? ''} owns it. To replace its servers, change the Fleet's template.`],
-    lead: 'Only to take the whole Fleet offline:',
+    lead: 'Go on only if you want to remove the WHOLE Fleet:',
     steps: [drains ? retireFleet(fleet) : say('Remove its autoscaler, and scale the Fleet to 0.')],
   };
 }

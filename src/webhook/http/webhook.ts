@@ -86,7 +86,7 @@ export function webhookApp({
  * The API server puts its timeout in the URL, rounded up to whole seconds, and its clock started before
  * the connection was made. So the reads get 70% of it.
  */
-export function deadlineFor(timeout: unknown): Deadline {
+function deadlineFor(timeout: unknown): Deadline {
   const seconds = Number(/^([1-9]\d*)s$/.exec(String(timeout))?.[1] ?? 5);
   return after(Math.min(seconds, 30) * 700);
 }

@@ -3,13 +3,13 @@ import { X509Certificate } from 'node:crypto';
 import { BACKDATE_MS, DAY_MS, issueAuthority, issueLeaf } from './issue.js';
 import { certificatesIn, faultOf, trusts, type Pair } from './pair.js';
 
-export const AUTHORITY_DAYS = 3650;
-export const LEAF_DAYS = 365;
+const AUTHORITY_DAYS = 3650;
+const LEAF_DAYS = 365;
 const RENEW_LEAF_DAYS = 120;
 /** More than a leaf's life, so that no leaf outlives its CA. */
 const RENEW_AUTHORITY_DAYS = 400;
 /** How long a replaced CA stays trusted. Replicas move to the new one within seconds. */
-export const OVERLAP_MS = DAY_MS;
+const OVERLAP_MS = DAY_MS;
 const MAX_AUTHORITIES = 5;
 
 /** Format 1 of the Secret. `ca.crt` holds the signing CA, and then those that it replaces. */

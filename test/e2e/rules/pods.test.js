@@ -121,7 +121,7 @@ t.test(
       plane,
       `kubectl delete rolebinding agones-sdk-access --namespace games ${as('system:serviceaccount:ci:pipeline')}`,
     );
-    t.match(binding, 'Drain the Fleets that use it: arena.');
+    t.match(stepsIn(binding)[0], /^kubectl delete fleets arena --namespace/);
     await plane.must(commandsIn(binding).at(-1));
     t.match(await tryOut('delete rolebinding agones-sdk-access --namespace games'), {
       code: 0,

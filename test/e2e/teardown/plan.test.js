@@ -40,7 +40,7 @@ t.test('JSON', async (t) => {
   t.equal(code, 1);
   t.match(JSON.parse(stdout), {
     namespace: 'games',
-    decision: 'deny',
+    decision: /^deny$/,
     blockers: [{ kind: 'GameServer', count: 2 }],
     steps: [{ text: /Delete the autoscalers/, commands: [/^kubectl delete .* --context sandbox$/] }],
     override: { commands: [/allow-deletion=true/] },
@@ -149,7 +149,7 @@ t.test("it says when the guard's namespaceSelector leaves a blocked namespace ou
   t.notMatch((await plan('games')).stdout, warning);
   await select({ guarded: 'yes' });
   t.match(await plan('games'), { code: 1, stdout: warning });
-  t.match(JSON.parse((await plan('games -o json')).stdout), { decision: 'deny', warnings: [warning] });
+  t.match(JSON.parse((await plan('games -o json')).stdout), { decision: /^deny$/, warnings: [warning] });
   await select(null);
 });
 

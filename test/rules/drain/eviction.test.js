@@ -240,7 +240,7 @@ t.test('what kubectl prints', async (t) => {
   const told = async (states, options) => admit(evict(), world(states).objects, { ...ENFORCE, ...options });
   t.equal(
     (await told(['Allocated'])).message,
-    'GameServer n/arena-1-0 has a match in progress. The drain goes on when it ends',
+    'GameServer n/arena-1-0 has a match in progress. The drain goes on when it ends. To call the drain off, stop it and uncordon the node',
   );
   t.equal(
     (await told(['Ready', 'Starting'])).message,

@@ -91,7 +91,7 @@ t.test('the denial', async (t) => {
   const { message } = await judge(removal(node), busy);
   t.match(
     message,
-    /^Node node-1 may not be deleted: it runs 1 match in progress \(n\/s\)\.[^]*lose their emptyDir data/,
+    /^Node node-1 may not be deleted: it runs 1 match in progress \(n\/s\)\.[^]*with its emptyDir data/,
   );
   t.same(commandsIn(message), [
     'kubectl drain node-1 --ignore-daemonsets --delete-emptydir-data --timeout=30m',

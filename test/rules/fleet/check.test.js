@@ -92,7 +92,7 @@ t.test('with the cache, a Fleet without an autoscaler costs no read, and a denia
   ]);
   const pipeline = { ...as('system:serviceaccount:ci:bot'), options: { fieldManager: 'helm' } };
   t.match(await admit(write('games', 'arena', 2, 5, pipeline), objects, { cached: objects }), {
-    decision: 'deny',
+    decision: /^deny$/,
     calls: { length: 1 },
   });
 });

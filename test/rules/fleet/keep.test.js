@@ -93,7 +93,7 @@ t.test(
     });
     t.match(
       await admit(change('true'), objects),
-      { decision: 'deny' },
+      { decision: /^deny$/ },
       'but one that was not kept is denied',
     );
   },

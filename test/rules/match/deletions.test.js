@@ -134,4 +134,10 @@ t.test("the lock's denial takes the lock off, and sets no override", async (t) =
   t.same(commandsIn((await judge(removal(locked))).message), [
     'kubectl annotate fleets arena --namespace n agones-guard/allow-deletion- --overwrite',
   ]);
+  t.match((await judge(removal(locked))).message, 'which lets its matches finish');
+  t.match((await judge(removal(locked), [overriding])).message, 'which may end its matches');
+  t.match(
+    (await judge(removal(locked), [], { failing: { namespaces: 504 } })).message,
+    'which may end its matches',
+  );
 });

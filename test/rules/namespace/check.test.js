@@ -106,7 +106,7 @@ t.test('the override must be "true", and works when nothing can be read', async 
     await admit(review('true'), install('n'), { failing: ['deployments', 'gameservers'], strict: true }),
     { allowed: true, decision: 'override' },
   );
-  t.match(await admit(review('false'), install('n')), { decision: 'deny' });
+  t.has(await admit(review('false'), install('n')), { decision: 'deny' });
 });
 
 t.test("another namespace's callers draw a warning", async (t) => {
@@ -168,7 +168,7 @@ t.test('a failed read', async (t) => {
     decision: 'unchecked',
   });
   t.match(await admit(deletion('agones-guard'), [], { failing, strict: true }), { allowed: true });
-  t.match(await admit(deletion('n'), servers('n', 1), { failing }), { decision: 'deny' });
+  t.has(await admit(deletion('n'), servers('n', 1), { failing }), { decision: 'deny' });
 });
 
 t.test('a denial never rests on a cache alone', async (t) => {

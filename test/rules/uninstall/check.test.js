@@ -106,7 +106,7 @@ t.test('the hook waits for servers that are leaving, and then says to retry', as
   );
   const waiting = judge(creation(hookAccount('n')), [...idle, leaving], { timeMs: 60_000 });
   setTimeout(() => (leaving.gone = true), 50);
-  t.match(await waiting, { decision: 'allow' });
+  t.has(await waiting, { decision: 'allow' });
 });
 
 t.test("a CRD's denial is short, and says how to restore the controller", async (t) => {
