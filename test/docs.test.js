@@ -2,42 +2,62 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { load } from 'js-yaml';
+import { Registry } from 'prom-client';
 import t from 'tap';
 import { DIAGNOSES } from '../dist/doctor/index.js';
+import { findingMetrics } from '../dist/doctor/rendering/metrics.js';
 import { RULES } from '../dist/rules/index.js';
+import { DECISIONS } from '../dist/rules/verdict.js';
 import { LIMITS } from '../dist/webhook/http/limits.js';
 import { describeAgreement, describeScope, summaryAsJson } from '../dist/teardown/summary.js';
 import * as make from './sandbox/objects.js';
 import { must, ROOT } from './sandbox/processes.js';
 import { CLI } from './sandbox/replica.js';
-import { activeAutoscaler, admit, controller, fleetWith, IN_FLEET } from './support/offline/fake-cluster.js';
+import { releasing } from './support/offline/draining.js';
+import { activeAutoscaler, admit, controller, fleetWith } from './support/offline/fake-cluster.js';
 import { FakeCluster } from './support/offline/fake-teardown.js';
 import { offlineGuard } from './support/offline/offline-guard.js';
-import { deletion, removal } from './support/reviews.js';
+import { deletion, removal, write } from './support/reviews.js';
+
+const MAX_WORDS = 19_000;
 
 const read = (file) => readFileSync(path.join(ROOT, file), 'utf8');
+const filesIn = (folder, ending) =>
+  readdirSync(path.join(ROOT, folder), { recursive: true })
+    .filter((name) => name.endsWith(ending))
+    .map((name) => `${folder}/${name}`);
 const section = (file, heading) =>
   read(file)
-    .split(/^## /m)
-    .find((text) => text.startsWith(heading));
-/** The first two cells of each table row that starts with code. */
-const rows = (text) =>
-  [...text.matchAll(/^\| `([^`]+)` +\| (.*?) *\|/gm)].map(([, name, second]) => [name, second]);
-const namesIn = (text) => rows(text).map(([name]) => name);
+    .split(/^#+ /m)
+    .find((text) => text.startsWith(`${heading}\n`));
+const codeIn = (text) => [...text.matchAll(/`([^`]+)`/g)].map(([, code]) => code);
+/** Each entry of a list that reads "- `name`, `name` (`default`): text". */
+const entries = (text) =>
+  [...text.matchAll(/^- (`[^`]+`(?:, `[^`]+`)*)(?: \(`([^`]+)`\))?: (.*)/gm)].flatMap(
+    ([, names, shown, rest]) => codeIn(names).map((name) => ({ name, shown, rest })),
+  );
+const namesIn = (text) => entries(text).map(({ name }) => name);
+const isFlag = ({ name }) => name.startsWith('--');
+
+const MANUAL = ['README.md', 'certs/README.md', ...filesIn('docs', '.md')];
+const SETTINGS = entries(read('docs/configuration.md').split('## Settings')[1]);
+
+t.test('the manual is short', async (t) => {
+  const words = MANUAL.map(read).join('\n').match(/\S+/g).length;
+  t.ok(words <= MAX_WORDS, `it has ${words} words, and may have ${MAX_WORDS}`);
+  t.ok(read('docs/architecture.md').split('\n').length <= 70, 'the architecture fits on two screens');
+});
 
 t.test('the flags, and their defaults, are those of --help', async (t) => {
   const help = (await must(process.execPath, [CLI, 'serve', '--help']))
     .split(/^ {2}(?=-)/m)
     .filter((text) => text.startsWith('--'));
-  const documented = rows(section('docs/configuration.md', 'Flags'));
-  t.same(
-    documented.map(([flag]) => flag),
-    help.map((text) => text.split(' ')[0]),
-  );
-  help.forEach((text, index) => {
+  const documented = SETTINGS.filter(isFlag).map(({ name, shown }) => [name, shown]);
+  const actual = help.map((text) => {
     const [, value] = /default:\s+"?([\w-]+)"?,\s+env:/.exec(text) ?? [];
-    if (value) t.equal(documented[index][1], `\`${value}\``);
+    return [text.split(' ')[0], value];
   });
+  t.strictSame(documented.sort(), actual.sort());
 });
 
 t.test('the values, and their defaults, are those of the schema and values.yaml', async (t) => {
@@ -48,26 +68,28 @@ t.test('the values, and their defaults, are those of the schema and values.yaml'
       ? Object.keys(schema.properties).map((inner) => `${key}.${inner}`)
       : key,
   );
-  const documented = rows(section('docs/configuration.md', 'Chart values'));
-  t.same([...documented.map(([name]) => name), 'global'], names);
-  for (const [name, shown] of documented.filter(([name]) => name !== 'resources')) {
-    t.strictSame(
-      load(shown.slice(1, -1)),
-      name.split('.').reduce((value, key) => value[key], defaults),
-      name,
-    );
+  const documented = SETTINGS.filter((entry) => !isFlag(entry));
+  t.same([...documented.map(({ name }) => name), 'global'].sort(), names.sort());
+  for (const { name, shown } of documented.filter(({ rest }) => !rest.includes('values.yaml'))) {
+    const actual = name.split('.').reduce((value, key) => value[key], defaults);
+    if (shown) t.strictSame(load(shown), actual, name);
+    else t.match(JSON.stringify(actual), /^(""|false|\[\]|\{\})$/, `${name} is empty or false`);
   }
 });
 
 t.test('the metrics, alerts, findings and limits', async (t) => {
   const { text } = await (await (await offlineGuard(t)).start()).ops('/metrics');
+  const ofMonitor = new Registry();
+  findingMetrics(ofMonitor);
   t.same(
     namesIn(section('docs/monitoring.md', 'Metrics')).sort(),
-    text.match(/(?<=^# TYPE )agones_guard_\w+/gm).sort(),
+    `${text}\n${await ofMonitor.metrics()}`.match(/(?<=^# TYPE )agones_guard_\w+/gm).sort(),
   );
   t.same(
     namesIn(section('docs/monitoring.md', 'Alerts')),
-    read('manifests/chart/files/alerts.yaml').match(/(?<=alert: )\w+/g),
+    ['alerts', 'monitor-alerts'].flatMap((name) =>
+      read(`manifests/chart/files/${name}.yaml`).match(/(?<=alert: )\w+/g),
+    ),
   );
   t.same(
     namesIn(section('docs/doctor.md', 'Findings')),
@@ -76,53 +98,94 @@ t.test('the metrics, alerts, findings and limits', async (t) => {
   const { bodyBytes, arrivingBytes, depth, containers, connections, senderMs } = LIMITS;
   const sizes = [bodyBytes, arrivingBytes].map((bytes) => `${bytes / 2 ** 20} MiB`);
   for (const limit of [...sizes, depth, containers, connections, `${senderMs / 1000} s`]) {
-    t.match(section('docs/reliability.md', 'Input limits'), `| ${limit.toLocaleString('en-US')}`);
+    t.match(section('docs/slow-or-down.md', 'Input limits'), `| ${limit.toLocaleString('en-US')}`);
   }
 });
 
-t.test("the README's denial opens a real one", async (t) => {
-  const [fleet, ...rest] = fleetWith('games', 'arena', ['Allocated', 'Allocated', 'Ready']);
-  const { message } = await admit(removal(fleet), [...controller('agones-system'), fleet, ...rest]);
-  const opening = message.split('\n').slice(0, 3).join('\n');
-  t.match(read('README.md'), `"matches.agones-guard.internal" denied the request: ${opening}\n...\n\`\`\``);
+t.test("the log's decisions and codes are those of the source", async (t) => {
+  const text = section('docs/monitoring.md', 'Decisions and their codes');
+  const source = ['src/rules', 'src/webhook']
+    .flatMap((folder) => filesIn(folder, '.ts'))
+    .concat('src/kubernetes/client/unread.ts')
+    .map(read)
+    .join('\n');
+  const codes = source.match(/(?<=(\b(allow|waiting|overridden|deniedDeletion)\(|code:)\s*')[a-z-]+/g);
+  t.same(namesIn(text).sort(), [...DECISIONS].sort());
+  t.same(
+    codes.filter((code) => !codeIn(text).includes(code)),
+    [],
+    'none is missing',
+  );
+  t.same(
+    codeIn(text).filter((code) => code !== 'read-' && !source.includes(`'${code}'`)),
+    [],
+    'none is made up',
+  );
+});
+
+const [arena, ...inArena] = fleetWith('games', 'arena', ['Allocated', 'Allocated', 'Ready'], {
+  replicas: 3,
+  allocatedReplicas: 2,
+});
+const CLUSTER = [
+  ...controller('agones-system'),
+  make.namespace('games'),
+  activeAutoscaler('games', 'arena', { desired: 3 }),
+  arena,
+  ...inArena,
+];
+const answer = (review) => admit(review, [...releasing(), ...CLUSTER]);
+const denialBy = (webhook, message) =>
+  `Error from server (Forbidden): admission webhook "${webhook}.agones-guard.internal" denied the request: ${message}`;
+
+t.test("the README's answers open real ones", async (t) => {
+  const opening = async (review, lines) => (await answer(review)).message.split('\n', lines).join('\n');
+  const shown = [
+    '$ kubectl delete namespace games',
+    denialBy('namespaces', await opening(deletion('games'), 3)),
+    '...\n\n$ kubectl scale fleet arena --namespace games --replicas=5',
+    denialBy('fleets', await opening(write('games', 'arena', 3, 5, { scale: true }), 1)),
+    '...\n\n$ kubectl delete fleet arena --namespace games',
+    `Warning: ${(await answer(removal(arena))).warnings[0]}`,
+    '...\n',
+  ];
+  t.equal(/(?<=```text\n)[^]*?(?=```)/.exec(read('README.md'))[0], shown.join('\n'));
 });
 
 t.test("a namespace's denial and teardown's plan are real ones", async (t) => {
-  const server = (name, state) => make.gameServer('games', name, state, IN_FLEET);
-  const objects = [
-    ...controller('agones-system'),
-    make.fleet('games', 'arena', 2),
-    server('arena-c4f302', 'Ready'),
-    server('arena-c50976', 'Allocated'),
-  ];
-  t.match(
-    read('docs/delete-a-namespace.md'),
-    `denied the request: ${(await admit(deletion('games'), objects)).message}\n\`\`\``,
-  );
   const scope = { namespace: 'games' };
-  const cluster = new FakeCluster([make.namespace('games'), activeAutoscaler('games', 'arena'), ...objects]);
-  const plan = describeAgreement(await cluster.agree(scope), describeScope(scope, { context: 'prod' }));
-  t.match(read('docs/tasks/remove.md'), `$ agones-guard teardown games\n${plan}\n? Go on?`);
+  const agreement = await new FakeCluster(CLUSTER).agree(scope);
+  const plan = describeAgreement(agreement, describeScope(scope, { context: 'prod' }));
+  t.same(read('docs/tasks/remove.md').match(/(?<=```text\n)[^]*?(?=\n```)/g), [
+    `$ kubectl delete namespace games\n${denialBy('namespaces', (await answer(deletion('games'))).message)}`,
+    `$ agones-guard teardown games\n${plan}\n? Go on? (y/N)`,
+  ]);
+});
+
+t.test("a drain's answers are in the source", async (t) => {
+  const source = filesIn('src/rules/drain', '.ts').map(read).join('\n');
+  const answers = section('docs/tasks/upgrade-nodes.md', 'Drain a node').match(/^- .*?`:/gm);
+  t.same(
+    answers.flatMap(codeIn).filter((text) => !source.includes(text)),
+    [],
+  );
 });
 
 t.test("the rules, and teardown's flags and JSON fields, are the product's", async (t) => {
-  t.same(namesIn(read('docs/rules.md').split(/^## /m)[0]).sort(), RULES.map(({ name }) => name).sort());
+  t.same(
+    namesIn(section('docs/rules.md', 'Rules and overrides')).sort(),
+    RULES.map(({ name }) => name).sort(),
+  );
   const help = await must(process.execPath, [CLI, 'teardown', '--help']);
   t.same(
     [...namesIn(section('docs/tasks/remove.md', 'Flags')), '--help'],
     help.match(/(?<=^ {2}(-\w, )?)--[\w-]+/gm),
   );
-  const firstCells = section('docs/tasks/remove.md', 'JSON output').match(/^\| `[^|]+/gm);
-  t.same(firstCells.join().match(/\w+/g), Object.keys(summaryAsJson({}, {}, {})));
+  const { rest } = entries(section('docs/cli.md', 'JSON output')).find(({ name }) => name === 'teardown');
+  t.same(codeIn(rest), Object.keys(summaryAsJson({}, {}, {})));
 });
 
-const PAGES = [
-  'CHANGELOG.md',
-  'certs/README.md',
-  ...readdirSync(path.join(ROOT, 'docs'))
-    .filter((name) => name.endsWith('.md'))
-    .map((name) => `docs/${name}`),
-];
+const PAGES = ['CHANGELOG.md', ...MANUAL.slice(1)];
 
 const linksIn = (page) =>
   [...read(page).matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)].map(([link, target, anchor]) => ({
