@@ -1,7 +1,6 @@
-// Shows dry-run mode, the denials, a node's drain and a teardown through real kubectl and Helm, and then follows the steps.
+// Shows two denials, a Fleet that is deleted during a match, a node's drain and the removal of Agones, through real kubectl and Helm.
 import { startSandbox, stepsIn } from '../test/sandbox/index.js';
 import { eventually } from '../test/sandbox/processes.js';
-import { fleetPath } from '../test/support/cluster.js';
 
 const say = (text) => console.log(`\n# ${text}`);
 
@@ -16,6 +15,8 @@ async function show(command, { denied = false } = {}) {
   return stderr;
 }
 
+const inGames = (plural) => api.list(`/apis/agones.dev/v1/namespaces/games/${plural}`);
+
 async function playersLeave(match) {
   console.log(`(The match is still ${(await api.get(match)).status.state}. Its players leave now.)`);
   await agones.endMatch(match);
@@ -26,23 +27,30 @@ try {
   await agones.addNodes(1);
   await agones.addFleet('games', 'arena', { buffer: {} });
   let match = await agones.allocate('games', 'arena');
-  const scale = 'kubectl scale fleet arena --namespace games --replicas=5';
-
-  say('In dry-run mode the client sees nothing, and the guard logs what it would have done.');
-  await guard.install({ helm: 'helm', args: ['--mode=dry-run'] });
-  await show(scale);
-  const { rule, decision, user, object, reason } = await guard.logged({ decision: 'would-deny' });
-  console.log(`guard log (some fields): ${JSON.stringify({ rule, decision, user, object, reason })}`);
   await agones.untilSettled('games', 'arena');
+  await guard.install({ helm: 'helm' });
 
-  say('In enforce mode, mistake 1: scaling a Fleet that an autoscaler owns.');
-  await guard.restart();
-  await show(scale, { denied: true });
+  say('The guard is installed with no settings. Mistake 1: deleting a namespace during a match.');
+  await show('kubectl delete namespace games', { denied: true });
 
-  say('Mistake 2: uninstalling Agones during a match. Its first step puts the release back.');
-  await show(stepsIn(await show('helm uninstall agones --namespace agones-system', { denied: true }))[0]);
+  say('Mistake 2: scaling a Fleet whose count an autoscaler owns.');
+  await show('kubectl scale fleet arena --namespace games --replicas=5', { denied: true });
 
-  say('Draining the node that the Fleet runs on. Its idle servers move, and the drain waits for the match.');
+  say('Deleting the Fleet during the match. The idle servers go, and the match runs to its end.');
+  await show('kubectl delete fleetautoscaler arena-scaler --namespace games');
+  await show('kubectl delete fleet arena --namespace games');
+  await eventually('only the match is left', async () => (await inGames('gameservers')).length === 1);
+  await show('kubectl get gameservers --namespace games');
+  await playersLeave(match);
+  for (const plural of ['gameservers', 'gameserversets'])
+    await eventually(`its ${plural} have gone`, async () => (await inGames(plural)).length === 0);
+  await show('kubectl get fleets,gameserversets,gameservers --namespace games');
+
+  await agones.addFleet('games', 'arena', { buffer: {} });
+  match = await agones.allocate('games', 'arena');
+  say(
+    'Draining the node that a new Fleet runs on. Its idle servers move, and the drain waits for the match.',
+  );
   await agones.addNodes(2);
   const podsLeft = () => api.list('/api/v1/pods?fieldSelector=spec.nodeName=node-1');
   await Promise.all([
@@ -53,21 +61,12 @@ try {
   ]);
   match = await agones.allocate('games', 'arena');
 
-  say('Retiring another Fleet with teardown, which waits for its players.');
-  await agones.addFleet('games', 'lobby', { buffer: {} });
-  const last = await agones.allocate('games', 'lobby');
-  const isDrained = async () => (await api.get(fleetPath('games', 'lobby'))).status.replicas === 1;
-  await Promise.all([
-    show('agones-guard teardown games --fleet lobby --yes'),
-    eventually('only the match is left', isDrained).then(() => agones.endMatch(last)),
-  ]);
-
   say("Mistake 3: deleting Agones's namespace during a match.");
   const denial = await show('kubectl delete namespace agones-system', { denied: true });
 
   say('Following those steps.');
   for (const command of stepsIn(denial)) {
-    if (command.startsWith('kubectl wait fleets')) await playersLeave(match);
+    if (command.startsWith('kubectl wait')) await playersLeave(match);
     await show(command);
   }
   await eventually('the namespace is gone', async () => !(await api.get('/api/v1/namespaces/agones-system')));

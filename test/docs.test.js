@@ -106,7 +106,7 @@ t.test("the log's decisions and codes are those of the source", async (t) => {
   const text = section('docs/monitoring.md', 'Decisions and their codes');
   const source = ['src/rules', 'src/webhook']
     .flatMap((folder) => filesIn(folder, '.ts'))
-    .concat('src/kubernetes/client/unread.ts')
+    .concat('src/kubernetes/client/call.ts')
     .map(read)
     .join('\n');
   const codes = source.match(/(?<=(\b(allow|waiting|overridden|deniedDeletion)\(|code:)\s*')[a-z-]+/g);

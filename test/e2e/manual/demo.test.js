@@ -5,8 +5,18 @@ import { must, ROOT } from '../../sandbox/processes.js';
 
 t.test('the demo', async (t) => {
   const output = await must(process.execPath, [path.join(ROOT, 'scripts/demo.js')]);
-  t.match(
-    output,
-    /"decision":"would-deny"[^]*owns the replicas[^]*Helm has deleted nothing[^]*being moved off node node-1[^]*still Allocated[^]*node-1 drained[^]*Removed Fleet[^]*hosts Agones[^]*still Allocated[^]*nothing is stuck/,
-  );
+  const inOrder = [
+    'Namespace games holds',
+    'owns the replicas',
+    '1 match in progress will run to the end',
+    'still Allocated',
+    'No resources found in games',
+    'being moved off node node-1',
+    'still Allocated',
+    'node-1 drained',
+    'hosts Agones',
+    'still Allocated',
+    'nothing is stuck',
+  ];
+  t.match(output, new RegExp(inOrder.join('[^]*')));
 });

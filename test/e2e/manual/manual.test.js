@@ -9,6 +9,9 @@ import { startSandbox } from '../../sandbox/index.js';
 import { eventually, ROOT } from '../../sandbox/processes.js';
 import { blocksIn } from '../../support/manual.js';
 
+const MATCH_BINDING =
+  '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings/agones-guard-matches';
+
 const { plane, api } = await startSandbox(t);
 const read = (file) => readFileSync(path.join(ROOT, file), 'utf8');
 const link = (name) => symlinkSync(path.join(ROOT, name), path.join(plane.folder, name));
@@ -44,53 +47,70 @@ t.test('docs/install.md', async (t) => {
   link('manifests');
   const image = `mine/guard:${JSON.parse(read('package.json')).version}`;
   const container = async () => (await api.get(DEPLOYMENT)).spec.template.spec.containers[0];
-  const [build, withHelm, withKubectl, render, logs, warn, enforce, uninstall, deleteYaml, ...rest] =
-    blocksIn('docs/install.md');
+  const [
+    build,
+    withHelm,
+    render,
+    policyOff,
+    logs,
+    warn,
+    enforce,
+    save,
+    again,
+    uninstall,
+    deleteYaml,
+    ...rest
+  ] = blocksIn('docs/install.md');
   t.same(rest, []);
-  t.ok(blocksIn('README.md').includes(withHelm));
   t.same(build.replaceAll('$IMAGE', 'mine/guard').match(/(?<=")\S+(?=")/g), [image, image]);
 
-  await run(withHelm);
-  t.match(await container(), { image, args: ['serve', '--mode=dry-run'] });
-  for (const [block, mode] of [
-    [warn, 'warn'],
-    [enforce, 'enforce'],
-  ]) {
-    await upgrade(t, block);
-    t.match(await container(), { image, args: ['serve', `--mode=${mode}`] });
-    t.match(await run('cat guard-values.yaml'), `\nmode: ${mode}\n`);
+  /** What the API server refuses by itself must exist only in `enforce`. */
+  async function isIn(mode) {
+    t.has(await container(), { image, args: ['serve', `--mode=${mode}`] });
+    const { webhooks } = await api.get(CONFIGURATION);
+    const failsClosed = webhooks.some(({ failurePolicy }) => failurePolicy === 'Fail');
+    t.same([failsClosed, Boolean(await api.get(MATCH_BINDING))], Array(2).fill(mode === 'enforce'), mode);
   }
-  t.match((await container()).args.join(), '--all-rules');
+
+  await run(withHelm);
+  await isIn('dry-run');
+  await upgrade(t, warn);
+  await isIn('warn');
+  await run(`${save}\n${again}`);
+  await isIn('warn');
+  await upgrade(t, enforce);
+  await isIn('enforce');
   t.match(await plane.sh(logs), { code: 2, stderr: /^No resources found[^]*no verdict/ }, 'no pod runs here');
   await run(blocksIn('docs/monitoring.md')[0]);
-  await run(blocksIn('docs/slow-or-down.md')[0]);
-  t.notOk(await api.get(CONFIGURATION));
-  await run(enforce);
-  t.ok(await api.get(CONFIGURATION), 'an upgrade brings it back');
   await run(uninstall);
+  t.same([await api.get(CONFIGURATION), await api.get(MATCH_BINDING)], [undefined, undefined]);
 
-  await run(withKubectl);
-  t.match(await container(), { image, args: ['serve', '--mode=dry-run'] });
-  await run(`${render}\nkubectl apply -f agones-guard.yaml`);
-  t.match((await container()).args.join(), '--mode=dry-run,--all-rules');
+  await run(render);
+  await isIn('dry-run');
   await run(deleteYaml);
   t.notOk(await api.get(CONFIGURATION));
+
+  await run(blocksIn('README.md').find((block) => block.startsWith('helm install')));
+  await isIn('enforce');
+  await run('helm uninstall agones-guard --namespace agones-guard');
+
+  await run(render.replace('mode=dry-run', 'mode=enforce'));
+  await isIn('enforce');
+  await run(`${render}\n${policyOff}`);
+  await isIn('dry-run');
 });
 
-t.test('the action in docs/architecture.md compiles', async (t) => {
-  const [action, line] = read('docs/architecture.md').match(/(?<=```ts\n)[^]*?(?=```)/g);
+t.test('the action in docs/contributing/extending.md compiles', async (t) => {
+  const [action, line] = read('docs/contributing/extending.md').match(/(?<=```ts\n)[^]*?(?=```)/g);
   for (const name of ['src', 'package.json'])
     cpSync(path.join(ROOT, name), path.join(plane.folder, name), { recursive: true });
   link('node_modules');
   const plan = read('src/plan/namespace.ts').replace('...gamesPlan(', `${line}$&`);
   t.match(plan, line);
   plane.write('src/plan/actions/mark-closing.ts', action);
-  plane.write(
-    'src/plan/namespace.ts',
-    `import { markClosing } from '../../actions/mark-closing.js';\n${plan}`,
-  );
+  plane.write('src/plan/namespace.ts', `import { markClosing } from './actions/mark-closing.js';\n${plan}`);
   // Checking only these two files takes a fraction of a whole build.
-  const changed = ['actions/mark-closing.ts', 'plan/namespace.ts'].map((file) =>
+  const changed = ['plan/actions/mark-closing.ts', 'plan/namespace.ts'].map((file) =>
     path.join(plane.folder, 'src', file),
   );
   const { options } = ts.convertCompilerOptionsFromJson(

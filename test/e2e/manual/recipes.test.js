@@ -1,6 +1,6 @@
-// Runs docs/tasks/recipes.md and the manual's overrides. terraform.test.js runs the last recipe.
+// Runs docs/tasks/recipes.md and the manual's overrides and lock.
 import t from 'tap';
-import { startSandbox } from '../../sandbox/index.js';
+import { commandsIn, startSandbox } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import { eventually } from '../../sandbox/processes.js';
 import { denied, fleetPath } from '../../support/cluster.js';
@@ -13,7 +13,7 @@ await agones.install();
 await guard.install();
 await agones.addFleet('games', 'bystander', { replicas: 1 });
 
-const [whenIdle, preview, blueGreen, pause, resume, preWarm] = blocksIn('docs/tasks/recipes.md');
+const [whenIdle, preview, blueGreen, pause, resume, preWarm, overflow] = blocksIn('docs/tasks/recipes.md');
 const run = (block) => plane.must(`set -e; ${block}`);
 const green = () => api.get(fleetPath('games', 'green'));
 
@@ -56,17 +56,44 @@ t.test('blue-green, maintenance and a pre-warm', async (t) => {
 });
 
 t.test('setting and removing an override', async (t) => {
-  const [set, remove] = blocksIn('docs/overrides.md');
+  const [set, remove] = blocksIn('docs/rules.md');
   const deleteNamespace = 'kubectl delete namespace games --dry-run=server';
   await run(set);
   t.match(await plane.sh(deleteNamespace), { code: 0, stderr: /allowed by the override/ });
   await run(remove);
   t.match(await denied(plane, deleteNamespace), 'holds Agones GameServers');
-
-  await agones.addFleet('games', 'arena', { replicas: 1 });
-  await agones.allocate('games', 'arena');
-  const deleteFleet = 'kubectl delete fleet arena --namespace games --dry-run=server';
-  t.match(await denied(plane, deleteFleet), 'would end 1 match');
-  await run(blocksIn('docs/slow-or-down.md')[1]);
-  t.match(await plane.sh(deleteFleet), { code: 0, stderr: /allowed by the override/ });
 });
+
+t.test(
+  'servers that host several matches leave the selector, and a lock holds until it is off',
+  async (t) => {
+    const [deleteFleet, lock] = blocksIn('docs/tasks/remove.md');
+    const selected = (labels) =>
+      api.list(
+        `/apis/agones.dev/v1/namespaces/games/gameservers?labelSelector=agones.dev/fleet=arena,${labels}`,
+      );
+    const untilSelected = (labels, count) =>
+      eventually(`${count} have ${labels}`, async () => (await selected(labels)).length === count);
+    await agones.addFleet('games', 'arena');
+    await run(overflow);
+    await untilSelected('!accepting', 0);
+    await agones.untilSettled('games', 'arena', false);
+    const matches = [await agones.allocate('games', 'arena'), await agones.allocate('games', 'arena')];
+    t.equal((await selected('accepting=true')).length, 2);
+
+    await run('kubectl scale fleet arena --namespace games --replicas=1');
+    await untilSelected('accepting=true', 1);
+
+    await run(lock);
+    const denial = await denied(plane, deleteFleet);
+    t.match(denial, 'it is locked');
+    await run(commandsIn(denial).at(-1));
+    await run(deleteFleet);
+    await untilSelected('accepting=true', 0);
+    for (const match of matches) {
+      t.ok(make.isMatch(await api.get(match)));
+      await agones.endMatch(match);
+    }
+    await untilSelected('accepting', 0);
+  },
+);

@@ -99,7 +99,7 @@ t.test('a denial stops a destroy, and after a teardown it goes through', async (
 
   const plan = await plane.sh('agones-guard plan games');
   t.equal(plan.code, 1);
-  await withPlayers(plane, 'games', () => plane.must(blocksIn('docs/tasks/recipes.md').at(-1).split('\n')[0]));
+  await withPlayers(plane, 'games', () => plane.must(blocksIn('docs/tasks/gitops.md')[0].split('\n')[0]));
   t.match(await plane.sh('agones-guard plan agones-system'), { code: 1 }, 'Agones is left to Terraform');
   t.match(await tofu('destroy -auto-approve'), { code: 0 });
   t.notOk(await exists(api, 'agones-system'));

@@ -40,6 +40,12 @@ export async function syncSet(api, set, servers, firstState) {
   for (const server of new Set([...spare, ...unhealthy]))
     await api.patch(pathOf(server), setState(server, 'Shutdown'));
 
+  const overflow = set.spec.allocationOverflow?.labels ?? {};
+  const allocated = own.filter(({ status }) => status.state === 'Allocated');
+  for (const server of allocated.slice(set.spec.replicas))
+    if (Object.entries(overflow).some(([key, value]) => server.metadata.labels[key] !== value))
+      await api.patch(pathOf(server), { metadata: { labels: overflow } });
+
   const inState = (state) => own.filter(({ status }) => status.state === state).length;
   await reportStatus(api, set, {
     replicas: own.length,
@@ -53,7 +59,7 @@ export async function syncSet(api, set, servers, firstState) {
 export async function syncFleet(api, fleet, allSets) {
   const { name, namespace, deletionTimestamp } = fleet.metadata;
   if (deletionTimestamp) return;
-  const { replicas = 0, template } = fleet.spec;
+  const { replicas = 0, template, allocationOverflow } = fleet.spec;
   const sets = childrenOf(fleet, allSets);
   const active = sets.find(({ spec }) => isDeepStrictEqual(spec.template, template));
   const old = sets.filter((set) => set !== active);
@@ -72,7 +78,7 @@ export async function syncFleet(api, fleet, allSets) {
         labels: { 'agones.dev/fleet': name },
         ownerReferences: ownedBy(fleet),
       },
-      spec: { replicas: wanted, template },
+      spec: { replicas: wanted, template, allocationOverflow },
     });
   }
 
