@@ -177,6 +177,9 @@ t.test('release-stuck: an uninstall that was denied a locked Fleet', async (t) =
 });
 
 t.test("Agones's namespace is deleted during a match", async (t) => {
+  // On a node, its pods end before the rest goes.
+  await agones.kill();
+  await plane.must('kubectl wait --for=condition=Available=false apiservice/v1.allocation.agones.dev');
   await plane.must(
     `kubectl annotate namespace ${HOME} agones-guard/allow-deletion=true && kubectl delete namespace ${HOME} --wait=false`,
   );
