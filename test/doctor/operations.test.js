@@ -59,6 +59,8 @@ t.test('release-stuck gives the way back, and the way on', async (t) => {
     'This ends any match on Fleet arena',
   );
 
+  t.match(textOf((await see([released(), record({}, []), failed, guard()])).findings[0]), 'No match ends');
+
   const withAccount = record({ status: 'failed', revision: 2 }, [
     ...CHART,
     make.serviceAccount(undefined, 'game'),

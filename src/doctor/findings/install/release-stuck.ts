@@ -1,4 +1,5 @@
 // Helm goes on after a denied deletion, and stops at a denied write, so a game's release can be left half changed.
+import { drainsOnDelete } from '../../../agones/drain-on-delete.js';
 import { fleetKey, fleets } from '../../../agones/fleets.js';
 import { gameServers } from '../../../agones/servers/game-servers.js';
 import { labelled } from '../../../kubernetes/client/kind.js';
@@ -163,19 +164,21 @@ async function afterUninstall(stuck: Stuck, { name, namespace }: HelmRelease): P
 
 /** A rollback deletes what only the latest revision has. */
 async function goBack(stuck: Stuck): Promise<Step[]> {
-  const { target, command } = stuck.rollback;
-  const isAdded = (each: Member | Declared): boolean => !target.object(each.kind, each);
-  const games = stuck.members.filter(({ kind }) => !(kind in ACCOUNTS)).filter(isAdded);
-  const accounts = Object.keys(ACCOUNTS).flatMap((kind) => stuck.latest.objects(kind).filter(isAdded));
+  const { run, members, latest, rollback } = stuck;
+  const isAdded = (each: Member | Declared): boolean => !rollback.target.object(each.kind, each);
+  const games = members.filter(({ kind }) => !(kind in ACCOUNTS)).filter(isAdded);
+  const added = (await run.fleets()).filter((fleet) => games.includes(fleet));
+  const drains = added.length === games.length && (await drainsOnDelete(added, run.live, run.deadline));
+  const accounts = Object.keys(ACCOUNTS).flatMap((kind) => latest.objects(kind).filter(isAdded));
   const warning = `That deletes ${describe(accounts)}. If a match depends on that, let it end first, or it could never tell Agones.`;
   const text = [
     'To go back, check that no helm command is still running on it, and apply its last deployed revision again.',
     ...(accounts.length > 0 ? [warning] : []),
-    games.length > 0
-      ? `This ends any match on ${describe(games)}, which that revision lacks, unless the guard's match rule enforces:`
+    games.length > 0 && !drains
+      ? `This ends any match on ${describe(games)}, which that revision lacks:`
       : 'No match ends:',
   ];
-  return [...(await keepCounts(stuck)), { text, commands: [command] }];
+  return [...(await keepCounts(stuck)), { text, commands: [rollback.command] }];
 }
 
 /** A rollback writes any count that either revision has. */
