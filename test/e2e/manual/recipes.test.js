@@ -61,7 +61,7 @@ t.test('setting and removing an override', async (t) => {
   await run(set);
   t.match(await plane.sh(deleteNamespace), { code: 0, stderr: /allowed by the override/ });
   await run(remove);
-  t.match(await denied(plane, deleteNamespace), 'holds Agones GameServers');
+  t.match(await denied(plane, deleteNamespace), /holds \d+ Agones GameServers/);
 });
 
 t.test(
