@@ -78,8 +78,7 @@ export function uninstallPlan(
       ? ['If Helm has lost the release, delete Deployment agones-controller, and ask for new steps.']
       : []),
   ];
-  const byObject = actions.length > releases.length;
-  return stageOf([text], actions, { byObject, after: releases.length > 0 && !hasHook ? after : [] });
+  return stageOf([text], actions, { byObject: !byHelm, after: releases.length > 0 && !hasHook ? after : [] });
 }
 
 /** A rendered chart gives all but the first no namespace, so they land in that of whoever applied it. */

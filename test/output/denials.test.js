@@ -104,6 +104,9 @@ function world({ length, spaces, drains, owner, helm = true, available = true, e
   return { objects, rows };
 }
 
+/** Two names of 63 characters leave no room for any command, so a name counts as 30 at the most. */
+const lengthOf = (command) => command.replace(/[\w-]*xxx[\w-]*/g, (name) => name.slice(0, 30)).length;
+
 function faultsOf(message, maxLines) {
   const lines = message.trimEnd().split('\n');
   const commands = lines
@@ -111,7 +114,7 @@ function faultsOf(message, maxLines) {
     .filter((line) => /^(kubectl|helm|agones-guard) /.test(line));
   const isPlain = (line) =>
     !/ \| |xargs|template=|\{range|<\w+>/.test(line) &&
-    (line.length <= 130 || line.startsWith('kubectl patch '));
+    (lengthOf(line) <= 130 || line.startsWith('kubectl patch '));
   // As Helm 4 joins two.
   const joined = commandsIn(`${message} && admission webhook denied the request`);
   return [

@@ -145,9 +145,7 @@ t.test('beside a second install, the shared parts pass to it and other games go 
   await agones.install({ namespace: 'second', change: (objects) => [...namespaced(objects), binding] });
   await agones.addFleet('agones-system', 'own');
 
-  // Its many steps do not fit in a denial.
-  t.match(await denied(plane, 'kubectl delete namespace agones-system'), 'agones-guard plan agones-system');
-  const { stdout: denial } = await plane.sh('agones-guard plan agones-system');
+  const denial = await denied(plane, 'kubectl delete namespace agones-system');
   t.match(denial, /CRDs must first pass to the install in second/);
   t.notMatch(denial, /helm uninstall|all-namespaces|delete (crd|clusterrole|priorityclass)/);
   await follow(plane, denial);

@@ -46,7 +46,13 @@ for (const helm of ['helm', 'helm3']) {
     const denial = await followToTheEnd(t, 'agones-system2');
     t.same(
       stepsIn(denial).filter((command) => /helm|crd|clusterrole/.test(command)),
-      ['helm uninstall agones --namespace agones-system2 --timeout=5m'],
+      [
+        'helm uninstall agones --namespace agones-system2 --timeout=5m',
+        // What the hook of the uninstall before this one has left.
+        ...(helm === 'helm3' ? ['clusterrolebinding', 'clusterrole'] : []).map(
+          (type) => `kubectl delete ${type} helm-hook-cleanup --ignore-not-found --timeout=5m`,
+        ),
+      ],
     );
     t.ok(denial.trimEnd().split('\n').length <= 24, denial);
   });
