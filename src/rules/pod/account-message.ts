@@ -65,9 +65,9 @@ export function accountMessage(
 
   const names = namesOf(users.fleets);
   const which = `${names.length > 1 ? 'Fleets' : 'Fleet'} ${fitted(names, 50)}`;
-  const lead = `To ${names.length > 0 ? `take ${which} offline, and ` : ''}delete it without ending a match:`;
+  const lead = `To ${names.length > 0 ? `take ${which} offline, and ` : ''}delete the ${kind}, without ending a match:`;
   const owners = ownerAdvice([...users.fleets, ...users.autoscalers]);
-  const deletion = { text: ['Only once the wait has succeeded, delete it.'], commands: remove(target) };
+  const deletion = { text: [`Only once the wait has succeeded, delete the ${kind}.`], commands: remove(target) };
   const message = { ...refusal, lead, steps: [...owners, ...drain(namespace, users, matches), deletion] };
   if (fits(message)) return message;
   const others = say(`Let the servers that run as it finish: ${fitted(namesOf(matches), 60)}.`);
