@@ -53,14 +53,13 @@ export function renderMessage(message: Message, options: RenderOptions = {}): st
   const isRefusal = !options.target;
   const plain = (step: Step): string[] => renderStep(step, '', options);
   const paragraphs = [
-    [...problem.map(printable), ...(isRefusal ? plain(outcome) : [])],
+    [...problem.map(printable), ...(isRefusal ? [...plain(outcome), ...contextHint(steps)] : [])],
     [
       ...(lead ? [printable(lead)] : []),
-      ...(isRefusal ? contextHint(steps) : []),
-      ...renderSteps(steps, options),
+      ...(steps.length > 1 ? renderSteps(steps, options) : steps.flatMap(plain)),
       ...(shortcut ? plain({ text: steps.length > 0 ? [SHORTCUT] : [], commands: [shortcut] }) : []),
     ],
-    override ? plain({ after: isRefusal ? ['Then run your command again.'] : [], ...override }) : [],
+    override ? plain({ after: isRefusal ? [RETRY] : [], ...override }) : [],
   ].flatMap((lines) => (lines.length > 0 ? lines.join('\n') : []));
   const spaced = paragraphs.join('\n\n');
   const hasRoom = !isRefusal || (!message.compact && isShortEnough(spaced, message));
@@ -69,6 +68,7 @@ export function renderMessage(message: Message, options: RenderOptions = {}): st
   return isRefusal && text.split('\n').at(-1)?.startsWith(COMMAND_INDENT) ? `${text}\n` : text;
 }
 
+const RETRY = 'Then run your command again. The override stays until you remove it.';
 const SHORTCUT = 'Or have one command do the same. It shows its plan, and asks first:';
 const COMMAND_INDENT = '     ';
 
@@ -83,7 +83,7 @@ export const fits = (message: Message): boolean =>
 function contextHint(steps: Step[]): string[] {
   const programs = steps.flatMap(({ commands }) => commands.flat().map(([program]) => program));
   const forHelm = programs.includes('helm') ? ' (for helm: --kube-context)' : '';
-  return programs.length > 0 ? [`If you used --context, add it to each command${forHelm}.`] : [];
+  return programs.length > 0 ? [`If you used --context, add it to each command below${forHelm}.`] : [];
 }
 
 export const renderSteps = (steps: Step[], options: RenderOptions): string[] =>

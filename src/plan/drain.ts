@@ -16,7 +16,8 @@ import { awaitGone, DRAIN_MINUTES, remove, scale, shutDown, waitUntil } from './
 import type { Target } from './kubectl/target.js';
 import { stageOf, type Plan } from './plan.js';
 
-export const NO_CONTROLLER = 'No Agones controller is available, so nothing can drain.';
+export const NO_CONTROLLER =
+  'No Agones controller is available, so nothing can drain. Restore it (`agones-guard doctor` says how), and try again.';
 
 /** What the printed steps empty. */
 export interface Drain {
@@ -27,7 +28,7 @@ export interface Drain {
   /** Absent if there are none. `kubectl scale` takes one namespace at a time. */
   fleets?: Target & { namespaces: string[] };
   autoscalers?: Target;
-  /** Those that no Fleet scales down: lone ones, and the old ones of a rollout with nothing Ready. */
+  /** Those that no Fleet scales down. */
   sets: Target[];
   /** Idle servers that no set owns. */
   idle: GameServer[];
@@ -38,7 +39,6 @@ export interface Drain {
 
 export function drainSteps(drain: Drain): Step[] {
   const { what, byDeletion, fleets, autoscalers, sets, idle, ifTimedOut = 'repeat it' } = drain;
-  // The sets come first: at 0, a Fleet has its old ones deleted, and one that goes meanwhile fails the command.
   const stop = sets.map((target) => scale(target, 0));
   const waits = [...drain.waits];
   let action = 'Scale the GameServerSets to 0';
@@ -48,11 +48,14 @@ export function drainSteps(drain: Drain): Step[] {
   } else if (fleets) {
     action = `${autoscalers ? 'Delete the autoscalers, and scale' : 'Scale'} ${what} to 0`;
     stop.unshift(...(autoscalers ? remove(autoscalers) : []));
-    stop.push(...fleets.namespaces.map((namespace) => scale({ ...fleets, namespace }, 0)));
+    // In a rollout with nothing Ready, a Fleet at 0 leaves its old sets as they are, and they replace their servers.
+    const theirSets = fleets.names ? [] : [{ resource: gameServerSets.resource }];
+    stop.push(...fleets.namespaces.map((namespace) => scale({ ...fleets, namespace }, 0, ...theirSets)));
     // Not for `allocatedReplicas`, which is 0 between two matches.
     waits.unshift(waitUntil(fleets, { replicas: 0 }, DRAIN_MINUTES));
   }
-  const again = sets.length > 0 ? ' If a command fails, repeat it.' : '';
+  // A set that the controller deletes meanwhile fails the command.
+  const again = sets.length > 0 || (fleets && !byDeletion) ? ' If a command fails, repeat it.' : '';
   return [
     { text: [`${action}. Idle servers go, and matches run to their end.${again}`], commands: stop },
     {
@@ -69,15 +72,9 @@ function drainOf(games: Games, crds: Crd[], byDeletion: boolean): Drain {
   const { namespace, sets } = games;
   const namespaces = namespacesOf(games.fleets.items);
   const lone = sets.items.filter(({ fleet, released, deleting }) => !fleet && !released && !deleting);
-  const countIn = (name: string, { items, complete, total }: Games['sets' | 'fleets']): number =>
-    complete && sets.complete ? items.filter((each) => each.namespace === name).length : total;
-  const rolling = namespaces.filter(
-    (name) => !byDeletion && countIn(name, sets) > countIn(name, games.fleets),
+  const stubborn = lone.filter(
+    (set) => set.replicas > 0 && (byDeletion || !namespaces.includes(set.namespace)),
   );
-  const stubborn = [
-    ...rolling.map((name) => ({ namespace: name })),
-    ...lone.filter(({ replicas }) => replicas > 0),
-  ];
   const isServed = (kind: Pick<Target, 'resource'>): boolean => crdState(crds, kind) === 'served';
   // Servers still appear while a set is left. But a set that was only scaled to 0 never goes.
   const setsGo = (byDeletion || namespaces.length === 0) && lone.length === 0 && isServed(gameServerSets);

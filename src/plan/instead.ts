@@ -34,7 +34,7 @@ export function withSteps(
   const scope = [name, ...(keeps ? ['--keep-namespace'] : [])];
   const goal = describeGoal(inventory, keeps);
   if (games.noController && games.servers.total > 0)
-    return { ...refusal, lead: NO_CONTROLLER, steps: restoreOrGiveUp(games, goal, scope) };
+    return { ...refusal, lead: NO_CONTROLLER, steps: [giveUp(games, goal, scope)] };
 
   const locked = namesOf(games.fleets.items.filter((fleet) => fleet.locked));
   const unlock = `Fleet ${fitted(locked, 40)} is locked. Go on only if it may go, and remove its annotation ${ALLOW_DELETION}.`;
@@ -42,7 +42,7 @@ export function withSteps(
   const byObject = plan.some((stage) => stage.byObject);
   const message = {
     ...refusal,
-    lead: `To ${hasGames(games) ? 'let the matches finish, ' : ''}${goal}:`,
+    lead: `To ${goal}${hasGames(games) ? ', and let the matches finish first' : ''}:`,
     steps: [...first, ...steps],
     shortcut:
       needsPerson || operatorsOf(ownedGames(games)).length > 0 ? undefined : guard('teardown', ...scope),
@@ -64,21 +64,13 @@ export function withSteps(
 /** What the steps remove, to follow "To". */
 function describeGoal({ install, games }: Inventory, keepsNamespace: boolean): string {
   const agones = install.isOnlyInstall ? 'Agones' : 'this install of Agones';
-  const rest = install.hostsAgones
-    ? `remove ${agones}${keepsNamespace ? '' : ' and this namespace'}`
-    : !keepsNamespace && 'delete the namespace with all that is in it';
   const which = games.fleets.total > 0 ? ` (${describeFleets(games, 40)})` : '';
-  const offline = `take ${games.namespace ? 'its games' : 'every game in the cluster'} offline${which}`;
-  return [hasGames(games) && offline, rest].filter(Boolean).join(', and ');
+  const all = `${games.namespace ? 'its games' : 'EVERY game in the cluster'}${which}`;
+  if (!install.hostsAgones) return `delete ${keepsNamespace ? '' : 'the namespace, with '}${all}`;
+  return `remove ${agones}${keepsNamespace ? '' : ' and this namespace'}${hasGames(games) ? `, with ${all}` : ''}`;
 }
 
-const restoreOrGiveUp = (games: Games, goal: string, scope: string[]): Step[] => [
-  {
-    text: ['Restoring it is best. This says how. Then try again, for steps that end no match.'],
-    commands: [guard('doctor')],
-  },
-  {
-    text: [`Only if you cannot restore it, ${goal}.`, `This ends ${describeLoss(games)}. It asks first.`],
-    commands: [guard('teardown', ...scope, '--end-matches')],
-  },
-];
+const giveUp = (games: Games, goal: string, scope: string[]): Step => ({
+  text: [`Only if you cannot restore it, ${goal}.`, `This ends ${describeLoss(games)}. It asks first:`],
+  commands: [guard('teardown', ...scope, '--end-matches')],
+});

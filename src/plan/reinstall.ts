@@ -52,7 +52,7 @@ function rollBack(lead: string, { name, namespace, flux }: HelmRelease, rollback
     };
   return {
     text: [
-      `${lead} run the \`helm rollback\` that \`agones-guard doctor\` prints. This lists the revisions:`,
+      `${lead} run \`helm rollback\` to the last good revision that this lists (\`agones-guard doctor\` names it):`,
     ],
     commands: [helm('history', name, ...inNamespace((flux && placeOf(flux).namespace) ?? namespace))],
   };

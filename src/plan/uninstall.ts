@@ -72,13 +72,13 @@ export function uninstallPlan(
   const text = drained
     ? 'Only once the wait has succeeded, uninstall Agones.'
     : 'Uninstall Agones. It has no games now. This ends any match that has started since.';
-  const after = [
-    'If the release has no hook (cleanupOnDelete=false), the guard cannot stop this from cutting off a match that is left.',
-    ...(controller
-      ? ['If Helm has lost the release, delete Deployment agones-controller, and ask for new steps.']
-      : []),
-  ];
-  return stageOf([text], actions, { byObject: !byHelm, after: releases.length > 0 && !hasHook ? after : [] });
+  const isUnsure = releases.length > 0 && !hasHook;
+  const unjudged =
+    'Do not count on the guard here: if the release has no hook (cleanupOnDelete=false), this cuts off any match left.';
+  const lost =
+    'If Helm finds no release, and no game is left, delete Deployment agones-controller and start again.';
+  const after = isUnsure && controller ? [lost] : [];
+  return stageOf(isUnsure ? [text, unjudged] : [text], actions, { byObject: !byHelm, after });
 }
 
 /** A rendered chart gives all but the first no namespace, so they land in that of whoever applied it. */
@@ -160,7 +160,7 @@ export function handOverPlan(namespace: string, install: Installation, successor
   if (!callers.every(isEmpty)) {
     const text = [
       `These still call this namespace. If ${other} relies on them, they must first pass to it:`,
-      `apply or upgrade that install again, and ask for new steps. ${NO_HOOKS}`,
+      `apply or upgrade that install again, and run your command again. ${NO_HOOKS}`,
       'Otherwise remove them:',
     ];
     plan.push({ text, commands: callers.flatMap((target) => remove(target)), needsPerson: true });

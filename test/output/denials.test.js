@@ -151,7 +151,7 @@ for (const options of WORLDS) {
       });
       if (!t.equal(allowed, false, `${rule} refuses: ${reason}`)) continue;
       t.same(faultsOf(message, maxLines), [], `${rule}: ${reason}`, { message });
-      if (status.code === 403) t.match(message, /Nothing was (deleted|changed)|was not deleted/);
+      if (status.code === 403) t.match(message, /Nothing was (deleted|changed)|was not (deleted|changed)/);
     }
   });
 }

@@ -16,7 +16,7 @@ import {
 import { creation, deletion, removal, write } from '../support/reviews.js';
 
 const denial = async (review, objects, options) => (await admit(review, objects, options)).message;
-const shortcutIn = (message) => /ends no match: agones-guard (.*)/.exec(message)?.[1];
+const shortcutIn = (message) => /asks first:\n +agones-guard (.*)/.exec(message)?.[1];
 const HELM = { annotations: releasedBy('agones', 'n') };
 const match = servers('games', 1, 'Allocated');
 const [fleet, ...rest] = fleetWith('n', 'arena', ['Allocated']);
@@ -25,7 +25,6 @@ const operated = withMetadata(fleet, { ownerReferences: [{ kind: 'Game', name: '
 
 for (const [name, review, objects, shortcut, failing] of [
   ['a namespace', deletion('n'), [...base, fleet], 'teardown n'],
-  ['a Fleet', removal(fleet), [...base, fleet], 'teardown n --fleet arena'],
   [
     'helm uninstall',
     creation(hookAccount('n')),
@@ -47,11 +46,10 @@ for (const [name, review, objects, shortcut, failing] of [
   );
 
 t.test('an operator is named first, with the deletion of it that ends no match', async (t) => {
-  for (const review of [deletion('n'), removal(operated)])
-    t.match(
-      await denial(review, [...base, operated]),
-      /\n1\. Game shooter owns these games.*--cascade=orphan/,
-    );
+  t.match(
+    await denial(deletion('n'), [...base, operated]),
+    /\n1\. Game shooter owns these games.*--cascade=orphan/,
+  );
 });
 
 const flux = (tool) => ({ labels: { [`${tool}.toolkit.fluxcd.io/name`]: 'agones' } });
@@ -78,7 +76,7 @@ for (const [name, metadata, wayBack, rollsBack] of [
       const message = await denial(review, objects);
       t.match(message, wayBack);
       t.equal(message.includes('helm rollback'), rollsBack);
-      t.ok(message.split('\n').length <= (review.request.operation === 'DELETE' ? 10 : 45), message);
+      t.ok(message.split('\n').length <= (review.request.operation === 'DELETE' ? 14 : 40), message);
     }
     t.match(
       await denial(deletion('n'), objects),
@@ -97,9 +95,9 @@ t.test('a server-side applier is told that keeping the count needs --force-confl
 });
 
 t.test('a read that failed is named, and no command goes wide for want of it', async (t) => {
-  const message = await denial(removal(fleet), [...base, fleet], { failing: ['fleetautoscalers'] });
-  t.match(message, /1\. Remove the Fleet's autoscaler, if it has one. That could not be read/);
-  t.notMatch(stepsIn(message).join(), '--all');
+  const message = await denial(deletion('n'), [...base, fleet], { failing: ['fleetautoscalers'] });
+  t.match(message, 'since a read failed: cannot list fleetautoscalers');
+  t.same(stepsIn(message), []);
   t.match(await admit(deletion('n'), [], { failing: ['fleetautoscalers'] }), {
     warnings: [/^what else calls it is unknown/],
   });

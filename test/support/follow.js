@@ -3,12 +3,11 @@
 import { stepsIn } from '../sandbox/index.js';
 import { Players } from './players.js';
 
-/** A message's numbered steps, as in the JSON output. */
-export const parseSteps = (message) =>
-  message
-    .split(/^ *(?=\d+\. )/m)
-    .slice(1)
-    .map((text) => ({ text, commands: stepsIn(text) }));
+/** A message's steps, as in the JSON output. A lone step has no number. */
+export function parseSteps(message) {
+  const [whole, ...numbered] = message.split(/^ *(?=\d+\. )/m);
+  return (numbered.length > 0 ? numbered : [whole]).map((text) => ({ text, commands: stepsIn(text) }));
+}
 
 /** A command may fail only in the way that its step says. */
 async function run(plane, command, text, options) {

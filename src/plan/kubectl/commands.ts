@@ -21,7 +21,9 @@ function inLines(target: Target, commandFor: (some: Target) => Command): Command
   const lines: string[][] = [];
   for (const name of target.names) {
     const last = lines.at(-1);
-    if (last && isPlain(commandFor({ ...target, names: [...last, name] }))) last.push(name);
+    // kubectl splits the first of several arguments at its commas.
+    if (last?.every(isWord) && isWord(name) && isPlain(commandFor({ ...target, names: [...last, name] })))
+      last.push(name);
     else lines.push([name]);
   }
   return lines.map((names) => commandFor({ ...target, names }));
@@ -55,8 +57,8 @@ export function removeFinalizers(target: Target, onlyDeleting = false): Command 
   ]);
 }
 
-export const scale = (target: Target, count: number): Command =>
-  typed('scale', objects(target), `--replicas=${count}`);
+export const scale = (target: Target, count: number, ...others: Target[]): Command =>
+  typed('scale', objects(target, ...others), `--replicas=${count}`);
 
 export const DRAIN_MINUTES = 30;
 

@@ -56,18 +56,17 @@ export function accountMessage(
     const lead = `The Fleets could not be read: ${clip(users.message, 100)}.`;
     return { ...refusal, lead, steps: [retire('the Fleets that use it'), last] };
   }
-  if (users.noController)
-    return {
-      ...refusal,
-      lead: `${NO_CONTROLLER} Restore it (see \`agones-guard doctor\`), and try again.`,
-      steps: [],
-    };
+  if (users.noController) return { ...refusal, lead: NO_CONTROLLER, steps: [] };
 
   const names = namesOf(users.fleets);
   const which = `${names.length > 1 ? 'Fleets' : 'Fleet'} ${fitted(names, 50)}`;
-  const lead = `To ${names.length > 0 ? `take ${which} offline, and ` : ''}delete the ${kind}, without ending a match:`;
+  const fate = users.drainsOnDelete ? `delete ${which}` : `scale ${which} to 0`;
+  const lead = `To ${names.length > 0 ? `${fate}, ` : ''}let the matches finish, and then delete the ${kind}:`;
   const owners = ownerAdvice([...users.fleets, ...users.autoscalers]);
-  const deletion = { text: [`Only once the wait has succeeded, delete the ${kind}.`], commands: remove(target) };
+  const deletion = {
+    text: [`Only once the wait has succeeded, delete the ${kind}.`],
+    commands: remove(target),
+  };
   const message = { ...refusal, lead, steps: [...owners, ...drain(namespace, users, matches), deletion] };
   if (fits(message)) return message;
   const others = say(`Let the servers that run as it finish: ${fitted(namesOf(matches), 60)}.`);

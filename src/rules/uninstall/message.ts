@@ -18,23 +18,22 @@ import type { Removal } from './removal.js';
 const HOOK_LINES = 20;
 
 const describeGames = ({ servers, games }: UninstallFacts): string =>
-  `${counted(servers.total, 'GameServer')}${games?.matches ? `, with ${describeLoss(games)},` : ''}`;
+  `${counted(servers.total, 'GameServer')}${games?.matches ? ` (${describeLoss(games)})` : ''}`;
 
 /** It comes once for each CRD, among other output, so it leaves the steps to `plan`. */
 export function crdMessage({ object, override }: Removal, facts: UninstallFacts, host?: string): Message {
-  const lead = 'If it did, no new match can start. To restore Agones,';
-  const restore = facts.owner ? callOff(facts.owner, undefined, lead) : reapply(object, lead);
-  const outcome =
-    "This CRD was not deleted, so after `kubectl delete crd` there is nothing to do. A whole uninstall may have removed Agones's controller.";
+  const lead = "After an uninstall, Agones's controller may be gone. To restore it,";
+  const restore = facts.owner ? callOff(facts.owner, object.release, lead) : reapply(object, lead);
+  const outcome = 'The CRD was not deleted. After `kubectl delete crd`, there is nothing to do.';
   return {
     problem: [
-      `CRD ${object.name} stays, since ${describeGames(facts)} would go with Agones's CRDs.`,
+      `CRD ${object.name} may not be deleted while Agones runs ${describeGames(facts)}.`,
       ...overrideMistake(ALLOW_DELETION, override),
     ],
     outcome: { ...restore, text: [outcome, ...restore.text] },
     steps: [],
     lead: host
-      ? 'To take every game in the cluster offline, and remove Agones, without ending a match:'
+      ? 'To remove Agones, with EVERY game in the cluster, and let the matches finish first:'
       : 'To remove Agones without ending a match, first run `agones-guard teardown` on each namespace with games.',
     shortcut: host ? guard('teardown', host, '--keep-namespace') : undefined,
     override: {
@@ -61,7 +60,7 @@ export function hookMessage({ object, namespace = '' }: Removal, facts: Uninstal
     problem: [
       inventory
         ? `Uninstalling Agones now would take ${describeGames(facts)} with it.`
-        : `Agones is still releasing ${describeGames(facts)} and Helm would remove its controller first.`,
+        : `Agones is still releasing ${describeGames(facts)}, and Helm would remove its controller first.`,
       ...(owner ? [] : ['(If you are applying a rendered chart, render it with --no-hooks.)']),
       ...(host ? overrideMistake(ALLOW_DELETION, overrideIn(host, ALLOW_DELETION)) : []),
     ],

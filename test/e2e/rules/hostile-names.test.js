@@ -23,6 +23,7 @@ const RAW_CONTROL = /[^\P{Cc}\n]|\p{Cf}/u;
 const ran = () => existsSync(path.join(plane.folder, 'ran'));
 
 await agones.install();
+await agones.addNodes(1);
 await guard.install();
 await agones.addFleet('games', 'immutable', { buffer: {} });
 

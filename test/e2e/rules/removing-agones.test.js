@@ -20,10 +20,7 @@ async function startMatch() {
 const tearDown = () =>
   withPlayers(plane, undefined, () => plane.must('agones-guard teardown agones-system --yes'));
 
-/** Up to the rollback. The steps after it would go on with the uninstall. */
-const goBack = ({ steps }) => ({
-  steps: steps.slice(0, steps.findIndex(({ commands }) => /helm rollback/.test(commands)) + 1),
-});
+const rollBack = async () => repair(plane, (await diagnose(plane)).of('install-incomplete'));
 
 let fleets = 0;
 async function serviceIsBack(t, match) {
@@ -35,7 +32,7 @@ async function serviceIsBack(t, match) {
 t.test('a YAML install: kubectl delete crd, and kubectl delete -f', async (t) => {
   await agones.install();
   const match = await startMatch();
-  t.match(await denied(plane, 'kubectl delete crd fleets.agones.dev'), '1 GameServer, with 1 match');
+  t.match(await denied(plane, 'kubectl delete crd fleets.agones.dev'), '1 GameServer (1 match)');
 
   const input = asList(await agones.manifests('agones-system'));
   const output = await denied(plane, 'kubectl delete -f -', { input });
@@ -58,7 +55,7 @@ for (const helm of ['helm', 'helm3']) {
     t.match(await plane.sh(run('upgrade', 'agones/agones')), { code: 1, stderr: /has no deployed releases/ });
     t.match(denial, 'agones-guard teardown agones-system --keep-namespace\n');
     t.match(await plane.must(commandsIn(denial)[0]), /^1\s.*uninstalling/m);
-    await repair(plane, goBack((await diagnose(plane)).of('release-stuck')));
+    await rollBack();
 
     const objects = await agones.manifests('agones-system');
     writeChart(
@@ -74,7 +71,7 @@ for (const helm of ['helm', 'helm3']) {
     // Helm 4 does not show the denials, but each has left its way back in the log.
     const logged = await guard.logged({ rule: 'uninstall', denial: /^CRD[^]*helm rollback/ });
     await plane.must(commandsIn(logged.denial)[0]);
-    await repair(plane, goBack((await diagnose(plane)).of('install-incomplete')));
+    await rollBack();
     await serviceIsBack(t, match);
 
     const steps = parseSteps(await denied(plane, run('uninstall')));

@@ -33,7 +33,7 @@ t.test('a YAML install, with a match that lies past the first page', async (t) =
   const denial = await followToTheEnd(t, 'agones-system');
   t.match(denial, /^Error from server \(Forbidden\): .* Namespace agones-system hosts Agones\./);
   t.match(denial, '5 CRDs and 32 GameServers');
-  t.match(denial, /every game in the cluster offline \(2 Fleets in default and games\)/);
+  t.match(denial, /EVERY game in the cluster \(2 Fleets in default and games\)/);
   t.notMatch(denial, 'helm uninstall', 'the label heritage: Helm makes no release');
 });
 
@@ -73,7 +73,7 @@ t.test('a dead controller', async (t) => {
   await agones.allocate('games', 'arena');
   await agones.kill();
   const { denial, stdout } = await giveUp(t, 'agones-system');
-  t.match(denial, /Restoring it is best[^]*This ends 1 match\./);
+  t.match(denial, /Restore it [^]*This ends 1 match\./);
   t.match(stdout, 'Ended 1 match.');
   t.same(await leftovers(plane), []);
 });

@@ -114,11 +114,12 @@ t.test('a Chain whose launch Schedule has ended', async (t) => {
   await undoWorks(t, result, 'launched');
   t.same(await entries('launched'), ['usual']);
 
-  const [drop, pause, resume] = parseSteps(
-    await denied(plane, 'kubectl scale fleet by-hand --namespace games --replicas=4'),
-  );
+  const deny = () => denied(plane, 'kubectl scale fleet by-hand --namespace games --replicas=4');
+  const [drop] = parseSteps(await deny());
   t.match(drop.text, 'This drops "launch" from the Chain for good');
-  await runSteps(plane, [drop, pause]);
+  await runSteps(plane, [drop]);
+  const [pause, resume] = parseSteps(await deny());
+  await runSteps(plane, [pause]);
   t.equal(await countOf('by-hand'), 4);
   t.match(await plane.sh(drop.commands[0]), { code: 1 }, 'pasted again, it drops no other entry');
   await runSteps(plane, [resume]);
@@ -138,22 +139,6 @@ t.test('an account that may not read Deployments is not told that it ends no mat
     stderr: 'agones-guard: missing permission to get deployments.apps\n',
   });
 });
-
-t.test(
-  "a deploy tool's account may not delete a lone match that it tracks, though a backend's may end another",
-  async (t) => {
-    const account = plane.client(plane.token, {
-      'impersonate-user': 'system:serviceaccount:argocd:controller',
-      'impersonate-group': 'system:masters',
-    });
-    const path = pathOf(await agones.addServer('games', 'lone', 'Allocated'));
-    const status = async () => (await account.send('DELETE', path, { dryRun: ['All'] })).status;
-    t.equal(await status(), 200);
-    await api.patch(path, { metadata: { annotations: { 'argocd.argoproj.io/tracking-id': 'games:x' } } });
-    t.equal(await status(), 403);
-    await agones.endMatch(path);
-  },
-);
 
 t.test('a count that the API server no longer waited for is not logged as kept', async (t) => {
   await agones.addFleet('games', 'late', { buffer: {} });

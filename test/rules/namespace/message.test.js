@@ -40,9 +40,9 @@ t.test('the whole denial, for a namespace that holds games', async (t) => {
     `Namespace n holds 3 Agones GameServers.
 Deleting it now would end 2 matches in progress.
 Nothing was deleted. If this was a slip, there is nothing to do.
+If you used --context, add it to each command below.
 
-To let the matches finish, take its games offline (1 Fleet in n), and delete the namespace with all that is in it:
-If you used --context, add it to each command.
+To delete the namespace, with its games (1 Fleet in n), and let the matches finish first:
 1. Delete the Fleets. Idle servers go, and matches run to their end.
      kubectl delete fleets --all --namespace n --timeout=5m
 2. Wait for the matches to end. If this times out, repeat it.
@@ -54,7 +54,7 @@ Or have one command do the same. It shows its plan, and asks first:
 
 To delete it anyway, with no regard for matches, set the override:
      kubectl annotate namespace n agones-guard/allow-deletion=true --overwrite
-Then run your command again.`,
+Then run your command again. The override stays until you remove it.`,
   );
 });
 
@@ -67,8 +67,8 @@ t.test("the short order for Agones's namespace, with a warning for a release tha
     'helm uninstall agones --namespace n --timeout=5m',
     'kubectl delete namespace n --timeout=5m',
   ]);
-  t.match(text, 'take every game in the cluster offline (2 Fleets in games and n)');
-  t.match(text, /helm uninstall .*\n.*no hook \(cleanupOnDelete=false\), the guard cannot stop this/);
+  t.match(text, 'with EVERY game in the cluster (2 Fleets in games and n)');
+  t.match(text, /no hook \(cleanupOnDelete=false\), this cuts off any match left.\n +helm uninstall/);
 });
 
 t.test('it deletes the Fleets only where a live read shows that this drains them', async (t) => {
@@ -90,28 +90,26 @@ t.test('it deletes the Fleets only where a live read shows that this drains them
   ]) {
     const text = await denial([...install('n', HELM), ...objects], options);
     t.notMatch(text, 'delete fleets', name);
-    t.match(text, 'kubectl scale fleets --all --namespace n --replicas=0', name);
+    t.match(text, 'kubectl scale fleets,gameserversets --all --namespace n --replicas=0', name);
     t.equal(text.includes('Fleet arena is locked'), name === 'a lock');
   }
 });
 
 t.test('elsewhere it scales to 0, and the old sets of a rollout too', async (t) => {
-  const [, set] = fleetWith('n', 'arena', []);
   const scaling = [
     'kubectl delete fleetautoscalers --all --namespace n',
-    'kubectl scale fleets --all --namespace n --replicas=0',
+    'kubectl scale fleets,gameserversets --all --namespace n --replicas=0',
     "kubectl wait fleets --all --namespace n --for=jsonpath='{.status.replicas}=0' --timeout=30m",
     'kubectl wait gameservers --all --namespace n --for=delete --timeout=30m',
     'kubectl delete namespace n',
   ];
   t.same(await commands([...controller('m'), ...arena]), scaling);
-  const rolling = [...controller('m'), ...arena, withMetadata(set, { name: 'arena-2' })];
-  t.equal(
-    stepsIn(await planned(rolling))[1],
-    'kubectl scale gameserversets --all --namespace n --replicas=0',
-  );
+
+  const crowd = ['a', 'b', 'c', 'd'].flatMap((namespace) => fleetWith(namespace, 'arena', ['Ready']));
+  const objects = [...install('n', HELM), ...crowd];
+  t.equal(stepsIn(await planned(objects)).filter((line) => line.startsWith('kubectl scale')).length, 4);
   t.match(
-    await denial(rolling),
+    await denial(objects),
     /Stop the autoscalers, scale to 0.*\n +agones-guard plan n\n.*\n +agones-guard teardown n/,
   );
 });
@@ -266,7 +264,7 @@ t.test('restoring a dead controller is advised before anything is removed', asyn
   const text = await denial([...install('m', { available: false }), ...arena]);
   t.match(
     text,
-    /Restoring it is best.*\n +agones-guard doctor\n[^]*This ends 2 matches.*\n +agones-guard teardown n --end-matches/,
+    /Restore it \(`agones-guard doctor`[^]*This ends 2 matches.*\n +agones-guard teardown n --end-matches/,
   );
   t.same(stepsIn(text), []);
 });

@@ -117,10 +117,7 @@ t.test("a CRD's denial is short, and says how to restore the controller", async 
   ]) {
     const { message } = await judge(removal(withMetadata(crd, { ...metadata, ...mistaken })), busy);
     t.ok(message.split('\n').length <= 10, message);
-    t.match(
-      message,
-      /1 GameServer, with 1 match[^]*may have removed[^]*agones-guard teardown n --keep-namespace/,
-    );
+    t.match(message, /1 GameServer \(1 match\)[^]*may be gone[^]*agones-guard teardown n --keep-namespace/);
     t.match(message, restore);
   }
 });
