@@ -2,7 +2,7 @@
 import { COSTLY_BODIES } from '../test/support/offline/costly-bodies.js';
 import { offlineGuard, POD_SIZED } from '../test/support/offline/offline-guard.js';
 import { post } from '../test/support/reviews.js';
-import { describeMachine, publish, table } from './docs.js';
+import { describeMachine, publish, table } from './report/publish.js';
 import { timed } from './statistics.js';
 import { peakMebibytes } from './usage.js';
 

@@ -1,13 +1,13 @@
 // `npm run bench`. docs/performance.md describes the method.
 import { startSandbox } from '../test/sandbox/index.js';
 import { measureBurst } from './burst.js';
-import { renderChart } from './chart.js';
+import { renderChart } from './report/chart.js';
 import { buildCluster, removeSelectors, SIZES } from './cluster.js';
-import { describeSetting, publish } from './docs.js';
-import { measureDrain, measureReads } from './evictions.js';
+import { describeSetting, publish } from './report/publish.js';
+import { measureDrain, measureReads } from './cases/drain.js';
 import { FLEETS_WITH_MATCHES, measureCrowdedNamespace, measureIdleFleet } from './idle-fleet.js';
-import { measureLatency } from './latency.js';
-import { measureLifecycle } from './lifecycle.js';
+import { measureLatency } from './cases/requests.js';
+import { measureLifecycle } from './cases/agones-work.js';
 import {
   measureDoctor,
   measureDoctorHanging,
@@ -18,7 +18,7 @@ import {
 } from './operations.js';
 import { options, refuse } from './options.js';
 import { residentIn } from './replicas.js';
-import { renderCost, renderFigures } from './report.js';
+import { renderCost, renderFigures } from './report/tables.js';
 import { Results } from './results.js';
 import { measureStarved } from './starved.js';
 import { measureStorm } from './storm.js';

@@ -2,8 +2,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import path from 'node:path';
 import { format } from 'prettier';
-import { ROOT } from '../test/sandbox/processes.js';
-import { options, refuse } from './options.js';
+import { ROOT } from '../../test/sandbox/processes.js';
+import { options, refuse } from '../options.js';
 
 export const describeMachine = () => `${cpus().length} cores (${cpus()[0].model}) for everything`;
 

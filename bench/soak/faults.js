@@ -1,7 +1,7 @@
 // The faults that the soak takes in turn. Each undoes itself.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pathOf } from '../test/sandbox/http.js';
-import { eventually } from '../test/sandbox/processes.js';
+import { pathOf } from '../../test/sandbox/http.js';
+import { eventually } from '../../test/sandbox/processes.js';
 
 const HOLD_MS = 6000;
 

@@ -1,9 +1,9 @@
 // Steady writers. Each is alone in changing its own objects, so it knows what the cluster held.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pathOf } from '../test/sandbox/http.js';
-import * as make from '../test/sandbox/objects.js';
-import { fleetPath } from '../test/support/cluster.js';
-import { tryDeletingUnder } from './soak-drains.js';
+import { pathOf } from '../../test/sandbox/http.js';
+import * as make from '../../test/sandbox/objects.js';
+import { fleetPath } from '../../test/support/cluster.js';
+import { tryDeletingUnder } from './drains.js';
 
 const DRY_RUN = { dryRun: ['All'] };
 

@@ -1,12 +1,12 @@
 // What a drain asks of the guard.
-import { pathOf } from '../test/sandbox/http.js';
-import * as make from '../test/sandbox/objects.js';
-import { connect } from './burst.js';
-import { inParallel } from './cluster.js';
-import { evict, podOf, serverOf } from './games.js';
-import { scaled } from './options.js';
-import { residentIn, withCountedReplica } from './replicas.js';
-import { median, timed } from './statistics.js';
+import { pathOf } from '../../test/sandbox/http.js';
+import * as make from '../../test/sandbox/objects.js';
+import { connect } from '../burst.js';
+import { inParallel } from '../cluster.js';
+import { evict, podOf, serverOf } from '../games.js';
+import { scaled } from '../options.js';
+import { residentIn, withCountedReplica } from '../replicas.js';
+import { median, timed } from '../statistics.js';
 
 /** The kubelet's default limit. */
 export const PODS_ON_A_NODE = scaled(110, 10);

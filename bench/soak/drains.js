@@ -1,8 +1,8 @@
 // The soak's writers for nodes and pods. They run beside the player, whose matches they must leave alone.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pathOf } from '../test/sandbox/http.js';
-import * as make from '../test/sandbox/objects.js';
-import { evict, pod } from './games.js';
+import { pathOf } from '../../test/sandbox/http.js';
+import * as make from '../../test/sandbox/objects.js';
+import { evict, pod } from '../games.js';
 
 export const NODES = 2;
 const PODS = '/api/v1/namespaces/games/pods';

@@ -1,10 +1,10 @@
 // Agones's own work: the writes with which it starts a server, allocates it and shuts it down.
-import { pathOf } from '../test/sandbox/http.js';
-import * as make from '../test/sandbox/objects.js';
-import { inParallel } from './cluster.js';
-import { podOf } from './games.js';
-import { scaled } from './options.js';
-import { median, timed, upTo } from './statistics.js';
+import { pathOf } from '../../test/sandbox/http.js';
+import * as make from '../../test/sandbox/objects.js';
+import { inParallel } from '../cluster.js';
+import { podOf } from '../games.js';
+import { scaled } from '../options.js';
+import { median, timed, upTo } from '../statistics.js';
 
 const BATCH = scaled(16, 4);
 const WARM_UP = scaled(3, 1);

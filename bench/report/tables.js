@@ -1,12 +1,12 @@
 // Turns one run's figures into the text of docs/performance.md, and the README's table.
-import { SERVERS_EACH } from './cluster.js';
-import { CONTENDERS } from './contenders.js';
-import { table } from './docs.js';
-import { PODS_ON_A_NODE } from './evictions.js';
-import { OTHER_MATCHES } from './idle-fleet.js';
-import { CASES } from './latency.js';
-import { options } from './options.js';
-import { STARVED_NAMESPACES } from './starved.js';
+import { SERVERS_EACH } from '../cluster.js';
+import { CONTENDERS } from '../contenders.js';
+import { table } from './publish.js';
+import { PODS_ON_A_NODE } from '../cases/drain.js';
+import { OTHER_MATCHES } from '../idle-fleet.js';
+import { CASES } from '../cases/requests.js';
+import { options } from '../options.js';
+import { STARVED_NAMESPACES } from '../starved.js';
 import { targetsFor } from './targets.js';
 import { measured, mebibytes, millis, percent, seconds, times, whole } from './units.js';
 

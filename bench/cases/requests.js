@@ -1,12 +1,12 @@
 // Times single requests through the API server. Every verdict is checked.
-import { pathOf } from '../test/sandbox/http.js';
-import * as make from '../test/sandbox/objects.js';
-import { eventually } from '../test/sandbox/processes.js';
-import { fleetPath } from '../test/support/cluster.js';
-import { CONTENDERS } from './contenders.js';
-import { evict } from './games.js';
-import { scaled } from './options.js';
-import { median, quantile, timed, upTo } from './statistics.js';
+import { pathOf } from '../../test/sandbox/http.js';
+import * as make from '../../test/sandbox/objects.js';
+import { eventually } from '../../test/sandbox/processes.js';
+import { fleetPath } from '../../test/support/cluster.js';
+import { CONTENDERS } from '../contenders.js';
+import { evict } from '../games.js';
+import { scaled } from '../options.js';
+import { median, quantile, timed, upTo } from '../statistics.js';
 
 const WARM_UP = [scaled(60, 1), 20_000];
 const ROUNDS = [scaled(300, 5), 100_000];

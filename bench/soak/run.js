@@ -1,18 +1,18 @@
 // `npm run soak`. docs/reliability.md describes the method.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { FaultProxy } from '../test/sandbox/fault-proxy.js';
-import { startSandbox } from '../test/sandbox/index.js';
-import * as make from '../test/sandbox/objects.js';
-import { denied } from '../test/support/cluster.js';
-import { follow } from '../test/support/follow.js';
-import { EVERY_RULE } from './cluster.js';
-import { describeSetting, publish, table } from './docs.js';
-import { options, scaled } from './options.js';
-import { NODES, nodeWritersFor } from './soak-drains.js';
-import { faultsFor } from './soak-faults.js';
-import { writersFor } from './soak-writers.js';
-import { median } from './statistics.js';
-import { whole } from './units.js';
+import { FaultProxy } from '../../test/sandbox/fault-proxy.js';
+import { startSandbox } from '../../test/sandbox/index.js';
+import * as make from '../../test/sandbox/objects.js';
+import { denied } from '../../test/support/cluster.js';
+import { follow } from '../../test/support/follow.js';
+import { EVERY_RULE } from '../cluster.js';
+import { describeSetting, publish, table } from '../report/publish.js';
+import { options, scaled } from '../options.js';
+import { NODES, nodeWritersFor } from './drains.js';
+import { faultsFor } from './faults.js';
+import { writersFor } from './writers.js';
+import { median } from '../statistics.js';
+import { whole } from '../report/units.js';
 
 const MINUTES = scaled(10, 1.5);
 const QUICK_FAULTS = ['reads hang', 'one replica is killed and the other frozen', 'the API server restarts'];

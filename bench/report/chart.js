@@ -1,6 +1,6 @@
 // The medians of the cases that the other contenders can also judge, as an SVG bar chart.
-import { CONTENDERS } from './contenders.js';
-import { CASES } from './latency.js';
+import { CONTENDERS } from '../contenders.js';
+import { CASES } from '../cases/requests.js';
 import { millis } from './units.js';
 
 const [WIDTH, LEFT, LONGEST, ROW] = [720, 160, 480, 19];

@@ -1,9 +1,9 @@
 // Each target, beside what a run measured for it.
-import { MAX_CONNECTIONS } from '../dist/kubernetes/kubeconfig/credentials.js';
-import { PODS_ON_A_NODE } from './evictions.js';
-import { OTHER_MATCHES } from './idle-fleet.js';
-import { CASES } from './latency.js';
-import { STARVED_NAMESPACES } from './starved.js';
+import { MAX_CONNECTIONS } from '../../dist/kubernetes/kubeconfig/credentials.js';
+import { PODS_ON_A_NODE } from '../cases/drain.js';
+import { OTHER_MATCHES } from '../idle-fleet.js';
+import { CASES } from '../cases/requests.js';
+import { STARVED_NAMESPACES } from '../starved.js';
 import { mebibytes, millis, percent, seconds, times, whole } from './units.js';
 
 const target = (words, holds) => (title, value, limit, show) => ({
