@@ -4,6 +4,7 @@ import * as make from '../sandbox/objects.js';
 export const NAMESPACE = 'agones-guard-acceptance';
 export const BUFFER = 8;
 export const QUIET = 4;
+export const RETIRED = 6;
 
 /** What Agones's chart gives a namespace that is in `gameservers.namespaces`. */
 export const gameNamespace = () => [

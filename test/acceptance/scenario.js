@@ -1,5 +1,5 @@
 // The stages of the acceptance run. Players arrive for the Fleet `busy` throughout, no one plays `quiet`, and `long`
-// has one match that lasts until the drain has waited for it.
+// has one match that lasts until the drain has waited for it. `retired` comes and goes within one stage.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathOf } from '../sandbox/http.js';
@@ -7,7 +7,7 @@ import * as make from '../sandbox/objects.js';
 import { eventually } from '../sandbox/processes.js';
 import { Arrivals, askAgones, finishMatch } from '../support/arrivals.js';
 import { PATIENCE_MS } from './cluster.js';
-import { autoscaler, BUFFER, fleet, gameNamespace, NAMESPACE, QUIET } from './games.js';
+import { autoscaler, BUFFER, fleet, gameNamespace, NAMESPACE, QUIET, RETIRED } from './games.js';
 
 const HERE = `--namespace ${NAMESPACE}`;
 
@@ -21,7 +21,7 @@ async function isDenied(what, running) {
   const { code, stdout, stderr } = await running;
   assert.ok(
     code !== 0 && /agones-guard\.internal\\?" denied the request/.test(stderr),
-    `the guard did not deny ${what}. Is it installed with every rule in enforce mode?\n${stdout}${stderr}`,
+    `the guard did not deny ${what}. Does every rule enforce?\n${stdout}${stderr}`,
   );
 }
 
@@ -37,6 +37,7 @@ export class Scenario {
     'Start the games': () => this.#start(),
     'Deploy a new version': () => this.#deploy(),
     'Make each mistake': () => this.#makeMistakes(),
+    'Delete a Fleet while players arrive': () => this.#deleteFleet(),
     'Drain a node': () => this.#drain(),
     'Tear the games down': () => this.#tearDown(),
   };
@@ -63,14 +64,7 @@ export class Scenario {
     await this.#untilReady('long', 1);
     this.#longMatch = await this.#until('the long match starts', () => askAgones(api, NAMESPACE, 'long'));
 
-    const stream = {
-      namespace: NAMESPACE,
-      fleet: 'busy',
-      allocate: askAgones,
-      gap: () => sleep(10_000),
-      playMs: 15_000,
-    };
-    this.#players = new Arrivals(api, stream);
+    this.#players = this.#arrivals('busy', 10_000);
     return 'three Fleets are up, and a player arrives every 10 s';
   }
 
@@ -95,6 +89,7 @@ export class Scenario {
 
   async #makeMistakes() {
     const [{ metadata }] = await this.#serversOf('long');
+    await succeeds(this.kubectl(`annotate fleet long ${HERE} agones-guard/allow-deletion=false`));
     const mistakes = [
       `scale fleet busy ${HERE} --replicas=1`,
       ...[
@@ -112,8 +107,35 @@ export class Scenario {
       ),
     ];
     for (const mistake of mistakes) await isDenied(`kubectl ${mistake}`, this.kubectl(mistake));
+    await succeeds(this.kubectl(`annotate fleet long ${HERE} agones-guard/allow-deletion-`));
     this.#checkPlayers();
     return `all ${mistakes.length} were denied`;
+  }
+
+  async #deleteFleet() {
+    const retired = fleet('retired', RETIRED, { image: this.image });
+    await succeeds(this.apply(retired));
+    await this.#untilReady('retired', RETIRED);
+    const players = this.#arrivals('retired', 1000);
+    try {
+      await this.#until(
+        'the Fleet counts a match',
+        async () => (await this.api.get(pathOf(retired))).status.allocatedReplicas > 0,
+      );
+      assert.match(await succeeds(this.kubectl(`delete fleet retired ${HERE}`)), /Warning: .*run to the end/);
+      await this.#until('a player is turned away', () => players.refused.length > 0);
+    } finally {
+      await players.stop();
+    }
+    assert.deepEqual(players.lost, []);
+
+    const left = `get gameserversets,gameservers,pods ${HERE} --output=name`;
+    await this.#until(
+      'nothing of the Fleet is left',
+      async () => !(await succeeds(this.kubectl(left))).includes('/retired-'),
+    );
+    this.#checkPlayers();
+    return `its ${players.played} matches ran to their end, and no set, server or pod is left`;
   }
 
   async #drain() {
@@ -179,6 +201,11 @@ export class Scenario {
   async #uncordon() {
     if (this.#cordoned) await succeeds(this.kubectl(`uncordon ${this.#node}`));
     this.#cordoned = false;
+  }
+
+  #arrivals(name, gapMs) {
+    const stream = { namespace: NAMESPACE, fleet: name, allocate: askAgones, playMs: 15_000 };
+    return new Arrivals(this.api, { ...stream, gap: () => sleep(gapMs) });
   }
 
   #checkPlayers() {
