@@ -8,9 +8,10 @@ export const NODES = 2;
 const PODS = '/api/v1/namespaces/games/pods';
 const DRY_RUN = { dryRun: ['All'] };
 
-/** One of the player's checks: what its match runs on may not be deleted. */
+/** One of the player's checks: neither its match nor what that runs on may be deleted. */
 export async function tryDeletingUnder(api, check, { metadata, status }) {
   const paths = {
+    "a match's GameServer": pathOf(make.gameServer('games', metadata.name)),
     "a match's pod": `${PODS}/${metadata.name}`,
     "a match's Node": pathOf(make.node(status.nodeName)),
     "a match's ServiceAccount": pathOf(make.serviceAccount('games', 'agones-sdk')),
@@ -51,7 +52,7 @@ export function nodeWritersFor(api, check, tally) {
     },
 
     async (round) => {
-      const other = await api.create(pod(`other-${round}`, {}, ''));
+      const other = await api.create(pod(`other-${round}`));
       await check("a pod that is no game's", false, () => api.send('DELETE', pathOf(other)));
       await sleep(2000);
     },

@@ -5,21 +5,23 @@ import { startSandbox } from '../../test/sandbox/index.js';
 import * as make from '../../test/sandbox/objects.js';
 import { denied } from '../../test/support/cluster.js';
 import { follow } from '../../test/support/follow.js';
-import { EVERY_RULE } from '../cluster.js';
 import { describeSetting, publish, table } from '../report/publish.js';
-import { options, scaled } from '../options.js';
+import { options, refuse, scaled } from '../options.js';
 import { NODES, nodeWritersFor } from './drains.js';
 import { faultsFor } from './faults.js';
+import { fleetDeletersFor } from './fleets.js';
 import { writersFor } from './writers.js';
 import { median } from '../statistics.js';
 import { whole } from '../report/units.js';
 
-const MINUTES = scaled(10, 1.5);
+const MINUTES = Number(options.minutes ?? scaled(10, 1));
+if (!(MINUTES > 0 && MINUTES < Infinity))
+  refuse(`--minutes takes a number above 0, not "${options.minutes}".`);
 const QUICK_FAULTS = ['reads hang', 'one replica is killed and the other frozen', 'the API server restarts'];
 /** A broken watch is retried within 10 s, so after this every verdict must be right again. */
 const RECOVERY_MS = 11_000;
 /** The API server closes an idle connection after 90 s. */
-const IDLE_MS = 110_000;
+const IDLE_MS = scaled(110_000, 1000);
 
 const sandbox = await startSandbox();
 const { plane, api, agones, guard } = sandbox;
@@ -38,10 +40,10 @@ async function installAgones() {
 
 await installAgones();
 await plane.apply(['empty', 'toggled'].map((name) => make.namespace(name)));
-await guard.install({ ...EVERY_RULE, replicas: 0 });
+await guard.install({ helm: 'helm', replicas: 0 });
 guard.kubeconfig = plane.writeKubeconfig('proxied', { tokenFile: guard.tokenFile }, proxy.url);
 // So that the autoscaler's writes do reach the guard.
-await guard.editWebhooks(() => ({ matchConditions: null }));
+await guard.editWebhooks((name) => (/^(fleets|keep)\./.test(name) ? { matchConditions: null } : {}));
 const [watched] = [await guard.addReplica(), await guard.addReplica()].map((replica) => replica.ignoreLog());
 await guard.untilAnswering();
 
@@ -70,10 +72,15 @@ const tally = {
   heldInFault: 0,
   drains: 0,
   podsDeleted: 0,
+  fleetsDeleted: 0,
+  fleetsDeletedInFault: 0,
+  fleetMatches: 0,
+  fleetsLeft: 0,
   brokenFaults: 0,
 };
-const end = performance.now() + MINUTES * 60_000;
-const going = () => performance.now() < end;
+const began = performance.now();
+const minutesSoFar = () => (performance.now() - began) / 60_000;
+let going = true;
 let calmFrom = 0;
 
 /** Says whether the request passed. With `mayWait`, "try again" is a right answer at any time. */
@@ -102,17 +109,21 @@ async function check(what, shouldBeDenied, send, { mayWait = false } = {}) {
 function record(kind, good, sent) {
   tally[kind]++;
   if (good) return;
-  // While it fails open a count can land. No match may be lost even then: only its eviction is no dry run, and
-  // Agones's disruption budget refuses that.
+  // While it fails open a count can land. No match may be lost even then: its deletions are dry runs, and
+  // Agones's disruption budget refuses its eviction.
   if (kind === 'matches') tally.lost++;
   else tally[sent > calmFrom ? 'changed' : 'missedInFault']++;
 }
 
 let paused = false;
 const rounds = new Set();
-const writers = [...writersFor(api, check, record), ...nodeWritersFor(api, check, tally)];
+const writers = [
+  ...writersFor(api, check, record),
+  ...nodeWritersFor(api, check, tally),
+  ...fleetDeletersFor(api, tally, () => calmFrom === Infinity),
+];
 const writing = writers.map(async (write) => {
-  for (let round = 0; going(); await sleep(100)) {
+  for (let round = 0; going; await sleep(100)) {
     if (paused) continue;
     // With the API server away, a round fails and the next starts afresh.
     const work = write(round++).catch(() => {});
@@ -136,9 +147,9 @@ async function moveAgones() {
 
 const samples = [];
 const sampling = (async () => {
-  for (; going(); await sleep(2000)) {
+  for (; going; await sleep(2000)) {
     const resident = (await watched.metric('process_resident_memory_bytes')) / 2 ** 20;
-    samples.push({ minute: MINUTES - (end - performance.now()) / 60_000, resident });
+    samples.push({ minute: minutesSoFar(), resident });
   }
 })();
 
@@ -146,7 +157,8 @@ const allFaults = faultsFor(sandbox, proxy, watched, moveAgones);
 const faults = options.quick
   ? QUICK_FAULTS.map((name) => [name, allFaults[name]])
   : Object.entries(allFaults);
-while (going()) {
+// Each fault has a turn, however short the run.
+while (minutesSoFar() < MINUTES || tally.faults < faults.length) {
   const [name, fault] = faults[tally.faults++ % faults.length];
   console.error(name);
   calmFrom = Infinity;
@@ -157,12 +169,14 @@ while (going()) {
   calmFrom = performance.now() + RECOVERY_MS;
   await sleep(RECOVERY_MS + 4000);
 }
+going = false;
+const minutes = minutesSoFar();
 await Promise.all([...writing, sampling]);
 
 const openAfter = await descriptorsAtRest();
 
 const between = (from, to) => {
-  const some = samples.filter(({ minute }) => minute >= from * MINUTES && minute < to * MINUTES);
+  const some = samples.filter(({ minute }) => minute >= from * minutes && minute < to * minutes);
   return Math.round(median(some.map(({ resident }) => resident)));
 };
 const memory = [between(0.2, 0.5), between(0.7, 1)];
@@ -178,7 +192,16 @@ const rows = [
     heldUp,
     heldUp === 0 && agones.scaleWrites.length > 0,
   ],
-  [`Lost matches, of ${whole(tally.matches)}`, tally.lost, tally.lost === 0 && tally.matches > 0],
+  [
+    `Lost matches, of ${whole(tally.matches + tally.fleetMatches)}, with ${whole(tally.fleetMatches)} on deleted Fleets`,
+    tally.lost,
+    tally.lost === 0 && tally.matches > 0 && tally.fleetMatches > 0,
+  ],
+  [
+    `Deleted Fleets that left something behind, of ${tally.fleetsDeleted}, with ${tally.fleetsDeletedInFault} deleted during a fault`,
+    tally.fleetsLeft,
+    tally.fleetsLeft === 0 && tally.fleetsDeleted > 0,
+  ],
   ['Drains that finished', whole(tally.drains), tally.drains > 0],
   ['Pods of idle servers that were deleted', whole(tally.podsDeleted), tally.podsDeleted > 0],
   [
@@ -194,11 +217,16 @@ const rows = [
   [
     'Open file descriptors at rest, before and after the run',
     `${openBefore} and ${openAfter}`,
-    openAfter > 0 && openAfter <= openBefore,
+    // A quick run does not wait for idle connections to close.
+    options.quick || (openAfter > 0 && openAfter <= openBefore),
   ],
 ];
 const cells = rows.map(([title, value, good]) => [title, `${value}${good ? '' : ' **failed**'}`]);
-await publish('reliability.md', 'soak', `${setting}\n\n${table(['Figure', 'Measured'], cells)}`);
+await publish(
+  'reliability.md',
+  'soak',
+  `${table([`In ${minutes.toFixed(1)} minutes`, 'Measured'], cells)}\n\n${setting}`,
+);
 await sandbox.stop();
 proxy.stop();
 process.exit(rows.every(([, , good]) => good) ? 0 : 1);

@@ -37,7 +37,7 @@ export function writersFor(api, check, record) {
       if (status === 200) record('kept', body.spec.replicas === 2, sent);
     },
 
-    // A player, whose Fleet, pod, node and account someone tries to delete in mid-match.
+    // A player, whose server, pod, node and account someone tries to delete in mid-match.
     async () => {
       const servers = await api.list(
         '/apis/agones.dev/v1/namespaces/games/gameservers?labelSelector=agones.dev/fleet=played',
@@ -46,9 +46,6 @@ export function writersFor(api, check, record) {
       const isReady = ({ metadata, status }) => status.state === 'Ready' && !metadata.deletionTimestamp;
       const server = servers.find(make.isMatch) ?? servers.find(isReady);
       await api.patch(pathOf(server), make.setState(server, 'Allocated'));
-      await check('a Fleet with a match', true, () =>
-        api.send('DELETE', fleetPath('games', 'played'), DRY_RUN),
-      );
       await tryDeletingUnder(api, check, server);
       await sleep(500);
       const [now, pod] = await Promise.all(
