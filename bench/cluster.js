@@ -1,50 +1,27 @@
-// Builds a cluster of a given size, with every contender in it.
+// Builds a cluster of a given size.
 import { pathOf } from '../test/sandbox/http.js';
+import { startSandbox } from '../test/sandbox/index.js';
 import * as make from '../test/sandbox/objects.js';
 import { eventually } from '../test/sandbox/processes.js';
-import { confineGuard, CONTENDERS, installPeers, routeTo } from './contenders.js';
-import { addFleetWithSet, IN_RELEASE, pod, podOf, releaseOf, serverOf } from './games.js';
+import { addFleet, IN_RELEASE, inParallel, releaseOf } from './games.js';
 import { scaled } from './options.js';
 import { untilQuiet } from './usage.js';
 
-export const SERVERS_EACH = 10;
+const SERVERS_EACH = 10;
 
-/** `fleets` have an autoscaler and ten servers each. `busy` and `idle` are the servers of two more Fleets. */
+/** `fleets` have an autoscaler and ten servers each. Two more have `servers` each, and one of those the `matches`. */
 export const SIZES = {
   small: scaled(
-    { fleets: 100, busy: 500, idle: 500, foreignCrds: 0 },
-    { fleets: 2, busy: 5, idle: 5, foreignCrds: 0 },
+    { fleets: 100, servers: 500, matches: 200, foreignCrds: 0 },
+    { fleets: 1, servers: 5, matches: 2, foreignCrds: 0 },
   ),
   large: scaled(
-    { fleets: 1000, busy: 5000, idle: 5000, foreignCrds: 200 },
-    { fleets: 6, busy: 100, idle: 50, foreignCrds: 1 },
+    { fleets: 1000, servers: 5000, matches: 2000, foreignCrds: 200 },
+    { fleets: 3, servers: 30, matches: 5, foreignCrds: 1 },
   ),
 };
 
-export const EVERY_RULE = { helm: 'helm' };
-
-export async function inParallel(count, work) {
-  let next = 0;
-  await Promise.all(
-    Array.from({ length: 16 }, async () => {
-      while (next < count) await work(next++);
-    }),
-  );
-}
-
-/** Clients for `count` new ServiceAccounts, which have the rights of `rule` everywhere. */
-export async function accountsWith({ plane, api }, namespace, role, rule, count) {
-  const binding = make.clusterRoleBinding(role, role, '');
-  binding.subjects = [{ kind: 'Group', name: `system:serviceaccounts:${namespace}` }];
-  await api.create(make.clusterRole(role, [rule]));
-  await api.create(binding);
-  const clients = [];
-  await inParallel(count, async (index) => {
-    await api.create(make.serviceAccount(namespace, `${role}-${index}`));
-    clients.push(plane.client(await plane.tokenFor(namespace, `${role}-${index}`)));
-  });
-  return clients;
-}
+export const serversIn = ({ fleets, servers }) => fleets * SERVERS_EACH + 2 * servers;
 
 /** About 30 kB each. */
 function foreignCrd(index) {
@@ -65,72 +42,60 @@ async function autoscale(api, { metadata, spec }) {
   return api.patch(`${pathOf(scaler)}/status`, { status });
 }
 
-/** What the timed requests act on. Each contender has a Fleet per case, and all but its "free" one are autoscaled. */
-async function addSubjects(api) {
-  const labelled = (contender, use) =>
-    make.fleet('games', `${use}-${contender}`, 2, { labels: { contender } });
-  const contenders = Object.keys(CONTENDERS);
-  const owned = contenders.flatMap((who) => ['denied', 'scaled', 'same'].map((use) => labelled(who, use)));
-  owned.push(make.fleet('games', 'kept', 2, { annotations: { 'agones-guard/keep-replicas': 'true' } }));
-  for (const fleet of [...owned, ...contenders.map((who) => labelled(who, 'free'))]) await api.create(fleet);
-
-  for (const contender of ['none', 'guard']) {
-    const labels = { contender };
-    const server = await api.create(make.gameServer('games', `ended-${contender}`, 'Shutdown', { labels }));
-    await api.create(podOf(server, labels));
-    await api.create(pod(`other-${contender}`, { labels }));
-  }
-  return Promise.all(owned.map((fleet) => autoscale(api, fleet)));
-}
-
-/** Gives the autoscalers, and each Fleet's GameServerSet by the Fleet's name. */
-async function addGames(api, { fleets, busy, idle }) {
-  const [autoscalers, sets] = [[], {}];
+/** Gives the autoscalers, and what `addFleet` gave for the Fleets whose deletion is timed. */
+async function addGames(api, { fleets, servers, matches }) {
   const ordinary = Array.from({ length: fleets }, (_, index) =>
     make.fleet('games', `fleet-${index}`, SERVERS_EACH, IN_RELEASE),
   );
   await api.create(releaseOf(ordinary));
-  await inParallel(fleets, async (index) => {
-    const set = (sets[`fleet-${index}`] = await addFleetWithSet(api, ordinary[index]));
-    autoscalers.push(await autoscale(api, ordinary[index]));
-    for (let server = 0; server < SERVERS_EACH; server++) await api.create(serverOf(set, server));
-  });
-  for (const [name, size] of Object.entries({ ten: 10, busy, idle })) {
-    const matches = Number(name !== 'idle');
-    sets[name] = await addFleetWithSet(api, make.fleet('games', name, size), matches);
-    await inParallel(size, (index) =>
-      api.create(serverOf(sets[name], index, index >= size - matches ? 'Allocated' : 'Ready')),
-    );
-  }
-  return { autoscalers, sets };
+  await inParallel(fleets, (index) => addFleet(api, ordinary[index]));
+
+  const written = [
+    make.fleet('games', 'scaled', 2),
+    make.fleet('games', 'denied', 2),
+    make.fleet('games', 'kept', 2, { annotations: { 'agones-guard/keep-replicas': 'true' } }),
+  ];
+  for (const fleet of [...written, make.fleet('games', 'free', 2)]) await api.create(fleet);
+  const autoscalers = [];
+  for (const fleet of [...ordinary, ...written]) autoscalers.push(await autoscale(api, fleet));
+
+  await addFleet(api, make.fleet('games', 'idle-ten', 10));
+  await addFleet(api, make.fleet('games', 'busy-ten', 10), 4);
+  const idle = await addFleet(api, make.fleet('games', 'idle', servers));
+  const busy = await addFleet(api, make.fleet('games', 'busy', servers), matches);
+  return { autoscalers, idle, busy };
 }
 
+/** Go's own default, where the tests trade memory for time. */
+export const startCluster = () => startSandbox(undefined, { goGc: 100 });
+
 /** Fills a sandbox that has just started. Its GameServer CRD has the field selectors of Agones 1.58. */
-export async function buildCluster(sandbox, size) {
+export async function fillCluster(sandbox, size) {
   const { plane, api, agones, guard } = sandbox;
   agones.idle = true;
-  // Filling it is quicker before Agones's webhooks are in.
+  // Filling it is quicker before Agones's webhooks are in, and while no garbage collector watches.
+  plane.controllers.delete('garbagecollector');
   await agones.install({
     selectable: true,
     change: (objects) => objects.filter(({ webhooks }) => !webhooks),
   });
   await agones.addNamespace('games');
-  const subjects = await addSubjects(api);
-  const { autoscalers, sets } = await addGames(api, size);
-  await agones.install({ selectable: true });
-  await guard.install({ ...EVERY_RULE, replicas: 0 });
-  await confineGuard(sandbox);
-  const floorPort = await installPeers(sandbox, [...subjects, ...autoscalers]);
+  const games = await addGames(api, size);
   await inParallel(size.foreignCrds, (index) => api.create(foreignCrd(index)));
-  // Otherwise the garbage collector would find the new CRDs, and list them all, in the middle of a case.
-  await plane.restartControllers();
+  plane.controllers.add('garbagecollector');
+  await agones.install({ selectable: true });
 
+  await guard.install({ helm: 'helm', replicas: 0 });
   const replica = await guard.addReplica();
-  await routeTo(guard, replica);
+  // Straight to the replica, without the sandbox's stand-in for kube-proxy.
+  await guard.editWebhooks(() => ({ clientConfig: { service: { port: replica.port } } }));
+  await guard.untilAnswering();
   await replica.untilCached();
   replica.ignoreLog();
   await untilQuiet(plane.apiServer, scaled(40_000, 0));
-  return { ...sandbox, size, sets, replica, floorPort };
+  const as = async (namespace, account) => plane.client(await plane.tokenFor(namespace, account));
+  const controller = await as('agones-system', 'agones-controller');
+  return { ...sandbox, ...games, replica, controller, asGuard: await as('agones-guard', 'agones-guard') };
 }
 
 /** Gives the GameServer CRD the form that it had before Agones 1.58. */

@@ -1,68 +1,93 @@
-// Puts every contender into one cluster. A label on an object says whose it is.
-import { setTimeout as sleep } from 'node:timers/promises';
+// The guard and its alternatives take turns in one cluster. Only one has webhooks or policies there at a time.
 import { fileURLToPath } from 'node:url';
-import { CATALOGUE } from '../test/sandbox/programs/catalogue.js';
 import { LOCAL_SERVICE } from '../test/sandbox/control-plane.js';
 import { CONFIGURATION, MUTATIONS } from '../test/sandbox/guard.js';
+import { pathOf } from '../test/sandbox/http.js';
 import * as make from '../test/sandbox/objects.js';
 import { reservePort } from '../test/sandbox/ports.js';
-import { start } from '../test/sandbox/processes.js';
+import { eventually, start } from '../test/sandbox/processes.js';
+import { CATALOGUE } from '../test/sandbox/programs/catalogue.js';
 import { provide } from '../test/sandbox/programs/programs.js';
+import { fleetPath } from '../test/support/cluster.js';
+import { tryDeleting } from './games.js';
 
 export const CONTENDERS = {
   none: 'No guard',
-  floor: 'Do-nothing webhook',
-  policy: 'Admission policy',
-  opa: 'OPA',
   guard: 'agones-guard',
+  opa: 'OPA',
+  bare: 'Bare webhook',
+  policy: 'Admission policy',
 };
 
-const peer = (name) => fileURLToPath(new URL(`peers/${name}`, import.meta.url));
-const only = (contender) => ({ matchLabels: { contender } });
+/** What shows that each is in force. */
+const SIGNS = {
+  none: [],
+  guard: ['denies', 'keeps', 'holdsMatches', 'limitsGuard'],
+  opa: ['denies'],
+  bare: ['denies', 'keeps'],
+  policy: ['denies'],
+};
 
 const ADMISSION = '/apis/admissionregistration.k8s.io/v1';
+const COLLECTOR = 'system:serviceaccount:kube-system:generic-garbage-collector';
 
-/** Adds to a selector of the chart's, so that it leaves out the other contenders' objects. */
-const withoutPeers = ({ matchLabels, matchExpressions = [] } = {}) => ({
-  matchLabels,
-  matchExpressions: [
-    ...matchExpressions,
-    { key: 'contender', operator: 'NotIn', values: Object.keys(CONTENDERS).filter((who) => who !== 'guard') },
-  ],
-});
+/** Gives `use(who)`, which returns once the API server applies that contender and no other. */
+export async function prepareContenders(cluster) {
+  const { plane, api, asGuard, busy } = cluster;
+  const objects = { none: [], guard: await guardObjects(api), ...(await startPeers(cluster)) };
+  const collector = plane.client(plane.token, {
+    'impersonate-user': COLLECTOR,
+    'impersonate-group': 'system:masters',
+  });
+  const write = (name) =>
+    api.send('PATCH', `${fleetPath('games', name)}?dryRun=All`, { spec: { replicas: 5 } });
+  const isRefusedByPolicy = async (client) =>
+    (await tryDeleting(client, busy.matches[0])).text.includes('ValidatingAdmissionPolicy');
+  const probes = {
+    denies: async () => (await write('denied')).status === 403,
+    keeps: async () => (await write('kept')).body.spec?.replicas === 2,
+    holdsMatches: () => isRefusedByPolicy(collector),
+    limitsGuard: () => isRefusedByPolicy(asGuard),
+  };
+  const untilInForce = (who) =>
+    eventually(`"${CONTENDERS[who]}" is in force`, async () => {
+      for (const [sign, probe] of Object.entries(probes))
+        if ((await probe()) !== SIGNS[who].includes(sign)) return false;
+      // A policy refuses everything until it has read its parameters.
+      return (await write('free')).status === 200;
+    });
 
-/** Keeps the guard's webhooks and admission policies off the other contenders' objects. */
-export async function confineGuard({ api, guard }) {
-  const webhooks = [...(await api.get(CONFIGURATION)).webhooks, ...(await api.get(MUTATIONS)).webhooks];
-  await guard.editWebhooks((name) => ({
-    objectSelector: withoutPeers(webhooks.find((webhook) => webhook.name === name).objectSelector),
+  let current = 'guard';
+  return async function use(who) {
+    if (who === current) return;
+    for (const object of objects[current]) await api.delete(pathOf(object));
+    current = who;
+    await untilInForce('none');
+    for (const object of objects[who]) await api.create(object);
+    await untilInForce(who);
+  };
+}
+
+/** As the chart installed them. */
+async function guardObjects(api) {
+  const paths = [CONFIGURATION, MUTATIONS];
+  for (const plural of ['validatingadmissionpolicies', 'validatingadmissionpolicybindings'])
+    for (const { metadata } of await api.list(`${ADMISSION}/${plural}`))
+      paths.push(`${ADMISSION}/${plural}/${metadata.name}`);
+  return (await Promise.all(paths.map(api.get))).map((object) => ({
+    ...object,
+    metadata: { ...object.metadata, resourceVersion: undefined, managedFields: undefined },
   }));
-  const bindings = `${ADMISSION}/validatingadmissionpolicybindings`;
-  for (const { metadata, spec } of await api.list(bindings)) {
-    const objectSelector = withoutPeers(spec.matchResources?.objectSelector);
-    await api.patch(`${bindings}/${metadata.name}`, { spec: { matchResources: { objectSelector } } });
-  }
 }
 
-/** Sends the API server straight to one replica. */
-export async function routeTo(guard, { port }) {
-  await guard.editWebhooks(() => ({ clientConfig: { service: { port } } }));
-  // The API server takes a moment to see the change.
-  await sleep(1000);
-  await guard.untilAnswering();
-}
-
-/** Gives the do-nothing webhook's port. The peers end with this process. */
-export async function installPeers({ plane, api }, autoscalers) {
-  // Every peer gets the guard's own rules, selector and matchConditions.
-  const { rules, matchConditions, namespaceSelector } = (await api.get(CONFIGURATION)).webhooks.find(
-    ({ name }) => name.startsWith('fleets.'),
-  );
+/** Gives each one's objects, with the guard's own rules and conditions. The programs end with this process. */
+async function startPeers({ plane, api, autoscalers }) {
+  const peer = (name) => fileURLToPath(new URL(`peers/${name}`, import.meta.url));
   const pair = await plane.issue(['peer.default.svc']);
   const [cert, key] = [plane.write('peer.crt', pair.cert), plane.write('peer.key', pair.key)];
-  const ports = { floor: await reservePort(), opa: await reservePort() };
+  const ports = { bare: await reservePort(), opa: await reservePort() };
 
-  start(process.execPath, [peer('do-nothing.js'), String(ports.floor), cert, key], { stdio: 'ignore' });
+  start(process.execPath, [peer('bare-webhook.js'), String(ports.bare), cert, key], { stdio: 'ignore' });
   const byFleet = autoscalers.map(({ metadata, spec, status }) => [
     spec.fleetName,
     [{ name: metadata.name, ...status }],
@@ -73,33 +98,36 @@ export async function installPeers({ plane, api }, autoscalers) {
     `--tls-cert-file=${cert}`,
     `--tls-private-key-file=${key}`,
     '--log-level=error',
+    '--skip-version-check',
+    '--optimize-store-for-read-speed',
   ];
-  const tuning = ['--skip-version-check', '--optimize-store-for-read-speed'];
-  start(
-    (await provide(CATALOGUE.opa)).opa,
-    ['run', '--server', ...flags, ...tuning, peer('fleet.rego'), data],
-    { stdio: 'ignore' },
-  );
+  const { opa } = await provide(CATALOGUE.opa);
+  start(opa, ['run', '--server', ...flags, peer('fleet.rego'), data], { stdio: 'ignore' });
+  await api.create({ ...make.service('default', 'peer'), spec: LOCAL_SERVICE });
 
-  const service = make.service('default', 'peer');
-  Object.assign(service.spec, LOCAL_SERVICE);
-  const webhooks = Object.entries(ports).map(([name, port]) =>
-    make.webhookConfiguration('Validating', name, {
+  const validating = (await api.get(CONFIGURATION)).webhooks.find(({ name }) => name.startsWith('fleets.'));
+  const [mutating] = (await api.get(MUTATIONS)).webhooks;
+  const configuration = (type, webhook, name, path) =>
+    make.webhookConfiguration(type, name, {
+      ...webhook,
       name: `${name}.bench.internal`,
       clientConfig: {
         caBundle: plane.caBundle,
-        service: { name: 'peer', namespace: 'default', port, path: '/' },
+        service: { name: 'peer', namespace: 'default', port: ports[name], path },
       },
-      objectSelector: only(name),
-      ...{ rules, matchConditions, namespaceSelector },
-    }),
-  );
-  await plane.apply([service, ...webhooks, ...policy(rules, matchConditions)], '--validate=false');
-  return ports.floor;
+    });
+  return {
+    opa: [configuration('Validating', validating, 'opa', '/')],
+    bare: [
+      configuration('Validating', validating, 'bare', '/validate'),
+      configuration('Mutating', mutating, 'bare', '/mutate'),
+    ],
+    policy: policyLike(validating),
+  };
 }
 
 /** The fleet rule with the namespace's FleetAutoscalers as parameters. It cannot see the override on a Scale. */
-function policy(resourceRules, matchConditions) {
+function policyLike({ rules: resourceRules, matchConditions }) {
   const head = (kind) => ({
     apiVersion: 'admissionregistration.k8s.io/v1',
     kind,
@@ -113,7 +141,7 @@ function policy(resourceRules, matchConditions) {
   ];
   const spec = {
     paramKind: { apiVersion: 'autoscaling.agones.dev/v1', kind: 'FleetAutoscaler' },
-    matchConstraints: { resourceRules, objectSelector: only('policy') },
+    matchConstraints: { resourceRules },
     matchConditions: [
       { name: 'its-fleet', expression: 'params.spec.fleetName == request.name' },
       ...matchConditions,

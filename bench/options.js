@@ -8,10 +8,12 @@ export function refuse(message) {
 
 function parse() {
   try {
-    const flags = { write: { type: 'boolean' }, quick: { type: 'boolean' }, only: { type: 'string' } };
-    return parseArgs({ options: flags }).values;
+    const [flag, text] = [{ type: 'boolean' }, { type: 'string' }];
+    return parseArgs({ options: { write: flag, quick: flag, only: text, minutes: text } }).values;
   } catch (error) {
-    return refuse(`${error.message}\nThe flags are --write, --quick and --only <case,case>.`);
+    return refuse(
+      `${error.message}\nThe flags are --write and --quick, the benchmark's --only <case,case> and the soak's --minutes <number>.`,
+    );
   }
 }
 

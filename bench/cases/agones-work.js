@@ -1,44 +1,26 @@
 // Agones's own work: the writes with which it starts a server, allocates it and shuts it down.
-import { pathOf } from '../../test/sandbox/http.js';
-import * as make from '../../test/sandbox/objects.js';
-import { inParallel } from '../cluster.js';
-import { podOf } from '../games.js';
+import { addServer, inParallel, moveTo, shutDown } from '../games.js';
 import { scaled } from '../options.js';
-import { median, timed, upTo } from '../statistics.js';
+import { inTurn, medianTime, upTo } from '../statistics.js';
 
-const BATCH = scaled(16, 4);
-const WARM_UP = scaled(3, 1);
-const PAIRS = [scaled(100, 3), 35_000];
+const AT_ONCE = scaled(16, 2);
+const BATCHES = scaled(3, 1);
+const ROUNDS = [scaled(40, 2), 110_000];
 
-async function live(controller, name, contender) {
-  const labels = { contender };
-  let server = await controller.create(make.gameServer('games', name, 'Starting', { labels }));
-  const path = pathOf(server);
-  // With no node it needs no kubelet to finish its deletion.
-  const pod = await controller.create(podOf({ ...server, status: { nodeName: '' } }, labels));
-  for (const state of ['Ready', 'Allocated', 'Shutdown'])
-    server = await controller.put(path, { ...server, status: { ...server.status, state } });
-  server = await controller.delete(path);
-  await controller.delete(pathOf(pod));
-  await controller.put(path, { ...server, metadata: { ...server.metadata, finalizers: [] } });
-}
-
-/** Gives servers a second, and the median over pairs of batches of the guard's rate to the unguarded one. */
-export async function measureLifecycle({ plane }) {
-  const controller = plane.client(await plane.tokenFor('agones-system', 'agones-controller'));
+/** Gives each round's servers a second, with the guard and with none. */
+export async function measureAgonesWork({ large: { controller, idle, use } }) {
+  let made = 0;
+  async function live() {
+    let server = await addServer(controller, idle.set, `brief-${made++}`, 'Starting');
+    for (const state of ['Ready', 'Allocated']) server = await moveTo(controller, server, state);
+    await shutDown(controller, server);
+  }
   const rates = { none: [], guard: [] };
-  for (const pair of upTo(...PAIRS)) {
-    for (const who of pair % 2 ? ['none', 'guard'] : ['guard', 'none']) {
-      const ms = await timed(() =>
-        inParallel(BATCH, (index) => live(controller, `${who}-${pair}-${index}`, who)),
-      );
-      if (pair >= WARM_UP) rates[who].push((BATCH * 1000) / ms);
+  for (const round of upTo(...ROUNDS)) {
+    for (const who of inTurn(Object.keys(rates), round)) {
+      await use(who);
+      rates[who].push((AT_ONCE * 1000) / (await medianTime(BATCHES, () => inParallel(AT_ONCE, live))));
     }
   }
-  return {
-    none: median(rates.none),
-    guard: median(rates.guard),
-    ratio: median(rates.guard.map((rate, pair) => rate / rates.none[pair])),
-    pairs: rates.guard.length,
-  };
+  return rates;
 }

@@ -1,110 +1,65 @@
-// Each target, beside what a run measured for it.
-import { MAX_CONNECTIONS } from '../../dist/kubernetes/kubeconfig/credentials.js';
+// Each target, and how a run's figures give its value in every round.
+import { ACCOUNTS, SERVERS_BESIDE } from '../cases/accounts.js';
+import { ENDING_MATCHES } from '../cases/collector.js';
 import { PODS_ON_A_NODE } from '../cases/drain.js';
-import { OTHER_MATCHES } from '../idle-fleet.js';
-import { CASES } from '../cases/requests.js';
-import { STARVED_NAMESPACES } from '../starved.js';
-import { mebibytes, millis, percent, seconds, times, whole } from './units.js';
+import { SIZES } from '../cluster.js';
+import { byRound, median } from '../statistics.js';
+import { mebibytes, millis, seconds, times, whole } from './units.js';
 
-const target = (words, holds) => (title, value, limit, show) => ({
-  title,
-  target: limit === 0 ? 'none' : `${words} ${show(limit).replace('.0 ', ' ')}`,
-  measured: show(value),
-  met: holds(value, limit),
+const bound = (words, holds) => (limit, show) => ({
+  target: `${words} ${show(limit).replace('.0 ', ' ')}`,
+  holds: (value) => holds(value, limit),
+  show,
 });
-const atMost = target('at most', (value, limit) => value <= limit);
-const atLeast = target('at least', (value, limit) => value >= limit);
+const atMost = bound('at most', (value, limit) => value <= limit);
+const atLeast = bound('at least', (value, limit) => value >= limit);
 
-const passedIn = (outcomes) => outcomes && outcomes.slipped + outcomes.unansweredPassed;
+export const ratio = (rounds, base) => byRound((a, b) => a / b, rounds, base);
+const worse = (series) => series.toSorted((a, b) => median(b) - median(a))[0];
+const growth = (namespaces) =>
+  worse(Object.values(namespaces).map(({ large, small }) => ratio(large, small)));
+const both = `Fleet of 10 or ${whole(SIZES.large.servers)}`;
 
-/** Gives `{ heading: rows }`. */
-export function targetsFor(figures, size) {
-  const { requests, lifecycle, drain, drainNoSelectors, reads, doctor, throughput, storm, burst, report } =
-    figures;
-  const ms = (name, who = 'guard', cluster = 'large') => requests?.[cluster][name]?.[who]?.median;
-  const against = (name, who) => ms(name) / ms(name, who);
-  const toWrite = (name) => ms(name) / ms('free', 'none');
-  const unguarded = (name) =>
-    atMost(`${CASES[name].title}, against no guard`, against(name, 'none'), 1.05, times);
-  const growth = ['ten', 'busy', 'agones', 'games'].map((name) => ms(name) / ms(name, 'guard', 'small'));
-  const idle = `Proving a Fleet of ${whole(size.idle)} idle`;
-  const beside = `The same, beside ${whole(OTHER_MATCHES)} matches of other Fleets`;
-  const starved = `${STARVED_NAMESPACES} namespace deletions on a tenth of a core`;
+/** `rounds` takes the figures of the case `from`. */
+const target = (from, title, limit, rounds = (figures) => figures) => ({ from, title, rounds, ...limit });
 
-  return {
-    'Everyday work': [
-      atLeast("Agones's servers a second, against no guard", lifecycle?.ratio, 0.97, times),
-      ...['autoscaler', 'unchanged', 'release', 'gamePod', 'otherPod', 'account'].map(unguarded),
-      atMost(`${CASES.free.title}, against the do-nothing webhook`, against('free', 'floor'), 1.03, times),
-      atMost("Live reads to evict a pod that is no game's", reads?.reads, 1, whole),
-    ],
-    'Requests that it judges': [
-      atMost('A denied Fleet write, against OPA', against('denied', 'opa'), 1.3, times),
-      atMost(`${CASES.kept.title}, against an unguarded write`, toWrite('kept'), 1.6, times),
-      atMost(
-        'A denied Fleet deletion, against an unguarded write',
-        Math.max(toWrite('ten'), toWrite('busy')),
-        4,
-        times,
+export const TARGETS = [
+  target('agones', "Agones's servers a second, against no guard", atLeast(0.97, times), ({ guard, none }) =>
+    ratio(guard, none),
+  ),
+  target('requests', 'A denied Fleet write, against OPA', atMost(1.3, times), ({ denied }) =>
+    ratio(denied.guard, denied.opa),
+  ),
+  target('requests', 'A kept count, against a write with no guard', atMost(1.6, times), ({ kept, free }) =>
+    ratio(kept.guard, free.none),
+  ),
+  target('requests', `Deleting an idle ${both}, against no guard`, atMost(1.3, times), ({ idleTen, idle }) =>
+    worse([idleTen, idle].map(({ guard, none }) => ratio(guard, none))),
+  ),
+  target(
+    'requests',
+    'The same with matches, against no guard plus one live read',
+    atMost(1, times),
+    ({ busyTen, busy, read }) =>
+      worse(
+        [busyTen, busy].map(({ guard, none }) => byRound((a, b, c) => a / (b + c), guard, none, read.guard)),
       ),
-      atMost(
-        'A denied namespace deletion, against an unguarded write',
-        Math.max(toWrite('agones'), toWrite('games')),
-        8,
-        times,
-      ),
-      atMost('A denied deletion, in the large cluster against the small', Math.max(...growth), 1.5, times),
-      atMost(idle, figures.idle, 50, millis),
-      atMost(beside, figures.idleBesideMatches, 50, millis),
-      atMost(`${idle}, without selectors`, figures.idleNoSelectors, 250, millis),
-      atMost(`${beside}, without selectors`, figures.idleBesideMatchesNoSelectors, 250, millis),
-      atMost(`Answering the ${PODS_ON_A_NODE} evictions of a full node`, drain?.ms, 2000, seconds),
-      atMost('The same, without selectors', drainNoSelectors?.ms, 2000, seconds),
-    ],
-    Overload: [
-      atMost(`${starved}: passed although the guard answered`, figures.starved?.slipped, 0, whole),
-      atMost('The same with `strict`: passed at all', passedIn(figures.starvedStrict), 0, whole),
-      atMost(
-        'A burst of namespace deletions with no CPU limit: passed with a match',
-        burst?.passed,
-        0,
-        whole,
-      ),
-      atMost('Clients that keep retrying a denied write: writes that passed', storm?.passed, 0, whole),
-      atMost('The same: reads in flight', storm?.mostReads, MAX_CONNECTIONS, whole),
-      atLeast(
-        'Reviews a second, against the do-nothing webhook',
-        throughput?.guard / throughput?.floor,
-        0.7,
-        percent,
-      ),
-    ],
-    'Memory and starting': [
-      atMost('Resident memory', requests?.resident.large, 128, mebibytes),
-      atMost(
-        'The same, in the large cluster against the small',
-        requests?.resident.large / requests?.resident.small,
-        1.15,
-        times,
-      ),
-      atMost(
-        'Resident memory after a drain',
-        Math.max(drain?.resident, drainNoSelectors?.resident),
-        160,
-        mebibytes,
-      ),
-      atMost('Resident memory after a flood of reviews', throughput?.resident, 160, mebibytes),
-      atMost('Watches on pods or GameServers', reads?.watches, 0, whole),
-      atMost('From start to ready', figures.start, 2000, seconds),
-      atMost('Repairing a deleted Secret or a wiped caBundle', figures.healing, 10_000, seconds),
-    ],
-    Commands: [
-      atMost('`doctor`', doctor?.ms, 10_000, seconds),
-      atMost("`doctor`'s peak memory", doctor?.peak, 200, mebibytes),
-      atMost('`doctor` while a webhook hangs', figures.doctorHanging, 15_000, seconds),
-      atMost("`teardown`'s peak memory", figures.teardown, 200, mebibytes),
-      atMost('`report` on a million lines', report?.ms, 15_000, seconds),
-      atMost("`report`'s peak memory", report?.peak, 150, mebibytes),
-    ],
-  };
-}
+  ),
+  target(
+    'collector',
+    `The garbage collector's other work while a deleted Fleet's ${whole(ENDING_MATCHES)} matches end, against its usual time`,
+    atMost(1.5, times),
+    ({ draining, usual }) => ratio(draining, usual),
+  ),
+  target('namespaces', "A namespace's denial, large cluster against small", atMost(1.5, times), growth),
+  target('namespacesNoSelectors', 'The same without field selectors', atMost(1.5, times), growth),
+  target(
+    'accounts',
+    `Deleting ${ACCOUNTS} unused ServiceAccounts and an empty Node at once, beside ${whole(SERVERS_BESIDE)} servers`,
+    atMost(1000, millis),
+  ),
+  target('drain', `Answering a full node's ${PODS_ON_A_NODE} evictions`, atMost(2000, seconds)),
+  target('memory', "The guard's peak memory", atMost(128, mebibytes)),
+  target('doctor', "`doctor`'s time", atMost(10_000, seconds), ({ ms }) => ms),
+  target('doctor', "`doctor`'s peak memory", atMost(200, mebibytes), ({ peak }) => peak),
+];
