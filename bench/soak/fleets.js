@@ -20,7 +20,7 @@ function patient(api) {
   return Object.fromEntries(['send', 'get', 'list', 'patch'].map((verb) => [verb, retried(api[verb])]));
 }
 
-/** One writer deletes in the background, and one in the foreground. */
+/** Two writers delete in the background, and two in the foreground. */
 export function fleetDeletersFor(hasty, tally, isInFault) {
   const api = patient(hasty);
   const gameObjects = (plural, name) =>
@@ -71,8 +71,8 @@ export function fleetDeletersFor(hasty, tally, isInFault) {
     await eventually('nothing is left', isGone, GONE_WITHIN_MS, 500);
   }
 
-  return ['Background', 'Foreground'].map((policy) => async (round) => {
-    const name = `${policy.toLowerCase()}-${round}`;
+  return ['Background', 'Foreground', 'Background', 'Foreground'].map((policy, writer) => async (round) => {
+    const name = `${policy.toLowerCase()}-${writer}-${round}`;
     await play(name, policy).catch(({ message }) => {
       tally.fleetsLeft++;
       console.error(`Fleet ${name}: ${message}`);
