@@ -76,8 +76,8 @@ function drainOf(games: Games, crds: Crd[], byDeletion: boolean): Drain {
     (set) => set.replicas > 0 && (byDeletion || !namespaces.includes(set.namespace)),
   );
   const isServed = (kind: Pick<Target, 'resource'>): boolean => crdState(crds, kind) === 'served';
-  // Servers still appear while a set is left. But a set that was only scaled to 0 never goes.
-  const setsGo = (byDeletion || namespaces.length === 0) && lone.length === 0 && isServed(gameServerSets);
+  // Servers still appear while a set is left. But an empty set goes only if the guard deletes it.
+  const setsGo = byDeletion && lone.length === 0 && isServed(gameServerSets);
   const servers = allOf(gameServers, games);
   const isLeavingWithCrd = crdState(crds, gameServers) === 'deleting' && !namespace;
   return {

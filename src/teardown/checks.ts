@@ -4,7 +4,7 @@ import { gameServers } from '../agones/servers/game-servers.js';
 import { fleetKey } from '../agones/fleets.js';
 import { hasGames } from '../agones/games.js';
 import { partsOf } from '../agones/install/installation.js';
-import { qualified } from '../kubernetes/client/call.js';
+import { hasStatus, qualified } from '../kubernetes/client/call.js';
 import type { Api } from '../kubernetes/client/client.js';
 import { Probes } from '../kubernetes/client/probes.js';
 import type { LiveReader } from '../kubernetes/client/reader.js';
@@ -70,12 +70,16 @@ async function checkWebhooks({ subject, inventory }: Picture, scope: Scope, prob
   // A guard that is up takes this for a probe, and logs no denial.
   const body = { dryRun: ['All'], gracePeriodSeconds: PROBE.gracePeriodSeconds };
   await inParallel(doomed, async ({ resource, name }) => {
-    // Any other refusal may pass once the games have gone.
-    const answer = await probes.dryRun({ verb: 'delete', resource, name, body }).catch(() => undefined);
-    if (answer?.failure?.webhook)
-      throw new Error(
-        `webhook ${answer.failure.webhook} is down, so deleting ${resource.alias} ${name} would be refused. Nothing was changed. \`agones-guard doctor\` says how to restore or remove it`,
-      );
+    const answer = await probes.dryRun({ verb: 'delete', resource, name, body }).catch((error: unknown) => {
+      // A denial may pass once the games have gone, and what is going or gone needs no deletion.
+      if (![403, 404, 409].some((status) => hasStatus(error, status))) throw error;
+    });
+    if (!answer?.failure) return;
+    const { webhook, detail } = answer.failure;
+    const cause = webhook ? `webhook ${webhook} is down` : `a dry run failed (${detail})`;
+    throw new Error(
+      `${cause}, so deleting ${resource.alias} ${name} would be refused. Nothing was changed; see \`agones-guard doctor\``,
+    );
   });
 }
 

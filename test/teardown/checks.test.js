@@ -1,5 +1,7 @@
 // What stops a teardown before it asks.
 import t from 'tap';
+import { ApiError } from '../../dist/kubernetes/client/call.js';
+import { checkPlan } from '../../dist/teardown/checks.js';
 import { describeAgreement } from '../../dist/teardown/summary.js';
 import * as make from '../sandbox/objects.js';
 import {
@@ -144,4 +146,16 @@ t.test('it says when every game goes offline, and counts the matches of deleted 
     describeAgreement(await cluster.agree({ namespace: 'n' }), 'namespace n').split('\n')[1],
     'Every game in the cluster goes offline: 2 Fleets in eu and us. It will wait for 4 matches to end.',
   );
+});
+
+t.test('a dry run of its last step that fails does not pass for one that worked', async (t) => {
+  const { plan, picture, scope } = await new FakeCluster(owned()).agree({ namespace: 'n' });
+  const answering = (status) => ({
+    async send(call) {
+      if (call.verb === 'delete') throw ApiError.fromResponse(call, status, 'injected fault');
+      return { body: { status: { allowed: true } } };
+    },
+  });
+  await t.rejects(checkPlan(plan, picture, scope, answering(503)), /injected fault/);
+  await t.resolves(checkPlan(plan, picture, scope, answering(403)), 'a denial may pass after the drain');
 });

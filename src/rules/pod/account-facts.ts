@@ -1,5 +1,5 @@
 // Finds the matches whose pods run as an account, and the Fleets that would start more.
-import { autoscalers, namesFleet } from '../../agones/autoscalers.js';
+import { autoscalers, namesFleet, type Autoscaler } from '../../agones/autoscalers.js';
 import { drainsOnDelete } from '../../agones/drain-on-delete.js';
 import { fleets, releasedSets, type Fleet } from '../../agones/fleets.js';
 import { noController } from '../../agones/install/controller.js';
@@ -15,7 +15,6 @@ import type { Target } from '../../plan/kubectl/target.js';
 import type { WithOverride } from '../override.js';
 import type { Context } from '../rule.js';
 import { readWaiver, type Waiver } from '../waiver.js';
-import type { Users } from './account-message.js';
 import type { MatchAccounts } from './match-accounts.js';
 
 export interface AccountDeletion {
@@ -27,6 +26,17 @@ export interface AccountDeletion {
   role?: string;
   /** The ServiceAccount itself, or those of its namespace that a binding names. */
   accounts: string[] | 'all';
+}
+
+/** What has to be drained. This only shapes the steps. */
+export interface Users {
+  /** Those whose template names it now. A match of another Fleet is left over from an earlier template. */
+  fleets: Fleet[];
+  /** The matches' GameServerSets that nothing scales down. */
+  loneSets: string[];
+  autoscalers: Autoscaler[];
+  drainsOnDelete: boolean;
+  noController: boolean;
 }
 
 export interface AccountFacts {

@@ -1,5 +1,5 @@
-import { autoscalers, type Autoscaler } from '../../agones/autoscalers.js';
-import { fleets, gameServerSets, type Fleet } from '../../agones/fleets.js';
+import { autoscalers } from '../../agones/autoscalers.js';
+import { fleets, gameServerSets } from '../../agones/fleets.js';
 import { FLEET_LABEL, gameServers, SET_LABEL, type GameServer } from '../../agones/servers/game-servers.js';
 import { describeMatches } from '../../agones/games.js';
 import type { Kind } from '../../kubernetes/client/kind.js';
@@ -12,18 +12,7 @@ import { ALLOW_DELETION } from '../../names.js';
 import { fits, say, type Message, type Step } from '../../output/message.js';
 import { clip, fitted, unique } from '../../output/text.js';
 import { ownerAdvice } from '../../plan/owners.js';
-import type { AccountDeletion } from './account-facts.js';
-
-/** What has to be drained. This only shapes the steps. */
-export interface Users {
-  /** Those whose template names it now. A match of another Fleet is left over from an earlier template. */
-  fleets: Fleet[];
-  /** The matches' GameServerSets that nothing scales down. */
-  loneSets: string[];
-  autoscalers: Autoscaler[];
-  drainsOnDelete: boolean;
-  noController: boolean;
-}
+import type { AccountDeletion, Users } from './account-facts.js';
 
 export function accountMessage(
   { kind, object, target }: AccountDeletion,

@@ -1,15 +1,14 @@
 // The first case that fits decides.
 import { overrideIn } from '../../kubernetes/client/metadata.js';
-import { isUnread, type Read } from '../../kubernetes/client/unread.js';
 import { PERMANENT_NAMESPACES } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { counted } from '../../output/text.js';
 import { allow, overridden, unchecked, type Verdict } from '../verdict.js';
-import type { Exemption, UninstallFacts } from './facts.js';
+import type { Exemption, UninstallFacts, Unknown } from './facts.js';
 import { crdMessage, hookMessage } from './message.js';
 import type { Removal } from './removal.js';
 
-export function check(removal: Removal, facts: Read<UninstallFacts> | Exemption): Verdict {
+export function check(removal: Removal, facts: UninstallFacts | Exemption | Unknown): Verdict {
   if (facts === 'being-deleted') return allow(facts, 'the CRD is already being deleted');
   if (facts === 'foreign-hook') return allow(facts, "the hook is not that of Agones's chart");
   const allowedBy = (holder: string): Verdict =>
@@ -18,7 +17,8 @@ export function check(removal: Removal, facts: Read<UninstallFacts> | Exemption)
       `${holder} has the override ${ALLOW_DELETION}`,
       `agones-guard: allowed by the override ${ALLOW_DELETION}, whatever games depend on Agones`,
     );
-  if (isUnread(facts)) return removal.override.set ? allowedBy('it') : unchecked('the uninstall', facts);
+  if ('unread' in facts)
+    return removal.override.set ? allowedBy('it') : unchecked('the uninstall', facts.unread, facts.sawMatch);
   const { hosts } = facts;
   const { total } = facts.servers;
   if (total === 0) return allow('no-servers', 'no GameServer exists');

@@ -2,12 +2,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { noController } from '../../agones/install/controller.js';
 import { readDependents, readInventory, type Inventory } from '../../agones/install/dependents.js';
-import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
+import { gameServers, isMatch, type GameServer } from '../../agones/servers/game-servers.js';
 import { readGames, type Games } from '../../agones/games.js';
 import { controllers, webhookKinds } from '../../agones/install/parts.js';
 import type { Cluster } from '../../kubernetes/client/reader.js';
 import type { Page } from '../../kubernetes/client/kind.js';
-import { attempt, type Read } from '../../kubernetes/client/unread.js';
+import { attempt, isUnread, type Read, type Unread } from '../../kubernetes/client/unread.js';
 import { halfway, timeLeft, type Deadline } from '../../deadline.js';
 import type { GitOpsOwner } from '../../kubernetes/deploy-tools/ownership.js';
 import type { Deployment } from '../../kubernetes/kinds/deployments.js';
@@ -33,21 +33,34 @@ export interface UninstallFacts {
 
 const POLL_MS = 200;
 
+export interface Unknown {
+  unread: Unread;
+  sawMatch: boolean;
+}
+
 export async function gather(
   removal: Removal,
   cluster: Cluster,
   deadline: Deadline,
-): Promise<Read<UninstallFacts> | Exemption> {
-  return removal.object.deleting ? 'being-deleted' : attempt(readFacts(removal, cluster, deadline));
+): Promise<UninstallFacts | Exemption | Unknown> {
+  if (removal.object.deleting) return 'being-deleted';
+  const page = cluster.live.page(gameServers, deadline);
+  const [facts, servers] = await Promise.all([
+    attempt(readFacts(removal, page, cluster, deadline)),
+    attempt(page),
+  ]);
+  return isUnread(facts)
+    ? { unread: facts, sawMatch: !isUnread(servers) && servers.items.some(isMatch) }
+    : facts;
 }
 
 async function readFacts(
   { of, object, namespace, surelyAgones }: Removal,
+  page: Promise<Page<GameServer>>,
   { cached, live }: Cluster,
   deadline: Deadline,
 ): Promise<UninstallFacts | Exemption> {
-  const readServers = (): Promise<Page<GameServer>> => live.page(gameServers, deadline);
-  const [first, installs] = await Promise.all([readServers(), live.all(controllers, deadline)]);
+  const [first, installs] = await Promise.all([page, live.all(controllers, deadline)]);
   const isOwn = ({ release }: Deployment): boolean =>
     release?.namespace === namespace && release?.name === object.release?.name;
   if (!surelyAgones && !installs.some(isOwn)) return 'foreign-hook';
@@ -61,7 +74,7 @@ async function readFacts(
   let servers = first;
   while (of === 'hook' && !isDown && allLeaving(servers) && timeLeft(deadline) > 3 * POLL_MS) {
     await sleep(POLL_MS);
-    servers = await readServers().catch(() => servers);
+    servers = await live.page(gameServers, deadline).catch(() => servers);
   }
   const facts = {
     servers,

@@ -117,7 +117,7 @@ t.test('elsewhere it scales to 0, and the old sets of a rollout too', async (t) 
 t.test('a released set is only waited for, and a lone one is scaled down', async (t) => {
   const base = [...releasing(), ...controller('m'), make.namespace('n')];
   t.same(await commands([...base, ...released('n', 'old', 1)]), [
-    'kubectl wait gameserversets,gameservers --all --namespace n --for=delete --timeout=30m',
+    'kubectl wait gameservers --all --namespace n --for=delete --timeout=30m',
     'kubectl delete namespace n',
   ]);
   const [, set, server] = fleetWith('n', 'own', ['Allocated']);

@@ -92,7 +92,7 @@ for (const [name, review, objects, expected] of ROWS)
 
 t.test('a failed read allows, even with --strict', async (t) => {
   for (const plural of ['gameservers', 'deployments', 'namespaces'])
-    t.match(await judge(removal(crd), busy, { failing: [plural], strict: true }), {
+    t.match(await judge(removal(crd), busy, { failing: { [plural]: 403 }, strict: true }), {
       allowed: true,
       decision: 'unchecked',
     });
@@ -125,4 +125,9 @@ t.test("a CRD's denial is short, and says how to restore the controller", async 
 t.test('a denial that has no steps names the read that failed', async (t) => {
   const { message } = await judge(creation(hookAccount('n')), busy, { failing: ['apiservices'] });
   t.match(message, /No steps are safe to give, since a read failed: cannot list apiservices/);
+});
+
+t.test('with a match in sight, a read that may work next time gets "try again"', async (t) => {
+  for (const plural of ['deployments', 'namespaces'])
+    t.equal((await judge(removal(crd), busy, { failing: { [plural]: 429 } })).status?.code, 429, plural);
 });
