@@ -3,7 +3,7 @@ import type { GameServer } from '../../agones/servers/game-servers.js';
 import { ifPermitted, isUnread, type Unread } from '../../kubernetes/client/unread.js';
 import type { PodTrouble } from '../../kubernetes/kinds/pods.js';
 import { inNamespace, kubectl } from '../../output/command.js';
-import { say, type Step } from '../../output/message.js';
+import { say } from '../../output/message.js';
 import { clip } from '../../output/text.js';
 import { ageOf } from '../rendering/findings.js';
 import { groupBy, type DoctorRun } from '../run.js';
