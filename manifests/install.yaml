@@ -580,7 +580,7 @@ webhooks:
     matchConditions:
       - name: evicts-or-is-not-exempt
         expression: >-
-          request.operation == 'CREATE' || !((request.userInfo.username in ["system:kube-controller-manager","system:kube-scheduler"] || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("system:serviceaccount:kube-system:")) || (request.userInfo.username in ["eks:node-manager","aksService","hcpService"] || request.userInfo.username.startsWith("system:")) && !(request.userInfo.username in ["system:admin"] || request.userInfo.username.startsWith("system:serviceaccount:")))
+          request.operation == 'CREATE' || !((request.userInfo.username in ["system:kube-controller-manager","system:kube-scheduler"] || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("system:serviceaccount:kube-system:")) && !(request.userInfo.username in ["system:serviceaccount:kube-system:argocd-manager"]) || (request.userInfo.username in ["eks:node-manager","aksService","hcpService"] || request.userInfo.username.startsWith("system:")) && !(request.userInfo.username in ["system:admin"] || request.userInfo.username.startsWith("system:serviceaccount:")) || (false))
   - name: pods.agones-guard.internal
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
@@ -604,7 +604,7 @@ webhooks:
     matchConditions:
       - name: not-exempt
         expression: >-
-          request.userInfo.username != 'system:serviceaccount:agones-system:agones-controller' && !has(oldObject.metadata.deletionTimestamp) && !((request.userInfo.username in ["system:kube-controller-manager","system:kube-scheduler"] || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("system:serviceaccount:kube-system:")) || (request.userInfo.username in ["eks:node-manager","aksService","hcpService"] || request.userInfo.username.startsWith("system:")) && !(request.userInfo.username in ["system:admin"] || request.userInfo.username.startsWith("system:serviceaccount:")))
+          request.userInfo.username != 'system:serviceaccount:agones-system:agones-controller' && !has(oldObject.metadata.deletionTimestamp) && !((request.userInfo.username in ["system:kube-controller-manager","system:kube-scheduler"] || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("system:serviceaccount:kube-system:")) && !(request.userInfo.username in ["system:serviceaccount:kube-system:argocd-manager"]) || (request.userInfo.username in ["eks:node-manager","aksService","hcpService"] || request.userInfo.username.startsWith("system:")) && !(request.userInfo.username in ["system:admin"] || request.userInfo.username.startsWith("system:serviceaccount:")) || (false))
   - name: accounts.agones-guard.internal
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
@@ -628,4 +628,4 @@ webhooks:
     matchConditions:
       - name: not-exempt
         expression: >-
-          request.userInfo.username != 'system:serviceaccount:agones-system:agones-controller' && !((request.userInfo.username in ["system:kube-controller-manager","system:kube-scheduler"] || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("system:serviceaccount:kube-system:")) || (request.userInfo.username in ["eks:node-manager","aksService","hcpService"] || request.userInfo.username.startsWith("system:")) && !(request.userInfo.username in ["system:admin"] || request.userInfo.username.startsWith("system:serviceaccount:")))
+          request.userInfo.username != 'system:serviceaccount:agones-system:agones-controller' && !((request.userInfo.username in ["system:kube-controller-manager","system:kube-scheduler"] || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("system:serviceaccount:kube-system:")) && !(request.userInfo.username in ["system:serviceaccount:kube-system:argocd-manager"]) || (request.userInfo.username in ["eks:node-manager","aksService","hcpService"] || request.userInfo.username.startsWith("system:")) && !(request.userInfo.username in ["system:admin"] || request.userInfo.username.startsWith("system:serviceaccount:")) || (false))

@@ -14,6 +14,7 @@ export const USERS = {
   /** Not all of kube-system, since Argo CD manages other clusters from an account there. */
   cascades: [...COLLECTOR, accountName('kube-system', 'namespace-controller')],
   kubernetes: [MANAGER, 'system:kube-scheduler', 'system:node:*', accountName('kube-system', '*')],
+  notKubernetes: [accountName('kube-system', 'argocd-manager')],
   providers: ['system:*', 'eks:node-manager', 'aksService', 'hcpService'],
   notProviders: ['system:admin', SERVICE_ACCOUNTS],
 };
@@ -32,7 +33,7 @@ export const exemptFromGames = (user: string, settings: RuleSettings): Verdict |
 
 /** For what games run on: Nodes, pods and their accounts. */
 export function exemptFromHosts(user: string, settings: RuleSettings): Verdict | undefined {
-  if (isAmong(user, USERS.kubernetes)) return BY_KUBERNETES;
+  if (isAmong(user, USERS.kubernetes) && !isAmong(user, USERS.notKubernetes)) return BY_KUBERNETES;
   if (isAmong(user, USERS.providers) && !isAmong(user, USERS.notProviders))
     return allow('by-provider', "the writer is named as a cloud's controllers are");
   return ifListed(user, settings);

@@ -1,8 +1,8 @@
 // The denial of a deletion that would end one match: that of its GameServer, or of its pod.
-import type { GameServer } from '../agones/servers/game-servers.js';
+import { gameServers, type GameServer } from '../agones/servers/game-servers.js';
 import { clip } from '../output/text.js';
-import type { Target } from '../plan/kubectl/target.js';
-import { awaitServer } from '../plan/one-owner.js';
+import { awaitGone } from '../plan/kubectl/commands.js';
+import { one, type Target } from '../plan/kubectl/target.js';
 import { isServiceAccount } from './exempt.js';
 import { deleteAnyway } from './override.js';
 import { deniedDeletion, type Verdict } from './verdict.js';
@@ -22,8 +22,14 @@ export function endsMatch(
       ...(fleet && set ? [`To replace the servers of Fleet ${fleet}, change its template.`] : []),
       ...mistake,
     ],
-    lead: `Agones deletes the ${kind} by itself when the game shuts down. Until then:`,
-    steps: [{ ...awaitServer(server), after: state === 'Reserved' ? [unused] : [] }],
+    lead: `Agones deletes the ${kind} by itself when the game shuts down.`,
+    steps: [
+      {
+        text: ['Wait for the match to end. If this times out, repeat it.'],
+        commands: [awaitGone(one(gameServers, server))],
+        after: state === 'Reserved' ? [unused] : [],
+      },
+    ],
     override: {
       ...deleteAnyway(target, 'its match'),
       after: ['Then run your command again.', ...(isServiceAccount(user) ? [BACKEND, clip(user, 340)] : [])],

@@ -1,5 +1,6 @@
 // What lets a deletion pass although it would end a match: its namespace's override, or who asks.
 import { isCachedController, isController } from '../agones/install/controller.js';
+import { HOOK_ACCOUNT } from '../agones/install/parts.js';
 import type { Override } from '../kubernetes/client/metadata.js';
 import { attempt, isUnread, type Read } from '../kubernetes/client/unread.js';
 import { namespaces, type Namespace } from '../kubernetes/kinds/namespaces.js';
@@ -23,11 +24,14 @@ export async function readWaiver(
   { cluster, deadline }: Context,
 ): Promise<Waiver> {
   if (isCachedController(user, cluster)) return { byController: true };
-  const [byController, found] = await Promise.all([
+  // The override on Agones's namespace allows an uninstall, whose hook deletes the games of other namespaces.
+  const [, , home = '', account] = user.split(':');
+  const names = account === HOOK_ACCOUNT ? [namespace, home] : [namespace];
+  const [byController, ...found] = await Promise.all([
     attempt(isController(user, cluster, deadline)),
-    attempt(cluster.live.get(guardedNamespaces, deadline, namespace)),
+    ...names.map((name) => attempt(cluster.live.get(guardedNamespaces, deadline, name))),
   ]);
-  return { byController, namespace: found };
+  return { byController, namespace: found.find((each) => isUnread(each) || each?.override.set) ?? found[0] };
 }
 
 /** From the reads that succeeded. */

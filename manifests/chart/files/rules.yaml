@@ -28,5 +28,6 @@ users:
   collector: [system:kube-controller-manager, system:serviceaccount:kube-system:generic-garbage-collector]
   cascades: [system:kube-controller-manager, system:serviceaccount:kube-system:generic-garbage-collector, system:serviceaccount:kube-system:namespace-controller]
   kubernetes: [system:kube-controller-manager, system:kube-scheduler, system:node:*, system:serviceaccount:kube-system:*]
+  notKubernetes: [system:serviceaccount:kube-system:argocd-manager]
   providers: [system:*, eks:node-manager, aksService, hcpService]
   notProviders: [system:admin, system:serviceaccount:*]

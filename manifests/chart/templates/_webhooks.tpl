@@ -10,7 +10,9 @@ Which requests the API server sends to the guard. A test holds this list to src/
 {{- $own := .Release.Namespace | quote }}
 {{- $notController := printf "request.userInfo.username != 'system:serviceaccount:%s:%s'" .Values.controllerAccount.namespace .Values.controllerAccount.name }}
 {{- $exemptFromGames := include "guard.userIn" (concat $users.cascades .Values.exemptUsers) }}
-{{- $exemptFromHosts := printf "(%s || %s && !%s)" (include "guard.userIn" (concat $users.kubernetes .Values.exemptUsers)) (include "guard.userIn" $users.providers) (include "guard.userIn" $users.notProviders) }}
+{{- $byKubernetes := printf "%s && !%s" (include "guard.userIn" $users.kubernetes) (include "guard.userIn" $users.notKubernetes) }}
+{{- $byProvider := printf "%s && !%s" (include "guard.userIn" $users.providers) (include "guard.userIn" $users.notProviders) }}
+{{- $exemptFromHosts := printf "(%s || %s || %s)" $byKubernetes $byProvider (include "guard.userIn" .Values.exemptUsers) }}
 {{- $deleting := "has(oldObject.metadata.deletionTimestamp)" }}
 {{- $locked := printf "request.resource.resource == 'fleets' && %s == 'false'" (include "guard.override" "oldObject") }}
 {{- $countChanges := "object.?spec.?replicas.orValue(0) != oldObject.?spec.?replicas.orValue(0)" }}

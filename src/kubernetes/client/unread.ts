@@ -1,14 +1,17 @@
 // "Could not be read" as a value, so that it cannot pass for "there is none".
 import { messageOf } from '../../errors.js';
-import { ApiError, type Problem } from './call.js';
+import { ApiError, mayPass, type Problem } from './call.js';
 
 export class Unread {
   readonly problem: Problem;
+  /** It may well succeed a moment later, unlike one that lacks a permission. */
+  readonly transient: boolean;
   /** For people only. */
   readonly message: string;
 
   constructor(error: unknown) {
     this.problem = error instanceof ApiError ? error.problem : 'error';
+    this.transient = error instanceof ApiError && (error.problem === 'timeout' || mayPass(error));
     this.message = messageOf(error);
   }
 }

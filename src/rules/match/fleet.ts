@@ -30,7 +30,7 @@ export async function judgeFleet(
     Boolean((await cluster.live.get(guardedNamespaces, deadline, fleet.namespace))?.override.set);
   if (fleet.locked) {
     // The read only words the denial.
-    const loss = await takesMatches().catch(() => true);
+    const loss = !enforces || (await takesMatches().catch(() => true));
     return deniedDeletion('locked', 'the Fleet is locked', lockedMessage(deletion, loss), UNLOCK_FIRST);
   }
   if (orphans) return ORPHANS;

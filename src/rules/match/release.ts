@@ -21,10 +21,19 @@ const fleetMetadata: Kind<Metadata> = {
   parse: ({ metadata }: RawObject) => metadata,
 };
 
+/** The collector tries again by itself, so a read that may succeed then is no reason to let the set go. */
+export async function release(set: GameServerSet, context: Context): Promise<Verdict> {
+  if (!context.enforces) return allow('by-kubernetes', 'the writer is the garbage collector');
+  const verdict = await attempt(releaseIfCascaded(set, context));
+  if (!isUnread(verdict)) return verdict;
+  return verdict.transient
+    ? waiting('too-slow-to-check', verdict.message)
+    : unchecked('the deletion', verdict);
+}
+
 /** Anyone who reaches the guard's port can send a review, so it only says which set to look at. */
-export async function release({ name, namespace }: GameServerSet, context: Context): Promise<Verdict> {
-  const { cluster, deadline, enforces, writer } = context;
-  if (!enforces) return allow('by-kubernetes', 'the writer is the garbage collector');
+async function releaseIfCascaded({ name, namespace }: GameServerSet, context: Context): Promise<Verdict> {
+  const { cluster, deadline, writer } = context;
   const [set, home] = await Promise.all([
     cluster.live.get(gameServerSets, deadline, name, namespace),
     cluster.live.get(guardedNamespaces, deadline, namespace),

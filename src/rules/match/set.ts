@@ -1,12 +1,20 @@
 // A GameServerSet may not be deleted while its status shows a match. The policy holds any that it does not show.
 import { fleets, gameServerSets, type Fleet, type GameServerSet } from '../../agones/fleets.js';
 import { describeMatches } from '../../agones/games.js';
+import { gameServers, SET_LABEL } from '../../agones/servers/game-servers.js';
 import { attempt, isUnread, type Read } from '../../kubernetes/client/unread.js';
 import { halfway } from '../../deadline.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { say, type Message } from '../../output/message.js';
-import { DRAIN_MINUTES, remove, setOverride, waitUntil } from '../../plan/kubectl/commands.js';
-import { drainSet, IF_TIMED_OUT, retireFleet } from '../../plan/one-owner.js';
+import {
+  awaitGone,
+  DRAIN_MINUTES,
+  remove,
+  scale,
+  setOverride,
+  waitUntil,
+} from '../../plan/kubectl/commands.js';
+import { one } from '../../plan/kubectl/target.js';
 import { isAmong, USERS } from '../exempt.js';
 import { deletionOverridden } from '../override.js';
 import type { AdmissionRequest } from '../request.js';
@@ -45,14 +53,14 @@ function exemption({ object, orphans, override }: SetDeletion): Verdict | undefi
 
 export async function judgeSet(deletion: SetDeletion, context: Context): Promise<Verdict> {
   const { object: set, target, user, override } = deletion;
-  const { cluster, deadline } = context;
+  const { cluster, deadline, enforces } = context;
   const [waiver, fleet] = await Promise.all([
     readWaiver(user, set.namespace, context),
     // It only shapes the steps.
     set.fleet ? attempt(cluster.live.get(fleets, halfway(deadline), set.fleet, set.namespace)) : undefined,
   ]);
   const matches = describeMatches(set.matches);
-  const { problem = [], ...order } = orderFor(deletion, fleet);
+  const { problem = [], ...order } = orderFor(deletion, fleet, enforces);
   const denial: Message = {
     problem: [
       `GameServerSet ${set.namespace}/${set.name} may not be deleted: it has ${matches} in progress.`,
@@ -61,7 +69,9 @@ export async function judgeSet(deletion: SetDeletion, context: Context): Promise
     ],
     ...order,
     override: {
-      text: ['To delete it anyway, which leaves its matches to finish without a set, set the override:'],
+      text: [
+        `To delete it anyway, which ${enforces ? 'leaves its matches to finish without a set' : `ends ${matches}`}, set the override:`,
+      ],
       commands: [setOverride(target, ALLOW_DELETION)],
     },
   };
@@ -72,23 +82,41 @@ export async function judgeSet(deletion: SetDeletion, context: Context): Promise
 function orderFor(
   { object: set, target }: SetDeletion,
   fleet: Read<Fleet | undefined>,
+  enforces: boolean,
 ): Partial<Message> & Pick<Message, 'steps'> {
-  if (!set.fleet && !set.released)
+  const { name, namespace } = set;
+  if (!set.fleet && !set.released) {
+    const drain = [scale(target, 0), waitUntil(target, { replicas: 0 }, DRAIN_MINUTES)];
     return {
       lead: 'To remove the set and its servers, and let its matches finish:',
-      steps: [drainSet(set), { text: ['Delete it:'], commands: remove(target) }],
-    };
-  if (set.replicas === 0 || !fleet || (!isUnread(fleet) && fleet.deleting))
-    return {
-      lead: 'It is already draining, and goes by itself when its last match has ended.',
       steps: [
-        { text: [`Wait for that. ${IF_TIMED_OUT}`], commands: [waitUntil(target, 'deleted', DRAIN_MINUTES)] },
+        {
+          text: ['Scale it to 0, and wait for its matches. If the wait times out, repeat it.'],
+          commands: drain,
+        },
+        { text: ['Delete it:'], commands: remove(target) },
       ],
     };
-  const drains = !isUnread(fleet) && !fleet.locked && !fleet.takesMatches;
+  }
+  if (set.replicas === 0 || !fleet || (!isUnread(fleet) && fleet.deleting)) {
+    const servers = { resource: gameServers.resource, namespace, labelSelector: `${SET_LABEL}=${name}` };
+    return {
+      lead: 'It is already draining. Once it is empty it goes by itself, unless its Fleet still needs it.',
+      steps: [
+        { text: ['Wait for its matches. If this times out, repeat it.'], commands: [awaitGone(servers)] },
+      ],
+    };
+  }
+  const retire =
+    enforces && !isUnread(fleet) && !fleet.locked && !fleet.takesMatches
+      ? {
+          text: ['Delete the Fleet. Idle servers go, and matches run to their end.'],
+          commands: remove(one(fleets, fleet)),
+        }
+      : say('Remove its autoscaler, and scale the Fleet to 0.');
   return {
     problem: [`Fleet ${set.fleet ?? ''} owns it. To replace its servers, change the Fleet's template.`],
     lead: 'Go on only if you want to remove the WHOLE Fleet:',
-    steps: [drains ? retireFleet(fleet) : say('Remove its autoscaler, and scale the Fleet to 0.')],
+    steps: [retire],
   };
 }

@@ -9,6 +9,7 @@ import {
 import { overrideIn, stringAt, type Override } from '../../kubernetes/client/metadata.js';
 import { RESOURCES } from '../../kubernetes/client/resources.js';
 import { infoOf, releaseNamed, type ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
+import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { one } from '../../plan/kubectl/target.js';
 import { metadata, namedObjectIn, type AdmissionRequest } from '../request.js';
@@ -63,7 +64,9 @@ export function parseRemoval(request: AdmissionRequest): Parsed<Removal> | undef
   // Helm does not annotate a hook with its release, but the chart names or labels it so.
   const release = isJob ? name.slice(0, -HOOK_JOB_SUFFIX.length) : stringAt(own.labels, 'release');
   object.release = releaseNamed(release, namespace);
-  const chart = stringAt(own.labels, isJob ? 'helm.sh/chart' : 'chart');
+  const surelyAgones = inAgonesChart({
+    labels: { chart: stringAt(own.labels, isJob ? 'helm.sh/chart' : 'chart') },
+  });
   return {
     object: {
       apiVersion: isJob ? 'batch/v1' : 'v1',
@@ -71,6 +74,7 @@ export function parseRemoval(request: AdmissionRequest): Parsed<Removal> | undef
       name,
       namespace,
     },
-    subject: { of: 'hook', object, namespace, override, surelyAgones: inAgonesChart({ labels: { chart } }) },
+    subject: { of: 'hook', object, namespace, override, surelyAgones },
+    overrideOn: surelyAgones ? one(namespaces, { name: namespace }) : undefined,
   };
 }

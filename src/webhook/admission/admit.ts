@@ -7,13 +7,14 @@ import { Unread } from '../../kubernetes/client/unread.js';
 import type { ObjectWriter } from '../../kubernetes/client/writer.js';
 import { PROBE } from '../../names.js';
 import { renderMessage } from '../../output/message.js';
+import { clip } from '../../output/text.js';
 import type { Route, Rule, RuleSettings } from '../../rules/rule.js';
 import { unchecked, type Verdict } from '../../rules/verdict.js';
 import { applyMode, modeOf, type Mode, type Modes, type Outcome } from './modes.js';
 import { failedRead } from './reads.js';
 import { allowed, denied, type AdmissionResponse } from './response.js';
 import { parseReview, type Review, type RuleHandler } from './review.js';
-import { Backlog, isSlow, seemsToEndMatch, tryAgain } from './try-again.js';
+import { Backlog, seemsToEndMatch, tryAgain } from './try-again.js';
 
 export type Policy = Modes & RuleSettings;
 
@@ -65,9 +66,10 @@ export class Admission {
 
   private async judge(review: Review, enforces: boolean, deadline: Deadline): Promise<Verdict | undefined> {
     const { cluster, policy: settings } = this;
+    const { overrideOn: target, user } = review;
     const putOff = (cause: string, sawMatch = false): Verdict | undefined =>
-      enforces && review.overrideOn && (sawMatch || seemsToEndMatch(review, cluster))
-        ? tryAgain(review.object, review.overrideOn, cause)
+      enforces && target && (sawMatch || seemsToEndMatch(target, user, cluster))
+        ? tryAgain(target, cause)
         : undefined;
     // With no reads, which would only add to the load.
     const shed = this.backlog.overloaded && putOff('agones-guard is too busy to confirm that');
@@ -76,8 +78,13 @@ export class Admission {
     const writer = enforces && !review.dryRun ? this.writer : undefined;
     const context = { cluster, deadline, settings, enforces, writer };
     const verdict = await this.backlog.track(review.judge(context)).catch(failed);
-    if (!verdict || !isSlow(verdict)) return verdict;
-    return putOff('agones-guard could not confirm that in time', verdict.sawMatch) ?? verdict;
+    if (!verdict?.unread?.transient) return verdict;
+    return (
+      putOff(
+        `agones-guard could not confirm that (${clip(verdict.unread.message, 120)})`,
+        verdict.sawMatch,
+      ) ?? verdict
+    );
   }
 
   /** Apart, since a warning is cut at 120 characters. */

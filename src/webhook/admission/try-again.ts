@@ -1,34 +1,34 @@
-// A slow cluster is no reason to let a match go.
+// A slow or failing API server is no reason to let a match go.
 import { fleets, releasedSets, type Scalable } from '../../agones/fleets.js';
 import { isCachedController } from '../../agones/install/controller.js';
 import { controllers } from '../../agones/install/parts.js';
 import type { Kind } from '../../kubernetes/client/kind.js';
 import type { Cluster } from '../../kubernetes/client/reader.js';
+import { RESOURCES } from '../../kubernetes/client/resources.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { say } from '../../output/message.js';
 import { setOverride } from '../../plan/kubectl/commands.js';
 import type { Target } from '../../plan/kubectl/target.js';
-import { waiting, type ObjectRef, type Verdict } from '../../rules/verdict.js';
-import type { Review } from './review.js';
+import { waiting, type Verdict } from '../../rules/verdict.js';
 
 /**
  * Whether the caches show a match in the object's namespace. For an object of the whole cluster, and for
  * Agones's own namespace, a match anywhere counts.
  */
-export function seemsToEndMatch({ object, user }: Review, cluster: Cluster): boolean {
+export function seemsToEndMatch(
+  { resource, names, namespace }: Target,
+  user: string,
+  cluster: Cluster,
+): boolean {
   const all = <T>(kind: Kind<T>): T[] => cluster.cached.cache(kind)?.all() ?? [];
-  const isNamespace = object.kind === 'Namespace';
-  const home = isNamespace ? object.name : object.namespace;
-  const anywhere = !home || (isNamespace && all(controllers).some(({ namespace }) => namespace === home));
-  const isPlayed = ({ matches, namespace }: Scalable): boolean =>
-    matches > 0 && (anywhere || namespace === home);
+  const isNamespace = resource === RESOURCES.namespaces;
+  const home = isNamespace ? names?.[0] : namespace;
+  const anywhere = !home || (isNamespace && all(controllers).some((each) => each.namespace === home));
+  const isPlayed = (each: Scalable): boolean => each.matches > 0 && (anywhere || each.namespace === home);
   return (
     !isCachedController(user, cluster) && (all(fleets).some(isPlayed) || all(releasedSets).some(isPlayed))
   );
 }
-
-export const isSlow = ({ unread }: Verdict): boolean =>
-  unread?.problem === 'timeout' || unread?.problem === 'throttled';
 
 /** One slow review is no overload, so it takes this many. */
 const CROWD = 8;
@@ -52,14 +52,14 @@ export class Backlog {
   }
 }
 
-export const tryAgain = ({ kind, name }: ObjectRef, target: Target, cause: string): Verdict => ({
+export const tryAgain = (target: Target, cause: string): Verdict => ({
   ...waiting('too-slow-to-check', `a match seems to be in progress, and ${cause}`),
   denial: {
-    problem: [`Deleting ${kind} ${name} seems to end a match in progress, but ${cause}.`],
+    problem: [`This seems to end a match in progress, but ${cause}.`],
     outcome: say('Nothing was deleted. Try again in a moment.'),
     steps: [],
     override: {
-      text: ['To delete it anyway, which may end matches, set the override:'],
+      text: ['To proceed anyway, which may end matches, set the override:'],
       commands: [setOverride(target, ALLOW_DELETION)],
     },
   },

@@ -183,7 +183,7 @@ t.test("a set's and a GameServer's denials give steps that spare the match", asy
     await followWhile(match, denial);
     await untilOnlyTheMatch(set);
     await followWhile(match, await denialOf(set));
-    t.equal(await api.get(set), undefined);
+    await t.resolves(untilGone(set));
   });
 
   t.test('a set with no Fleet', async (t) => {

@@ -72,9 +72,9 @@ for (const [name, review, objects, code] of ROWS) {
   });
 }
 
-t.test('a failed read lets it pass', async (t) => {
+t.test('a read that is not permitted lets it pass', async (t) => {
   for (const plural of ['gameservers', 'namespaces', 'validatingwebhookconfigurations'])
-    t.has(await judge(removal(node), busy, { failing: [plural] }), {
+    t.has(await judge(removal(node), busy, { failing: { [plural]: 403 } }), {
       allowed: true,
       decision: 'unchecked',
     });

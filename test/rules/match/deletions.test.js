@@ -60,6 +60,18 @@ const ROWS = [
     [make.namespace('n', override('when-idle'))],
   ],
   ["a match, by Agones's controller", removal(match, CONTROLLER), 'by-controller'],
+  [
+    'a match, by the hook of an uninstall that has the override',
+    removal(match, as('system:serviceaccount:m:helm-hook-cleanup')),
+    'override',
+    [make.namespace('m', override())],
+  ],
+  [
+    'a match, by another account of that namespace',
+    removal(match, as('system:serviceaccount:m:other')),
+    'ends-match',
+    [make.namespace('m', override())],
+  ],
   ['no oldObject', removal(fleet, { oldObject: null }), 'no-rule'],
   ['no name', removal(fleet, { name: '', oldObject: {} }), 'no-rule'],
 
@@ -114,9 +126,9 @@ t.test("a Fleet's warning says what becomes of its matches, in each mode", async
   t.same(await told('dry-run'), ['allow']);
 });
 
-t.test('a failed read allows, even with --strict', async (t) => {
+t.test('a read that is not permitted allows, even with --strict', async (t) => {
   for (const object of [fleet, set, match])
-    t.has(await judge(removal(object), [], { failing: ['namespaces'], strict: true }), {
+    t.has(await judge(removal(object), [], { failing: { namespaces: 403 }, strict: true }), {
       allowed: true,
       decision: 'unchecked',
     });
@@ -126,8 +138,15 @@ t.test("a set's steps delete its Fleet only where that drains it, and is not ref
   const steps = async (...given) => stepsIn((await judge(removal(set), ...given)).message);
   t.same(await steps(), ['kubectl delete fleets arena --namespace n --ignore-not-found --timeout=5m']);
   t.same(await steps([locked]), []);
+  t.same((await judge(removal(set), [], { mode: 'warn' })).denial.steps[0].commands, []);
   t.same(await steps([withTemplate(fleet, override())]), []);
   t.same(await steps([], { failing: ['fleets'] }), []);
+});
+
+t.test("for a set at 0, the wait is for its servers, since a Fleet's current set never goes", async (t) => {
+  t.same(stepsIn((await judge(removal({ ...set, spec: {} }))).message), [
+    'kubectl wait gameservers --namespace n --selector=agones.dev/gameserverset=arena-1 --for=delete --timeout=30m',
+  ]);
 });
 
 t.test("the lock's denial takes the lock off, and sets no override", async (t) => {

@@ -100,19 +100,29 @@ t.test('a set that changes in the instant before the patch is left for the next 
   t.notOk(wasPatched(cluster));
 });
 
-t.test('if a read or the patch fails, the collector goes on, and the log says why', async (t) => {
+t.test('a read that may succeed later has the collector try again', async (t) => {
   for (const plural of ['namespaces', 'gameserversets', 'fleets'])
-    for (const status of [403, 504]) {
+    for (const status of [429, 500, 504]) {
       const cluster = world();
-      const { allowed, decision } = await collect(cluster, { failing: { [plural]: status } });
-      t.same([allowed, decision, wasPatched(cluster)], [true, 'unchecked', false]);
+      t.same(
+        [(await collect(cluster, { failing: { [plural]: status } })).status.code, wasPatched(cluster)],
+        [429, false],
+      );
     }
-  const before = (call) =>
-    call.verb === 'patch' && Promise.reject(ApiError.fromResponse(call, 500, 'no endpoints'));
-  const { allowed, code, reason } = await collect(world(), { before });
-  t.same([allowed, code], [true, 'release-failed']);
-  t.match(reason, /only the policy holds its matches: .*no endpoints/);
 });
+
+t.test(
+  'if a read is not permitted or the patch fails, the collector goes on, and the log says why',
+  async (t) => {
+    for (const plural of ['namespaces', 'gameserversets', 'fleets'])
+      t.has(await collect(world(), { failing: { [plural]: 403 } }), { allowed: true, decision: 'unchecked' });
+    const before = (call) =>
+      call.verb === 'patch' && Promise.reject(ApiError.fromResponse(call, 500, 'no endpoints'));
+    const { allowed, code, reason } = await collect(world(), { before });
+    t.same([allowed, code], [true, 'release-failed']);
+    t.match(reason, /only the policy holds its matches: .*no endpoints/);
+  },
+);
 
 t.test('only a released set that is empty and unchanged is deleted', async (t) => {
   const labels = { 'agones-guard/draining': 'true' };

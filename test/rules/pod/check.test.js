@@ -85,6 +85,12 @@ const ROWS = [
     [...busy, ...renamed],
     'by-controller',
   ],
+  [
+    'an account, by Argo CD',
+    removal(account, as('system:serviceaccount:kube-system:argocd-manager')),
+    busy,
+    'cuts-off-match',
+  ],
   ['an account, by an exempt user', removal(account, as('manager')), busy, 'by-exempt-user'],
   ['another account', removal(make.serviceAccount('n', 'other')), busy, 'no-match'],
   [
@@ -151,13 +157,13 @@ for (const [name, review, objects, code] of ROWS) {
   });
 }
 
-t.test('a failed read lets it pass', async (t) => {
+t.test('a read that is not permitted lets it pass', async (t) => {
   for (const [object, ...plurals] of [
     [pod, 'gameservers', 'namespaces'],
     [account, 'gameservers', 'namespaces', 'pods'],
   ])
     for (const plural of plurals)
-      t.has(await judge(removal(object), busy, { failing: [plural] }), {
+      t.has(await judge(removal(object), busy, { failing: { [plural]: 403 } }), {
         allowed: true,
         decision: 'unchecked',
       });

@@ -194,8 +194,11 @@ property(
   'neither a read error nor a stale cache turns an allow into a deny',
   [review, cluster, failing, maybe(cluster)],
   async (body, objects, failing, cached) => {
-    if ((await admit(body, objects)).allowed)
-      assert.ok((await admit(body, objects, { failing, cached })).allowed);
+    fc.pre((await admit(body, objects)).allowed);
+    const forbidden = Object.fromEntries(failing.map((plural) => [plural, 403]));
+    assert.ok((await admit(body, objects, { failing: forbidden, cached })).allowed);
+    const { allowed, code } = await admit(body, objects, { failing, cached });
+    assert.ok(allowed || code === 'too-slow-to-check');
   },
   600,
 );

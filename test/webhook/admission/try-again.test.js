@@ -10,11 +10,13 @@ import {
   DELETING,
   fakeGuard,
   fleetWith,
+  hookAccount,
+  hookJob,
   ownConfiguration,
   withMetadata,
   withPods,
 } from '../../support/offline/fake-cluster.js';
-import { deletion, eviction, removal, write } from '../../support/reviews.js';
+import { creation, deletion, eviction, removal, write } from '../../support/reviews.js';
 
 const OVERRIDE = { annotations: { 'agones-guard/allow-deletion': 'true' } };
 const busy = withPods(fleetWith('n', 'arena', ['Allocated'], { allocatedReplicas: 1 }));
@@ -46,7 +48,12 @@ const reviewOf = (object) =>
 for (const object of AT_STAKE) {
   t.test(`${object.kind} ${object.metadata.name}`, async (t) => {
     const review = reviewOf(object);
-    for (const options of [{}, { failing: failingWith(429) }, { strict: true }]) {
+    for (const options of [
+      {},
+      { failing: failingWith(429) },
+      { failing: failingWith(500) },
+      { strict: true },
+    ]) {
       const { decision, code, status, message } = await judge(review, options);
       t.strictSame(
         [decision, code, status],
@@ -56,7 +63,7 @@ for (const object of AT_STAKE) {
         new RegExp(`^kubectl annotate \\S+ ${object.metadata.name} .*allow-deletion=true`),
       ]);
     }
-    for (const options of [{ mode: 'warn' }, { failing: failingWith(403) }, { failing: failingWith(500) }])
+    for (const options of [{ mode: 'warn' }, { failing: failingWith(403) }])
       t.has(await judge(review, options), { allowed: true, decision: 'unchecked' }, JSON.stringify(options));
     t.match(
       await judge(reviewOf(withMetadata(object, OVERRIDE))),
@@ -65,6 +72,16 @@ for (const object of AT_STAKE) {
     );
   });
 }
+
+t.test("the start of Agones's uninstall", async (t) => {
+  for (const hook of [hookAccount('m'), hookJob('m')]) {
+    const { status, message } = await judge(creation(hook));
+    t.same(
+      [status.code, commandsIn(message)],
+      [429, ['kubectl annotate namespace m agones-guard/allow-deletion=true --overwrite']],
+    );
+  }
+});
 
 t.test('a match that was just read counts, although no cache shows it', async (t) => {
   const lagging = withPods(fleetWith('n', 'arena', ['Allocated']));
