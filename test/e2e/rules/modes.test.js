@@ -38,7 +38,7 @@ t.test('dry-run shows the client nothing, and logs the whole reason', async (t) 
 t.test('a dryRun request gets the same verdict, and leaves no Event', async (t) => {
   await guard.restart({ args: ['--shutdown-delay=0'] });
   t.match(await denied(plane, scale('two', '--dry-run=server')), 'To keep at least 5');
-  t.match(await denied(plane, 'kubectl delete namespace two --dry-run=server'), 'holds Agones GameServers');
+  t.match(await denied(plane, 'kubectl delete namespace two --dry-run=server'), 'holds 2 Agones GameServers');
   await drain();
   t.same(await events(), []);
 });
