@@ -45,17 +45,10 @@ export function webhookApp({
     if (error.code !== 'ECONNRESET') onRejection('tls', error.code ?? error.message);
   });
 
-  // Reviews that arrive together go on together, so that each stage runs for all of them in a row.
-  // Under load that takes less CPU for each, and a lone review waits for nothing.
-  let turn: Promise<void> | undefined;
-  const endOfTurn = (): Promise<void> =>
-    (turn ??= new Promise((resolve) => setImmediate(() => resolve((turn = undefined)))));
-
   const bodies = new BodyReader();
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('application/json', async (request: { url: string }, payload: IncomingMessage) => {
     const body = await bodies.read(payload);
-    await endOfTurn();
     return admission.parse(parseJson(body), request.url.startsWith('/mutate') ? 'mutate' : 'validate');
   });
 

@@ -15,11 +15,6 @@ export function createLog(level: string, onDrop: () => void): { log: Logger; flu
       onDrop();
       return;
     }
-    // One system call for a turn's lines, after its responses have gone out.
-    if (!stdout.writableCorked) {
-      stdout.cork();
-      setImmediate(() => stdout.uncork());
-    }
     stdout.write(escapeJson(line));
   };
   const log = pino({ level, base: undefined, timestamp: stdTimeFunctions.isoTime }, { write });
