@@ -81,11 +81,12 @@ export async function fillCluster(sandbox, size) {
   });
   await agones.addNamespace('games');
   const games = await addGames(api, size);
+  await agones.install({ selectable: true });
+  await guard.install({ helm: 'helm', replicas: 0 });
   await inParallel(size.foreignCrds, (index) => api.create(foreignCrd(index)));
   plane.controllers.add('garbagecollector');
-  await agones.install({ selectable: true });
+  await plane.restartControllers();
 
-  await guard.install({ helm: 'helm', replicas: 0 });
   const replica = await guard.addReplica();
   // Straight to the replica, without the sandbox's stand-in for kube-proxy.
   await guard.editWebhooks(() => ({ clientConfig: { service: { port: replica.port } } }));
