@@ -221,6 +221,13 @@ t.test("a deleted Fleet's matches are a note, and no part of a new Fleet of that
       );
       t.notMatch(text, /^games\/arena +\d+ +2 /m);
     }
+  for (const [left, options] of [
+    [drained([allocated(300)])],
+    [released, { failing: { gameserversets: 403 } }],
+  ]) {
+    const notes = (await see([left], options)).notes.join();
+    t.same([/was deleted/.test(notes), /policy/.test(notes)], [true, false], 'nothing shows that it is held');
+  }
   const [stuck] = arena([], { metadata: DELETING });
   t.match((await see([stuck, drained([allocated(300)], DELETING)])).notes, [
     /stays in Terminating behind 1 match.*ends no match: `kubectl delete fleets arena .*--cascade=background/,

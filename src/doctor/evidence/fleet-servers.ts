@@ -58,6 +58,8 @@ export interface SetServers {
   owner?: FleetDetail | SetDetail;
   /** The set or its Fleet has been deleted. A new Fleet of the same name has nothing to do with them. */
   isLeftOver: boolean;
+  /** The garbage collector has deleted the set, so it would delete them too if it could. */
+  isHeld: boolean;
 }
 
 const setsOf = (run: DoctorRun): Promise<Read<SetDetail[]>> =>
@@ -78,9 +80,17 @@ export const setServers = (run: DoctorRun): Promise<SetServers[]> =>
       const fleet = set ? set.fleet : label;
       const owner = fleet ? fleetAt.get(fleetKey(namespace, fleet)) : set;
       // A set that is younger than the run may be missing from its list.
-      const isGone = set ? set.released || set.deleting : !isUnread(sets) && createdAt < run.startedAt - 1000;
-      const isLeftOver = isGone || (fleet !== undefined && !owner);
-      return { namespace, name, servers: own, set, owner: isLeftOver ? undefined : owner, isLeftOver };
+      const isHeld = set ? set.deleting : !isUnread(sets) && createdAt < run.startedAt - 1000;
+      const isLeftOver = isHeld || set?.released === true || (fleet !== undefined && !owner);
+      return {
+        namespace,
+        name,
+        servers: own,
+        set,
+        owner: isLeftOver ? undefined : owner,
+        isLeftOver,
+        isHeld,
+      };
     });
   });
 

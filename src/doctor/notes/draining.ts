@@ -35,7 +35,7 @@ export async function noteDraining(run: DoctorRun): Promise<void> {
 
 function noteLeftOver(
   run: DoctorRun,
-  { namespace, name, set, servers }: SetServers,
+  { namespace, name, set, servers, isHeld }: SetServers,
   waiting?: FleetDetail,
 ): void {
   const matches = servers.filter(isMatch);
@@ -44,10 +44,12 @@ function noteLeftOver(
   const text = [
     `${owner} ${waiting ? 'stays in Terminating behind' : 'was deleted, and still has'} ${describeMatches(matches.length)}.`,
     `The oldest began ${oldestMatch(matches)} ago.`,
-    set?.released
-      ? `GameServerSet ${name} goes when the last has ended.`
-      : `Only the admission policy ${MATCH_POLICY} holds its servers, so taking the policy away ends their matches.`,
   ];
+  if (set?.released) text.push(`GameServerSet ${name} goes when the last has ended.`);
+  if (isHeld)
+    text.push(
+      `Only the admission policy ${MATCH_POLICY} holds its servers, so taking the policy away ends their matches.`,
+    );
   // The Fleet's label would also fit a new Fleet of the same name.
   const target = { resource: gameServers.resource, namespace, labelSelector: `${SET_LABEL}=${name}` };
   const end: Step = {
