@@ -4,6 +4,7 @@ import { PROBE } from '../../dist/names.js';
 import { RULES } from '../../dist/rules/index.js';
 import * as make from '../sandbox/objects.js';
 import { textOf } from '../support/cluster.js';
+import { withMetadata } from '../support/offline/fake-cluster.js';
 import { agones, commandsOf, examine, guard, quietFleet, scaler, without } from './world.js';
 
 const SILENT = { guardSays: false };
@@ -101,7 +102,7 @@ t.test('a guard that is down says what is refused meanwhile', async (t) => {
   const causeOf = async (objects) => (await examine([agones(), objects], SILENT)).of('guard-inactive').cause;
   t.match(
     await causeOf(guard({ available: 0 })),
-    /no one can delete Agones's namespace.*a locked Fleet and a CRD of Agones\./,
+    /refuses to delete Agones's namespace.*a locked Fleet and a CRD of Agones\./,
   );
   t.match(
     await causeOf(onlyWarning({ available: 0 })),
@@ -139,6 +140,20 @@ t.test('a configuration that has been renamed', async (t) => {
   });
   t.match(textOf(findings[0]), 'namePrefix');
   t.match(text, /^Guard: namespace enforce/m);
+
+  const policy = withMetadata(
+    objects.find(({ kind }) => kind === 'ValidatingAdmissionPolicy'),
+    { name: 'prod-agones-guard' },
+  );
+  const foreign = { kind: policy.kind, metadata: { name: 'protect-agones-guard' } };
+  const beside = await examine([agones(), guard(), objects.at(-1), policy, foreign]);
+  t.same(
+    beside.findings.flatMap((each) => commandsOf(each).match(/delete \S+ \S+ --/g)),
+    [
+      'delete validatingwebhookconfiguration prod-agones-guard --',
+      'delete validatingadmissionpolicy prod-agones-guard --',
+    ],
+  );
 });
 
 t.test('an account that may not ask the guard still sees one that is down', async (t) => {

@@ -9,13 +9,21 @@ import { runSteps } from './follow.js';
  * Waits for the finding `id`, follows its steps in order, and waits until it has gone. The guard must enforce every
  * rule, and no match may end unless a step says so. Gives the finding.
  *
+ * `object` picks one of several such findings.
  * `byHand` has pairs of a pattern and a function, which does what the step that matches asks of the reader. It runs
  * before that step's commands. `upTo` leaves out the later steps, if those undo the repair or are another way.
  * Without `players`, none arrive to take an idle server. `flags` and `variables` go to `doctor`.
  */
-export async function clears(t, plane, id, { byHand = [], upTo, players = true, flags, variables } = {}) {
+export async function clears(
+  t,
+  plane,
+  id,
+  { object, byHand = [], upTo, players = true, flags, variables } = {},
+) {
   const look = () => diagnose(plane, flags, variables);
-  const finding = await eventually(`doctor names ${id}`, async () => (await look()).of(id));
+  const finding = await eventually(`doctor names ${id}`, async () =>
+    (await look()).findings.find((each) => each.id === id && (!object || each.object === object)),
+  );
   const enforcedBefore = await enforces(plane);
   const undone = new Map(byHand);
   for (const step of finding.steps.slice(0, upTo)) {

@@ -68,7 +68,7 @@ t.test("the namespace controller's own conditions are understood", async (t) => 
 
 t.test('a pod on a dead node', async (t) => {
   t.match(now.node.steps[0].text, 'No node has confirmed the end of 1 pod');
-  await clears(t, plane, 'namespace-stuck', { flags: '--namespace node' });
+  await clears(t, plane, 'namespace-stuck', { object: 'Namespace/node' });
   t.notOk(await exists(api, 'node'));
 });
 

@@ -52,7 +52,7 @@ t.test('autoscalers-overlap, piped and on a terminal', async (t) => {
   const piped = await plane.sh('agones-guard doctor');
   t.match(piped, {
     stdout:
-      /^FLEET +READY +ALLOCATED +STARTING +CEILING +OLDEST MATCH\ngames\/arena +2 +0 +0 +6 +-\n\nAgones: 1.56.0, in agones-system, installed as Helm release agones.\nGames: 1 Fleet, 2 GameServers, 0 matches.\nGuard: namespace dry-run, fleet dry-run, match dry-run, uninstall dry-run, drain dry-run, pod dry-run, keep-replicas false.\n\nwarning autoscalers-overlap Fleet\/games\/arena\n[^]*--context sandbox\n\n1 finding\.\n$/,
+      /^FLEET +READY +ALLOCATED +STARTING +CEILING +OLDEST MATCH\ngames\/arena +2 +0 +0 +6 +-\n\nAgones: 1.56.0, in agones-system, installed as Helm release agones.\nGames: 1 Fleet, 2 GameServers, 0 matches.\nGuard: namespace dry-run, fleet dry-run, match dry-run, uninstall dry-run, drain dry-run, pod dry-run, keep-replicas false.\n\nwarning autoscalers-overlap Fleet\/games\/arena\n[^]*--context sandbox\n\nnote: The guard does not enforce namespace .*\n\n1 finding\.\n$/,
     stderr: /^$/,
   });
   t.notOk(piped.stdout.includes(ESCAPE));

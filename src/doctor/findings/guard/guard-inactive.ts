@@ -41,9 +41,10 @@ export const guardInactive: Diagnosis = {
     const refused = webhooks.flatMap((each) => REFUSED[each.name.split('.')[0] ?? ''] ?? []);
     const effect =
       refused.length > 0
-        ? `Meanwhile no one can delete ${listed(refused)}. For the rest it fails open, so that is not protected.`
+        ? `Meanwhile the API server refuses to delete ${listed(refused)}. For the rest it fails open, so that is not protected.`
         : 'The guard fails open, so nothing is protected.';
-    return [found(`${cause} ${effect}`, steps, name)];
+    const rename = say('Repair guard-misconfigured first, below.');
+    return [found(`${cause} ${effect}`, name === GUARD ? steps : [rename], name)];
   },
 };
 

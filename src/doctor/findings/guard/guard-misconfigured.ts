@@ -1,18 +1,17 @@
 // The guard is installed, but its objects do not fit its program, or this cluster's Agones.
 import { qualified } from '../../../kubernetes/client/call.js';
-import type { Kind } from '../../../kubernetes/client/kind.js';
 import { namesOf } from '../../../kubernetes/client/metadata.js';
 import { isUnread } from '../../../kubernetes/client/unread.js';
 import { GUARD, MATCH_POLICY, NAMESPACE_WEBHOOK, RELEASE_WEBHOOK, REQUIRED } from '../../../names.js';
 import { kubectl } from '../../../output/command.js';
-import { say, type Step } from '../../../output/message.js';
+import { say } from '../../../output/message.js';
 import { fitted, listed, unique } from '../../../output/text.js';
 import { remove } from '../../../plan/kubectl/commands.js';
 import { named } from '../../../plan/kubectl/target.js';
 import { RULES } from '../../../rules/index.js';
 import { readsOf, type Right } from '../../../rules/rule.js';
 import { guardConfigurations, guardMutations } from '../../../kubernetes/guard/configuration.js';
-import { admissionPolicies, policyBindings } from '../../../kubernetes/guard/policies.js';
+import { admissionPolicies, GUARD_OBJECTS, policyBindings } from '../../../kubernetes/guard/policies.js';
 import { backendOf } from '../../evidence/backend.js';
 import { flatEach, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { reapplyStep } from '../../evidence/releases.js';
@@ -39,35 +38,27 @@ export const guardMisconfigured: Diagnosis = {
   async find(run) {
     const guard = await guardOf(run);
     if (!guard) return [];
-    const { name } = guard.configuration;
-    const faults = await flatEach(name === GUARD ? [wrongAccount, lackingParts] : [renamed], (check) =>
-      check(run, guard),
-    );
-    return faults.map((fault) => ({
-      severity: 'warning',
-      object: `ValidatingWebhookConfiguration/${name}`,
-      ...fault,
-    }));
+    const renamed = (await run.all(guardConfigurations)).find(({ name }) => name !== GUARD);
+    const checks = renamed ? [wrongName] : [wrongAccount, lackingParts];
+    const object = `ValidatingWebhookConfiguration/${renamed?.name ?? GUARD}`;
+    const faults = await flatEach(checks, (check) => check(run, guard));
+    return faults.map((fault) => ({ severity: 'warning', object, ...fault }));
   },
 };
 
 type Fault = Pick<Found, 'cause' | 'steps'>;
 
-async function renamed(run: DoctorRun): Promise<Fault[]> {
-  const commands = await flatEach(CONFIGURATIONS, async (kind) =>
-    remove(
-      named(
-        kind.resource,
-        (await run.all(kind)).filter(({ name }) => name !== GUARD),
-      ),
-    ),
-  );
+async function wrongName(run: DoctorRun): Promise<Fault[]> {
+  const commands = await flatEach([...CONFIGURATIONS, policyBindings, admissionPolicies], async (kind) => {
+    const renamed = (await run.all(kind)).filter(({ name }) => !GUARD_OBJECTS.includes(name));
+    return remove(named(kind.resource, renamed));
+  });
   const cause =
-    `The guard looks for its configuration under the name ${GUARD}. Without it, it cannot tell which namespaces ` +
+    `The guard looks for its configuration under the name ${GUARD}. Under another, it cannot tell which namespaces ` +
     "it guards, so a Node's deletion passes unchecked. Nor can it write its caBundle.";
-  const steps: Step[] = [
+  const steps = [
     say("Leave the guard out of whatever renames it, such as Kustomize's namePrefix, and apply it again."),
-    { text: ['Once that is done, delete the renamed configurations:'], commands },
+    { text: ['Only once that is done, delete what was renamed:'], commands },
   ];
   return [{ cause, steps }];
 }
@@ -85,7 +76,10 @@ async function wrongAccount(run: DoctorRun, { configuration }: InstalledGuard): 
     const webhooks = (await run.get(kind, GUARD))?.webhooks.flatMap(({ name, conditions }) => {
       const matchConditions = conditions
         .filter(({ expression }) => expression.includes(`'${expected}'`))
-        .map((each) => ({ ...each, expression: each.expression.replaceAll(`'${expected}'`, `'${actual}'`) }));
+        .map(({ name, expression }) => ({
+          name,
+          expression: expression.replaceAll(`'${expected}'`, `'${actual}'`),
+        }));
       return matchConditions.length > 0 ? [{ name, matchConditions }] : [];
     });
     // A strategic patch, which merges these lists by name.
