@@ -112,7 +112,8 @@ t.test('hostile RBAC names, release names and owners', async (t) => {
   ]) {
     t.notMatch(text, RAW_CONTROL);
   }
-  await follow(plane, denial);
+  // Each such name takes a command of its own, which is too many for a denial.
+  await follow(plane, (await plane.sh(/agones-guard plan .*/.exec(denial)[0])).stdout);
   t.notOk(await exists(api, 'agones-system'));
   t.same(await leftovers(plane), []);
   t.same(
