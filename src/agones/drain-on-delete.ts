@@ -1,12 +1,11 @@
 // Whether deleting these Fleets would let their matches finish. That takes the guard's release and its policy.
 import type { LiveReader } from '../kubernetes/client/reader.js';
 import { metadataOf } from '../kubernetes/client/kind.js';
-import { overrideIn } from '../kubernetes/client/metadata.js';
 import { guardConfigurations, selects } from '../kubernetes/guard/configuration.js';
 import { policyBindings } from '../kubernetes/guard/policies.js';
 import { namespaces } from '../kubernetes/kinds/namespaces.js';
 import type { Deadline } from '../deadline.js';
-import { ALLOW_DELETION, GUARD, MATCH_POLICY, RELEASE_WEBHOOK } from '../names.js';
+import { GUARD, MATCH_POLICY, RELEASE_WEBHOOK } from '../names.js';
 import type { Fleet } from './fleets.js';
 import { namespacesOf } from './games.js';
 
@@ -32,7 +31,7 @@ async function isShown(fleets: Fleet[], live: LiveReader, deadline: Deadline): P
   if (!release || !binding) return false;
   return names.every((name) => {
     const home = homes.find((each) => each?.name === name);
-    if (!home || overrideIn(home, ALLOW_DELETION).set) return false;
+    if (!home || home.override.set) return false;
     return selects(release.namespaceSelector, home.labels);
   });
 }

@@ -52,7 +52,6 @@ export interface Fleet extends Scalable {
   hasLastApplied: boolean;
   /** Whether it has opted in to keeping the count, or out. */
   keepsCount?: boolean;
-  mayBeDeleted: boolean;
   /** It may not be deleted at all. */
   locked: boolean;
 }
@@ -64,7 +63,6 @@ export function parseFleet(raw: RawScalable): Fleet {
     replicaOverride: overrideIn(metadata, ALLOW_REPLICA_WRITES),
     hasLastApplied: stringAt(metadata.annotations, LAST_APPLIED) !== undefined,
     keepsCount: keepChoiceIn(metadata.annotations),
-    mayBeDeleted: overrideIn(metadata, ALLOW_DELETION).set,
     locked: stringAt(metadata.annotations, ALLOW_DELETION)?.trim().toLowerCase() === 'false',
   });
 }

@@ -1,5 +1,4 @@
-import type { Kind } from '../kubernetes/client/kind.js';
-import { overrideIn, type Override } from '../kubernetes/client/metadata.js';
+import type { Override } from '../kubernetes/client/metadata.js';
 import { setOverride } from '../plan/kubectl/commands.js';
 import type { Target } from '../plan/kubectl/target.js';
 import { ALLOW_DELETION } from '../names.js';
@@ -14,17 +13,6 @@ export function overrideMistake(key: string, { mistake }: Override): string[] {
     ? [`The override ${key} is set as a label. It counts only as an annotation.`]
     : [`The override ${key} is "${clip(mistake.value, 20)}". It counts only as "true".`];
 }
-
-export type WithOverride<T> = T & { override: Override };
-
-/** The same kind, which also keeps each object's override of deletions. */
-export const withOverride = <T extends object>(kind: Kind<T>): Kind<WithOverride<T>> => ({
-  ...kind,
-  parse(raw) {
-    const object = kind.parse(raw);
-    return object && Object.assign(object, { override: overrideIn(raw.metadata, ALLOW_DELETION) });
-  },
-});
 
 export const deletionOverridden = (holder: string, loss: string): Verdict =>
   overridden(

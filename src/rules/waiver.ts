@@ -5,18 +5,16 @@ import type { Override } from '../kubernetes/client/metadata.js';
 import { attempt, isUnread, type Read } from '../kubernetes/client/unread.js';
 import { namespaces, type Namespace } from '../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION } from '../names.js';
-import { deletionOverridden, overrideMistake, withOverride, type WithOverride } from './override.js';
+import { deletionOverridden, overrideMistake } from './override.js';
 import type { Context } from './rule.js';
 import { allow, unchecked, type Verdict } from './verdict.js';
 
 export interface Waiver {
   byController: Read<boolean>;
-  namespace?: Read<WithOverride<Namespace>>;
+  namespace?: Read<Namespace>;
 }
 
 export const BY_CONTROLLER = allow('by-controller', "the writer is Agones's controller");
-
-export const guardedNamespaces = withOverride(namespaces);
 
 export async function readWaiver(
   user: string,
@@ -29,7 +27,7 @@ export async function readWaiver(
   const names = account === HOOK_ACCOUNT ? [namespace, home] : [namespace];
   const [byController, ...found] = await Promise.all([
     attempt(isController(user, cluster, deadline)),
-    ...names.map((name) => attempt(cluster.live.get(guardedNamespaces, deadline, name))),
+    ...names.map((name) => attempt(cluster.live.get(namespaces, deadline, name))),
   ]);
   return { byController, namespace: found.find((each) => isUnread(each) || each?.override.set) ?? found[0] };
 }

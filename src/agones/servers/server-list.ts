@@ -1,9 +1,8 @@
 // Every GameServer, without the specs, which are most of their size.
 import type { Kind } from '../../kubernetes/client/kind.js';
-import { overrideIn, stringAt } from '../../kubernetes/client/metadata.js';
+import { stringAt } from '../../kubernetes/client/metadata.js';
 import type { LiveReader } from '../../kubernetes/client/reader.js';
 import type { Deadline } from '../../deadline.js';
-import { ALLOW_DELETION } from '../../names.js';
 import { gameServers, parseGameServer, type GameServer } from './game-servers.js';
 import { readRows, type ServerRow } from './server-rows.js';
 
@@ -13,7 +12,6 @@ export interface ListedServer extends GameServer {
   /** When it was last allocated, or else created. */
   matchSince: number;
   deletedAt?: number;
-  mayBeDeleted: boolean;
 }
 
 function parse(raw: ServerRow): ListedServer {
@@ -22,7 +20,6 @@ function parse(raw: ServerRow): ListedServer {
   return Object.assign(server, {
     node: raw.status?.nodeName || undefined,
     matchSince: Date.parse(stringAt(annotations, 'agones.dev/last-allocated') ?? '') || server.createdAt,
-    mayBeDeleted: overrideIn(raw.metadata, ALLOW_DELETION).set,
     deletedAt: deletionTimestamp ? Date.parse(deletionTimestamp) : undefined,
   });
 }

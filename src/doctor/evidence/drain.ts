@@ -2,13 +2,13 @@
 import { fleets } from '../../agones/fleets.js';
 import { whyItReturns, type GamePod } from '../../agones/servers/game-pods.js';
 import type { ListedServer } from '../../agones/servers/server-list.js';
-import { namesOf, overrideIn } from '../../kubernetes/client/metadata.js';
+import { namesOf } from '../../kubernetes/client/metadata.js';
 import { selects } from '../../kubernetes/guard/configuration.js';
 import { exhaustedBudgets, type Budget } from '../../kubernetes/kinds/budgets.js';
 import { deployments } from '../../kubernetes/kinds/deployments.js';
 import { isDrainTaint, tolerates, type Node } from '../../kubernetes/kinds/nodes.js';
 import { pods } from '../../kubernetes/kinds/pods.js';
-import { ALLOW_DELETION, GUARD } from '../../names.js';
+import { GUARD } from '../../names.js';
 import { inNamespace, kubectl } from '../../output/command.js';
 import { say, type Step } from '../../output/message.js';
 import { clip, counted, someOf } from '../../output/text.js';
@@ -22,7 +22,7 @@ import { guardOf, settingsOf } from './guard.js';
 export const drainRuleCovers = (run: DoctorRun): Promise<Set<string>> =>
   run.once(drainRuleCovers, '', async () => {
     const covered = (await settingsOf(run))?.drain === 'enforce' ? (await guardOf(run))?.covered : [];
-    return new Set(namesOf(covered?.filter((each) => !overrideIn(each, ALLOW_DELETION).set) ?? []));
+    return new Set(namesOf(covered?.filter((each) => !each.override.set) ?? []));
   });
 
 export interface Obstacle {

@@ -1,6 +1,6 @@
 // Gaps that may be deliberate, and so are no findings. But one that is forgotten protects nothing.
 import { replicaOwners } from '../../agones/replica-writers.js';
-import { namesOf, overrideIn } from '../../kubernetes/client/metadata.js';
+import { namesOf } from '../../kubernetes/client/metadata.js';
 import { isWhenIdle, PERMANENT_NAMESPACES, WHEN_IDLE } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION, ALLOW_REPLICA_WRITES, DRAINED_FROM } from '../../names.js';
 import { clip } from '../../output/text.js';
@@ -12,7 +12,7 @@ export async function noteNamespaces(run: DoctorRun): Promise<void> {
   for (const namespace of await run.namespaces()) {
     const note = `Namespace ${namespace.name} has the override ${ALLOW_DELETION}`;
     if (isWhenIdle(namespace)) run.note(`${note}, as "${WHEN_IDLE}".`, 'namespace');
-    if (overrideIn(namespace, ALLOW_DELETION).set) run.note(`${note}.`, 'namespace');
+    if (namespace.override.set) run.note(`${note}.`, 'namespace');
   }
 }
 
@@ -21,7 +21,7 @@ export async function noteFleets(run: DoctorRun): Promise<void> {
     const note = (text: string): void => run.note(`Fleet ${fleet.namespace}/${fleet.name} ${text}.`, 'fleet');
     if (fleet.replicaOverride.set) note(`has the override ${ALLOW_REPLICA_WRITES}`);
     if (fleet.takesMatches) note(`has the override ${ALLOW_DELETION} in its template`);
-    else if (fleet.mayBeDeleted) note(`has the override ${ALLOW_DELETION}`);
+    else if (fleet.override.set) note(`has the override ${ALLOW_DELETION}`);
     if (isDrained(fleet))
       note(`was scaled down from ${fleet.drainedFrom} by a teardown that has not finished`);
   }

@@ -36,6 +36,9 @@ export interface Override {
   mistake?: { label: true } | { value: string };
 }
 
+/** Shared, since nearly every object has it. */
+const NOT_SET: Override = { set: false };
+
 export function overrideIn(
   { annotations, labels }: Pick<Metadata, 'annotations' | 'labels'>,
   key: string,
@@ -43,7 +46,7 @@ export function overrideIn(
   const value = stringAt(annotations, key);
   if (value?.trim().toLowerCase() === 'true') return { set: true };
   if (value !== undefined) return { set: false, mistake: { value } };
-  return stringAt(labels, key) === undefined ? { set: false } : { set: false, mistake: { label: true } };
+  return stringAt(labels, key) === undefined ? NOT_SET : { set: false, mistake: { label: true } };
 }
 
 export const namesOf = (objects: { name: string }[]): string[] => objects.map(({ name }) => name).sort();

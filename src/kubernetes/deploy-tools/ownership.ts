@@ -1,5 +1,6 @@
 // Which deploy tool an object belongs to, as its labels, annotations and managedFields say.
-import { LAST_APPLIED, stringAt, type Metadata } from '../client/metadata.js';
+import { LAST_APPLIED, overrideIn, stringAt, type Metadata, type Override } from '../client/metadata.js';
+import { ALLOW_DELETION } from '../../names.js';
 import { clip } from '../../output/text.js';
 
 export interface HelmRelease {
@@ -22,6 +23,8 @@ export interface ObjectInfo {
   uid?: string;
   resourceVersion?: string;
   deleting: boolean;
+  /** That of deletions. */
+  override: Override;
   release?: HelmRelease;
   owner?: GitOpsOwner;
 }
@@ -36,6 +39,7 @@ export function infoOf(metadata: Metadata): ObjectInfo {
     uid: metadata.uid,
     resourceVersion: metadata.resourceVersion,
     deleting: Boolean(metadata.deletionTimestamp),
+    override: overrideIn(metadata, ALLOW_DELETION),
     release: releaseOf(metadata, owner),
     owner,
   };

@@ -4,7 +4,6 @@ import { gameServerSets, type GameServerSet } from '../../agones/fleets.js';
 import { gamePods, runs, type GamePod } from '../../agones/servers/game-pods.js';
 import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
 import { nodes, type Node } from '../../kubernetes/kinds/nodes.js';
-import { withOverride, type WithOverride } from '../override.js';
 import type { Context } from '../rule.js';
 import type { Eviction } from './eviction.js';
 import { readScope, type Scope } from './scope.js';
@@ -13,7 +12,7 @@ import type { Supplies, Supply } from './supply.js';
 /** In the order of the check. What comes after the case that decides may be absent. */
 export interface EvictionFacts {
   pod?: GamePod;
-  server?: WithOverride<GameServer>;
+  server?: GameServer;
   scope?: Scope;
   node?: Node;
   set?: GameServerSet;
@@ -21,8 +20,6 @@ export interface EvictionFacts {
   /** Absent for a server that is not Ready, which costs its Fleet nothing. */
   supply?: Supply;
 }
-
-const servers = withOverride(gameServers);
 
 export async function gatherEviction(
   { name, namespace, uid }: Eviction,
@@ -33,7 +30,7 @@ export async function gatherEviction(
   if (!pod || (uid !== undefined && uid !== pod.uid)) return {};
   if (pod.deleting || pod.safeToEvict) return { pod };
 
-  const server = await live.get(servers, deadline, name, namespace);
+  const server = await live.get(gameServers, deadline, name, namespace);
   if (!server || !runs(pod, server)) return {};
   if (server.deleting || server.override.set) return { pod, server };
 

@@ -13,7 +13,7 @@ import { fitted, unique } from '../../output/text.js';
 import { DRAIN_MINUTES, remove } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
 import { exemptFromHosts } from '../exempt.js';
-import { deleteAnyway, deletionOverridden, overrideMistake, type WithOverride } from '../override.js';
+import { deleteAnyway, deletionOverridden, overrideMistake } from '../override.js';
 import { listOf, metadata, namedObjectIn, userOf, type AdmissionRequest } from '../request.js';
 import type { Context, Parsed, RuleSettings } from '../rule.js';
 import { allow, deniedDeletion, unchecked, type Verdict } from '../verdict.js';
@@ -29,10 +29,10 @@ const schema = z.object({
 export function parseNodeDeletion(
   request: AdmissionRequest,
   settings: RuleSettings,
-): Parsed<WithOverride<Node>> | undefined {
+): Parsed<Node> | undefined {
   const old = namedObjectIn(request, 'oldObject', schema);
   if (!old) return undefined;
-  const node = Object.assign(parseNode(old), { override: overrideIn(old.metadata, ALLOW_DELETION) });
+  const node = parseNode(old);
   return {
     object: { apiVersion: 'v1', kind: 'Node', name: node.name, uid: node.uid },
     subject: node,
@@ -41,7 +41,7 @@ export function parseNodeDeletion(
   };
 }
 
-function exemption(node: WithOverride<Node>, { finalizers }: Metadata): Verdict | undefined {
+function exemption(node: Node, { finalizers }: Metadata): Verdict | undefined {
   if (node.deleting) return allow('being-deleted', 'the Node is already being deleted');
   if (!node.ready) return allow('node-not-ready', 'the Node is not Ready');
   if (finalizers?.includes('karpenter.sh/termination'))
@@ -49,7 +49,7 @@ function exemption(node: WithOverride<Node>, { finalizers }: Metadata): Verdict 
   return node.override.set ? deletionOverridden('Node', 'any match in progress') : undefined;
 }
 
-export async function judgeNode(node: WithOverride<Node>, context: Context): Promise<Verdict> {
+export async function judgeNode(node: Node, context: Context): Promise<Verdict> {
   const all = await readMatchesOn(node.name, context.cluster.live, context.deadline);
   const candidates = all.filter((match) => !overrideIn(match, ALLOW_DELETION).set);
   const reads = await Promise.all(
@@ -90,7 +90,7 @@ async function guardedIn(
   return own.filter((_, index) => runs[index]);
 }
 
-function denialMessage(node: WithOverride<Node>, matches: Metadata[], loss: string): Message {
+function denialMessage(node: Node, matches: Metadata[], loss: string): Message {
   const target = one(nodes, node);
   const names = matches.map(({ namespace, name }) => `${namespace ?? ''}/${name}`).sort();
   const flags = ['--ignore-daemonsets', '--delete-emptydir-data', `--timeout=${DRAIN_MINUTES}m`];

@@ -1,10 +1,9 @@
 // Which servers the rule is on for.
 import { ApiError } from '../../kubernetes/client/call.js';
-import { overrideIn } from '../../kubernetes/client/metadata.js';
 import type { LiveReader } from '../../kubernetes/client/reader.js';
 import type { Deadline } from '../../deadline.js';
 import { namespaces } from '../../kubernetes/kinds/namespaces.js';
-import { ALLOW_DELETION, DRAIN_WEBHOOK, GUARD } from '../../names.js';
+import { DRAIN_WEBHOOK, GUARD } from '../../names.js';
 import { guardConfigurations, selects } from '../../kubernetes/guard/configuration.js';
 
 export interface Scope {
@@ -26,6 +25,6 @@ export async function readScope(name: string, live: LiveReader, deadline: Deadli
   if (!namespace) return { selected: false, hasOverride: false };
   return {
     selected: selects(webhook.namespaceSelector, namespace.labels),
-    hasOverride: overrideIn(namespace, ALLOW_DELETION).set,
+    hasOverride: namespace.override.set,
   };
 }

@@ -1,9 +1,7 @@
 // What the deletions of a Fleet, a GameServerSet and a GameServer have in common.
 import { z } from 'zod';
 import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
-import { overrideIn, type Override } from '../../kubernetes/client/metadata.js';
 import type { ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
-import { ALLOW_DELETION } from '../../names.js';
 import { one, type Target } from '../../plan/kubectl/target.js';
 import { exemptFromGames } from '../exempt.js';
 import { metadata, namedObjectIn, ownedMetadata, userOf, type AdmissionRequest } from '../request.js';
@@ -13,7 +11,6 @@ import { allow } from '../verdict.js';
 export interface Deletion<T> {
   object: T;
   target: Target;
-  override: Override;
   user: string;
   /** It leaves the object's dependents in place. */
   orphans: boolean;
@@ -54,7 +51,6 @@ export function parseDeletion<T extends ObjectInfo>(
     subject: {
       object,
       target: one(type, object),
-      override: overrideIn(old.metadata, ALLOW_DELETION),
       user,
       orphans: propagationPolicy === 'Orphan' || orphanDependents === true,
     },

@@ -2,6 +2,7 @@
 import { fleets, type Fleet } from '../../agones/fleets.js';
 import { describeMatches } from '../../agones/games.js';
 import { isCachedController } from '../../agones/install/controller.js';
+import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 import type { Message } from '../../output/message.js';
 import { annotate } from '../../plan/kubectl/commands.js';
@@ -9,7 +10,7 @@ import { deletionOverridden } from '../override.js';
 import type { AdmissionRequest } from '../request.js';
 import type { Context, Parsed, RuleSettings } from '../rule.js';
 import { allow, deniedDeletion, type Verdict } from '../verdict.js';
-import { BY_CONTROLLER, guardedNamespaces } from '../waiver.js';
+import { BY_CONTROLLER } from '../waiver.js';
 import { NO_MATCH, ORPHANS, parseDeletion, type Deletion } from './deletion.js';
 
 const UNLOCK_FIRST = `To delete it, first take off its annotation ${ALLOW_DELETION}.`;
@@ -23,11 +24,11 @@ export async function judgeFleet(
   deletion: Deletion<Fleet>,
   { cluster, deadline, enforces }: Context,
 ): Promise<Verdict> {
-  const { object: fleet, user, orphans, override } = deletion;
+  const { object: fleet, user, orphans } = deletion;
   if (isCachedController(user, cluster)) return BY_CONTROLLER;
   const takesMatches = async (): Promise<boolean> =>
     fleet.takesMatches ||
-    Boolean((await cluster.live.get(guardedNamespaces, deadline, fleet.namespace))?.override.set);
+    Boolean((await cluster.live.get(namespaces, deadline, fleet.namespace))?.override.set);
   if (fleet.locked) {
     // The read only words the denial.
     const loss = !enforces || (await takesMatches().catch(() => true));
@@ -49,7 +50,7 @@ export async function judgeFleet(
     'drains',
     `the deleted Fleet drains, so ${matches} can finish`,
     `agones-guard: ${matches} in progress will run to the end. Idle servers go, so no new one can start`,
-    ...(override.set ? [`agones-guard: the override ${ALLOW_DELETION} on a Fleet ends no match`] : []),
+    ...(fleet.override.set ? [`agones-guard: the override ${ALLOW_DELETION} on a Fleet ends no match`] : []),
     'agones-guard: to see the matches that are left, run: agones-guard doctor',
   );
 }

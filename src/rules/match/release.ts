@@ -5,10 +5,10 @@ import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
 import type { Metadata } from '../../kubernetes/client/metadata.js';
 import { attempt, isUnread } from '../../kubernetes/client/unread.js';
 import { landed } from '../../kubernetes/client/writer.js';
+import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION, DRAINING } from '../../names.js';
 import type { Context } from '../rule.js';
 import { allow, overridden, unchecked, waiting, type Verdict } from '../verdict.js';
-import { guardedNamespaces } from '../waiver.js';
 
 const RELEASE = {
   metadata: { ownerReferences: null, labels: { [DRAINING]: 'true' } },
@@ -36,7 +36,7 @@ async function releaseIfCascaded({ name, namespace }: GameServerSet, context: Co
   const { cluster, deadline, writer } = context;
   const [set, home] = await Promise.all([
     cluster.live.get(gameServerSets, deadline, name, namespace),
-    cluster.live.get(guardedNamespaces, deadline, namespace),
+    cluster.live.get(namespaces, deadline, namespace),
   ]);
   if (!set || set.deleting || !home || home.deleting)
     return allow('being-deleted', 'the set or its namespace is already being deleted');

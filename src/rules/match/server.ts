@@ -14,19 +14,19 @@ export function parseServerDeletion(
 ): Parsed<Deletion<GameServer>> | undefined {
   const parsed = parseDeletion('GameServer', gameServers, request, settings);
   if (!parsed) return undefined;
-  const { object, override, target } = parsed.subject;
+  const { object, target } = parsed.subject;
   if (!object.inUse) parsed.passes ??= NO_MATCH;
-  if (override.set) parsed.passes ??= deletionOverridden('GameServer', '1 match');
+  if (object.override.set) parsed.passes ??= deletionOverridden('GameServer', '1 match');
   return { ...parsed, overrideOn: target };
 }
 
 export async function judgeServer(
-  { object: server, target, user, override }: Deletion<GameServer>,
+  { object: server, target, user }: Deletion<GameServer>,
   context: Context,
 ): Promise<Verdict> {
   const waiver = await readWaiver(user, server.namespace, context);
   return (
     waived(waiver, '1 match') ??
-    endsMatch('GameServer', { server, target, user, mistake: mistakeIn(waiver, override) })
+    endsMatch('GameServer', { server, target, user, mistake: mistakeIn(waiver, server.override) })
   );
 }

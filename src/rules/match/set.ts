@@ -39,11 +39,11 @@ export function parseSetDeletion(
   return { ...parsed, subject, overrideOn: target, passes: parsed.passes ?? exemption(subject) };
 }
 
-function exemption({ object, orphans, override }: SetDeletion): Verdict | undefined {
+function exemption({ object, orphans }: SetDeletion): Verdict | undefined {
   if (orphans) return ORPHANS;
   if (object.matches === 0) return NO_MATCH;
   if (object.takesMatches) return deletionOverridden("set's template", describeMatches(object.matches));
-  if (!override.set) return undefined;
+  if (!object.override.set) return undefined;
   return overridden(
     'override',
     `the GameServerSet has the override ${ALLOW_DELETION}`,
@@ -52,7 +52,7 @@ function exemption({ object, orphans, override }: SetDeletion): Verdict | undefi
 }
 
 export async function judgeSet(deletion: SetDeletion, context: Context): Promise<Verdict> {
-  const { object: set, target, user, override } = deletion;
+  const { object: set, target, user } = deletion;
   const { cluster, deadline, enforces } = context;
   const [waiver, fleet] = await Promise.all([
     readWaiver(user, set.namespace, context),
@@ -65,7 +65,7 @@ export async function judgeSet(deletion: SetDeletion, context: Context): Promise
     problem: [
       `GameServerSet ${set.namespace}/${set.name} may not be deleted: it has ${matches} in progress.`,
       ...problem,
-      ...mistakeIn(waiver, override),
+      ...mistakeIn(waiver, set.override),
     ],
     ...order,
     override: {

@@ -1,6 +1,6 @@
 // The first case that fits decides. A blocker that was read denies, whichever other read failed.
 import { unreadIn } from '../../agones/install/dependents.js';
-import { namesOf, overrideIn } from '../../kubernetes/client/metadata.js';
+import { namesOf } from '../../kubernetes/client/metadata.js';
 import { isUnread } from '../../kubernetes/client/unread.js';
 import { WHEN_IDLE, type Namespace } from '../../kubernetes/kinds/namespaces.js';
 import { unavailable } from '../../kubernetes/kinds/services.js';
@@ -30,7 +30,7 @@ export function check(namespace: Namespace, facts: NamespaceFacts | undefined, b
   ];
   const event = { advice: `For the safe order, run: agones-guard plan ${namespace.name}` };
 
-  if (overrideIn(namespace, ALLOW_DELETION).set) {
+  if (namespace.override.set) {
     return overridden(
       'override',
       `the namespace has the override ${ALLOW_DELETION}`,

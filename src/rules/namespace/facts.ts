@@ -19,13 +19,11 @@ import {
 } from '../../agones/install/installation.js';
 import { webhookKinds } from '../../agones/install/parts.js';
 import { wholePage, type Kind } from '../../kubernetes/client/kind.js';
-import { overrideIn } from '../../kubernetes/client/metadata.js';
 import type { Cluster, LiveReader, Reader } from '../../kubernetes/client/reader.js';
 import { attempt, isUnread, Unread, type Read } from '../../kubernetes/client/unread.js';
 import { halfway, type Deadline } from '../../deadline.js';
 import { isWhenIdle, PERMANENT_NAMESPACES, type Namespace } from '../../kubernetes/kinds/namespaces.js';
 import { apiServices } from '../../kubernetes/kinds/services.js';
-import { ALLOW_DELETION } from '../../names.js';
 import { blockersIn } from './blockers.js';
 import { proveIdle } from './when-idle.js';
 
@@ -50,7 +48,7 @@ export async function gather(
   byUser = false,
 ): Promise<NamespaceFacts | undefined> {
   if (namespace.deleting || PERMANENT_NAMESPACES.includes(namespace.name)) return undefined;
-  const hasOverride = overrideIn(namespace, ALLOW_DELETION).set;
+  const hasOverride = namespace.override.set;
   const [dependents, callers] = await Promise.all([
     confirmedDependents(namespace.name, hasOverride, cluster, deadline),
     callersOf(namespace.name, cluster.cached, halfway(deadline)),

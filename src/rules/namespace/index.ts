@@ -8,7 +8,6 @@ import { fleets, gameServerSets, releasedSets } from '../../agones/fleets.js';
 import { gameServers } from '../../agones/servers/game-servers.js';
 import { INSTALLATION_KINDS, ROLE_AND_PRIORITY_KINDS } from '../../agones/install/installation.js';
 import { controllers, crds, webhookKinds } from '../../agones/install/parts.js';
-import { overrideIn } from '../../kubernetes/client/metadata.js';
 import { one } from '../../plan/kubectl/target.js';
 import {
   namespaces,
@@ -17,7 +16,7 @@ import {
   type Namespace,
 } from '../../kubernetes/kinds/namespaces.js';
 import { apiServices } from '../../kubernetes/kinds/services.js';
-import { ALLOW_DELETION, NAMESPACE_WEBHOOK } from '../../names.js';
+import { NAMESPACE_WEBHOOK } from '../../names.js';
 import { metadata, objectIn, withName, type AdmissionRequest } from '../request.js';
 import { deletionsOf, handler, type Parsed, type Rule, type RuleSettings } from '../rule.js';
 import { check } from './check.js';
@@ -63,7 +62,7 @@ function parse(request: AdmissionRequest, { strict, ownNamespace }: RuleSettings
   const subject = parseNamespace({ metadata: { ...withName(request, old.metadata), namespace: undefined } });
   subject.deleting ||= old.status?.phase === 'Terminating';
   const { name, uid, deleting } = subject;
-  const passes = deleting || PERMANENT_NAMESPACES.includes(name) || overrideIn(subject, ALLOW_DELETION).set;
+  const passes = deleting || PERMANENT_NAMESPACES.includes(name) || subject.override.set;
   return {
     object: { apiVersion: 'v1', kind: 'Namespace', name, uid },
     subject,

@@ -1,6 +1,5 @@
 import type { Inventory } from '../../agones/install/dependents.js';
 import { describeLoss } from '../../agones/games.js';
-import { overrideIn } from '../../kubernetes/client/metadata.js';
 import { isUnread, type Read, type Unread } from '../../kubernetes/client/unread.js';
 import { remove, setOverride } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
@@ -102,7 +101,7 @@ export function uncheckedMessage(namespace: Namespace, failures: Unread[]): Mess
 }
 
 const mistakeIn = (namespace: Namespace): string[] =>
-  isWhenIdle(namespace) ? [] : overrideMistake(ALLOW_DELETION, overrideIn(namespace, ALLOW_DELETION));
+  isWhenIdle(namespace) ? [] : overrideMistake(ALLOW_DELETION, namespace.override);
 
 const overrideStep = (namespace: Namespace): Step => ({
   text: ['To delete it anyway, with no regard for matches, set the override:'],

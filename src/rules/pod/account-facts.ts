@@ -12,14 +12,13 @@ import type { Deployment } from '../../kubernetes/kinds/deployments.js';
 import { halfway } from '../../deadline.js';
 import { unique } from '../../output/text.js';
 import type { Target } from '../../plan/kubectl/target.js';
-import type { WithOverride } from '../override.js';
 import type { Context } from '../rule.js';
 import { readWaiver, type Waiver } from '../waiver.js';
 import type { MatchAccounts } from './match-accounts.js';
 
 export interface AccountDeletion {
   kind: 'ServiceAccount' | 'RoleBinding';
-  object: WithOverride<ObjectInfo>;
+  object: ObjectInfo;
   target: Target;
   user: string;
   /** The role that a binding gives. */

@@ -1,12 +1,10 @@
 // Without its pod's ServiceAccount, or that account's binding, a match can no longer tell Agones that it has ended.
 import { z } from 'zod';
 import { describeMatches } from '../../agones/games.js';
-import { overrideIn } from '../../kubernetes/client/metadata.js';
 import { RESOURCES } from '../../kubernetes/client/resources.js';
 import { isUnread } from '../../kubernetes/client/unread.js';
 import { infoOf } from '../../kubernetes/deploy-tools/ownership.js';
 import { named } from '../../plan/kubectl/target.js';
-import { ALLOW_DELETION } from '../../names.js';
 import { exemptFromHosts } from '../exempt.js';
 import { deletionOverridden } from '../override.js';
 import { listOf, metadata, namedObjectIn, userOf, type AdmissionRequest } from '../request.js';
@@ -29,7 +27,7 @@ export function parseAccountDeletion(
 ): Parsed<AccountDeletion> | undefined {
   const old = namedObjectIn(request, 'oldObject', schema);
   if (!old?.metadata.namespace) return undefined;
-  const object = Object.assign(infoOf(old.metadata), { override: overrideIn(old.metadata, ALLOW_DELETION) });
+  const object = infoOf(old.metadata);
   const { name, namespace, uid } = object;
   const isBinding = request.resource.resource === RESOURCES.roleBindings.plural;
   const kind = isBinding ? 'RoleBinding' : 'ServiceAccount';

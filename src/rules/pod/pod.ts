@@ -2,34 +2,30 @@
 import { z } from 'zod';
 import { gamePods, parseGamePod, runs, type GamePod } from '../../agones/servers/game-pods.js';
 import { gameServers, isMatch } from '../../agones/servers/game-servers.js';
-import { overrideIn } from '../../kubernetes/client/metadata.js';
 import { attempt, isUnread } from '../../kubernetes/client/unread.js';
-import { ALLOW_DELETION } from '../../names.js';
 import { one } from '../../plan/kubectl/target.js';
 import { exemptFromHosts } from '../exempt.js';
 import { endsMatch } from '../one-match.js';
-import { deletionOverridden, withOverride, type WithOverride } from '../override.js';
+import { deletionOverridden } from '../override.js';
 import { namedObjectIn, ownedMetadata, userOf, type AdmissionRequest } from '../request.js';
 import type { Context, Parsed, RuleSettings } from '../rule.js';
 import { allow, unchecked, type Verdict } from '../verdict.js';
 import { excused, mistakeIn, readWaiver, waived } from '../waiver.js';
 
 interface PodDeletion {
-  pod: WithOverride<GamePod>;
+  pod: GamePod;
   user: string;
 }
 
 const schema = z.object({ metadata: ownedMetadata.optional() });
-const servers = withOverride(gameServers);
 
 export function parsePodDeletion(
   request: AdmissionRequest,
   settings: RuleSettings,
 ): Parsed<PodDeletion> | undefined {
   const old = namedObjectIn(request, 'oldObject', schema);
-  const found = old && parseGamePod(old);
-  if (!found) return undefined;
-  const pod = Object.assign(found, { override: overrideIn(old.metadata, ALLOW_DELETION) });
+  const pod = old && parseGamePod(old);
+  if (!pod) return undefined;
   const user = userOf(request);
   return {
     object: { apiVersion: 'v1', kind: 'Pod', name: pod.name, namespace: pod.namespace, uid: pod.uid },
@@ -39,14 +35,14 @@ export function parsePodDeletion(
   };
 }
 
-function exemption({ deleting, override }: WithOverride<GamePod>): Verdict | undefined {
+function exemption({ deleting, override }: GamePod): Verdict | undefined {
   if (deleting) return allow('being-deleted', 'the pod is already being deleted');
   return override.set ? deletionOverridden('pod', 'any match in progress') : undefined;
 }
 
 export async function judgePod({ pod, user }: PodDeletion, context: Context): Promise<Verdict> {
   const [server, waiver] = await Promise.all([
-    attempt(context.cluster.live.get(servers, context.deadline, pod.name, pod.namespace)),
+    attempt(context.cluster.live.get(gameServers, context.deadline, pod.name, pod.namespace)),
     readWaiver(user, pod.namespace, context),
   ]);
   if (isUnread(server)) return excused(waiver, 'any match in progress') ?? unchecked('the deletion', server);

@@ -1,5 +1,4 @@
 // The first case that fits decides.
-import { overrideIn } from '../../kubernetes/client/metadata.js';
 import { PERMANENT_NAMESPACES } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 import { counted } from '../../output/text.js';
@@ -18,14 +17,15 @@ export function check(removal: Removal, facts: UninstallFacts | Exemption | Unkn
       `agones-guard: allowed by the override ${ALLOW_DELETION}, whatever games depend on Agones`,
     );
   if ('unread' in facts)
-    return removal.override.set ? allowedBy('it') : unchecked('the uninstall', facts.unread, facts.sawMatch);
+    return removal.object.override.set
+      ? allowedBy('it')
+      : unchecked('the uninstall', facts.unread, facts.sawMatch);
   const { hosts } = facts;
   const { total } = facts.servers;
   if (total === 0) return allow('no-servers', 'no GameServer exists');
-  if (removal.override.set) return allowedBy('it');
+  if (removal.object.override.set) return allowedBy('it');
   // An override covers its own install, so a CRD that two share takes both.
-  if (hosts.length > 0 && hosts.every((host) => overrideIn(host, ALLOW_DELETION).set))
-    return allowedBy("Agones's namespace");
+  if (hosts.length > 0 && hosts.every((host) => host.override.set)) return allowedBy("Agones's namespace");
 
   const reason = `${counted(total, 'GameServer')} ${total === 1 ? 'depends' : 'depend'} on Agones`;
   const host = hosts.find(({ name }) => !PERMANENT_NAMESPACES.includes(name));

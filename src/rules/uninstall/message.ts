@@ -1,6 +1,5 @@
 import { describeLoss } from '../../agones/games.js';
 import { crds } from '../../agones/install/parts.js';
-import { overrideIn } from '../../kubernetes/client/metadata.js';
 import { infoOf } from '../../kubernetes/deploy-tools/ownership.js';
 import { setOverride } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
@@ -21,14 +20,14 @@ const describeGames = ({ servers, games }: UninstallFacts): string =>
   `${counted(servers.total, 'GameServer')}${games?.matches ? ` (${describeLoss(games)})` : ''}`;
 
 /** It comes once for each CRD, among other output, so it leaves the steps to `plan`. */
-export function crdMessage({ object, override }: Removal, facts: UninstallFacts, host?: string): Message {
+export function crdMessage({ object }: Removal, facts: UninstallFacts, host?: string): Message {
   const lead = "After an uninstall, Agones's controller may be gone. To restore it,";
   const restore = facts.owner ? callOff(facts.owner, object.release, lead) : reapply(object, lead);
   const outcome = 'The CRD was not deleted. After `kubectl delete crd`, there is nothing to do.';
   return {
     problem: [
       `CRD ${object.name} may not be deleted while Agones runs ${describeGames(facts)}.`,
-      ...overrideMistake(ALLOW_DELETION, override),
+      ...overrideMistake(ALLOW_DELETION, object.override),
     ],
     outcome: { ...restore, text: [outcome, ...restore.text] },
     steps: [],
@@ -62,7 +61,7 @@ export function hookMessage({ object, namespace = '' }: Removal, facts: Uninstal
         ? `Uninstalling Agones now would take ${describeGames(facts)} with it.`
         : `Agones is still releasing ${describeGames(facts)}, and Helm would remove its controller first.`,
       ...(owner ? [] : ['(If you are applying a rendered chart, render it with --no-hooks.)']),
-      ...(host ? overrideMistake(ALLOW_DELETION, overrideIn(host, ALLOW_DELETION)) : []),
+      ...(host ? overrideMistake(ALLOW_DELETION, host.override) : []),
     ],
     outcome: { ...undo, text: [outcome, ...undo.text] },
     override: {

@@ -6,11 +6,10 @@ import {
   inAgonesChart,
   isAgonesCrd,
 } from '../../agones/install/parts.js';
-import { overrideIn, stringAt, type Override } from '../../kubernetes/client/metadata.js';
+import { stringAt } from '../../kubernetes/client/metadata.js';
 import { RESOURCES } from '../../kubernetes/client/resources.js';
 import { infoOf, releaseNamed, type ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
 import { namespaces } from '../../kubernetes/kinds/namespaces.js';
-import { ALLOW_DELETION } from '../../names.js';
 import { one } from '../../plan/kubectl/target.js';
 import { metadata, namedObjectIn, type AdmissionRequest } from '../request.js';
 import type { Parsed } from '../rule.js';
@@ -26,7 +25,6 @@ export interface Removal {
   namespace?: string;
   /** False where the chart's label does not show it, as when Agones is a subchart under an alias. */
   surelyAgones: boolean;
-  override: Override;
 }
 
 const schema = z.object({
@@ -46,13 +44,13 @@ export function parseRemoval(request: AdmissionRequest): Parsed<Removal> | undef
   if (!raw) return undefined;
   const own = raw.metadata;
   const { name, namespace, uid } = own;
-  const [object, override] = [infoOf(own), overrideIn(own, ALLOW_DELETION)];
+  const object = infoOf(own);
   if (isCrd) {
     if (!isAgonesCrd(name)) return undefined;
     return {
       object: { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', name, uid },
-      subject: { of: 'crd', object, override, surelyAgones: true },
-      overrideOn: object.deleting || override.set ? undefined : one(crds, object),
+      subject: { of: 'crd', object, surelyAgones: true },
+      overrideOn: object.deleting || object.override.set ? undefined : one(crds, object),
     };
   }
   const isJob = request.resource.resource === RESOURCES.jobs.plural;
@@ -74,7 +72,7 @@ export function parseRemoval(request: AdmissionRequest): Parsed<Removal> | undef
       name,
       namespace,
     },
-    subject: { of: 'hook', object, namespace, override, surelyAgones },
+    subject: { of: 'hook', object, namespace, surelyAgones },
     overrideOn: surelyAgones ? one(namespaces, { name: namespace }) : undefined,
   };
 }

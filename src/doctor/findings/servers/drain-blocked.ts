@@ -89,8 +89,8 @@ async function ofGames(
   const back = await returning(run, node, podOf);
   if (isUnread(covered)) return back;
 
-  const isGuarded = ({ namespace, mayBeDeleted }: ListedServer): boolean =>
-    covered.has(namespace) && !mayBeDeleted;
+  const isGuarded = ({ namespace, override }: ListedServer): boolean =>
+    covered.has(namespace) && !override.set;
   const held = servers
     .filter(
       (server) => !podOf.get(server.uid)?.safeToEvict && !back.some((each) => each.servers?.includes(server)),
