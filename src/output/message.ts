@@ -31,6 +31,8 @@ export interface Message {
   shortcut?: Command;
   /** Absent where there is no way round. */
   override?: Step;
+  /** For an object of a Helm release: `helm uninstall` prints this warning, and hides the rest. It takes a line. */
+  warning?: string;
   /** The most lines that it may take, `MAX_LINES` if absent. Blank lines are the first to give way. */
   maxLines?: number;
   /** Leaves out the blank lines, for a message that comes several times among other output. */
@@ -72,8 +74,8 @@ const RETRY = 'Then run your command again. The override stays until you remove 
 const SHORTCUT = 'Or have one command do the same. It shows its plan, and asks first:';
 const COMMAND_INDENT = '     ';
 
-const isShortEnough = (text: string, { maxLines = MAX_LINES }: Message): boolean =>
-  text.split('\n').length <= maxLines;
+const isShortEnough = (text: string, { maxLines = MAX_LINES, warning }: Message): boolean =>
+  text.split('\n').length + (warning ? 1 : 0) <= maxLines;
 
 /** Whether it keeps to its lines, and has only commands that a person would type. */
 export const fits = (message: Message): boolean =>

@@ -65,6 +65,7 @@ const lockedMessage = (
       ? [`If Helm was deleting it, release ${release.name} may have changed its other objects.`]
       : []),
   ],
+  warning: release && `agones-guard: the annotation ${ALLOW_DELETION}=false locks Fleet ${name}`,
   steps: [],
   override: {
     text: [

@@ -29,6 +29,7 @@ export function accountMessage(
       `Deleting ${kind} ${namespace}/${name} now would cut ${loss} in progress off from Agones${isBinding ? '' : ' for good'}: a game could not report its end.`,
       ...mistake,
     ],
+    warning: release && `agones-guard: run this again once no match needs ${kind} ${name}`,
     outcome:
       release &&
       say(

@@ -25,6 +25,8 @@ export function crdMessage({ object }: Removal, facts: UninstallFacts, host?: st
   const restore = facts.owner ? callOff(facts.owner, object.release, lead) : reapply(object, lead);
   const outcome = 'The CRD was not deleted. After `kubectl delete crd`, there is nothing to do.';
   return {
+    warning:
+      object.release && "agones-guard: Agones's CRDs stay while GameServers exist. Run: agones-guard doctor",
     problem: [
       `CRD ${object.name} may not be deleted while Agones runs ${describeGames(facts)}.`,
       ...overrideMistake(ALLOW_DELETION, object.override),

@@ -61,7 +61,7 @@ export class Admission {
     this.observe(review, verdict, { outcome, mode, text, milliseconds: performance.now() - start });
     return outcome.allowed
       ? allowed(uid, outcome.warnings, verdict.patch)
-      : denied(uid, text ?? verdict.reason, outcome.status);
+      : denied(uid, text ?? verdict.reason, outcome.status, outcome.denial?.warning);
   }
 
   private async judge(review: Review, enforces: boolean, deadline: Deadline): Promise<Verdict | undefined> {

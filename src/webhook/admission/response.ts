@@ -22,12 +22,14 @@ const envelope = (response: AdmissionResponse['response']): AdmissionResponse =>
   response,
 });
 
+const fit = (warning: string): string => clip(printable(warning), MAX_WARNING);
+
 export function allowed(uid: string, warnings: string[], patch?: object[]): AdmissionResponse {
   if (warnings.length === 0 && !patch) return envelope({ uid, allowed: true });
   return envelope({
     uid,
     allowed: true,
-    warnings: warnings.map((warning) => clip(printable(warning), MAX_WARNING)),
+    warnings: warnings.map(fit),
     ...(patch && { patchType: 'JSONPatch', patch: Buffer.from(JSON.stringify(patch)).toString('base64') }),
   });
 }
@@ -37,8 +39,9 @@ export function allowed(uid: string, warnings: string[], patch?: object[]): Admi
  * Never 409 or 422: after those, `kubectl apply --force` and Flux delete and recreate the live object.
  * Flux also does so on the word "immutable", so a name that holds it is split in a way that a shell ignores.
  */
-export function denied(uid: string, text: string, code: 403 | 429): AdmissionResponse {
+export function denied(uid: string, text: string, code: 403 | 429, warning?: string): AdmissionResponse {
   const reason = code === 403 ? 'Forbidden' : 'TooManyRequests';
-  const message = text.replace(/(immut)(able)/gi, "$1''$2");
-  return envelope({ uid, allowed: false, status: { code, reason, message } });
+  const split = (words: string): string => words.replace(/(immut)(able)/gi, "$1''$2");
+  const status = { code, reason, message: split(text) } as const;
+  return envelope({ uid, allowed: false, status, ...(warning && { warnings: [fit(split(warning))] }) });
 }

@@ -149,7 +149,10 @@ t.test("a chart's own account is denied, and a second uninstall finishes the job
     spec: { serviceAccountName: 'game', containers: [{ name: 'game', image: 'game' }] },
   });
   const uninstall = 'helm uninstall game --namespace own';
-  t.equal((await plane.sh(uninstall)).code, 1);
+  t.match(await plane.sh(uninstall), {
+    code: 1,
+    stderr: /run this again once no match needs ServiceAccount game/,
+  });
   await guard.logged({ decision: 'deny', object: 'ServiceAccount/own/game' });
   await drains(t, game);
   await plane.must(uninstall);
