@@ -2,7 +2,7 @@
 import t from 'tap';
 import * as make from '../sandbox/objects.js';
 import { textOf } from '../support/cluster.js';
-import { DELETING, withMetadata } from '../support/offline/fake-cluster.js';
+import { DELETING, releasedBy, withMetadata } from '../support/offline/fake-cluster.js';
 import {
   agones,
   agonesRecord,
@@ -336,4 +336,18 @@ t.test('an account that can only read is told what the objects show, and nothing
     'controller-down',
     'webhook-unreachable',
   ]);
+});
+
+t.test('a name that nothing has validated never becomes a flag', async (t) => {
+  const FLAG = '--kubeconfig=x';
+  const parts = without(agones({ annotations: releasedBy(FLAG, FLAG) }), 'Deployment');
+  const pointing = JSON.parse(
+    JSON.stringify(parts).replace(/("service":\{[^}]*"namespace":")agones-system/g, `$1${FLAG}`),
+  );
+  const { findings } = await examine([pointing, quietFleet('arena')], {
+    webhookError: 'service not found',
+    discoveryError: 'unavailable',
+  });
+  t.equal(findings[0].id, 'install-incomplete');
+  t.notMatch(findings.map(commandsOf).join('\n'), FLAG);
 });

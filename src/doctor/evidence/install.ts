@@ -2,7 +2,7 @@
 import { installationIn, partsOf, type Installation } from '../../agones/install/installation.js';
 import { crdMetadata, isAgonesDomain } from '../../agones/install/parts.js';
 import type { Resource } from '../../kubernetes/client/call.js';
-import { infoOf, type Deployer, type ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
+import { infoOf, isName, type Deployer, type ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
 import type { Deployment } from '../../kubernetes/kinds/deployments.js';
 import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { apiServices } from '../../kubernetes/kinds/services.js';
@@ -24,9 +24,9 @@ export async function installOf(run: DoctorRun): Promise<Installation> {
   return installationIn(home, { controllers, webhooks, apiServices: aggregated, crds });
 }
 
-/** Undefined if only its CRDs are left. */
+/** Undefined if only its CRDs are left. The API server lets a webhook name any text as its Service's namespace. */
 export const homeOf = ({ controller, webhooks, apiServices }: Installation): string | undefined =>
-  (controller ?? webhooks[0]?.services[0] ?? apiServices[0]?.service)?.namespace;
+  [controller, webhooks[0]?.services[0], apiServices[0]?.service].map((part) => part?.namespace).find(isName);
 
 /** Whether the namespace exists, and is not going. */
 export const isActive = async (run: DoctorRun, namespace?: string): Promise<boolean> =>

@@ -60,29 +60,21 @@ export const marksOf = (release?: HelmRelease): Record<string, string | null> =>
   'meta.helm.sh/release-namespace': release?.namespace ?? null,
 });
 
-export function releaseNamed(name?: string, namespace?: string): HelmRelease | undefined {
-  // Helm accepts no other name, so anything else is not its work, and could pass for a flag.
-  const isName = (text?: string): text is string => /^[a-z0-9][a-z0-9.-]{0,62}$/.test(text ?? '');
-  return isName(name) && isName(namespace) ? { name, namespace } : undefined;
-}
+/** Helm accepts no other name, so anything else is not its work, and could pass for a flag. */
+export const isName = (text?: string): text is string => /^[a-z0-9][a-z0-9.-]{0,62}$/.test(text ?? '');
+
+export const releaseNamed = (name?: string, namespace?: string): HelmRelease | undefined =>
+  isName(name) && isName(namespace) ? { name, namespace } : undefined;
 
 const FLUX_OWNERS = [
-  {
-    kind: 'Flux HelmRelease',
-    nameLabel: 'helm.toolkit.fluxcd.io/name',
-    namespaceLabel: 'helm.toolkit.fluxcd.io/namespace',
-  },
-  {
-    kind: 'Flux Kustomization',
-    nameLabel: 'kustomize.toolkit.fluxcd.io/name',
-    namespaceLabel: 'kustomize.toolkit.fluxcd.io/namespace',
-  },
+  ['Flux HelmRelease', 'helm.toolkit.fluxcd.io'],
+  ['Flux Kustomization', 'kustomize.toolkit.fluxcd.io'],
 ] as const;
 
 export function ownerOf({ labels, annotations, managedFields }: Metadata): GitOpsOwner | undefined {
-  for (const { kind, nameLabel, namespaceLabel } of FLUX_OWNERS) {
-    const name = stringAt(labels, nameLabel);
-    const namespace = stringAt(labels, namespaceLabel);
+  for (const [kind, group] of FLUX_OWNERS) {
+    const name = stringAt(labels, `${group}/name`);
+    const namespace = name && stringAt(labels, `${group}/namespace`);
     if (name) return { kind, name: namespace ? `${namespace}/${name}` : name };
   }
   // Argo CD 2 tracks by the instance label, which many charts set too. Its field manager tells them apart.
