@@ -63,7 +63,7 @@ t.test('install.yaml', async (t) => {
     t.equal(headers['x-kubernetes-pf-prioritylevel-uid'], level.metadata.uid);
   });
 
-  t.test('it writes only its Secret, its configuration and Events', async (t) => {
+  t.test('it writes only its Secret, its configuration, Events, and what its policy narrows', async (t) => {
     const review = { spec: { namespace: 'agones-guard' } };
     const client = plane.client(await plane.tokenFor('agones-guard', 'agones-guard'));
     const { status } = (
@@ -78,6 +78,8 @@ t.test('install.yaml', async (t) => {
       .map(({ resources, resourceNames = '*' }) => `${resources}/${resourceNames}`);
     t.same(writes.sort(), [
       'events/*',
+      'gameservers/*',
+      'gameserversets/*',
       'secrets/agones-guard-tls',
       'validatingwebhookconfigurations,mutatingwebhookconfigurations/agones-guard',
     ]);
@@ -174,8 +176,9 @@ t.test('strict mode', async (t) => {
       await guard.stopReplicas();
       t.match(await plane.sh(deleting('later')), { code: 1, stderr: /failed calling webhook/ });
       for (const command of [SCALE, deleting('agones-guard')]) t.match(await plane.sh(command), { code: 0 });
-      await plane.must(commandsIn(guard.notes)[0]);
-      await eventually('deletions pass', () => plane.must(deleting('later')));
+      const [override] = /agones-guard\/allow-deletion=\w+/.exec(guard.notes);
+      await plane.must(`kubectl annotate namespace later ${override}`);
+      t.match(await plane.sh(deleting('later')), { code: 0 });
     },
   );
 });
