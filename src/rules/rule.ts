@@ -69,7 +69,7 @@ export interface Case {
   /** It is refused if it cannot be checked. */
   failsClosed?: boolean;
   /** A cache may allow, and a denial rests on live reads. A read that fails may throw. Undefined is not logged. */
-  judge(context: Context): Promise<Verdict | undefined>;
+  judge: (context: Context) => Promise<Verdict | undefined>;
 }
 
 /** `passes` is the verdict where the request alone shows it. */
