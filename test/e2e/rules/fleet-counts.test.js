@@ -45,7 +45,10 @@ t.test('fleet-full: the raise gives players a server, and can be undone', async 
     await autoscaled(name, policy, 1);
     const match = await agones.allocate('games', name);
     const { steps } = await clears(t, plane, 'fleet-full', { upTo: 1, players: false });
-    await eventually('one is Ready', async () => (await api.get(fleetPath('games', name))).status.readyReplicas > 0);
+    await eventually(
+      'one is Ready',
+      async () => (await api.get(fleetPath('games', name))).status.readyReplicas > 0,
+    );
     await runSteps(plane, [steps[1]]);
     t.has((await scaler(name)).spec.policy, policy);
     t.ok(make.isMatch(await api.get(match)));
@@ -66,11 +69,16 @@ t.test('autoscaler-failing names an autoscaler with no Fleet, unless it goes a m
   proxy.requests = [];
   const kubeconfig = plane.writeKubeconfig('seen', { token: plane.token }, proxy.url);
   const report = diagnose(plane, `--kubeconfig ${kubeconfig}`);
-  await eventually('doctor has read them', () => proxy.requests.some((line) => line.includes('/fleetautoscalers')));
+  await eventually('doctor has read them', () =>
+    proxy.requests.some((line) => line.includes('/fleetautoscalers')),
+  );
   await sleep(300);
   await api.delete(pathOf(make.autoscaler('games', 'leaving')));
   const named = (await report).findings.filter(({ id }) => id === 'autoscaler-failing');
-  t.same(named.map(({ object }) => object), ['FleetAutoscaler/games/renamed-scaler']);
+  t.same(
+    named.map(({ object }) => object),
+    ['FleetAutoscaler/games/renamed-scaler'],
+  );
 
   t.match((await clears(t, plane, 'autoscaler-failing')).cause, 'names Fleet renamed, which does not exist');
 });

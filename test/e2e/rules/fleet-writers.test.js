@@ -78,7 +78,8 @@ for (const [name, flags, evidence, asked] of [
   ['flux', '--server-side', 'managedFields', /^Leave `replicas` out/],
 ]) {
   t.test(`doctor finds an applier in ${evidence}, and its own fix works`, async (t) => {
-    const apply = (replicas) => plane.must(`kubectl apply ${flags} --field-manager=${name} -f ${file(name, replicas)}`);
+    const apply = (replicas) =>
+      plane.must(`kubectl apply ${flags} --field-manager=${name} -f ${file(name, replicas)}`);
     await apply(2);
     await autoscale(name);
     const leaveOut = async () => {
@@ -94,7 +95,9 @@ for (const [name, flags, evidence, asked] of [
 }
 
 t.test("doctor finds an operator in the guard's Events", async (t) => {
-  const { cause } = await clears(t, plane, 'replicas-contested', { flags: '--namespace games --fleet fought' });
+  const { cause } = await clears(t, plane, 'replicas-contested', {
+    flags: '--namespace games --fleet fought',
+  });
   t.match(cause, /"operator" sets it too, as seen in the guard's Events/);
   await plane.must(`kubectl annotate fleet fought ${DROP_KEEP}`);
   t.notOk((await diagnose(plane)).of('replicas-contested'), 'the Events have gone too');
