@@ -7,6 +7,7 @@ import * as make from '../../sandbox/objects.js';
 import { CLI } from '../../sandbox/replica.js';
 import { denied, diagnose, leftovers } from '../../support/cluster.js';
 import { parseSteps, repair, runSteps } from '../../support/follow.js';
+import { hookJob } from '../../support/offline/fake-cluster.js';
 import { withPlayers } from '../../support/teardown.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
@@ -103,4 +104,20 @@ t.test('teardown removes a release, once it has helm', async (t) => {
   await plane.must('kubectl create -f record');
   await tearDown();
   t.same(await leftovers(plane), []);
+});
+
+t.test("the hook's Job is denied too, and the printed override lets an uninstall finish", async (t) => {
+  await agones.install({ helm: 'helm' });
+  const match = await startMatch();
+  const job = hookJob('agones-system');
+  await denied(plane, 'kubectl create -f -', { input: JSON.stringify(job) });
+  job.spec.template.spec.serviceAccountName = undefined;
+  await plane.must('kubectl create --dry-run=server -f -', { input: JSON.stringify(job) });
+
+  const uninstall = 'helm uninstall agones --namespace agones-system';
+  await plane.must(commandsIn(await denied(plane, uninstall)).at(-1));
+  await plane.must(uninstall);
+  const object = `GameServer/games/${match.split('/').at(-1)}`;
+  t.match(await guard.logged({ object, decision: 'override' }), { user: /:helm-hook-cleanup$/ });
+  t.equal(await plane.must('helm list --namespace agones-system --short --uninstalling --deployed'), '');
 });

@@ -28,7 +28,8 @@ function hooks() {
     },
   ].map((object, weight) => {
     const annotations = { 'helm.sh/hook': 'pre-delete', 'helm.sh/hook-weight': String(weight) };
-    return { ...object, metadata: { ...object.metadata, labels, annotations } };
+    const own = object.kind === 'Job' ? { 'helm.sh/chart': labels.chart } : labels;
+    return { ...object, metadata: { ...object.metadata, labels: own, annotations } };
   });
 }
 
