@@ -45,11 +45,13 @@ export function renderCertificate(namespace: string, rendering?: Rendering): Ste
 
 /** Only `doctor` can read which revision to go back to. A denial has no `rollback`, and so points there. */
 function rollBack(lead: string, { name, namespace, flux }: HelmRelease, rollback?: Command): Step {
-  if (rollback)
-    return {
-      text: [`${lead} apply the last deployed revision of Helm release ${name} again:`],
-      commands: [rollback],
-    };
+  if (rollback) {
+    const what =
+      rollback[0]?.[0] === 'helm'
+        ? `apply the last deployed revision of Helm release ${name} again`
+        : `delete Helm's records of release ${name}, with its history and values, so that Flux installs it anew`;
+    return { text: [`${lead} ${what}:`], commands: [rollback] };
+  }
   return {
     text: [
       `${lead} run \`helm rollback\` to the last good revision that this lists (\`agones-guard doctor\` names it):`,

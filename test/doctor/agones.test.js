@@ -331,7 +331,14 @@ t.test('an account that can only read is told what the objects show, and nothing
     'controller-rbac-missing': 'privileged',
     'webhook-unreachable': 'privileged',
   });
-  t.same((await examine(halfGone(BY_HELM), { readOnly })).ids, ['install-incomplete']);
+  t.same(
+    (await examine(without(agones(BY_HELM), 'APIService'), { readOnly })).ids,
+    [],
+    'a part that values leave out',
+  );
+  const noExtensions = without(agones(BY_HELM), 'Deployment/agones-extensions');
+  t.ok((await examine(noExtensions, { readOnly })).of('install-incomplete'));
+  t.same((await examine(halfGone(), { readOnly })).ids, ['install-incomplete'], 'an install with no values');
   t.same((await examine(agones({ available: false }), { readOnly })).ids, [
     'controller-down',
     'webhook-unreachable',

@@ -161,6 +161,7 @@ t.test("a writer is only a note to an account that cannot read the guard's setti
   for (const [options, code] of [
     [{ failing: { validatingwebhookconfigurations: 403 } }, 'forbidden'],
     [{ readOnly: true }, 'privileged'],
+    [{ guardSays: false }, undefined],
   ]) {
     const { of, notes, skipCodes } = await contested({}, options);
     t.same([of('replicas-contested'), skipCodes['replicas-contested']], [undefined, code]);

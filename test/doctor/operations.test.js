@@ -94,6 +94,19 @@ t.test("a rollback that would write an autoscaler's count has the guard keep it 
     t.equal(commandsOf((await see(objects)).of('release-stuck')), commands);
 });
 
+t.test('a rollback is judged for the whole release, whatever --fleet and --namespace say', async (t) => {
+  const marks = { annotations: releasedBy('game', 'games') };
+  const [other, added] = [make.fleet('games', 'other', 0, marks), make.fleet('far', 'added', 0, marks)];
+  const history = [
+    record({}, [...CHART, other]),
+    record({ status: 'failed', revision: 2 }, [...CHART, other, added]),
+  ];
+  const objects = [released(), other, added, make.autoscaler('games', 'other'), guard(), history];
+  const stuck = (await see(objects, { scope: 'games', fleet: 'arena' })).of('release-stuck');
+  t.match(commandsOf(stuck), /^kubectl annotate fleets other /);
+  t.match(textOf(stuck), 'This ends any match on Fleet added');
+});
+
 t.test(
   'an uninstall that has left only the account of its games is finished after their matches',
   async (t) => {
@@ -114,6 +127,7 @@ t.test(
 t.test('without its Secrets, a release is never taken to be well', async (t) => {
   const { ids, skipCodes } = await see([released()], { readOnly: true });
   t.same([ids, skipCodes['release-stuck']], [[], 'privileged']);
+  t.equal((await see([], { failing: { secrets: 500 } })).skipCodes['release-stuck'], 'error');
 });
 
 t.test('no rollback puts a Fleet into the namespace where Flux keeps its records', async (t) => {
@@ -124,6 +138,8 @@ t.test('no rollback puts a Fleet into the namespace where Flux keeps its records
     );
   t.equal(await back([make.fleet('games', 'arena')]), 'helm rollback game 1 --namespace flux');
   t.match(await back(CHART), /^kubectl delete secrets --namespace flux --selector=owner=helm,name=game /);
+  const { of } = await see([flux, record({ status: 'uninstalling', storedIn: 'flux' }, CHART)]);
+  t.match(textOf(of('release-stuck')), "delete Helm's records of release game, with its history and values");
 });
 
 t.test('it gives no rollback under Argo CD, nor one that Flux would undo', async (t) => {

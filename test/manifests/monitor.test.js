@@ -80,6 +80,11 @@ t.test('each alert fires on its fault, and none on a passing finding or a check 
       [running, finding('Fleet/games/arena'), finding('Deployment/agones-system/a'), finding('Node/a')],
       [advice('Fleet/games/arena', ' --namespace games'), advice('Deployment/agones-system/a', ''), advice('Node/a', '')],
     ],
+    [
+      'AgonesGuardFinding',
+      [running, finding('Node/a', '1 stale '.repeat(15).trim()), series('finding{id="a",severity="warning",object="Node/a"}', 'stale 1 '.repeat(15).trim())],
+      ['error', 'warning'].map((severity) => ({ ...advice('Node/a', ''), exp_labels: { id: 'a', severity, object: 'Node/a' } })),
+    ],
     ['AgonesGuardMonitorStopped', []],
     ['AgonesGuardMonitorStopped', [lastRun('0x30')]],
     ['AgonesGuardMonitorStopped', [lastRun('0+60x9 600x20')]],

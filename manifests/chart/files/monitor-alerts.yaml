@@ -1,9 +1,11 @@
 groups:
   - name: agones-guard-monitor
     rules:
-      # It has the finding's own severity, which is error or warning.
+      # It has the finding's own severity, which is error or warning. One that flips between them still counts as lasting.
       - alert: AgonesGuardFinding
-        expr: max by (id, severity, object) (agones_guard_finding) > 0
+        expr: >-
+          max by (id, severity, object) (max_over_time(agones_guard_finding[5m]))
+          and on (id, object) agones_guard_finding
         for: 5m
         annotations:
           summary: >-

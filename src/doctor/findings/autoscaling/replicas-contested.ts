@@ -25,7 +25,7 @@ import { writeEvents, type WriteEvent } from '../../../kubernetes/guard/write-ev
 import { flatEach, groupBy, prefaced, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { recordOf } from '../../evidence/releases.js';
 import type { FleetDetail } from '../../evidence/fleets.js';
-import { settingsOf } from '../../evidence/guard.js';
+import { guardOf, settingsOf } from '../../evidence/guard.js';
 
 interface Clue extends Writer {
   evidence: string;
@@ -64,7 +64,9 @@ export const replicasContested: Diagnosis = {
 async function mayBeKept(run: DoctorRun, fleet: Fleet, clues: Clue[]): Promise<boolean> {
   if (fleet.keepsCount !== undefined) return fleet.keepsCount;
   const settings = await run.once(mayBeKept, '', () => run.partOf(replicasContested, settingsOf(run)));
-  if (!isUnread(settings)) return settings?.['keep-replicas'] === 'true';
+  // A guard that is down has its settings all the same.
+  if (!isUnread(settings) && (settings ?? !(await guardOf(run))))
+    return settings?.['keep-replicas'] === 'true';
   run.note(
     `"${clip(clues[0]?.name ?? '', 128)}" sets the replicas of autoscaled Fleet ${fleet.namespace}/${fleet.name}. That is harmless if the guard keeps every count, which could not be read.`,
     'may-be-kept',

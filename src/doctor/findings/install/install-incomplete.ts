@@ -13,7 +13,7 @@ import {
 import { qualified, type Resource } from '../../../kubernetes/client/call.js';
 import { namesOf } from '../../../kubernetes/client/metadata.js';
 import { RESOURCES } from '../../../kubernetes/client/resources.js';
-import { isUnread } from '../../../kubernetes/client/unread.js';
+import { isUnread, type Read } from '../../../kubernetes/client/unread.js';
 import type { ReleaseRecord } from '../../../kubernetes/deploy-tools/helm.js';
 import { remove, waitUntil } from '../../../plan/kubectl/commands.js';
 import { named, one } from '../../../plan/kubectl/target.js';
@@ -104,9 +104,9 @@ async function partsDeleted(run: DoctorRun, install: Installation, namespace?: s
       'no-hook',
     );
   const [missing, jobs] = await Promise.all([
-    missingParts(run, install, namespace, record),
+    missingParts(run, install, namespace, read),
     namespace
-      ? run.detailList("whether Agones's pre-delete hook is waiting", run.all(pendingHookJobs, namespace))
+      ? run.allowedList("whether Agones's pre-delete hook is waiting", run.all(pendingHookJobs, namespace))
       : [],
   ]);
   const uninstalling = record?.status === 'uninstalling';
@@ -143,7 +143,7 @@ async function missingParts(
   run: DoctorRun,
   { controller, webhooks, apiServices, all }: Installation,
   namespace?: string,
-  record?: ReleaseRecord,
+  record?: Read<ReleaseRecord>,
 ): Promise<string[]> {
   const service = webhooks[0]?.services[0] ?? apiServices[0]?.service;
   const own = namespace ? await run.all(deployments, namespace) : [];
@@ -154,9 +154,11 @@ async function missingParts(
   const serves = (type: string): boolean =>
     all.webhooks.some((each) => each.type === type && each.seesGames && !each.deleting);
 
-  // A release that leaves a part out by its values does not lack it.
+  // A release that leaves a part out by its values does not lack it. Only its Deployments are always there.
+  const mayBeLeftOut = (kind: string): boolean =>
+    isUnread(record) ? kind !== 'Deployment' : record?.objects(kind).length === 0;
   const lacks = (kind: string, name: string, present: unknown): string[] =>
-    present || record?.objects(kind).length === 0 ? [] : [`${kind} ${name}`];
+    present || mayBeLeftOut(kind) ? [] : [`${kind} ${name}`];
   const absent = async (kind: string, resource: Resource, name?: string): Promise<string[]> =>
     !name || (await infoAt(run, resource, name, resource.clusterWide ? undefined : namespace))
       ? []
@@ -164,7 +166,7 @@ async function missingParts(
   // Pods that run still have their copy, so nothing else shows this until one is replaced.
   const mounted = unique([controller, extensions, allocator].flatMap((each) => each?.secrets ?? []));
   const secret = (name: string): Promise<string[]> =>
-    run.detailList(`whether Agones's Secret ${name} exists`, absent('Secret', RESOURCES.secrets, name));
+    run.allowedList(`whether Agones's Secret ${name} exists`, absent('Secret', RESOURCES.secrets, name));
   return [
     ...CRDS.filter((name) => !all.crds.some((crd) => crd.name === name)).map((name) => `CRD ${name}`),
     ...(controller ? [] : [`Deployment ${CONTROLLER_DEPLOYMENT}`]),

@@ -1,8 +1,10 @@
 // Helm goes on after a denied deletion, and stops at a denied write, so a game's release can be left half changed.
+import { autoscalers } from '../../../agones/autoscalers.js';
 import { drainsOnDelete } from '../../../agones/drain-on-delete.js';
 import { fleetKey, fleets } from '../../../agones/fleets.js';
+import { namespacesOf } from '../../../agones/games.js';
 import { gameServers } from '../../../agones/servers/game-servers.js';
-import { labelled } from '../../../kubernetes/client/kind.js';
+import { labelled, type Kind } from '../../../kubernetes/client/kind.js';
 import { RESOURCES } from '../../../kubernetes/client/resources.js';
 import { helmRevisions, type Declared, type ReleaseRecord } from '../../../kubernetes/deploy-tools/helm.js';
 import {
@@ -48,7 +50,7 @@ export const releaseStuck: Diagnosis = {
     const [all, servers, accounts] = await Promise.all([
       run.inScope(fleetDetails),
       run.allServers(),
-      run.detailList('whether a `helm uninstall` has stopped halfway', accountsLeft(run)),
+      run.allowedList('whether a `helm uninstall` has stopped halfway', accountsLeft(run)),
     ]);
     const lone = servers.filter(({ set }) => !set).map((server) => ({ ...server, kind: 'GameServer' }));
     const members = [...all, ...lone, ...accounts].filter(({ release, deleting }) => release && !deleting);
@@ -166,8 +168,10 @@ async function afterUninstall(stuck: Stuck, { name, namespace }: HelmRelease): P
 async function goBack(stuck: Stuck): Promise<Step[]> {
   const { run, members, latest, rollback } = stuck;
   const isAdded = (each: Member | Declared): boolean => !rollback.target.object(each.kind, each);
-  const games = members.filter(({ kind }) => !(kind in ACCOUNTS)).filter(isAdded);
-  const added = (await run.fleets()).filter((fleet) => games.includes(fleet));
+  const added = (await besideItsFleets(stuck, fleetDetails)).filter(
+    (fleet) => latest.object('Fleet', fleet) && isAdded(fleet),
+  );
+  const games = [...added, ...members.filter((each) => each.kind === 'GameServer' && isAdded(each))];
   const drains = added.length === games.length && (await drainsOnDelete(added, run.live, run.deadline));
   const accounts = Object.keys(ACCOUNTS).flatMap((kind) => latest.objects(kind).filter(isAdded));
   const warning = `That deletes ${describe(accounts)}. If a match depends on that, let it end first, or it could never tell Agones.`;
@@ -181,10 +185,18 @@ async function goBack(stuck: Stuck): Promise<Step[]> {
   return [...(await keepCounts(stuck)), { text, commands: [rollback.command] }];
 }
 
+/** A rollback reaches the whole release, whatever `--namespace` and `--fleet` say. */
+function besideItsFleets<T>({ run, latest, rollback }: Stuck, kind: Kind<T>): Promise<T[]> {
+  const declared = [latest, rollback.target].flatMap((record) => record.objects('Fleet'));
+  return flatEach(namespacesOf(declared), (namespace) => run.all(kind, namespace));
+}
+
 /** A rollback writes any count that either revision has. */
-async function keepCounts({ run, latest, rollback }: Stuck): Promise<Step[]> {
-  const scaled = new Set((await run.autoscalers()).map(({ namespace, fleet }) => fleetKey(namespace, fleet)));
-  const commands = (await run.fleets())
+async function keepCounts(stuck: Stuck): Promise<Step[]> {
+  const { run, latest, rollback } = stuck;
+  const scalers = await besideItsFleets(stuck, autoscalers);
+  const scaled = new Set(scalers.map(({ namespace, fleet }) => fleetKey(namespace, fleet)));
+  const commands = (await besideItsFleets(stuck, fleetDetails))
     .filter(({ namespace, name, keepsCount }) => !keepsCount && scaled.has(fleetKey(namespace, name)))
     .filter((fleet) =>
       [latest, rollback.target].some((each) => each.object('Fleet', fleet)?.replicas !== undefined),
