@@ -1,5 +1,7 @@
 // Turns one run's figures into the tables of docs/performance.md, and the README's headline.
+import { cpus } from 'node:os';
 import { REQUESTS } from '../cases/requests.js';
+import { serversIn, SIZES } from '../cluster.js';
 import { CONTENDERS } from '../contenders.js';
 import { options, refuse } from '../options.js';
 import { byRound, judge, median, spreadOf } from '../statistics.js';
@@ -57,10 +59,11 @@ function remainders(requests) {
 function headline({ requests: { free, denied, busy }, agones, memory }) {
   const ms = (rounds) => millis(median(rounds));
   return [
+    `These are medians on ${cpus().length} cores, with ${whole(SIZES.large.fleets)} autoscaled Fleets and ${whole(serversIn(SIZES.large))} GameServers.\n`,
     `- Agones's own writes run at ${whole(100 * median(ratio(agones.guard, agones.none)))}% of their rate with no guard.`,
     `- Scaling a Fleet takes ${ms(free.guard)}, against ${ms(free.none)} with no guard. A denial takes ${ms(denied.guard)}.`,
     `- ${REQUESTS.busy.title} takes ${ms(busy.guard)}, against ${ms(busy.none)}.`,
-    `- A replica uses at most ${mebibytes(memory[0])}.`,
+    `- A replica's memory peaks at ${mebibytes(memory[0])}.`,
   ].join('\n');
 }
 
