@@ -4,8 +4,9 @@ import { scaled } from '../options.js';
 import { inTurn, medianTime, upTo } from '../statistics.js';
 
 const AT_ONCE = scaled(16, 2);
-const BATCHES = scaled(3, 1);
-const ROUNDS = [scaled(40, 2), 110_000];
+/** The API server collects its own garbage every few seconds, which halves the rate. A turn must outlast that. */
+const BATCHES = scaled(21, 1);
+const ROUNDS = [scaled(16, 2), 170_000];
 
 /** Gives each round's servers a second, with the guard and with none. */
 export async function measureAgonesWork({ large: { controller, idle, use } }) {

@@ -12,7 +12,7 @@ import { inTurn, median, timed, upTo } from '../statistics.js';
 const ROUNDS = [scaled(24, 2), 190_000];
 /** A new process runs slowly until V8 has compiled its hot paths. */
 const WARM_UP = scaled(100, 1);
-const REPEATS = scaled(15, 2);
+const REPEATS = scaled(30, 2);
 /** The admission policy takes as long as all the others together. */
 const POLICY_REPEATS = scaled(3, 1);
 const ALL = Object.keys(CONTENDERS);

@@ -56,12 +56,12 @@ function remainders(requests) {
   return `Beyond the bare webhook and one live read, the guard takes ${denied} for a denial, and ${kept} for a kept count. Keeping a count costs the bare webhook ${floor} of a write with no guard.`;
 }
 
-function headline({ requests: { free, denied, busy }, agones, memory }) {
+function headline({ requests: { autoscaler, free, denied, busy }, memory }) {
   const ms = (rounds) => millis(median(rounds));
   return [
     `These are medians on ${cpus().length} cores, with ${whole(SIZES.large.fleets)} autoscaled Fleets and ${whole(serversIn(SIZES.large))} GameServers.\n`,
-    `- Agones's own writes run at ${whole(100 * median(ratio(agones.guard, agones.none)))}% of their rate with no guard.`,
-    `- Scaling a Fleet takes ${ms(free.guard)}, against ${ms(free.none)} with no guard. A denial takes ${ms(denied.guard)}.`,
+    `- ${REQUESTS.autoscaler.title} takes ${ms(autoscaler.guard)}, against ${ms(autoscaler.none)} with no guard.`,
+    `- Scaling a Fleet takes ${ms(free.guard)}, against ${ms(free.none)}. A denial takes ${ms(denied.guard)}.`,
     `- ${REQUESTS.busy.title} takes ${ms(busy.guard)}, against ${ms(busy.none)}.`,
     `- A replica's memory peaks at ${mebibytes(memory[0])}.`,
   ].join('\n');
@@ -73,10 +73,10 @@ export async function publishFigures(figures, failures, setting) {
   if (options.quick)
     console.log('\nThis was a quick run. It shows that the cases work, and its figures mean nothing.');
   await publish('performance.md', 'targets', `${targets(figures)}\n\n${setting}`);
-  const { requests, agones } = figures;
+  const { requests } = figures;
   if (!requests) return;
   await publish('performance.md', 'requests', `${requestTimes(figures)}\n\n${remainders(requests)}`, {
     'performance.svg': renderChart(requests),
   });
-  if (agones) await publish('../README.md', 'cost', headline(figures));
+  await publish('../README.md', 'cost', headline(figures));
 }
