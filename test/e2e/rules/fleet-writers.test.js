@@ -245,7 +245,7 @@ for (const [helm, force, rollBack] of [
     await agones.allocate('games', name);
 
     const denial = await denied(plane, rollback(1));
-    t.equal(/first roll back to the revision just before it/.test(denial), rollBack.length > 1);
+    t.equal(/First roll back to the one before that/.test(denial), rollBack.length > 1);
     t.equal(/roll back with --force-conflicts/.test(denial), Boolean(force));
     const commands = [stepsIn(denial)[0], ...rollBack.map(rollback)];
     await repair(plane, { steps: [{ text: '', commands }] });
