@@ -15,7 +15,7 @@ export interface Step {
 /** A step that has no command. */
 export const say = (...text: string[]): Step => ({ text, commands: [] });
 
-export const NOTHING_DELETED = 'Nothing was deleted. If this was a slip, there is nothing to do.';
+const NOTHING_DELETED = 'Nothing was deleted. If this was a slip, there is nothing to do.';
 export const NOTHING_CHANGED = 'Nothing was changed. If this was a slip, there is nothing to do.';
 
 /** A denial, in the order in which it is read. */
@@ -70,7 +70,7 @@ export function renderMessage(message: Message, options: RenderOptions = {}): st
   return isRefusal && text.split('\n').at(-1)?.startsWith(COMMAND_INDENT) ? `${text}\n` : text;
 }
 
-const RETRY = 'Then run your command again. The override stays until you remove it.';
+export const RETRY = 'Then run your command again. The override stays until you remove it.';
 const SHORTCUT = 'Or have one command do the same. It shows its plan, and asks first:';
 const COMMAND_INDENT = '     ';
 

@@ -1,6 +1,7 @@
 // What makes a logged denial stop. The log's text is not to be trusted, so a name is checked before it is advised.
 import { HOOK_ACCOUNT } from '../agones/install/parts.js';
 import { isPodAutoscaler } from '../agones/replica-writers.js';
+import { WHEN_IDLE } from '../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION, KEEP_REPLICAS } from '../names.js';
 import { say, type Step } from '../output/message.js';
 import { keepStep } from '../plan/autoscalers/writer-fixes.js';
@@ -47,7 +48,7 @@ export function fixFor({ rule, code, user, kind, object, writer }: LoggedVerdict
   }
   if (rule === 'namespace' && name) {
     const teardown = `Run \`agones-guard teardown ${name}\` instead`;
-    if (code === 'holds-games') return say(`${teardown}, or set ${ALLOW_DELETION}=when-idle on it.`);
+    if (code === 'holds-games') return say(`${teardown}, or set ${ALLOW_DELETION}=${WHEN_IDLE} on it.`);
     return code === 'hosts-agones'
       ? say(`Agones runs there. ${teardown}, which takes its games offline and then removes Agones.`)
       : say(`${teardown}.`);

@@ -4,9 +4,8 @@ import { namesOf } from '../../kubernetes/client/metadata.js';
 import type { Command } from '../../output/command.js';
 import type { Step } from '../../output/message.js';
 import { counted, fitted } from '../../output/text.js';
-import { patch, patchPaths } from '../../plan/kubectl/commands.js';
-import { named, one } from '../../plan/kubectl/target.js';
-import { groupBy } from '../run.js';
+import { patch, shutDown as shutDownIfIdle } from '../../plan/kubectl/commands.js';
+import { one } from '../../plan/kubectl/target.js';
 
 /** With the uid, a late paste cannot reach a new server of the same name. */
 export const shutDown = (server: GameServer): Command =>
@@ -31,13 +30,7 @@ export function replaceIdle(idle: GameServer[]): Step[] {
 }
 
 function whileIdle(servers: GameServer[], ...text: string[]): Step[] {
-  const groups = groupBy(servers.slice(0, MAX_NAMES), ({ namespace, state }) => `${namespace}/${state}`);
-  const commands = [...groups.values()].map((same) =>
-    patchPaths(named(gameServers.resource, same, same[0].namespace), [
-      { op: 'test', path: '/status/state', value: same[0].state },
-      { op: 'replace', path: '/status/state', value: 'Shutdown' },
-    ]),
-  );
+  const commands = shutDownIfIdle(servers.slice(0, MAX_NAMES));
   const rest = servers.length - MAX_NAMES;
   const after = [
     'It fails for a server that has changed since, and leaves that one alone. Then run `agones-guard doctor` again.',

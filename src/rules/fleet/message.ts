@@ -3,7 +3,7 @@ import { fleets } from '../../agones/fleets.js';
 import type { Writer } from '../../agones/replica-writers.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
 import { ALLOW_REPLICA_WRITES } from '../../names.js';
-import { fits, NOTHING_CHANGED, say, type Message, type Step } from '../../output/message.js';
+import { fits, NOTHING_CHANGED, RETRY, say, type Message, type Step } from '../../output/message.js';
 import { clip, fitted } from '../../output/text.js';
 import {
   changeCount,
@@ -32,12 +32,7 @@ export function denialMessage(change: CountChange, writer: Writer, viaScale: boo
   const override: Step = {
     text: ["To write it anyway, which lasts only until the autoscaler's next sync, set the override:"],
     commands: [setOverride(one(fleets, fleet), ALLOW_REPLICA_WRITES)],
-    after: [
-      [
-        'Then run your command again. The override stays until you remove it.',
-        ...overrideMistake(ALLOW_REPLICA_WRITES, fleet.replicaOverride),
-      ].join(' '),
-    ],
+    after: [[RETRY, ...overrideMistake(ALLOW_REPLICA_WRITES, fleet.replicaOverride)].join(' ')],
   };
   const { lead, steps, further = [] } = wayOut(change, writer, viaScale);
   const outcome = writer.kind === 'by-hand' ? NOTHING_CHANGED : HALF_DEPLOYED;

@@ -3,7 +3,6 @@ import { isUnread } from '../../../kubernetes/client/unread.js';
 import { remove } from '../../../plan/kubectl/commands.js';
 import { named } from '../../../plan/kubectl/target.js';
 import { deploymentsNamed } from '../../../kubernetes/kinds/deployments.js';
-import { namespaces } from '../../../kubernetes/kinds/namespaces.js';
 import { GUARD } from '../../../names.js';
 import { inNamespace, kubectl, type Command } from '../../../output/command.js';
 import { say, type Step } from '../../../output/message.js';
@@ -18,6 +17,7 @@ import type { Kind } from '../../../kubernetes/client/kind.js';
 import { backendOf, restartStep, restore, type Backend } from '../../evidence/backend.js';
 import { flatEach, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { answerOf, guardOf, type GuardAnswer, type InstalledGuard } from '../../evidence/guard.js';
+import { isActive } from '../../evidence/install.js';
 import { missingRights, REINSTALL } from './guard-misconfigured.js';
 
 type Reading = [cause: string, steps: Step[]];
@@ -136,7 +136,7 @@ async function cannotRead(
 async function explain(run: DoctorRun, backend: Backend | undefined, untrusted: boolean): Promise<Reading> {
   if (!backend || backend.state === 'gone' || backend.state === 'empty') {
     // Helm's record of a release goes with its namespace.
-    const homeless = backend && (await run.get(namespaces, backend.service.namespace))?.deleting !== false;
+    const homeless = backend && !(await isActive(run, backend.service.namespace));
     const keep = say(`To keep the guard: ${homeless ? INSTALL : REINSTALL}`);
     return [
       'The guard does not answer, and its Service or Deployment is gone.',

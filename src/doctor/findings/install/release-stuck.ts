@@ -3,7 +3,7 @@ import { autoscalers } from '../../../agones/autoscalers.js';
 import { drainsOnDelete } from '../../../agones/drain-on-delete.js';
 import { fleetKey, fleets } from '../../../agones/fleets.js';
 import { namespacesOf } from '../../../agones/games.js';
-import { gameServers } from '../../../agones/servers/game-servers.js';
+import { FLEET_LABEL, gameServers } from '../../../agones/servers/game-servers.js';
 import { labelled, type Kind } from '../../../kubernetes/client/kind.js';
 import { RESOURCES } from '../../../kubernetes/client/resources.js';
 import { helmRevisions, type Declared, type ReleaseRecord } from '../../../kubernetes/deploy-tools/helm.js';
@@ -17,7 +17,7 @@ import { helm, inNamespace } from '../../../output/command.js';
 import { ageOf } from '../../rendering/findings.js';
 import { say, type Step } from '../../../output/message.js';
 import { clip, fitted } from '../../../output/text.js';
-import { annotate, waitUntil } from '../../../plan/kubectl/commands.js';
+import { annotate, awaitGone } from '../../../plan/kubectl/commands.js';
 import { one } from '../../../plan/kubectl/target.js';
 import { callOff } from '../../../plan/reinstall.js';
 import { flatEach, groupBy, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
@@ -145,14 +145,13 @@ async function afterUninstall(stuck: Stuck, { name, namespace }: HelmRelease): P
   if (members.some(({ kind }) => !(kind in ACCOUNTS)))
     return [...(await goBack(stuck)), say(RETIRE, goBackFirst)];
 
-  const waits = latest.objects('Fleet').map((fleet) => {
-    const labelSelector = `agones.dev/fleet=${fleet.name}`;
-    return waitUntil(
-      { resource: gameServers.resource, namespace: fleet.namespace, labelSelector },
-      'deleted',
-      30,
-    );
-  });
+  const waits = latest.objects('Fleet').map((fleet) =>
+    awaitGone({
+      resource: gameServers.resource,
+      namespace: fleet.namespace,
+      labelSelector: `${FLEET_LABEL}=${fleet.name}`,
+    }),
+  );
   const uninstall = helm('uninstall', name, ...inNamespace(namespace), '--timeout=5m');
   return [
     {
