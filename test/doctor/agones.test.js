@@ -138,7 +138,7 @@ t.test(
   async (t) => {
     const examineWithout = (...lost) => examine([without(agones(), ...lost), quietFleet('arena')]);
     const [both] = (await examineWithout('ServiceAccount/agones-sdk', 'PodDisruptionBudget')).findings;
-    t.match(commandsOf(both), /create serviceaccount agones-sdk[^]*create pdb agones-gameserver-safe/);
+    t.match(commandsOf(both), /create serviceaccount agones-sdk[^]*create poddisruptionbudget agones-gameserver-safe/);
     const [account] = (await examineWithout('ServiceAccount/agones-sdk')).findings;
     t.notMatch(commandsOf(account), 'poddisruptionbudget');
     t.match(await examineWithout('PodDisruptionBudget'), {

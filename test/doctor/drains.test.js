@@ -160,7 +160,7 @@ t.test("a budget that refuses another pod's eviction", async (t) => {
     'kubectl scale deployment agones-extensions --namespace agones-system --replicas=2',
   );
   for (const other of [{ labels: { app: 'database' } }, { expectedPods: 2, age: 200 }])
-    t.match(commandsOf((await withBudget(other)).of('drain-blocked')), /^kubectl describe pdb one [^\n]*$/);
+    t.match(commandsOf((await withBudget(other)).of('drain-blocked')), /^kubectl describe poddisruptionbudget one [^\n]*$/);
   for (const fine of [{ disruptionsAllowed: 1 }, { expectedPods: 2 }, { owner: 'DaemonSet' }])
     t.same((await withBudget(fine)).ids, []);
 });

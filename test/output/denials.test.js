@@ -123,6 +123,7 @@ function faultsOf(message, maxLines) {
     ...commands.filter(
       (line) => /^(kubectl (wait|drain)|helm uninstall)/.test(line) && !line.includes('--timeout'),
     ),
+    ...commands.filter((line) => /^kubectl \w+ (\w+,)*(gs|gss|flt|fas|sa|pdb|crd|pvc)[ ,]/.test(line)),
     ...joined.filter((line) => line.includes('&&')),
   ];
 }

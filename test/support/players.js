@@ -37,7 +37,7 @@ export class Players {
     await this.#arrive();
     const scope = / (?:--namespace|-n) (\S+)/.exec(command)?.[1];
     const waits =
-      /kubectl drain |kubectl wait (fleets|flt|gameserver|gs)\S* .*(replicas}=0|--for=delete)/.test(command);
+      /kubectl drain |kubectl wait (fleets|gameserver)\S* .*(replicas}=0|--for=delete)/.test(command);
     const cutShort = [];
     let going = true;
     const playing = (async () => {

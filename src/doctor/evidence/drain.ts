@@ -132,6 +132,6 @@ async function makeSlack(run: DoctorRun, budget: Budget): Promise<Step> {
   const fix = expected > needed ? 'get its other pods healthy' : 'add a replica or relax the budget';
   return {
     text: [`Have the owner of PodDisruptionBudget ${name} ${fix}. This shows it:`],
-    commands: [kubectl('describe', 'pdb', name, ...inNamespace(namespace))],
+    commands: [kubectl('describe', 'poddisruptionbudget', name, ...inNamespace(namespace))],
   };
 }

@@ -127,7 +127,7 @@ async function stuckServer(
   if (isUnread(events)) return unseen(waits, events);
   const event = events.find(({ object }) => object === name);
   if (!pod && !event) return unhandled(run, waits);
-  const describe = kubectl('describe', pod ? 'pod' : 'gs', name, ...inNamespace(namespace));
+  const describe = kubectl('describe', pod ? 'pod' : 'gameserver', name, ...inNamespace(namespace));
   return {
     code: event?.reason ?? state,
     why: `${waits}: ${event ? quote(event) : 'no Event says why'}`,

@@ -24,7 +24,7 @@ export const RESOURCES = {
     'validatingadmissionpolicybinding',
   ),
   jobs: namespaced('batch', 'jobs'),
-  crds: clusterWide('apiextensions.k8s.io', 'customresourcedefinitions', 'crd'),
+  crds: clusterWide('apiextensions.k8s.io', 'customresourcedefinitions', 'customresourcedefinition'),
   clusterRoles: clusterWide(RBAC, 'clusterroles', 'clusterrole'),
   clusterRoleBindings: clusterWide(RBAC, 'clusterrolebindings', 'clusterrolebinding'),
   priorityClasses: clusterWide('scheduling.k8s.io', 'priorityclasses', 'priorityclass'),

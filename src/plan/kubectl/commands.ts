@@ -102,23 +102,18 @@ export function shutDown(idle: Pick<GameServer, 'name' | 'namespace' | 'state'>[
 const typeOf = ({ resource }: Target): string => resource.alias ?? resource.plural;
 
 const SELECTOR = '--selector=';
-const SHORT_NAMES = new Map([
-  ['fleets', 'flt'],
-  ['fleetautoscalers', 'fas'],
-  ['gameservers', 'gs'],
-  ['gameserversets', 'gss'],
-  ['serviceaccounts', 'sa'],
-  ['poddisruptionbudgets', 'pdb'],
+const SHORT_FLAGS = new Map([
+  ['--namespace', '-n'],
+  ['--all-namespaces', '-A'],
 ]);
 
-/** Where long names leave no room, it falls back on kubectl's own abbreviations. */
-function typed(verb: string, [types = '', ...args]: string[], ...flags: string[]): Command {
-  const full = kubectl(verb, types, ...args, ...flags);
+/** Uses kubectl's short flags where long names leave no room. Types stay whole: a short name can be another CRD's. */
+function typed(verb: string, args: string[], ...flags: string[]): Command {
+  const full = kubectl(verb, ...args, ...flags);
   if (isPlain(full)) return full;
-  const short = types.split(',').map((type) => SHORT_NAMES.get(type) ?? type);
   const abbreviate = (arg: string): string[] =>
-    arg.startsWith(SELECTOR) ? ['-l', arg.slice(SELECTOR.length)] : [arg === '--namespace' ? '-n' : arg];
-  return kubectl(verb, short.join(), ...args.flatMap(abbreviate), ...flags);
+    arg.startsWith(SELECTOR) ? ['-l', arg.slice(SELECTOR.length)] : [SHORT_FLAGS.get(arg) ?? arg];
+  return kubectl(verb, ...args.flatMap(abbreviate), ...flags);
 }
 
 const where = ({ resource, namespace, labelSelector, fieldSelector }: Target): string[] => [

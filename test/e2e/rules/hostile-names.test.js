@@ -90,7 +90,9 @@ t.test('the printed override reaches a RoleBinding of any name, and no other', a
 });
 
 t.test('hostile RBAC names, release names and owners', async (t) => {
-  for (const name of NAMES) await api.create(make.clusterRole(name, [], { chart: 'agones-1.0.0' }));
+  // Each takes a command of its own, and there are more of them than a denial has lines.
+  const hostile = NAMES.flatMap((name) => ['', 1, 2, 3, 4, 5].map((ending) => name + ending));
+  for (const name of hostile) await api.create(make.clusterRole(name, [], { chart: 'agones-1.0.0' }));
   const annotations = {
     'meta.helm.sh/release-name': '--dry-run; touch ran',
     'meta.helm.sh/release-namespace': 'agones-system',
@@ -112,13 +114,12 @@ t.test('hostile RBAC names, release names and owners', async (t) => {
   ]) {
     t.notMatch(text, RAW_CONTROL);
   }
-  // Each such name takes a command of its own, which is too many for a denial.
   await follow(plane, (await plane.sh(/agones-guard plan .*/.exec(denial)[0])).stdout);
   t.notOk(await exists(api, 'agones-system'));
   t.same(await leftovers(plane), []);
   t.same(
     await roles(),
-    before.filter((name) => !NAMES.includes(name) && !/^agones-(?!guard)/.test(name)),
+    before.filter((name) => !hostile.includes(name) && !/^agones-(?!guard)/.test(name)),
     'just those roles went',
   );
   t.notOk(ran());

@@ -186,7 +186,7 @@ t.test('a GitOps owner is named first', async (t) => {
   t.notMatch(await denial(install('n', { labels: { 'app.kubernetes.io/instance': 'agones' } })), 'Suspend');
 
   const kept = await denial(install('n', { ...HELM, labels: flux('helm') }));
-  t.match(kept, /1\. Suspend Flux HelmRelease[^]*kubectl delete crd/);
+  t.match(kept, /1\. Suspend Flux HelmRelease[^]*kubectl delete customresourcedefinition/);
   t.notMatch(kept, 'helm uninstall');
 });
 
@@ -200,14 +200,14 @@ t.test('Helm removes what is its own, and kubectl the rest', async (t) => {
   t.same(await commands([...install('n', HELM), keep]), [uninstall, last]);
   t.same(await commands([...install('n', HELM), extra]), [
     uninstall,
-    'kubectl delete crd extras.multicluster.agones.dev',
+    'kubectl delete customresourcedefinition extras.multicluster.agones.dev',
     last,
   ]);
 
   const orphaned = install('n', HELM).filter(({ kind }) => kind !== 'Deployment');
   t.match(
     (await commands(orphaned)).join('\n'),
-    /^helm uninstall[^]*delete crd/,
+    /^helm uninstall[^]*delete customresourcedefinition/,
     "without the Deployment, the release's record may be gone too",
   );
 });
@@ -226,7 +226,7 @@ t.test("only Agones's own RBAC and PriorityClass are named", async (t) => {
     'kubectl delete priorityclass agones-system',
     'kubectl delete serviceaccounts --all-namespaces --selector=chart=agones-1.56.0,release=agones-manual',
     'kubectl delete rolebindings --all-namespaces --selector=chart=agones-1.56.0,release=agones-manual',
-    'kubectl delete pdb --all-namespaces --field-selector=metadata.name=agones-gameserver-safe-to-evict-false',
+    'kubectl delete poddisruptionbudgets -A --field-selector=metadata.name=agones-gameserver-safe-to-evict-false',
     ...['controller', 'extensions', 'ping', 'allocator'].map(
       (name) =>
         `kubectl delete poddisruptionbudgets --all-namespaces --field-selector=metadata.name=agones-${name}-pdb`,
@@ -245,7 +245,7 @@ t.test("the CRDs pass to the other install's release", async (t) => {
   );
   t.match(
     (await commands([...install('n', HELM), ...other]))[0],
-    /^kubectl patch crd .*"meta.helm.sh\/release-name":"next","meta.helm.sh\/release-namespace":"m"/,
+    /^kubectl patch customresourcedefinition .*"meta.helm.sh\/release-name":"next","meta.helm.sh\/release-namespace":"m"/,
   );
 });
 

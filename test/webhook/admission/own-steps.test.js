@@ -87,7 +87,7 @@ class World {
       words.findIndex((word) => /^-|=/.test(word)),
     );
     const plurals =
-      type === 'crd'
+      type === 'customresourcedefinition'
         ? ['customresourcedefinitions']
         : type.split(',').map((each) => each.split('.')[0].replace(/s?$/, 's'));
     return plurals.flatMap((plural) =>

@@ -233,7 +233,7 @@ property(
     );
     for (const line of stepsIn(message)) {
       // A selector, like --all, implies it.
-      if (/^kubectl delete (?!namespace)/.test(line)) assert.match(line, /--ignore-not-found|--all/);
+      if (/^kubectl delete (?!namespace)/.test(line)) assert.match(line, /--ignore-not-found|--all| -A /);
       if (/kubectl (delete|wait)/.test(line)) assert.match(line, /--timeout=/);
     }
     if (!message.includes('hosts Agones')) assert.doesNotMatch(message, /all-namespaces|uninstall|crd/i);

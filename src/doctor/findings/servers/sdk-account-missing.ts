@@ -159,7 +159,7 @@ async function repair(
 const creator =
   (namespace: string, release?: HelmRelease) =>
   (resource: Resource, name: string, ...flags: string[]): Command[] => {
-    const type = resource === RESOURCES.disruptionBudgets ? 'pdb' : resource.plural.slice(0, -1);
+    const type = resource.plural.slice(0, -1);
     const metadata = { labels: { 'app.kubernetes.io/managed-by': 'Helm' }, annotations: marksOf(release) };
     return [
       kubectl('create', type, name, ...flags, '-n', namespace),
