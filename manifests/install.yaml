@@ -184,6 +184,7 @@ spec:
             - serve
             - --mode=enforce
             - --own-namespace=agones-guard
+            - --agones-namespace=agones-system
           ports:
             - name: https
               containerPort: 10250

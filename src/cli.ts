@@ -91,6 +91,9 @@ const serveOptions = [
   new Option('--own-namespace <name>', "namespace of the guard's Service and Secret")
     .argParser(namespaceName)
     .default(GUARD),
+  new Option('--agones-namespace <name>', 'namespace whose deletion is refused if it cannot be checked')
+    .argParser(namespaceName)
+    .default('agones-system'),
   new Option('--shutdown-delay <seconds>', 'how long to keep answering after SIGTERM')
     .argParser(upTo(3600))
     .default(5),

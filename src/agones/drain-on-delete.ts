@@ -6,7 +6,7 @@ import { policyBindings } from '../kubernetes/guard/policies.js';
 import { namespaces } from '../kubernetes/kinds/namespaces.js';
 import type { Deadline } from '../deadline.js';
 import { GUARD, MATCH_POLICY, RELEASE_WEBHOOK } from '../names.js';
-import type { Fleet } from './fleets.js';
+import { mayHostWorld, type Fleet } from './fleets.js';
 import { namespacesOf } from './games.js';
 
 /** What it reads by name. For Fleets in several namespaces, it also lists the namespaces. */
@@ -19,7 +19,9 @@ export const drainsOnDelete = (fleets: Fleet[], live: LiveReader, deadline: Dead
 async function isShown(fleets: Fleet[], live: LiveReader, deadline: Deadline): Promise<boolean> {
   const names = namespacesOf(fleets);
   const [first] = names;
-  if (!first || fleets.some(({ locked, takesMatches }) => locked || takesMatches)) return false;
+  const mustBeScaled = (fleet: Fleet): boolean =>
+    fleet.locked || fleet.templateAllowsDeletion || mayHostWorld(fleet);
+  if (!first || fleets.some(mustBeScaled)) return false;
   const [configuration, binding, homes] = await Promise.all([
     live.get(guardConfigurations, deadline, GUARD),
     live.get(policyBindings, deadline, MATCH_POLICY),

@@ -8,8 +8,10 @@ import {
   type StringMap,
 } from '../kubernetes/client/metadata.js';
 import { infoOf, operatorOf, type ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
+import { writableMounts, type Mount } from '../kubernetes/kinds/claims.js';
 import { ALLOW_DELETION, ALLOW_REPLICA_WRITES, DRAINED_FROM, DRAINING, KEEP_REPLICAS } from '../names.js';
 import { agonesResource, type RawServerSpec } from './servers/game-servers.js';
+import { reportsPlayers } from './servers/players.js';
 
 interface RawScalable extends RawObject {
   spec?: {
@@ -30,7 +32,11 @@ export interface Scalable extends ObjectInfo {
   /** The ServiceAccount that it names in place of the SDK's. */
   podAccount?: string;
   /** Its template has the override, so its matches end when it is deleted. */
-  takesMatches: boolean;
+  templateAllowsDeletion: boolean;
+  /** The claims that its template writes to. */
+  mounts: Mount[];
+  /** Its template has a Counter, a List or player tracking, so a Ready server can report players. */
+  reportsPlayers: boolean;
 }
 
 function parseScalable({ metadata, spec, status }: RawScalable): Scalable {
@@ -42,9 +48,16 @@ function parseScalable({ metadata, spec, status }: RawScalable): Scalable {
     matches: (status?.allocatedReplicas ?? 0) + (status?.reservedReplicas ?? 0),
     drainedFrom: /^\d{1,9}$/.test(drainedFrom) ? Number(drainedFrom) : undefined,
     podAccount: spec?.template?.spec?.template?.spec?.serviceAccountName || undefined,
-    takesMatches: overrideIn(spec?.template?.metadata ?? {}, ALLOW_DELETION).set,
+    templateAllowsDeletion: overrideIn(spec?.template?.metadata ?? {}, ALLOW_DELETION).set,
+    mounts: writableMounts(spec?.template?.spec?.template?.spec),
+    reportsPlayers: reportsPlayers(spec?.template?.spec),
   });
 }
+
+export const hasOneServer = ({ replicas, servers }: Scalable): boolean => replicas <= 1 && servers <= 1;
+
+/** A world is a match on a game's only server, which saves to a claim that only one node can mount. */
+export const mayHostWorld = (game: Scalable): boolean => game.mounts.length > 0 && hasOneServer(game);
 
 export interface Fleet extends Scalable {
   operator?: string;

@@ -55,7 +55,7 @@ export function renderMessage(message: Message, options: RenderOptions = {}): st
   const isRefusal = !options.target;
   const plain = (step: Step): string[] => renderStep(step, '', options);
   const paragraphs = [
-    [...problem.map(printable), ...(isRefusal ? [...plain(outcome), ...contextHint(steps)] : [])],
+    [...problem.map(printable), ...(isRefusal ? plain(outcome) : [])],
     [
       ...(lead ? [printable(lead)] : []),
       ...(steps.length > 1 ? renderSteps(steps, options) : steps.flatMap(plain)),
@@ -81,12 +81,6 @@ const isShortEnough = (text: string, { maxLines = MAX_LINES, warning }: Message)
 export const fits = (message: Message): boolean =>
   isShortEnough(renderMessage(message), message) &&
   message.steps.every(({ commands }) => commands.every(isPlain));
-
-function contextHint(steps: Step[]): string[] {
-  const programs = steps.flatMap(({ commands }) => commands.flat().map(([program]) => program));
-  const forHelm = programs.includes('helm') ? ' (for helm: --kube-context)' : '';
-  return programs.length > 0 ? [`If you used --context, add it to each command below${forHelm}.`] : [];
-}
 
 export const renderSteps = (steps: Step[], options: RenderOptions): string[] =>
   steps.flatMap((step, index) => renderStep(step, `${index + 1}. `, options));

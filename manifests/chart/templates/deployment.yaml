@@ -80,6 +80,7 @@ spec:
             - --strict
             {{- end }}
             - --own-namespace={{ .Release.Namespace }}
+            - --agones-namespace={{ .Values.controllerAccount.namespace }}
             {{- if ne .Values.logLevel "info" }}
             - --log-level={{ .Values.logLevel }}
             {{- end }}

@@ -2,6 +2,8 @@ import type { Resource } from '../../kubernetes/client/call.js';
 import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
 import { stringAt, type Metadata } from '../../kubernetes/client/metadata.js';
 import { infoOf, type ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
+import { writableMounts, type Mount, type PodVolumes } from '../../kubernetes/kinds/claims.js';
+import { hasPlayers, type PlayerReports } from './players.js';
 
 export const agonesResource = (plural: string): Resource => ({ group: 'agones.dev', version: 'v1', plural });
 
@@ -28,25 +30,30 @@ export interface GameServer extends ObjectInfo {
   podAccount?: string;
   /** The `nodeName` in its template, with which no scheduler is asked. */
   pinnedTo?: string;
+  /** The claims that its template writes to. Empty if it was read without its spec. */
+  mounts: Mount[];
+  /** It is Ready, and reports that people are on it. False if it was read without its spec. */
+  isBusy: boolean;
   hasFinalizer: boolean;
   isDev: boolean;
   /** By its label, which anyone can change. */
   fleet?: string;
 }
 
-export interface RawServerSpec {
-  template?: { spec?: { serviceAccountName?: string; nodeName?: string } };
+export interface RawServerSpec extends PlayerReports {
+  template?: { spec?: PodVolumes & { serviceAccountName?: string; nodeName?: string } };
+}
+
+interface RawServer extends RawObject {
+  spec?: RawServerSpec | null;
+  status?: (PlayerReports & { state?: string }) | null;
 }
 
 /** It runs on a developer's machine, and has no pod. */
 export const isDev = (metadata?: Pick<Metadata, 'annotations'>): boolean =>
   stringAt(metadata?.annotations, 'agones.dev/dev-address') !== undefined;
 
-export const parseGameServer = ({
-  metadata,
-  spec,
-  status,
-}: RawObject & { spec?: RawServerSpec | null; status?: { state?: string } | null }): GameServer =>
+export const parseGameServer = ({ metadata, spec, status }: RawServer): GameServer =>
   Object.assign(infoOf(metadata), {
     state: status?.state ?? '',
     createdAt: Date.parse(metadata.creationTimestamp ?? ''),
@@ -55,6 +62,8 @@ export const parseGameServer = ({
     leaving: Boolean(metadata.deletionTimestamp) || status?.state === 'Shutdown',
     podAccount: spec?.template?.spec?.serviceAccountName || undefined,
     pinnedTo: spec?.template?.spec?.nodeName || undefined,
+    mounts: writableMounts(spec?.template?.spec),
+    isBusy: status?.state === 'Ready' && hasPlayers(spec, status),
     hasFinalizer: metadata.finalizers?.some((name) => AGONES_FINALIZERS.includes(name)) ?? false,
     isDev: isDev(metadata),
     fleet: stringAt(metadata.labels, FLEET_LABEL) || undefined,

@@ -20,7 +20,7 @@ export async function noteFleets(run: DoctorRun): Promise<void> {
   for (const fleet of await run.fleets()) {
     const note = (text: string): void => run.note(`Fleet ${fleet.namespace}/${fleet.name} ${text}.`, 'fleet');
     if (fleet.replicaOverride.set) note(`has the override ${ALLOW_REPLICA_WRITES}`);
-    if (fleet.takesMatches) note(`has the override ${ALLOW_DELETION} in its template`);
+    if (fleet.templateAllowsDeletion) note(`has the override ${ALLOW_DELETION} in its template`);
     else if (fleet.override.set) note(`has the override ${ALLOW_DELETION}`);
     if (isDrained(fleet))
       note(`was scaled down from ${fleet.drainedFrom} by a teardown that has not finished`);

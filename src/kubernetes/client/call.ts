@@ -92,5 +92,5 @@ export const pauseAfter = (error: unknown, ownMs: number): number =>
   Math.max(ownMs, (error instanceof ApiError && error.retryAfterMs) || 0);
 
 /** It may well succeed a moment later. */
-export const mayPass = ({ problem, status = 0 }: ApiError): boolean =>
+export const isTransient = ({ problem, status = 0 }: ApiError): boolean =>
   problem === 'unreachable' || problem === 'throttled' || status >= 500;

@@ -13,7 +13,7 @@ import {
   hasStatus,
   isExpected,
   isRead,
-  mayPass,
+  isTransient,
   pathOf,
   pauseAfter,
   type Call,
@@ -175,7 +175,7 @@ function worthRetrying(error: unknown, loggedInAgain: boolean): boolean {
   if (error.problem === 'unauthorized') return !loggedInAgain;
   // The server has not acted on a call that it throttled, so even a write can be sent again.
   if (error.problem === 'throttled' && error.retryAfterMs !== undefined) return true;
-  return mayPass(error) && isRead(error.call);
+  return isTransient(error) && isRead(error.call);
 }
 
 async function refusalIn(response: IncomingMessage, call: Call, status: number): Promise<ApiError> {

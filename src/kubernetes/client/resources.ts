@@ -31,6 +31,7 @@ export const RESOURCES = {
   roleBindings: namespaced(RBAC, 'rolebindings'),
   serviceAccounts: namespaced('', 'serviceaccounts'),
   disruptionBudgets: namespaced('policy', 'poddisruptionbudgets'),
+  claims: namespaced('', 'persistentvolumeclaims'),
   secrets: namespaced('', 'secrets'),
   events: namespaced('', 'events'),
   namespaces: clusterWide('', 'namespaces', 'namespace'),

@@ -1,7 +1,7 @@
 // For a long run: an API server that restarts or throttles is waited for.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { after, timeLeft, type Deadline } from '../../deadline.js';
-import { ApiError, mayPass, pauseAfter } from './call.js';
+import { ApiError, isTransient, pauseAfter } from './call.js';
 import type { Api } from './client.js';
 
 /** How long one call is tried for. The least applies once the run's own time is up. */
@@ -24,7 +24,7 @@ export function retrying(api: Api, end: Deadline, signal: AbortSignal, onWait: (
           // One that has just started refuses everything until it has read its RBAC.
           const starting = down && error.problem === 'forbidden';
           const pause = pauseAfter(error, PAUSE_MS);
-          if (!(starting || mayPass(error) || error.problem === 'timeout') || pause > timeLeft(giveUp))
+          if (!(starting || isTransient(error) || error.problem === 'timeout') || pause > timeLeft(giveUp))
             throw error;
           if (!down) onWait(error.message);
           await sleep(pause, true, { signal });

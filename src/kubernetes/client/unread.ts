@@ -1,6 +1,6 @@
 // "Could not be read" as a value, so that it cannot pass for "there is none".
 import { messageOf } from '../../errors.js';
-import { ApiError, mayPass, type Problem } from './call.js';
+import { ApiError, isTransient, type Problem } from './call.js';
 
 export class Unread {
   readonly problem: Problem;
@@ -11,7 +11,7 @@ export class Unread {
 
   constructor(error: unknown) {
     this.problem = error instanceof ApiError ? error.problem : 'error';
-    this.transient = error instanceof ApiError && (error.problem === 'timeout' || mayPass(error));
+    this.transient = error instanceof ApiError && (error.problem === 'timeout' || isTransient(error));
     this.message = messageOf(error);
   }
 }

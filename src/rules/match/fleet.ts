@@ -26,20 +26,20 @@ export async function judgeFleet(
 ): Promise<Verdict> {
   const { object: fleet, user, orphans } = deletion;
   if (isCachedController(user, cluster)) return BY_CONTROLLER;
-  const takesMatches = async (): Promise<boolean> =>
-    fleet.takesMatches ||
+  const templateAllowsDeletion = async (): Promise<boolean> =>
+    fleet.templateAllowsDeletion ||
     Boolean((await cluster.live.get(namespaces, deadline, fleet.namespace))?.override.set);
   if (fleet.locked) {
     // The read only words the denial.
-    const loss = !enforces || (await takesMatches().catch(() => true));
+    const loss = !enforces || (await templateAllowsDeletion().catch(() => true));
     return deniedDeletion('locked', 'the Fleet is locked', lockedMessage(deletion, loss), UNLOCK_FIRST);
   }
   if (orphans) return ORPHANS;
   if (fleet.matches === 0) return NO_MATCH;
 
   const matches = describeMatches(fleet.matches);
-  if (await takesMatches())
-    return deletionOverridden(fleet.takesMatches ? "Fleet's template" : 'namespace', matches);
+  if (await templateAllowsDeletion())
+    return deletionOverridden(fleet.templateAllowsDeletion ? "Fleet's template" : 'namespace', matches);
   if (!enforces)
     return allow(
       'would-drain',
@@ -57,7 +57,7 @@ export async function judgeFleet(
 
 const lockedMessage = (
   { object: { namespace, name, release }, target }: Deletion<Fleet>,
-  takesMatches: boolean,
+  templateAllowsDeletion: boolean,
 ): Message => ({
   problem: [
     `Fleet ${namespace}/${name} may not be deleted: it is locked by its annotation ${ALLOW_DELETION}: "false".`,
@@ -69,7 +69,7 @@ const lockedMessage = (
   steps: [],
   override: {
     text: [
-      `To delete it anyway, which ${takesMatches ? 'may end its matches' : 'lets its matches finish'}, take the lock off:`,
+      `To delete it anyway, which ${templateAllowsDeletion ? 'may end its matches' : 'lets its matches finish'}, take the lock off:`,
     ],
     commands: [annotate(target, { [ALLOW_DELETION]: null })],
     after: ['Then run your command again.'],

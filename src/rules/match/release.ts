@@ -40,7 +40,7 @@ async function releaseIfCascaded({ name, namespace }: GameServerSet, context: Co
   ]);
   if (!set || set.deleting || !home || home.deleting)
     return allow('being-deleted', 'the set or its namespace is already being deleted');
-  if (home.override.set || set.takesMatches)
+  if (home.override.set || set.templateAllowsDeletion)
     return overridden('override', `the namespace or the template has the override ${ALLOW_DELETION}`);
   // The API server may admit a request again that has just been refused, against the patched set.
   if (set.released) return waiting('already-released', 'the set is draining, and goes once it is empty');

@@ -42,7 +42,8 @@ export function parseSetDeletion(
 function exemption({ object, orphans }: SetDeletion): Verdict | undefined {
   if (orphans) return ORPHANS;
   if (object.matches === 0) return NO_MATCH;
-  if (object.takesMatches) return deletionOverridden("set's template", describeMatches(object.matches));
+  if (object.templateAllowsDeletion)
+    return deletionOverridden("set's template", describeMatches(object.matches));
   if (!object.override.set) return undefined;
   return overridden(
     'override',
@@ -108,7 +109,7 @@ function orderFor(
     };
   }
   const retire =
-    enforces && !isUnread(fleet) && !fleet.locked && !fleet.takesMatches
+    enforces && !isUnread(fleet) && !fleet.locked && !fleet.templateAllowsDeletion
       ? {
           text: ['Delete the Fleet. Idle servers go, and matches run to their end.'],
           commands: remove(one(fleets, fleet)),

@@ -40,7 +40,6 @@ t.test('the whole denial, for a namespace that holds games', async (t) => {
     `Namespace n holds 3 Agones GameServers.
 Deleting it now would end 2 matches in progress.
 Nothing was deleted. If this was a slip, there is nothing to do.
-If you used --context, add it to each command below.
 
 To delete the namespace, with its games (1 Fleet in n), and let the matches finish first:
 1. Delete the Fleets. Idle servers go, and matches run to their end.
@@ -105,7 +104,7 @@ t.test('elsewhere it scales to 0, and the old sets of a rollout too', async (t) 
   ];
   t.same(await commands([...controller('m'), ...arena]), scaling);
 
-  const crowd = ['a', 'b', 'c', 'd'].flatMap((namespace) => fleetWith(namespace, 'arena', ['Ready']));
+  const crowd = ['a', 'b', 'c', 'd', 'e'].flatMap((namespace) => fleetWith(namespace, 'arena', ['Ready']));
   const objects = [...install('n', HELM), ...crowd];
   t.equal(stepsIn(await planned(objects)).filter((line) => line.startsWith('kubectl scale')).length, 4);
   t.match(

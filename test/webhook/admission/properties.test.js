@@ -210,7 +210,7 @@ const ORDER = [
   /kubectl wait .*=3\dm/,
   /helm uninstall/,
   /delete apiservice/,
-  /delete crd/,
+  /delete customresourcedefinition/,
   /delete clusterrole/,
   /delete namespace/,
 ];
