@@ -106,7 +106,7 @@ t.test('elsewhere it scales to 0, and the old sets of a rollout too', async (t) 
 
   const crowd = ['a', 'b', 'c', 'd', 'e'].flatMap((namespace) => fleetWith(namespace, 'arena', ['Ready']));
   const objects = [...install('n', HELM), ...crowd];
-  t.equal(stepsIn(await planned(objects)).filter((line) => line.startsWith('kubectl scale')).length, 4);
+  t.equal(stepsIn(await planned(objects)).filter((line) => line.startsWith('kubectl scale')).length, 5);
   t.match(
     await denial(objects),
     /Stop the autoscalers, scale to 0.*\n +agones-guard plan n\n.*\n +agones-guard teardown n/,
