@@ -2,7 +2,8 @@
 // A test fails when either is out of date.
 import { writeFileSync } from 'node:fs';
 import { INSTALL_YAML } from '../test/sandbox/guard.js';
-import { renderInstallYaml, renderRules, RULES_YAML } from '../test/support/chart.js';
+import { renderInstallYaml } from '../test/support/chart.js';
+import { renderRules, RULES_YAML } from './chart-rules.js';
 
 writeFileSync(RULES_YAML, renderRules());
 writeFileSync(INSTALL_YAML, await renderInstallYaml());

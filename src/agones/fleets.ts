@@ -7,7 +7,8 @@ import {
   type Override,
   type StringMap,
 } from '../kubernetes/client/metadata.js';
-import { infoOf, operatorOf, type ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
+import { SYNC_OPTIONS } from '../kubernetes/deploy-tools/argo-cd.js';
+import { applicationOf, infoOf, operatorOf, type ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
 import { writableMounts, type Mount } from '../kubernetes/kinds/claims.js';
 import { ALLOW_DELETION, ALLOW_REPLICA_WRITES, DRAINED_FROM, DRAINING, KEEP_REPLICAS } from '../names.js';
 import { agonesResource, type RawServerSpec } from './servers/game-servers.js';
@@ -61,6 +62,8 @@ export const mayHostWorld = (game: Scalable): boolean => game.mounts.length > 0 
 
 export interface Fleet extends Scalable {
   operator?: string;
+  /** The Argo CD Application that its marks name. The mark may be a label that a chart has set. */
+  application?: string;
   replicaOverride: Override;
   hasLastApplied: boolean;
   /** Whether it has opted in to keeping the count, or out. */
@@ -73,6 +76,7 @@ export function parseFleet(raw: RawScalable): Fleet {
   const { metadata } = raw;
   return Object.assign(parseScalable(raw), {
     operator: operatorOf(metadata),
+    application: applicationOf(metadata, true),
     replicaOverride: overrideIn(metadata, ALLOW_REPLICA_WRITES),
     hasLastApplied: stringAt(metadata.annotations, LAST_APPLIED) !== undefined,
     keepsCount: keepChoiceIn(metadata.annotations),
@@ -98,6 +102,21 @@ export const parseSet = (raw: RawScalable): GameServerSet =>
 export const gameServerSets: Kind<GameServerSet> = {
   resource: agonesResource('gameserversets'),
   parse: parseSet,
+  keyOf: ({ namespace, fleet = '' }) => fleetKey(namespace, fleet),
+};
+
+/** The patch that takes a set from its deleted Fleet, so that Agones drains it. */
+export const RELEASE = {
+  metadata: {
+    ownerReferences: null,
+    labels: { [DRAINING]: 'true' },
+    // Argo CD adopts an object that has its tracking label and no owner, and would then try to prune it.
+    annotations: {
+      [SYNC_OPTIONS]: 'Prune=false,Delete=false',
+      'argocd.argoproj.io/compare-options': 'IgnoreExtraneous',
+    },
+  },
+  spec: { replicas: 0 },
 };
 
 /** Few at any time, so the guard can cache them. */

@@ -13,8 +13,8 @@ import { findCluster } from '../kubernetes/kubeconfig/kubeconfig.js';
 import { messageOf } from '../errors.js';
 import type { ClusterChoice } from '../output/command.js';
 import { RULES } from '../rules/index.js';
-import { removeDrainedSets } from '../rules/match/clean-up.js';
 import { matchRule } from '../rules/match/index.js';
+import { tendLeftOverSets } from '../rules/match/left-over-sets.js';
 import { OwnObjects } from '../kubernetes/guard/own-objects.js';
 import { listen, stopListening } from '../webhook/http/listen.js';
 import { opsApp } from '../webhook/http/ops.js';
@@ -88,11 +88,11 @@ export async function serve(settings: ServeSettings, clock?: () => Date): Promis
   for (const cache of caches)
     void cache.run(background.signal, warning('a watch broke; reading live until it is back'));
   if (modeOf(matchRule, settings) === 'enforce')
-    void removeDrainedSets(
-      cluster.cached,
+    void tendLeftOverSets(
+      cluster,
       writer,
       background.signal,
-      warning('could not delete a drained set'),
+      warning("could not release or delete a deleted Fleet's set"),
     );
 
   await signalled;

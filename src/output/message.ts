@@ -16,6 +16,9 @@ export interface Step {
 export const say = (...text: string[]): Step => ({ text, commands: [] });
 
 const NOTHING_DELETED = 'Nothing was deleted. If this was a slip, there is nothing to do.';
+/** It speaks of one object, since the same command may have deleted others. */
+export const notDeleted = (kind: string): Step =>
+  say(`This ${kind} was not deleted. If this was a slip, there is nothing to do.`);
 export const NOTHING_CHANGED = 'Nothing was changed. If this was a slip, there is nothing to do.';
 
 /** A denial, in the order in which it is read. */
@@ -31,8 +34,8 @@ export interface Message {
   shortcut?: Command;
   /** Absent where there is no way round. */
   override?: Step;
-  /** For an object of a Helm release: `helm uninstall` prints this warning, and hides the rest. It takes a line. */
-  warning?: string;
+  /** For an object of a Helm release: `helm uninstall` prints these, and hides the rest. Each takes a line. */
+  warnings?: string[];
   /** The most lines that it may take, `MAX_LINES` if absent. Blank lines are the first to give way. */
   maxLines?: number;
   /** Leaves out the blank lines, for a message that comes several times among other output. */
@@ -74,8 +77,8 @@ export const RETRY = 'Then run your command again. The override stays until you 
 const SHORTCUT = 'Or have one command do the same. It shows its plan, and asks first:';
 const COMMAND_INDENT = '     ';
 
-const isShortEnough = (text: string, { maxLines = MAX_LINES, warning }: Message): boolean =>
-  text.split('\n').length + (warning ? 1 : 0) <= maxLines;
+const isShortEnough = (text: string, { maxLines = MAX_LINES, warnings = [] }: Message): boolean =>
+  text.split('\n').length + warnings.length <= maxLines;
 
 /** Whether it keeps to its lines, and has only commands that a person would type. */
 export const fits = (message: Message): boolean =>

@@ -11,6 +11,8 @@ const NAMED = /^\w+\/(?:([a-z0-9][a-z0-9-]{0,62})\/)?([a-z0-9][a-z0-9.-]{0,252})
 const ACCOUNT = /^system:serviceaccount:[a-z0-9-]{1,63}:[a-z0-9.-]{1,253}$/;
 const REMOVE_GAMES = 'Remove the games first, with `agones-guard teardown`.';
 
+const WORLD_CODES = ['hosts-world', 'holds-world', 'second-game'];
+
 const BY_KIND = new Map(
   Object.entries({
     Fleet: `It is locked. If the deletion is meant, first remove its annotation ${ALLOW_DELETION}.`,
@@ -54,6 +56,8 @@ export function fixFor({ rule, code, user, kind, object, writer }: LoggedVerdict
       : say(`${teardown}.`);
   }
   if (rule === 'namespace' || rule === 'uninstall' || isHook(user)) return say(REMOVE_GAMES);
+  if (WORLD_CODES.includes(code))
+    return say('A saved world was being played. Scale its game to 0, and wait for its match to end first.');
   const known = ['match', 'drain', 'pod'].includes(rule) && BY_KIND.get(kind);
   return say(known || 'This rule is of a later release. Its denial gives the fix.');
 }

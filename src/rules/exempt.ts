@@ -1,28 +1,46 @@
-// Whose deletions pass without being listed. `npm run manifests` writes these lists into the chart.
+// The users whose deletions pass without being listed. `npm run manifests` writes these lists into the chart.
 import { accountName } from '../kubernetes/client/metadata.js';
+import { clip } from '../output/text.js';
 import type { RuleSettings } from './rule.js';
 import { allow, type Verdict } from './verdict.js';
 
-/** It is every built-in controller, unless the cluster gives each an account of its own. */
+/** Every built-in controller runs as this user, unless the cluster gives each an account of its own. */
 const MANAGER = 'system:kube-controller-manager';
 const COLLECTOR = [MANAGER, accountName('kube-system', 'generic-garbage-collector')];
-const SERVICE_ACCOUNTS = 'system:serviceaccount:*';
 
-/** An entry that ends in `*` fits any ending. */
+/** An entry may begin or end in `*`, which stands for any text. */
 export const USERS = {
   collector: COLLECTOR,
-  /** Not all of kube-system, since Argo CD manages other clusters from an account there. */
   cascades: [...COLLECTOR, accountName('kube-system', 'namespace-controller')],
-  kubernetes: [MANAGER, 'system:kube-scheduler', 'system:node:*', accountName('kube-system', '*')],
-  notKubernetes: [accountName('kube-system', 'argocd-manager')],
-  providers: ['system:*', 'eks:node-manager', 'aksService', 'hcpService'],
-  notProviders: ['system:admin', SERVICE_ACCOUNTS],
+  kubernetes: [
+    MANAGER,
+    'system:kube-scheduler',
+    'system:node:*',
+    accountName('kube-system', '*'),
+    '*:karpenter',
+  ],
+  notKubernetes: [
+    // Deploy tools: Argo CD, and the Jobs of k3s's HelmChart.
+    accountName('kube-system', 'argocd-manager'),
+    '*application-controller',
+    accountName('kube-system', 'helm-*'),
+    // People reach Linode's clusters as the first account, and Oracle's docs set up the second.
+    accountName('kube-system', 'lke-admin'),
+    accountName('kube-system', 'kubeconfig-sa'),
+  ],
+  providers: ['system:*', 'eks:node-manager', 'eks:managed', 'aksService', 'hcpService'],
+  notProviders: ['system:admin', 'system:serviceaccount:*'],
 };
 
-export const isAmong = (user: string, entries: string[]): boolean =>
-  entries.some((entry) => (entry.endsWith('*') ? user.startsWith(entry.slice(0, -1)) : user === entry));
+function fitsEntry(user: string, entry: string): boolean {
+  if (entry.endsWith('*')) return user.startsWith(entry.slice(0, -1));
+  return entry.startsWith('*') ? user.endsWith(entry.slice(1)) : user === entry;
+}
 
-const BY_KUBERNETES = allow('by-kubernetes', "the writer is one of Kubernetes's own controllers");
+export const isAmong = (user: string, entries: string[]): boolean =>
+  entries.some((entry) => fitsEntry(user, entry));
+
+const BY_KUBERNETES = allow('by-kubernetes', 'the writer is a controller of Kubernetes or of its nodes');
 
 const ifListed = (user: string, { exemptUser = [] }: RuleSettings): Verdict | undefined =>
   isAmong(user, exemptUser) ? allow('by-exempt-user', 'the writer is an exempt user') : undefined;
@@ -31,7 +49,7 @@ const ifListed = (user: string, { exemptUser = [] }: RuleSettings): Verdict | un
 export const exemptFromGames = (user: string, settings: RuleSettings): Verdict | undefined =>
   isAmong(user, USERS.cascades) ? BY_KUBERNETES : ifListed(user, settings);
 
-/** For what games run on: Nodes, pods and their accounts. */
+/** For what games run on: Nodes, pods, and the pods' accounts and claims. */
 export function exemptFromHosts(user: string, settings: RuleSettings): Verdict | undefined {
   if (isAmong(user, USERS.kubernetes) && !isAmong(user, USERS.notKubernetes)) return BY_KUBERNETES;
   if (isAmong(user, USERS.providers) && !isAmong(user, USERS.notProviders))
@@ -39,4 +57,14 @@ export function exemptFromHosts(user: string, settings: RuleSettings): Verdict |
   return ifListed(user, settings);
 }
 
-export const isServiceAccount = (user: string): boolean => isAmong(user, [SERVICE_ACCOUNTS]);
+/** Cluster API and vcluster's syncer use an administrator's certificate, so they have the names that people have. */
+const MAY_BE_CONTROLLERS = ['system:serviceaccount:*', 'kubernetes-admin', 'kubernetes-super-admin'];
+
+/** Ends a denial to a user that may be a program, whose name the guard cannot know beforehand. */
+export const exemptionAdvice = (user: string): string[] =>
+  isAmong(user, MAY_BE_CONTROLLERS)
+    ? [
+        "If you are a backend or a controller that must do this, add this to the guard's chart value exemptUsers:",
+        clip(user, 340),
+      ]
+    : [];

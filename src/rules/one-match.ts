@@ -1,14 +1,11 @@
 // The denial of a deletion that would end one match: that of its GameServer, or of its pod.
 import { gameServers, type GameServer } from '../agones/servers/game-servers.js';
-import { clip } from '../output/text.js';
+import { notDeleted, RETRY } from '../output/message.js';
 import { awaitGone } from '../plan/kubectl/commands.js';
 import { one, type Target } from '../plan/kubectl/target.js';
-import { isServiceAccount } from './exempt.js';
-import { deleteAnyway } from './override.js';
+import { exemptionAdvice } from './exempt.js';
+import { overrideStep } from './override.js';
 import { deniedDeletion, type Verdict } from './verdict.js';
-
-const BACKEND =
-  "If you are a backend that ends its own matches, add this to the guard's chart value exemptUsers:";
 
 export function endsMatch(
   kind: 'GameServer' | 'Pod',
@@ -22,6 +19,7 @@ export function endsMatch(
       ...(fleet && set ? [`To replace the servers of Fleet ${fleet}, change its template.`] : []),
       ...mistake,
     ],
+    outcome: notDeleted(kind),
     lead: `Agones deletes the ${kind} by itself when the game shuts down.`,
     steps: [
       {
@@ -31,8 +29,8 @@ export function endsMatch(
       },
     ],
     override: {
-      ...deleteAnyway(target, 'its match'),
-      after: ['Then run your command again.', ...(isServiceAccount(user) ? [BACKEND, clip(user, 340)] : [])],
+      ...overrideStep('delete it', 'which ends its match', target),
+      after: [RETRY, ...exemptionAdvice(user)],
     },
   };
   const reason = `deleting the ${kind === 'Pod' ? 'pod' : kind} ends 1 match`;

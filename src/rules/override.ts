@@ -14,15 +14,20 @@ export function overrideMistake(key: string, { mistake }: Override): string[] {
     : [`The override ${key} is "${clip(mistake.value, 20)}". It counts only as "true".`];
 }
 
-export const deletionOverridden = (holder: string, loss: string): Verdict =>
+export const deletionOverridden = (holder: string, effect: string): Verdict =>
   overridden(
     'override',
     `the ${holder} has the override ${ALLOW_DELETION}`,
-    `agones-guard: allowed by the override ${ALLOW_DELETION}, which ends ${loss}`,
+    `agones-guard: allowed by the override ${ALLOW_DELETION}, which ${effect}`,
   );
 
-/** What ends the denial of a deletion. */
-export const deleteAnyway = (target: Target, loss: string): Step => ({
-  text: [`To delete it anyway, which ends ${loss}, set the override:`],
-  commands: [setOverride(target, ALLOW_DELETION)],
+/** The last paragraph of a denial: "To delete it anyway, which ends its match, set the override". */
+export const overrideStep = (
+  action: string,
+  consequence: string,
+  target: Target,
+  key = ALLOW_DELETION,
+): Step => ({
+  text: [`To ${action} anyway, ${consequence}, set the override:`],
+  commands: [setOverride(target, key)],
 });

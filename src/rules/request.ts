@@ -29,6 +29,7 @@ const managedFields = z.custom<ManagedFields[]>(
 
 export const metadata = z.object({
   name: shortText.optional(),
+  generateName: shortText.optional(),
   namespace: shortText.optional(),
   uid: shortText.optional(),
   deletionTimestamp: z.string().nullish(),
@@ -63,6 +64,7 @@ const envelope = z.object({
         gracePeriodSeconds: z.number().nullish(),
         propagationPolicy: z.string().nullish(),
         orphanDependents: z.boolean().nullish(),
+        preconditions: z.object({ uid: shortText.nullish() }).nullish(),
       })
       .nullish(),
     object: z.unknown().optional(),

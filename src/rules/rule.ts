@@ -36,6 +36,7 @@ export interface RuleSettings {
   keepReplicas?: boolean;
   strict?: boolean;
   ownNamespace: string;
+  agonesNamespace: string;
 }
 
 export interface Context {
@@ -64,10 +65,8 @@ export interface Case {
   object: ObjectRef;
   /** For a request that can ask for a dry run in its object. */
   dryRun?: boolean;
-  /** For a deletion that could end a match, and so waits for a slow guard: where its override goes. */
+  /** Set for a deletion that could end a match. If it is put off, the message says to override this object. */
   overrideOn?: Target;
-  /** It is refused if it cannot be checked. */
-  failsClosed?: boolean;
   /** A cache may allow, and a denial rests on live reads. A read that fails may throw. Undefined is not logged. */
   judge: (context: Context) => Promise<Verdict | undefined>;
 }
@@ -80,11 +79,10 @@ export function handler<Subject>(
   parse: (request: AdmissionRequest, settings: RuleSettings) => Parsed<Subject> | undefined,
   judge: (subject: Subject, context: Context) => Promise<Verdict | undefined>,
 ): Handler {
-  const caseOf = ({ object, dryRun, overrideOn, failsClosed, subject, passes }: Parsed<Subject>): Case => ({
+  const caseOf = ({ object, dryRun, overrideOn, subject, passes }: Parsed<Subject>): Case => ({
     object,
     dryRun,
     overrideOn: passes ? undefined : overrideOn,
-    failsClosed,
     judge: async (context) => passes ?? judge(subject, context),
   });
   return {

@@ -22,7 +22,7 @@ export interface Verdict {
   reason: string;
   /** For the client, whenever the request goes through. One line each. */
   warnings: string[];
-  /** What the client is told if the request is refused. */
+  /** What the client is told if the request is refused. An `unchecked` request is refused if it has this. */
   denial?: Message;
   /** For `unchecked`, the read that failed. */
   unread?: Unread;
@@ -32,10 +32,10 @@ export interface Verdict {
   patch?: object[];
   /** Further fields for the log line. */
   fields?: Record<string, string>;
-  /** For the Event. The steps themselves go stale, and are too long for one. */
-  event?: { advice: string; annotations?: Record<string, string> };
-  /** For `moved`, the GameServer. */
-  moved?: ObjectRef;
+  /** For the Event of a denial. The steps themselves go stale, and are too long for one. */
+  event?: { advice: string; action?: 'Creation'; annotations?: Record<string, string> };
+  /** The Event of a request that is not denied. It is about the request's object unless it names another. */
+  notice?: { reason: string; advice?: string; type?: 'Normal'; object?: ObjectRef };
 }
 
 export interface ObjectRef {

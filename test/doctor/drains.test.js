@@ -160,7 +160,10 @@ t.test("a budget that refuses another pod's eviction", async (t) => {
     'kubectl scale deployment agones-extensions --namespace agones-system --replicas=2',
   );
   for (const other of [{ labels: { app: 'database' } }, { expectedPods: 2, age: 200 }])
-    t.match(commandsOf((await withBudget(other)).of('drain-blocked')), /^kubectl describe poddisruptionbudget one [^\n]*$/);
+    t.match(
+      commandsOf((await withBudget(other)).of('drain-blocked')),
+      /^kubectl describe poddisruptionbudget one [^\n]*$/,
+    );
   for (const fine of [{ disruptionsAllowed: 1 }, { expectedPods: 2 }, { owner: 'DaemonSet' }])
     t.same((await withBudget(fine)).ids, []);
 });
@@ -207,20 +210,23 @@ t.test("a deleted Fleet's matches are a note, and no part of a new Fleet of that
     scaler('arena', { type: 'Buffer', buffer: { bufferSize: 1, maxReplicas: 2 } }),
   ];
   for (const [left, fate] of [
-    [released, 'arena-v1 goes when the last has ended'],
-    [held, 'Only the admission policy agones-guard-matches holds its servers'],
+    [released, /ago\.$/],
+    [[...held, ...guard()], /Only the admission policy agones-guard-matches holds its servers/],
+    [held, /no admission policy holds them/],
   ])
     for (const beside of [[], renewed, fleet('arena', 1, { v2: [] }, { age: 1 })]) {
       const { ids, notes, text } = await see([left, beside]);
       t.same([ids, notes.length], [[], 1]);
       t.match(notes[0], /^Fleet games\/arena was deleted, and still has 2 matches. The oldest began 25m ago/);
       t.match(notes[0], fate);
-      t.match(
-        text,
-        /This ends 2 matches:\n +kubectl annotate .*gameserverset=arena-v1 .*\n +kubectl delete .*gameserverset=arena-v1 /,
-      );
+      t.notMatch(text, /This ends|kubectl delete/);
       t.notMatch(text, /^games\/arena +\d+ +2 /m);
     }
+  const [, ...twoSets] = fleet('arena', 2, { v1: ['Allocated'], v2: ['Allocated'] });
+  t.match((await see([twoSets])).notes, {
+    length: 1,
+    0: /still has 2 matches.*has not released GameServerSet arena-v1 and arena-v2/,
+  });
   for (const [left, options] of [
     [drained([allocated(300)])],
     [released, { failing: { gameserversets: 403 } }],
@@ -232,4 +238,32 @@ t.test("a deleted Fleet's matches are a note, and no part of a new Fleet of that
   t.match((await see([stuck, drained([allocated(300)], DELETING)])).notes, [
     /stays in Terminating behind 1 match.*ends no match: `kubectl delete fleets arena .*--cascade=background/,
   ]);
+});
+
+t.test('an empty released set is a note only where no guard will remove it', async (t) => {
+  const empty = drained([], RELEASED);
+  t.match((await see([empty])).notes, [
+    /arena-v1 in games is empty.*`kubectl delete gameserversets arena-v1 /,
+  ]);
+  t.same((await see([empty, guard()])).notes, []);
+});
+
+t.test('a Ready server with players is named as what holds the drain', async (t) => {
+  const proxy = (count) =>
+    structuredClone(arena([on('node-1', 'Ready')])).map((object) => {
+      const counters = { players: { count: 0 } };
+      if (object.kind === 'GameServer') object.status.counters = { players: { count } };
+      else if (object.kind !== 'Pod') object.spec.template.spec.counters = counters;
+      return object;
+    });
+  for (const beside of [[], guard()]) {
+    const { findings } = await see([NODES, proxy(40), beside], ENFORCING);
+    t.match(findings, {
+      length: 1,
+      0: { id: 'drain-blocked', cause: /1 Ready server with players \(arena-v1-0\)/ },
+    });
+    t.notMatch(findings[0].cause, 'idle');
+    t.match(textOf(findings[0]), 'This ends the sessions');
+  }
+  t.same((await see([NODES, proxy(0), guard()], ENFORCING)).ids, []);
 });

@@ -102,7 +102,7 @@ t.test('a guard that is down says what is refused meanwhile', async (t) => {
   const causeOf = async (objects) => (await examine([agones(), objects], SILENT)).of('guard-inactive').cause;
   t.match(
     await causeOf(guard({ available: 0 })),
-    /refuses to delete Agones's namespace.*a locked Fleet and a CRD of Agones\./,
+    /refuses to delete Agones's namespace.*a locked Fleet, a deleted Fleet's set that has a match and a CRD of Agones\./,
   );
   t.match(
     await causeOf(onlyWarning({ available: 0 })),
@@ -117,7 +117,7 @@ t.test('policies that have outlived the guard', async (t) => {
     commandsOf(findings[0]),
     /^kubectl delete validatingadmissionpolicybinding agones-guard agones-guard-matches .*\nkubectl delete validatingadmissionpolicy /,
   );
-  t.match(textOf(findings[0]), 'This ends any match whose Fleet was deleted');
+  t.match(textOf(findings[0]), 'This ends any match whose set the guard did not release');
 });
 
 t.test('a rule that does not enforce is a note', async (t) => {
@@ -188,6 +188,37 @@ t.test("so is an Agones that the guard's selector leaves out", async (t) => {
   );
   const all = await examine([agones(), guard()]);
   t.same([all.ids, all.skipped, all.notes], [[], [], []]);
+});
+
+t.test('a namespaceSelector that covers no namespace is named, and skips no check', async (t) => {
+  const only = (name) => guard({ namespaceSelector: { matchLabels: { only: name } } });
+  for (const readOnly of [false, true]) {
+    const { findings, skipCodes } = await examine([agones(), only('none')], { readOnly });
+    t.match(findings, { length: 1, 0: { id: 'guard-misconfigured', cause: /covers no namespace/ } });
+    t.same(
+      Object.values(skipCodes).filter((code) => code !== 'privileged'),
+      [],
+    );
+  }
+  const permanent = await examine([
+    make.namespace('default', { labels: { only: 'default' } }),
+    agones(),
+    only('default'),
+  ]);
+  t.same(
+    [permanent.ids, permanent.skipped],
+    [[], []],
+    'one that covers only a namespace that cannot be deleted is asked',
+  );
+});
+
+t.test("the guard does not need the right to read Argo CD's Applications", async (t) => {
+  const lacking = async (plural) =>
+    (await examine([agones(), guard()], { refused: ({ resource }) => resource === plural })).ids;
+  t.same(
+    [await lacking('applications'), await lacking('persistentvolumeclaims')],
+    [[], ['guard-misconfigured']],
+  );
 });
 
 t.test('what a stopped teardown left is a note only while it still stands', async (t) => {

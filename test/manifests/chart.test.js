@@ -3,11 +3,12 @@ import path from 'node:path';
 import { dump } from 'js-yaml';
 import t from 'tap';
 import { RULES } from '../../dist/rules/index.js';
+import { renderRules, RULES_YAML } from '../../scripts/chart-rules.js';
 import { CATALOGUE } from '../sandbox/programs/catalogue.js';
 import { INSTALL_YAML } from '../sandbox/guard.js';
 import { ROOT, run, scratchFolder } from '../sandbox/processes.js';
 import { provide } from '../sandbox/programs/programs.js';
-import { rendered, renderInstallYaml, renderRules, RULES_YAML, template } from '../support/chart.js';
+import { rendered, renderInstallYaml, template } from '../support/chart.js';
 
 async function byKind(values) {
   const objects = Object.fromEntries((await rendered(values)).map((object) => [object.kind, object]));
@@ -61,7 +62,7 @@ t.test('a guard that is frozen holds up no eviction, account or namespace in kub
 });
 
 t.test('what writes, holds or fails closed is there only while its rule enforces', async (t) => {
-  const MATCH = ['delete gameserversets', 'patch gameserversets', 'policy agones-guard-matches', 'releases', 'required-matches'];
+  const MATCH = ['delete gameserversets', 'patch gameserversets', 'policy agones-guard-matches', 'releases', 'required-matches', 'required-releases'];
   const [OWN, DRAIN] = ['policy agones-guard', 'delete gameservers'];
   for (const [values, expected] of [
     [{}, [...MATCH, OWN, DRAIN, 'required-namespaces', 'required-uninstall']],
@@ -85,6 +86,20 @@ t.test('what writes, holds or fails closed is there only while its rule enforces
     ];
     t.same(found.sort(), expected.sort(), JSON.stringify(values));
     t.same(of('ValidatingAdmissionPolicyBinding').map(({ spec }) => spec.policyName), policies);
+  }
+});
+
+t.test('an administrator can read the rendered webhooks', async (t) => {
+  for (const values of [{}, { strict: true, keepReplicas: true, exemptUsers: ['system:serviceaccount:backend:*', 'manager'] }]) {
+    const objects = await rendered(values);
+    const conditions = objects.flatMap(({ webhooks = [], spec }) => [...webhooks.flatMap(({ matchConditions }) => matchConditions), ...(spec?.validations ?? [])]);
+    const lines = conditions.flatMap(({ expression }) => expression.split('\n'));
+    t.same(lines.filter((line) => line.length > 140 || /\((false|true)\)/.test(line)), []);
+    const webhooks = objects.flatMap(({ webhooks = [] }) => webhooks);
+    t.same(webhooks.filter(({ matchConditions }) => matchConditions.length !== 1), [], 'the API server evaluates every condition');
+    const text = await template(values);
+    for (const { name, failurePolicy } of webhooks)
+      t.match(text, new RegExp(`# .+\\n *# While the guard is down, .*${failurePolicy === 'Fail' ? 'REFUSES' : 'pass'}.*\\n *- name: ${name}`));
   }
 });
 

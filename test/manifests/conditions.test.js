@@ -1,9 +1,12 @@
-// The chart's match conditions spare the guard only those requests that it would have let through unchanged.
+// The chart's match conditions spare the guard only those requests that it would have let through unchanged, and what
+// they refuse while the guard is down never passes unchecked while it is up.
 import assert from 'node:assert/strict';
 import { Environment } from '@marcbachmann/cel-js';
 import fc from 'fast-check';
 import t from 'tap';
 import { USERS } from '../../dist/rules/exempt.js';
+import { RULES } from '../../dist/rules/index.js';
+import { readsOf } from '../../dist/rules/rule.js';
 import * as make from '../sandbox/objects.js';
 import { rendered } from '../support/chart.js';
 import {
@@ -42,6 +45,7 @@ const user = fc.oneof(
   fc.constantFrom(
     ...[...Object.values(USERS).flat(), ...EXEMPT].flatMap((name) => [name.replace('*', 'x'), name.replace(/.?\*?$/, '')]),
     'system:serviceaccount:agones-system:agones-controller',
+    'system:serviceaccount:kube-system:argocd-application-controller',
   ),
 );
 const choice = (key) =>
@@ -63,7 +67,7 @@ const deleted = fc
     fc.oneof(
       scalable,
       fc.constantFrom('Allocated', 'Reserved', 'Ready', 'Shutdown').map((state) => ({ ...match, status: { state } })),
-      fc.constantFrom(released, pod, ...make.sdkAccess('n'), make.node('node-1'), make.crd('agones.dev', 'Fleet'), make.crd('notagones.dev', 'Fleet')),
+      fc.constantFrom(released, pod, ...make.sdkAccess('n'), make.claim('n', 'save'), make.node('node-1'), make.crd('agones.dev', 'Fleet'), make.crd('notagones.dev', 'Fleet')),
     ),
     marks,
   )
@@ -81,8 +85,10 @@ const others = fc.oneof(
   fc.constant(eviction('n', pod.metadata.name)),
 );
 const review = fc
-  .tuple(fc.oneof({ arbitrary: deleted, weight: 4 }, { arbitrary: written, weight: 2 }, others), user)
-  .map(([body, username]) => ({ ...body, request: { ...body.request, userInfo: { username } } }));
+  .tuple(fc.oneof({ arbitrary: deleted, weight: 4 }, { arbitrary: written, weight: 2 }, others), user, fc.constantFrom({}, { preconditions: { uid: 'set' } }))
+  .map(([body, username, options]) => ({ ...body, request: { ...body.request, options, userInfo: { username } } }));
+const READS = [...new Set(RULES.flatMap(readsOf).map(({ kind }) => kind.resource.plural))];
+const failures = fc.tuple(fc.oneof(fc.constant(READS), fc.subarray(READS)), fc.constantFrom(401, 403, 429, 500, 504));
 
 /** A set's Fleet has gone, so that the collector's request would release it. */
 const clusterFor = ({ request: { oldObject } }) =>
@@ -114,4 +120,23 @@ for (const values of [{}, { keepReplicas: true, strict: true, exemptUsers: EXEMP
     },
     1000,
   );
+
+  const required = validating.filter(({ failurePolicy }) => failurePolicy === 'Fail');
+  const refusedWhileDown = (body) => required.filter((webhook) => isSent(webhook, body));
+  const seen = new Set();
+  property(
+    t,
+    `with ${JSON.stringify(values)}, no failed read lets a request pass that a guard that is down refuses`,
+    [review.filter((body) => refusedWhileDown(body).length > 0), failures, fc.boolean()],
+    async (body, [plurals, status], hasCaches) => {
+      seen.add(refusedWhileDown(body)[0].name);
+      const failing = Object.fromEntries(plurals.map((plural) => [plural, status]));
+      const { allowed, decision } = await judge(body, { failing, cached: hasCaches ? clusterFor(body) : undefined });
+      if (!allowed) return;
+      assert.notEqual(decision, 'unchecked');
+      assert.ok((await judge(body)).allowed, 'it passed, but a guard that can read refuses it');
+    },
+    400,
+  );
+  t.test('that reached every webhook that fails closed', async (t) => t.same([...seen].sort(), required.map(({ name }) => name).sort()));
 }

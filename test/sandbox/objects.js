@@ -34,6 +34,22 @@ export const withImage = (image) => ({
   },
 });
 
+export const claim = (ns, name, accessMode = 'ReadWriteOnce') => ({
+  apiVersion: 'v1',
+  kind: 'PersistentVolumeClaim',
+  metadata: { name, namespace: ns },
+  spec: { accessModes: [accessMode], resources: { requests: { storage: '1Gi' } } },
+});
+
+/** A copy of the Fleet, whose game mounts the claim. */
+export function savingTo(original, claimName, mount = {}) {
+  const copy = structuredClone(original);
+  const { spec } = copy.spec.template.spec.template;
+  spec.volumes = [{ name: 'save', persistentVolumeClaim: { claimName } }];
+  spec.containers[0].volumeMounts = [{ name: 'save', mountPath: '/save', ...mount }];
+  return copy;
+}
+
 export const hasBrokenImage = (spec) => spec.template.spec.containers[0].image.startsWith('broken');
 
 export const isMatch = ({ metadata, status }) =>

@@ -1,8 +1,4 @@
-import path from 'node:path';
-import { dump, loadAll } from 'js-yaml';
-import { USERS } from '../../dist/rules/exempt.js';
-import { RULES } from '../../dist/rules/index.js';
-import { readsOf } from '../../dist/rules/rule.js';
+import { loadAll } from 'js-yaml';
 import { CATALOGUE } from '../sandbox/programs/catalogue.js';
 import { CHART } from '../sandbox/guard.js';
 import { must } from '../sandbox/processes.js';
@@ -30,32 +26,4 @@ export async function renderInstallYaml(helm) {
     ['Mutating', 'Validating'].indexOf(/^kind: (\w+)WebhookConfiguration/m.exec(document)?.[1]);
   documents.sort((a, b) => rankOf(a) - rankOf(b));
   return `# Rendered from manifests/chart by \`npm run manifests\`. Change the chart, not this file.\n${documents.join('')}`;
-}
-
-export const RULES_YAML = path.join(CHART, 'files', 'rules.yaml');
-
-/** As RBAC rules, one for each resource. */
-function permissions(rights) {
-  const rules = new Map();
-  for (const { kind, verb } of rights) {
-    const { group, plural } = kind.resource;
-    const name = /^metadata\.name=(.+)$/.exec(kind.selectors?.fieldSelector)?.[1];
-    const key = [group, plural, name].join(' ');
-    const verbs = [...new Set([...(rules.get(key)?.verbs ?? []), verb])].sort();
-    rules.set(key, {
-      apiGroups: [group],
-      resources: [plural],
-      ...(name && { resourceNames: [name] }),
-      verbs,
-    });
-  }
-  return [...rules.keys()].sort().map((key) => rules.get(key));
-}
-
-/** What the chart takes from the source. */
-export function renderRules() {
-  const rules = RULES.map(({ name, covers, writes = [] }) => ({ name, covers, writes: permissions(writes) }));
-  const content = { rules, reads: permissions(RULES.flatMap(readsOf)), users: USERS };
-  const text = dump(content, { flowLevel: 2, lineWidth: -1 });
-  return `# Written from src/rules by \`npm run manifests\`. Change the source, not this file.\n${text}`;
 }

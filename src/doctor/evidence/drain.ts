@@ -1,6 +1,7 @@
 // What holds up the drain of a node.
 import { fleets } from '../../agones/fleets.js';
 import { whyItReturns, type GamePod } from '../../agones/servers/game-pods.js';
+import { gameServers } from '../../agones/servers/game-servers.js';
 import type { ListedServer } from '../../agones/servers/server-list.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
 import { selects } from '../../kubernetes/guard/configuration.js';
@@ -15,7 +16,7 @@ import { clip, counted, someOf } from '../../output/text.js';
 import { patchPaths, scale } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
 import { flatEach, groupBy, type DoctorRun } from '../run.js';
-import { isOlderThan, setServers, SLOW_MS, type SetServers } from './fleet-servers.js';
+import { isOlderThan, isReady, setServers, SLOW_MS, type SetServers } from './fleet-servers.js';
 import { guardOf, settingsOf } from './guard.js';
 
 /** The namespaces in which the guard's `drain` rule enforces. */
@@ -24,6 +25,18 @@ export const drainRuleCovers = (run: DoctorRun): Promise<Set<string>> =>
     const covered = (await settingsOf(run))?.drain === 'enforce' ? (await guardOf(run))?.covered : [];
     return new Set(namesOf(covered?.filter((each) => !each.override.set) ?? []));
   });
+
+/** The Ready servers that report players. The list of all servers leaves that out, so each is read by name. */
+export async function withPlayers(run: DoctorRun, servers: ListedServer[]): Promise<ListedServer[]> {
+  const sets = await setServers(run);
+  const cannotReport = new Set(
+    sets.flatMap(({ set, servers: own }) => (set?.reportsPlayers === false ? own : [])),
+  );
+  const candidates = servers.filter((server) => isReady(server) && !cannotReport.has(server));
+  return flatEach(candidates, async (server) =>
+    (await run.get(gameServers, server.name, server.namespace))?.isBusy ? [server] : [],
+  );
+}
 
 export interface Obstacle {
   cause: string;

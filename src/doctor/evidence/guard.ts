@@ -1,5 +1,7 @@
 // The installed guard, as its configuration and its own answer show it.
+import type { Call } from '../../kubernetes/client/call.js';
 import type { WebhookFailure } from '../../kubernetes/client/probes.js';
+import { RESOURCES } from '../../kubernetes/client/resources.js';
 import { namespaces, PERMANENT_NAMESPACES, type Namespace } from '../../kubernetes/kinds/namespaces.js';
 import { GUARD, NAMESPACE_WEBHOOK, PROBE } from '../../names.js';
 import {
@@ -37,23 +39,28 @@ export async function guardOf(run: DoctorRun): Promise<InstalledGuard | undefine
   return { configuration, webhook, covered };
 }
 
-/** One slow read is no fault, so a guard that has failed one is asked again. */
-export const answerOf = (run: DoctorRun, guard: InstalledGuard): Promise<GuardAnswer> =>
+/** Undefined if the guard covers no namespace. One slow read is no fault, so a guard that fails one is asked again. */
+export const answerOf = (run: DoctorRun, guard: InstalledGuard): Promise<GuardAnswer | undefined> =>
   run.once(answerOf, '', async () => {
-    const first = await ask(run, guard);
-    return first.failedRead ? ask(run, guard) : first;
+    const object = probeObjectIn(guard.covered.filter(({ deleting }) => !deleting));
+    const first = object && (await ask(run, object));
+    return object && first?.failedRead ? ask(run, object) : first;
   });
 
-/** Deletes a namespace as a dry run, marked so that the guard says that it is there, in any mode. */
-async function ask(run: DoctorRun, { covered }: InstalledGuard): Promise<GuardAnswer> {
-  const usable = covered.filter(({ name, deleting }) => !deleting && !PERMANENT_NAMESPACES.includes(name));
-  // It is a dry run. Even so, the first choice is the namespace that Kubernetes would recreate.
-  const name = (usable.find((each) => each.name === 'kube-node-lease') ?? usable[0])?.name;
-  if (!name) throw new Error("the guard's configuration covers no namespace that could be used to ask it");
+type ProbeObject = Pick<Call, 'resource' | 'name' | 'namespace'>;
 
-  const { resource } = namespaces;
+/** The deletion is a dry run. Even so, the first choice is an object that Kubernetes would make again. */
+function probeObjectIn(covered: Namespace[]): ProbeObject | undefined {
+  const deletable = covered.filter(({ name }) => !PERMANENT_NAMESPACES.includes(name));
+  const chosen = deletable.find(({ name }) => name === 'kube-node-lease') ?? deletable[0];
+  if (chosen) return { resource: namespaces.resource, name: chosen.name };
+  return covered[0] && { resource: RESOURCES.serviceAccounts, name: 'default', namespace: covered[0].name };
+}
+
+/** The guard knows this dry run by its grace period, and answers with its settings in any mode. */
+async function ask(run: DoctorRun, object: ProbeObject): Promise<GuardAnswer> {
   const body = { dryRun: ['All'], gracePeriodSeconds: PROBE.gracePeriodSeconds };
-  const { warnings, failure } = await run.probes.dryRun({ verb: 'delete', resource, name, body });
+  const { warnings, failure } = await run.probes.dryRun({ verb: 'delete', ...object, body });
   if (!warnings.includes(PROBE.answer)) return { failure };
   // Each warning is a quoted string.
   const said = (lead: string): string[] =>
@@ -67,5 +74,5 @@ async function ask(run: DoctorRun, { covered }: InstalledGuard): Promise<GuardAn
 /** Undefined if there is no guard, or it does not answer. */
 export async function settingsOf(run: DoctorRun): Promise<GuardAnswer['settings']> {
   const guard = await guardOf(run);
-  return guard?.webhook && (await answerOf(run, guard)).settings;
+  return guard?.webhook && (await answerOf(run, guard))?.settings;
 }

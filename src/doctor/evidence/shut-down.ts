@@ -19,7 +19,7 @@ export function replaceIdle(idle: GameServer[]): Step[] {
   return [
     ...whileIdle(
       idle.filter(({ set }) => set),
-      'Shut down the idle ones, which Agones then replaces. No match ends, even one that starts meanwhile.',
+      'Shut down the idle ones, which Agones then replaces. No match ends, even one that starts meanwhile. A proxy that stays Ready drops its players.',
       'They go at once, so a Fleet with no other Ready server refuses players until the new ones have started:',
     ),
     ...whileIdle(

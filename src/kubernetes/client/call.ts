@@ -9,6 +9,8 @@ export interface Resource {
   clusterWide?: boolean;
   /** What people call it in kubectl, where that is not its qualified name. */
   alias?: string;
+  /** The guard works without the right to read it, so a refusal raises no alert. */
+  isOptional?: boolean;
 }
 
 export type Verb = 'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete';

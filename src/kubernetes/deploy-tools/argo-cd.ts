@@ -1,7 +1,9 @@
-// What an Argo CD Application leaves alone when it syncs.
-import type { RawObject } from '../client/kind.js';
+// Who Argo CD is, and how an Application syncs.
+import type { Kind, RawObject } from '../client/kind.js';
 
 interface RawApplication extends RawObject {
+  /** The sync that is under way. One that was started by hand can have options of its own. */
+  operation?: { sync?: { syncOptions?: string[] } };
   spec?: {
     ignoreDifferences?: {
       group?: string;
@@ -26,3 +28,29 @@ export function ignoredCounts({ spec }: RawApplication): string[] {
     )
     .map(({ name = '*' }) => name);
 }
+
+export interface Application {
+  deleting: boolean;
+  /** It deletes what has left Git only after it has applied the rest. */
+  prunesLast: boolean;
+}
+
+/** As a sync option of an Application, or in the sync-options annotation of one object. */
+export const PRUNE_LAST = 'PruneLast=true';
+export const SYNC_OPTIONS = 'argocd.argoproj.io/sync-options';
+
+export const applications: Kind<Application> = {
+  resource: { group: 'argoproj.io', version: 'v1alpha1', plural: 'applications', isOptional: true },
+  parse: ({ metadata, operation, spec }: RawApplication) => ({
+    deleting: Boolean(metadata.deletionTimestamp),
+    prunesLast: (operation?.sync ?? spec?.syncPolicy)?.syncOptions?.includes(PRUNE_LAST) ?? false,
+  }),
+};
+
+/** The namespace that Argo CD runs in, if this user is its controller in this cluster. */
+export const argoCdNamespaceOf = (user: string): string | undefined =>
+  /^system:serviceaccount:([a-z0-9-]+):.*application-controller$/.exec(user)?.[1];
+
+/** Argo CD manages remote clusters as `argocd-manager`. */
+export const isArgoCd = (user: string): boolean =>
+  argoCdNamespaceOf(user) !== undefined || user.endsWith(':argocd-manager');

@@ -4,6 +4,7 @@ import type { RawObject } from '../client/kind.js';
 import type { LiveReader } from '../client/reader.js';
 import { ifPermitted, isUnread, type Read } from '../client/unread.js';
 import type { Deadline } from '../../deadline.js';
+import { applications } from './argo-cd.js';
 import { describeOwner, ownerOf, type GitOpsOwner } from './ownership.js';
 
 interface RawOwner extends RawObject {
@@ -13,7 +14,7 @@ interface RawOwner extends RawObject {
 const OWNERS: Record<GitOpsOwner['kind'], Resource> = {
   'Flux HelmRelease': { group: 'helm.toolkit.fluxcd.io', version: 'v2', plural: 'helmreleases' },
   'Flux Kustomization': { group: 'kustomize.toolkit.fluxcd.io', version: 'v1', plural: 'kustomizations' },
-  'Argo CD Application': { group: 'argoproj.io', version: 'v1alpha1', plural: 'applications' },
+  'Argo CD Application': applications.resource,
 };
 
 /** Flux's is `namespace/name`. Argo CD's is `name`, or `namespace_name` outside its own namespace. */

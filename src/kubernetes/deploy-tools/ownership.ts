@@ -79,12 +79,18 @@ export function ownerOf({ labels, annotations, managedFields }: Metadata): GitOp
   }
   // Argo CD 2 tracks by the instance label, which many charts set too. Its field manager tells them apart.
   const appliedByArgo = managedFields?.some(({ manager }) => manager?.startsWith('argocd'));
-  const application =
-    stringAt(annotations, 'argocd.argoproj.io/tracking-id')?.split(':', 1)[0] ??
-    stringAt(labels, 'argocd.argoproj.io/instance') ??
-    (appliedByArgo ? stringAt(labels, 'app.kubernetes.io/instance') : undefined);
+  const application = applicationOf({ labels, annotations }, appliedByArgo);
   return application ? { kind: 'Argo CD Application', name: application } : undefined;
 }
+
+/** The Application that Argo CD would count the object as a part of. */
+export const applicationOf = (
+  { labels, annotations }: Pick<Metadata, 'labels' | 'annotations'>,
+  trustsInstanceLabel = false,
+): string | undefined =>
+  stringAt(annotations, 'argocd.argoproj.io/tracking-id')?.split(':', 1)[0] ??
+  stringAt(labels, 'argocd.argoproj.io/instance') ??
+  (trustsInstanceLabel ? stringAt(labels, 'app.kubernetes.io/instance') : undefined);
 
 /** By kubectl, or by any tool that applies on the server. */
 export const isApplied = ({ annotations, managedFields }: Metadata): boolean =>

@@ -13,10 +13,12 @@ export interface WriteEvent {
   user?: string;
 }
 
+const OTHER_REASONS = ['DeletionDenied', 'DeletionWouldBeDenied', 'CreationDenied', 'CreationWouldBeDenied'];
+
 export const writeEvents: Kind<WriteEvent> = {
   resource: RESOURCES.events,
   selectors: {
-    fieldSelector: `source=${GUARD},involvedObject.kind=Fleet,reason!=DeletionDenied,reason!=DeletionWouldBeDenied`,
+    fieldSelector: `source=${GUARD},involvedObject.kind=Fleet,${OTHER_REASONS.map((reason) => `reason!=${reason}`).join()}`,
   },
   parse: ({
     metadata,

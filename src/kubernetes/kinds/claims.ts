@@ -1,6 +1,6 @@
 // PersistentVolumeClaims, and the pods that write to them.
 import { posix } from 'node:path';
-import type { V1Container, V1PodSpec, V1VolumeMount } from '@kubernetes/client-node';
+import type { V1PodSpec, V1VolumeMount } from '@kubernetes/client-node';
 import type { Kind, RawObject } from '../client/kind.js';
 import { RESOURCES } from '../client/resources.js';
 import { infoOf, type ObjectInfo } from '../deploy-tools/ownership.js';
@@ -29,23 +29,32 @@ export interface Mount {
 export type PodVolumes = Partial<Pick<V1PodSpec, 'volumes' | 'containers' | 'initContainers'>>;
 
 export function writableMounts({ volumes, containers, initContainers }: PodVolumes = {}): Mount[] {
-  return (volumes ?? []).flatMap(({ name, persistentVolumeClaim: source }) => {
-    if (!source || source.readOnly) return [];
-    return [...(initContainers ?? []), ...(containers ?? [])].flatMap((container) =>
-      [...(container.volumeMounts ?? []), ...(container.volumeDevices ?? [])]
-        .filter((mount: Partial<V1VolumeMount>) => mount.name === name && !mount.readOnly)
-        .map((mount) => ({ claim: source.claimName, folder: folderOf(mount, container) })),
-    );
-  });
+  const claimOfVolume = new Map<string, string>();
+  for (const { name, persistentVolumeClaim: source } of volumes ?? [])
+    if (source && !source.readOnly) claimOfVolume.set(name, source.claimName);
+  if (claimOfVolume.size === 0) return [];
+
+  return [...(initContainers ?? []), ...(containers ?? [])].flatMap(
+    ({ volumeMounts, volumeDevices, env }) => {
+      const variables = new Map(env?.map(({ name, value }) => [name, value]));
+      return [...(volumeMounts ?? []), ...(volumeDevices ?? [])].flatMap((mount: Partial<V1VolumeMount>) => {
+        const claim = claimOfVolume.get(mount.name ?? '');
+        return claim && !mount.readOnly ? { claim, folder: folderOf(mount, variables) } : [];
+      });
+    },
+  );
 }
 
+/** Linux allows no longer name for a file. The limit also keeps a hostile template from filling the heap. */
+const MAX_NAME = 255;
+
 function folderOf(
-  { subPath, subPathExpr }: Partial<V1VolumeMount>,
-  { env }: V1Container,
+  { subPath = '', subPathExpr = '' }: Partial<V1VolumeMount>,
+  variables: Map<string, string | undefined>,
 ): string | undefined {
-  const expanded = subPathExpr?.replace(
+  const expanded = subPathExpr.replace(
     /\$\((\w+)\)/g,
-    (reference, variable) => env?.find(({ name }) => name === variable)?.value ?? reference,
+    (reference, name: string) => variables.get(name)?.slice(0, MAX_NAME) ?? reference,
   );
-  return expanded?.includes('$(') ? undefined : posix.resolve('/', expanded || subPath || '');
+  return expanded.includes('$(') ? undefined : posix.resolve('/', expanded || subPath).slice(0, MAX_NAME);
 }

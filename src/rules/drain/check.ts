@@ -33,6 +33,12 @@ export function checkEviction(facts: EvictionFacts): Verdict {
       `${it} has a match in progress. The drain goes on when it ends. To call the drain off, stop it and uncordon the node`,
       'a drain waits until the match on this server has ended',
     );
+  if (server.isBusy)
+    return waiting(
+      'has-players',
+      `${it} is Ready, but reports players to Agones, so it is not moved. The drain goes on when they have left. For a way on, run: agones-guard doctor`,
+      'a drain waits until the players on this Ready server have left',
+    );
   if (!node?.beingDrained) return allow('node-not-drained', 'its node is not being drained');
   if (!set) return notReplaced(server);
   const cause = whyItReturns(server, pod, node);

@@ -4,9 +4,10 @@ import { gameServerSets, type GameServerSet } from '../../agones/fleets.js';
 import { gamePods, runs, type GamePod } from '../../agones/servers/game-pods.js';
 import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
 import { nodes, type Node } from '../../kubernetes/kinds/nodes.js';
+import { DRAIN_WEBHOOK } from '../../names.js';
 import type { Context } from '../rule.js';
+import { readScope, type Scope } from '../scope.js';
 import type { Eviction } from './eviction.js';
-import { readScope, type Scope } from './scope.js';
 import type { Supplies, Supply } from './supply.js';
 
 /** In the order of the check. What comes after the case that decides may be absent. */
@@ -35,8 +36,8 @@ export async function gatherEviction(
   if (server.deleting || server.override.set) return { pod, server };
 
   const [scope, node] = await Promise.all([
-    readScope(namespace, live, deadline),
-    pod.node && !server.inUse ? live.get(nodes, deadline, pod.node) : undefined,
+    readScope(DRAIN_WEBHOOK, namespace, live, deadline),
+    pod.node && !server.inUse && !server.isBusy ? live.get(nodes, deadline, pod.node) : undefined,
   ]);
   if (!scope.selected || scope.hasOverride || !node?.beingDrained || !server.set)
     return { pod, server, scope, node };

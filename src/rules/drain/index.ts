@@ -1,6 +1,6 @@
 // A drain moves idle servers off its node, a few at a time, and waits for matches. A Node may not be deleted
 // while it runs a match.
-import { fleets, gameServerSets, releasedSets } from '../../agones/fleets.js';
+import { fleets, gameServerSets } from '../../agones/fleets.js';
 import { controllers } from '../../agones/install/parts.js';
 import { gamePods } from '../../agones/servers/game-pods.js';
 import { gameServers } from '../../agones/servers/game-servers.js';
@@ -21,8 +21,8 @@ export const drainRule: Rule = {
   covers: 'node drains and Node deletions',
   webhooks: [DRAIN_WEBHOOK],
   reads: {
-    cached: [fleets, releasedSets, controllers],
-    listed: [gameServers, gameServerSets],
+    cached: [fleets, gameServerSets, controllers],
+    listed: [gameServers],
     fetched: [gamePods, nodes, gameServers, gameServerSets, fleets, namespaces, guardConfigurations],
   },
   writes: [{ verb: 'delete', kind: gameServers }],

@@ -60,7 +60,11 @@ export class Mover {
     return {
       ...waiting('moved', `${describe(server)} was idle, and is being moved off node ${node.name}`),
       decision: 'moved',
-      moved: { apiVersion: 'agones.dev/v1', kind: 'GameServer', name, namespace, uid },
+      notice: {
+        reason: 'ServerMoved',
+        type: 'Normal',
+        object: { apiVersion: 'agones.dev/v1', kind: 'GameServer', name, namespace, uid },
+      },
     };
   }
 

@@ -6,18 +6,23 @@ import { readMatchesOn } from '../../agones/servers/matches.js';
 import { overrideIn, type Metadata } from '../../kubernetes/client/metadata.js';
 import { attempt, isUnread } from '../../kubernetes/client/unread.js';
 import { nodes, parseNode, type Node } from '../../kubernetes/kinds/nodes.js';
-import { ALLOW_DELETION } from '../../names.js';
+import { ALLOW_DELETION, DRAIN_WEBHOOK } from '../../names.js';
 import { kubectl } from '../../output/command.js';
-import type { Message } from '../../output/message.js';
+import { notDeleted, RETRY, type Message } from '../../output/message.js';
 import { fitted, unique } from '../../output/text.js';
 import { DRAIN_MINUTES, remove } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
-import { exemptFromHosts } from '../exempt.js';
-import { deleteAnyway, deletionOverridden, overrideMistake } from '../override.js';
+import { exemptFromHosts, exemptionAdvice } from '../exempt.js';
+import { deletionOverridden, overrideMistake, overrideStep } from '../override.js';
 import { listOf, metadata, namedObjectIn, userOf, type AdmissionRequest } from '../request.js';
 import type { Context, Parsed, RuleSettings } from '../rule.js';
+import { readScope } from '../scope.js';
 import { allow, deniedDeletion, unchecked, type Verdict } from '../verdict.js';
-import { readScope } from './scope.js';
+
+interface NodeDeletion {
+  node: Node;
+  user: string;
+}
 
 const schema = z.object({
   metadata: metadata.extend({ finalizers: listOf(z.string()).nullish() }).optional(),
@@ -29,15 +34,15 @@ const schema = z.object({
 export function parseNodeDeletion(
   request: AdmissionRequest,
   settings: RuleSettings,
-): Parsed<Node> | undefined {
+): Parsed<NodeDeletion> | undefined {
   const old = namedObjectIn(request, 'oldObject', schema);
   if (!old) return undefined;
-  const node = parseNode(old);
+  const [node, user] = [parseNode(old), userOf(request)];
   return {
     object: { apiVersion: 'v1', kind: 'Node', name: node.name, uid: node.uid },
-    subject: node,
+    subject: { node, user },
     overrideOn: one(nodes, node),
-    passes: exemptFromHosts(userOf(request), settings) ?? exemption(node, old.metadata),
+    passes: exemptFromHosts(user, settings) ?? exemption(node, old.metadata),
   };
 }
 
@@ -46,10 +51,10 @@ function exemption(node: Node, { finalizers }: Metadata): Verdict | undefined {
   if (!node.ready) return allow('node-not-ready', 'the Node is not Ready');
   if (finalizers?.includes('karpenter.sh/termination'))
     return allow('karpenter-drains', 'Karpenter drains the Node before it goes');
-  return node.override.set ? deletionOverridden('Node', 'any match in progress') : undefined;
+  return node.override.set ? deletionOverridden('Node', 'ends any match in progress') : undefined;
 }
 
-export async function judgeNode(node: Node, context: Context): Promise<Verdict> {
+export async function judgeNode({ node, user }: NodeDeletion, context: Context): Promise<Verdict> {
   const all = await readMatchesOn(node.name, context.cluster.live, context.deadline);
   const candidates = all.filter((match) => !overrideIn(match, ALLOW_DELETION).set);
   const reads = await Promise.all(
@@ -68,7 +73,7 @@ export async function judgeNode(node: Node, context: Context): Promise<Verdict> 
   return deniedDeletion(
     'ends-match',
     `deleting the Node ends ${loss}`,
-    denialMessage(node, matches, loss),
+    denialMessage({ node, user }, matches, loss),
     'Drain the node first, which waits for its matches.',
   );
 }
@@ -78,7 +83,7 @@ async function guardedIn(
   candidates: Metadata[],
   { cluster: { live }, deadline }: Context,
 ): Promise<Metadata[]> {
-  const { selected, hasOverride } = await readScope(namespace, live, deadline);
+  const { selected, hasOverride } = await readScope(DRAIN_WEBHOOK, namespace, live, deadline);
   const own = selected && !hasOverride ? candidates.filter((each) => each.namespace === namespace) : [];
   // A deleted server's game has its grace period to finish in, and that ends with its pod.
   const runs = await Promise.all(
@@ -90,7 +95,7 @@ async function guardedIn(
   return own.filter((_, index) => runs[index]);
 }
 
-function denialMessage(node: Node, matches: Metadata[], loss: string): Message {
+function denialMessage({ node, user }: NodeDeletion, matches: Metadata[], loss: string): Message {
   const target = one(nodes, node);
   const names = matches.map(({ namespace, name }) => `${namespace ?? ''}/${name}`).sort();
   const flags = ['--ignore-daemonsets', '--delete-emptydir-data', `--timeout=${DRAIN_MINUTES}m`];
@@ -99,6 +104,7 @@ function denialMessage(node: Node, matches: Metadata[], loss: string): Message {
       `Node ${node.name} may not be deleted: it runs ${loss} in progress (${fitted(names, 60)}).`,
       ...overrideMistake(ALLOW_DELETION, node.override),
     ],
+    outcome: notDeleted('Node'),
     lead: 'To empty the node and remove it:',
     steps: [
       {
@@ -110,6 +116,9 @@ function denialMessage(node: Node, matches: Metadata[], loss: string): Message {
       },
       { text: ['Delete it:'], commands: remove(target) },
     ],
-    override: deleteAnyway(target, loss),
+    override: {
+      ...overrideStep('delete it', `which ends ${loss}`, target),
+      after: [RETRY, ...exemptionAdvice(user)],
+    },
   };
 }

@@ -4,12 +4,14 @@ import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
 import type { ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
 import { one, type Target } from '../../plan/kubectl/target.js';
 import { exemptFromGames } from '../exempt.js';
-import { metadata, namedObjectIn, ownedMetadata, userOf, type AdmissionRequest } from '../request.js';
+import { namedObjectIn, ownedMetadata, userOf, type AdmissionRequest } from '../request.js';
 import type { Parsed, RuleSettings } from '../rule.js';
 import { allow } from '../verdict.js';
+import { gameSpec } from './game-spec.js';
 
 export interface Deletion<T> {
   object: T;
+  kind: string;
   target: Target;
   user: string;
   /** It leaves the object's dependents in place. */
@@ -20,10 +22,9 @@ export const NO_MATCH = allow('no-match', 'no match would go with it');
 export const ORPHANS = allow('orphans', 'the deletion orphans its dependents');
 
 const count = z.int().optional();
-const template = z.object({ metadata: metadata.pick({ annotations: true }).optional() });
 const schema = z.object({
   metadata: ownedMetadata.optional(),
-  spec: z.object({ replicas: count, template: template.optional() }).nullish(),
+  spec: gameSpec.nullish(),
   status: z
     .object({
       state: z.string().optional(),
@@ -50,6 +51,7 @@ export function parseDeletion<T extends ObjectInfo>(
     object: { apiVersion: 'agones.dev/v1', kind, name, namespace, uid },
     subject: {
       object,
+      kind,
       target: one(type, object),
       user,
       orphans: propagationPolicy === 'Orphan' || orphanDependents === true,

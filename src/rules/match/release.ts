@@ -1,19 +1,15 @@
 // A Fleet's deletion reaches its matches only through the garbage collector. When that comes for one of the
 // Fleet's sets, the guard takes the set's owner away and scales it to 0, and Agones drains it like any other.
-import { fleets, gameServerSets, type GameServerSet } from '../../agones/fleets.js';
+import { fleets, gameServerSets, RELEASE, type GameServerSet } from '../../agones/fleets.js';
 import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
 import type { Metadata } from '../../kubernetes/client/metadata.js';
 import { attempt, isUnread } from '../../kubernetes/client/unread.js';
 import { landed } from '../../kubernetes/client/writer.js';
 import { namespaces } from '../../kubernetes/kinds/namespaces.js';
-import { ALLOW_DELETION, DRAINING } from '../../names.js';
+import { ALLOW_DELETION } from '../../names.js';
+import { notDeleted } from '../../output/message.js';
 import type { Context } from '../rule.js';
 import { allow, overridden, unchecked, waiting, type Verdict } from '../verdict.js';
-
-const RELEASE = {
-  metadata: { ownerReferences: null, labels: { [DRAINING]: 'true' } },
-  spec: { replicas: 0 },
-};
 
 const fleetMetadata: Kind<Metadata> = {
   resource: fleets.resource,
@@ -22,17 +18,20 @@ const fleetMetadata: Kind<Metadata> = {
 };
 
 /** The collector tries again by itself, so a read that may succeed then is no reason to let the set go. */
-export async function release(set: GameServerSet, context: Context): Promise<Verdict> {
+export async function judgeCollection(set: GameServerSet, context: Context): Promise<Verdict> {
   if (!context.enforces) return allow('by-kubernetes', 'the writer is the garbage collector');
-  const verdict = await attempt(releaseIfCascaded(set, context));
+  const verdict = await attempt(releaseIfFleetDeleted(set, context));
   if (!isUnread(verdict)) return verdict;
   return verdict.transient
     ? waiting('too-slow-to-check', verdict.message)
     : unchecked('the deletion', verdict);
 }
 
-/** Anyone who reaches the guard's port can send a review, so it only says which set to look at. */
-async function releaseIfCascaded({ name, namespace }: GameServerSet, context: Context): Promise<Verdict> {
+/** Anyone who reaches the guard's port can send a review, so only the set's name is taken from the caller. */
+export async function releaseIfFleetDeleted(
+  { name, namespace }: GameServerSet,
+  context: Pick<Context, 'cluster' | 'deadline' | 'writer'>,
+): Promise<Verdict> {
   const { cluster, deadline, writer } = context;
   const [set, home] = await Promise.all([
     cluster.live.get(gameServerSets, deadline, name, namespace),
@@ -51,20 +50,24 @@ async function releaseIfCascaded({ name, namespace }: GameServerSet, context: Co
   if (!writer) return released;
   const written = await attempt(writer.patch(gameServerSets.resource, set, 'unchanged', RELEASE, deadline));
   if (isUnread(written)) {
-    const reason = `the set could not be released, so only the policy holds its matches: ${written.message}`;
-    return { ...unchecked('the deletion', written), code: 'release-failed', reason };
+    const reason = `the set could not be released: ${written.message}`;
+    const failed = { ...unchecked('the deletion', written), code: 'release-failed', reason };
+    const isPutOff = set.matches > 0 || written.transient;
+    return isPutOff
+      ? { ...failed, denial: { problem: [`${reason}.`], outcome: notDeleted('GameServerSet'), steps: [] } }
+      : failed;
   }
   return landed(written) ? released : waiting('set-changed', 'the set has just changed');
 }
 
 async function hasLostItsFleet(
   { owners, namespace }: GameServerSet,
-  { cluster, deadline }: Context,
+  { cluster, deadline }: Pick<Context, 'cluster' | 'deadline'>,
 ): Promise<boolean> {
   const [owner, ...others] = owners;
   if (owner?.kind !== 'Fleet' || others.length > 0) return false;
   const fleet = await cluster.live.get(fleetMetadata, deadline, owner.name, namespace);
-  return (
-    fleet?.uid !== owner.uid || (Boolean(fleet.deletionTimestamp) && !fleet.finalizers?.includes('orphan'))
-  );
+  // A Fleet that only waits for another finalizer still owns its sets, and may be about to orphan them.
+  const cascades = Boolean(fleet?.deletionTimestamp && fleet.finalizers?.includes('foregroundDeletion'));
+  return fleet?.uid !== owner.uid || cascades;
 }

@@ -5,7 +5,7 @@ import type { AdmissionRequest } from '../request.js';
 import type { Context, Parsed, RuleSettings } from '../rule.js';
 import { endsMatch } from '../one-match.js';
 import type { Verdict } from '../verdict.js';
-import { mistakeIn, readWaiver, waived } from '../waiver.js';
+import { overrideMistakeIn, readExemptions, exemptionOrUnchecked } from '../live-exemptions.js';
 import { NO_MATCH, parseDeletion, type Deletion } from './deletion.js';
 
 export function parseServerDeletion(
@@ -16,7 +16,7 @@ export function parseServerDeletion(
   if (!parsed) return undefined;
   const { object, target } = parsed.subject;
   if (!object.inUse) parsed.passes ??= NO_MATCH;
-  if (object.override.set) parsed.passes ??= deletionOverridden('GameServer', '1 match');
+  if (object.override.set) parsed.passes ??= deletionOverridden('GameServer', 'ends 1 match');
   return { ...parsed, overrideOn: target };
 }
 
@@ -24,9 +24,9 @@ export async function judgeServer(
   { object: server, target, user }: Deletion<GameServer>,
   context: Context,
 ): Promise<Verdict> {
-  const waiver = await readWaiver(user, server.namespace, context);
+  const exemptions = await readExemptions(user, server.namespace, context);
   return (
-    waived(waiver, '1 match') ??
-    endsMatch('GameServer', { server, target, user, mistake: mistakeIn(waiver, server.override) })
+    exemptionOrUnchecked(exemptions, 'ends 1 match') ??
+    endsMatch('GameServer', { server, target, user, mistake: overrideMistakeIn(exemptions, server.override) })
   );
 }

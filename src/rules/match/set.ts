@@ -1,26 +1,19 @@
 // A GameServerSet may not be deleted while its status shows a match. The policy holds any that it does not show.
-import { fleets, gameServerSets, type Fleet, type GameServerSet } from '../../agones/fleets.js';
+import { fleets, gameServerSets, mayHostWorld, type Fleet, type GameServerSet } from '../../agones/fleets.js';
 import { describeMatches } from '../../agones/games.js';
 import { gameServers, SET_LABEL } from '../../agones/servers/game-servers.js';
 import { attempt, isUnread, type Read } from '../../kubernetes/client/unread.js';
 import { halfway } from '../../deadline.js';
 import { ALLOW_DELETION } from '../../names.js';
-import { say, type Message } from '../../output/message.js';
-import {
-  awaitGone,
-  DRAIN_MINUTES,
-  remove,
-  scale,
-  setOverride,
-  waitUntil,
-} from '../../plan/kubectl/commands.js';
+import { notDeleted, say, type Message } from '../../output/message.js';
+import { awaitGone, DRAIN_MINUTES, remove, scale, waitUntil } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
 import { isAmong, USERS } from '../exempt.js';
-import { deletionOverridden } from '../override.js';
+import { deletionOverridden, overrideStep } from '../override.js';
 import type { AdmissionRequest } from '../request.js';
 import type { Context, Parsed, RuleSettings } from '../rule.js';
 import { deniedDeletion, overridden, type Verdict } from '../verdict.js';
-import { mistakeIn, readWaiver, waived } from '../waiver.js';
+import { overrideMistakeIn, readExemptions, exemptionOrUnchecked } from '../live-exemptions.js';
 import { NO_MATCH, ORPHANS, parseDeletion, type Deletion } from './deletion.js';
 
 const DRAIN_FIRST = 'Scale it to 0 first, or delete its Fleet.';
@@ -43,7 +36,7 @@ function exemption({ object, orphans }: SetDeletion): Verdict | undefined {
   if (orphans) return ORPHANS;
   if (object.matches === 0) return NO_MATCH;
   if (object.templateAllowsDeletion)
-    return deletionOverridden("set's template", describeMatches(object.matches));
+    return deletionOverridden("set's template", `ends ${describeMatches(object.matches)}`);
   if (!object.override.set) return undefined;
   return overridden(
     'override',
@@ -55,8 +48,8 @@ function exemption({ object, orphans }: SetDeletion): Verdict | undefined {
 export async function judgeSet(deletion: SetDeletion, context: Context): Promise<Verdict> {
   const { object: set, target, user } = deletion;
   const { cluster, deadline, enforces } = context;
-  const [waiver, fleet] = await Promise.all([
-    readWaiver(user, set.namespace, context),
+  const [exemptions, fleet] = await Promise.all([
+    readExemptions(user, set.namespace, context),
     // It only shapes the steps.
     set.fleet ? attempt(cluster.live.get(fleets, halfway(deadline), set.fleet, set.namespace)) : undefined,
   ]);
@@ -66,18 +59,21 @@ export async function judgeSet(deletion: SetDeletion, context: Context): Promise
     problem: [
       `GameServerSet ${set.namespace}/${set.name} may not be deleted: it has ${matches} in progress.`,
       ...problem,
-      ...mistakeIn(waiver, set.override),
+      ...overrideMistakeIn(exemptions, set.override),
     ],
     ...order,
-    override: {
-      text: [
-        `To delete it anyway, which ${enforces ? 'leaves its matches to finish without a set' : `ends ${matches}`}, set the override:`,
-      ],
-      commands: [setOverride(target, ALLOW_DELETION)],
-    },
+    outcome: notDeleted('GameServerSet'),
+    override: overrideStep(
+      'delete it',
+      enforces ? 'which leaves its matches to finish without a set' : `which ends ${matches}`,
+      target,
+    ),
   };
   const reason = `the GameServerSet has ${matches}`;
-  return waived(waiver, matches) ?? deniedDeletion('ends-match', reason, denial, DRAIN_FIRST);
+  return (
+    exemptionOrUnchecked(exemptions, `ends ${matches}`) ??
+    deniedDeletion('ends-match', reason, denial, DRAIN_FIRST)
+  );
 }
 
 function orderFor(
@@ -102,14 +98,14 @@ function orderFor(
   if (set.replicas === 0 || !fleet || (!isUnread(fleet) && fleet.deleting)) {
     const servers = { resource: gameServers.resource, namespace, labelSelector: `${SET_LABEL}=${name}` };
     return {
-      lead: 'It is already draining. Once it is empty it goes by itself, unless its Fleet still needs it.',
+      lead: 'It is already draining, and you can delete it once it is empty.',
       steps: [
         { text: ['Wait for its matches. If this times out, repeat it.'], commands: [awaitGone(servers)] },
       ],
     };
   }
   const retire =
-    enforces && !isUnread(fleet) && !fleet.locked && !fleet.templateAllowsDeletion
+    enforces && !isUnread(fleet) && !fleet.locked && !fleet.templateAllowsDeletion && !mayHostWorld(fleet)
       ? {
           text: ['Delete the Fleet. Idle servers go, and matches run to their end.'],
           commands: remove(one(fleets, fleet)),

@@ -9,7 +9,7 @@ import { clip, someOf } from '../../output/text.js';
 import { allow, overridden, unchecked, type Verdict } from '../verdict.js';
 import { blockersIn, describeBlockers } from './blockers.js';
 import type { NamespaceFacts } from './facts.js';
-import { blockedMessage, describeCallers, uncheckedMessage } from './message.js';
+import { blockedMessage, describeCallers } from './message.js';
 
 /** `byUser` says that the cluster was read with the rights of someone at a terminal. */
 export function check(namespace: Namespace, facts: NamespaceFacts | undefined, byUser = false): Verdict {
@@ -68,8 +68,7 @@ export function check(namespace: Namespace, facts: NamespaceFacts | undefined, b
   if (failure) {
     const verdict = unchecked('the deletion', failure);
     verdict.reason += more.map(({ message }) => `; ${message}`).join('');
-    const denial = uncheckedMessage(namespace, [failure, ...more]);
-    return { ...verdict, warnings: [...verdict.warnings, ...effects], denial, event };
+    return { ...verdict, warnings: [...verdict.warnings, ...effects] };
   }
   if (!isUnread(servers) && servers.total === 0)
     return allow('no-dependents', 'nothing of Agones depends on the namespace', ...effects);

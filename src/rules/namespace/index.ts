@@ -15,10 +15,11 @@ import {
   PERMANENT_NAMESPACES,
   type Namespace,
 } from '../../kubernetes/kinds/namespaces.js';
+import { claims } from '../../kubernetes/kinds/claims.js';
 import { apiServices } from '../../kubernetes/kinds/services.js';
 import { NAMESPACE_WEBHOOK } from '../../names.js';
 import { metadata, objectIn, withName, type AdmissionRequest } from '../request.js';
-import { deletionsOf, handler, type Parsed, type Rule, type RuleSettings } from '../rule.js';
+import { deletionsOf, handler, type Parsed, type Rule } from '../rule.js';
 import { check } from './check.js';
 import { gather } from './facts.js';
 
@@ -45,6 +46,7 @@ export const namespaceRule: Rule = {
       crds,
       gameServers,
       controllers,
+      claims,
       ...DRAIN_ON_DELETE_KINDS,
     ],
   },
@@ -56,7 +58,7 @@ export const namespaceRule: Rule = {
   ],
 };
 
-function parse(request: AdmissionRequest, { strict, ownNamespace }: RuleSettings): Parsed<Namespace> {
+function parse(request: AdmissionRequest): Parsed<Namespace> {
   const old = objectIn(request, 'oldObject', schema);
   // A request about a Namespace gives it as its own namespace too.
   const subject = parseNamespace({ metadata: { ...withName(request, old.metadata), namespace: undefined } });
@@ -67,7 +69,5 @@ function parse(request: AdmissionRequest, { strict, ownNamespace }: RuleSettings
     object: { apiVersion: 'v1', kind: 'Namespace', name, uid },
     subject,
     overrideOn: passes ? undefined : one(namespaces, subject),
-    // A broken guard must never stand in the way of its own removal.
-    failsClosed: strict && name !== ownNamespace,
   };
 }

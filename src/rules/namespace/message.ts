@@ -1,14 +1,13 @@
 import type { Inventory } from '../../agones/install/dependents.js';
 import { describeLoss } from '../../agones/games.js';
-import { isUnread, type Read, type Unread } from '../../kubernetes/client/unread.js';
-import { remove, setOverride } from '../../plan/kubectl/commands.js';
+import { isUnread, type Read } from '../../kubernetes/client/unread.js';
 import { one } from '../../plan/kubectl/target.js';
 import { isWhenIdle, namespaces, WHEN_IDLE, type Namespace } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
-import type { Message, Step } from '../../output/message.js';
+import type { Message } from '../../output/message.js';
 import { clip, counted, fitted, listed, someOf, unique } from '../../output/text.js';
 import { withSteps } from '../../plan/instead.js';
-import { overrideMistake } from '../override.js';
+import { overrideMistake, overrideStep } from '../override.js';
 import { blockersIn, describeBlockers, seemToBeLeaving } from './blockers.js';
 import type { BrokenCaller, NamespaceFacts } from './facts.js';
 
@@ -43,9 +42,8 @@ export function blockedMessage(
     ...(failure ? [`This may be incomplete: ${clip(failure.message, 160)}.`] : []),
   ];
   const maxLines = install.hostsAgones ? MAX_LINES.agones : MAX_LINES.games;
-  return withSteps({ problem, override: overrideStep(namespace), maxLines }, namespace, inventory, {
-    byUser,
-  });
+  const override = overrideStep('delete it', 'with no regard for matches', one(namespaces, namespace));
+  return withSteps({ problem, override, maxLines }, namespace, inventory, { byUser });
 }
 
 function consequences(
@@ -86,24 +84,5 @@ export function describeCallers(reads: Read<BrokenCaller>[]): string[] {
     .concat(unread);
 }
 
-/** For `--strict`. */
-export function uncheckedMessage(namespace: Namespace, failures: Unread[]): Message {
-  return {
-    problem: [
-      `Namespace ${namespace.name} could not be checked, and this guard is set to refuse what it cannot check.`,
-      ...failures.map(({ message }) => `  - ${clip(message, 160)}`),
-      ...mistakeIn(namespace),
-    ],
-    lead: 'This may pass by itself. `agones-guard doctor` looks for a lasting cause.',
-    steps: [{ text: ['Try again:'], commands: remove(one(namespaces, namespace)) }],
-    override: overrideStep(namespace),
-  };
-}
-
 const mistakeIn = (namespace: Namespace): string[] =>
   isWhenIdle(namespace) ? [] : overrideMistake(ALLOW_DELETION, namespace.override);
-
-const overrideStep = (namespace: Namespace): Step => ({
-  text: ['To delete it anyway, with no regard for matches, set the override:'],
-  commands: [setOverride(one(namespaces, namespace), ALLOW_DELETION)],
-});

@@ -6,21 +6,26 @@ import type { Kind } from '../../kubernetes/client/kind.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
 import { isUnread, type Read } from '../../kubernetes/client/unread.js';
 import { drainSteps, NO_CONTROLLER } from '../../plan/drain.js';
-import { awaitGone, remove, setOverride } from '../../plan/kubectl/commands.js';
+import { awaitGone } from '../../plan/kubectl/commands.js';
 import { oneOf, type Target } from '../../plan/kubectl/target.js';
-import { ALLOW_DELETION } from '../../names.js';
 import { fits, say, type Message, type Step } from '../../output/message.js';
 import { clip, fitted, unique } from '../../output/text.js';
 import { ownerAdvice } from '../../plan/owners.js';
-import type { AccountDeletion, Users } from './account-facts.js';
+import { overrideStep } from '../override.js';
+import { deleteAfterWait, wayBack } from '../way-back.js';
+import type { Users } from './account-users.js';
+import type { NeedDeletion } from './need.js';
 
+/** `refusedPrune` says how Argo CD's sync stands, if that is who asked. */
 export function accountMessage(
-  { kind, object, target }: AccountDeletion,
+  deletion: NeedDeletion,
   matches: GameServer[],
   users: Read<Users>,
   mistake: string[],
+  refusedPrune?: string,
 ): Message {
-  const { namespace, name, release } = object;
+  const { kind, object, target } = deletion;
+  const { namespace, name } = object;
   const loss = describeMatches(matches.length);
   const isBinding = kind === 'RoleBinding';
   const safeIf = isBinding ? ' (unless another binding gives that role)' : '';
@@ -29,22 +34,14 @@ export function accountMessage(
       `Deleting ${kind} ${namespace}/${name} now would cut ${loss} in progress off from Agones${isBinding ? '' : ' for good'}: a game could not report its end.`,
       ...mistake,
     ],
-    warning: release && `agones-guard: run this again once no match needs ${kind} ${name}`,
-    outcome:
-      release &&
-      say(
-        `It was not deleted, though the rest of Helm release ${release.name} may have been. If Helm was at work, run it again in place of the last step.`,
-      ),
-    override: {
-      text: [`To delete it anyway, which cuts off ${loss}${safeIf}, set the override:`],
-      commands: [setOverride(target, ALLOW_DELETION)],
-    },
+    ...wayBack(deletion, `no match needs ${kind} ${name}`),
+    ...(refusedPrune && { outcome: say(`This ${kind} was not deleted. ${refusedPrune}`) }),
+    override: overrideStep('delete it', `which cuts off ${loss}${safeIf}`, target),
   };
   const last = say('Only once their matches have ended, delete it.');
-  const retire = (which: string): Step => say(`Retire ${which}, with \`agones-guard teardown --fleet\`.`);
   if (isUnread(users)) {
     const lead = `The Fleets could not be read: ${clip(users.message, 100)}.`;
-    return { ...refusal, lead, steps: [retire('the Fleets that use it'), last] };
+    return { ...refusal, lead, steps: [say('Scale the Fleets that use it to 0.'), last] };
   }
   if (users.noController) return { ...refusal, lead: NO_CONTROLLER, steps: [] };
 
@@ -53,14 +50,13 @@ export function accountMessage(
   const fate = users.drainsOnDelete ? `delete ${which}` : `scale ${which} to 0`;
   const lead = `To ${names.length > 0 ? `${fate}, ` : ''}let the matches finish, and then delete the ${kind}:`;
   const owners = ownerAdvice([...users.fleets, ...users.autoscalers]);
-  const deletion = {
-    text: [`Only once the wait has succeeded, delete the ${kind}.`],
-    commands: remove(target),
-  };
-  const message = { ...refusal, lead, steps: [...owners, ...drain(namespace, users, matches), deletion] };
+  const steps = [...owners, ...drain(namespace, users, matches), deleteAfterWait(deletion, target)];
+  const message = { ...refusal, lead, steps };
   if (fits(message)) return message;
+
+  const retire = `Retire ${names.length > 1 ? 'each Fleet, starting with' : 'the Fleet with'} \`agones-guard teardown ${namespace} --fleet ${names[0] ?? ''}\`.`;
   const others = say(`Let the servers that run as it finish: ${fitted(namesOf(matches), 60)}.`);
-  return { ...message, steps: [...owners, ...(names.length > 0 ? [retire(which)] : []), others, last] };
+  return { ...message, steps: [...owners, ...(names.length > 0 ? [say(retire)] : []), others, last] };
 }
 
 function drain(namespace: string, users: Users, matches: GameServer[]): Step[] {

@@ -1,36 +1,36 @@
-// What a match runs on may not be deleted: its pod, the pod's ServiceAccount, and that account's SDK binding.
+// What a match runs on may not be deleted: its pod, the pod's ServiceAccount, that account's SDK binding, and the
+// claim that a world saves to.
 import { autoscalers } from '../../agones/autoscalers.js';
 import { DRAIN_ON_DELETE_KINDS } from '../../agones/drain-on-delete.js';
-import { fleets, releasedSets } from '../../agones/fleets.js';
+import { fleets, gameServerSets } from '../../agones/fleets.js';
 import { controllers } from '../../agones/install/parts.js';
+import { MatchNeeds } from '../../agones/match-needs.js';
 import { gamePods } from '../../agones/servers/game-pods.js';
 import { gameServers } from '../../agones/servers/game-servers.js';
-import { RESOURCES } from '../../kubernetes/client/resources.js';
+import { WORLD_KINDS } from '../../agones/worlds.js';
+import { applications } from '../../kubernetes/deploy-tools/argo-cd.js';
 import { deletionsOf, handler, type Rule } from '../rule.js';
-import { gatherAccount } from './account-facts.js';
-import { checkAccount, parseAccountDeletion } from './account.js';
-import { MatchAccounts } from './match-accounts.js';
+import { judgeNeed } from './check.js';
+import { NEEDED, parseNeedDeletion } from './need.js';
 import { judgePod, parsePodDeletion } from './pod.js';
 
 export const podRule: Rule = {
   name: 'pod',
-  covers: 'deletions of game pods and their accounts',
-  // Labels pick out a game's pods, but not its accounts.
+  covers: 'deletions of game pods, and of their accounts and claims',
+  // Labels pick out a game's pods, but not its accounts and claims, so these take two webhooks.
   webhooks: ['pods.agones-guard.internal', 'accounts.agones-guard.internal'],
   reads: {
-    cached: [controllers, fleets, releasedSets, autoscalers],
-    listed: [gameServers],
-    fetched: [gamePods, gameServers, controllers, ...DRAIN_ON_DELETE_KINDS],
+    cached: [controllers, gameServerSets, autoscalers],
+    listed: [gameServers, fleets],
+    fetched: [gamePods, controllers, applications, ...WORLD_KINDS, ...DRAIN_ON_DELETE_KINDS],
   },
   event: 'Deletion',
   handlers() {
-    const accounts = new MatchAccounts();
+    const needs = new MatchNeeds();
     return [
-      handler(deletionsOf(RESOURCES.pods), parsePodDeletion, judgePod),
-      handler(
-        deletionsOf(RESOURCES.serviceAccounts, RESOURCES.roleBindings),
-        parseAccountDeletion,
-        async (deletion, context) => checkAccount(deletion, await gatherAccount(deletion, accounts, context)),
+      handler(deletionsOf(gamePods.resource), parsePodDeletion, judgePod),
+      handler(deletionsOf(...Object.values(NEEDED)), parseNeedDeletion, (deletion, context) =>
+        judgeNeed(deletion, needs, context),
       ),
     ];
   },

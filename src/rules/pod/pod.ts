@@ -10,7 +10,7 @@ import { deletionOverridden } from '../override.js';
 import { namedObjectIn, ownedMetadata, userOf, type AdmissionRequest } from '../request.js';
 import type { Context, Parsed, RuleSettings } from '../rule.js';
 import { allow, unchecked, type Verdict } from '../verdict.js';
-import { excused, mistakeIn, readWaiver, waived } from '../waiver.js';
+import { exemptionIn, overrideMistakeIn, readExemptions, exemptionOrUnchecked } from '../live-exemptions.js';
 
 interface PodDeletion {
   pod: GamePod;
@@ -37,17 +37,21 @@ export function parsePodDeletion(
 
 function exemption({ deleting, override }: GamePod): Verdict | undefined {
   if (deleting) return allow('being-deleted', 'the pod is already being deleted');
-  return override.set ? deletionOverridden('pod', 'any match in progress') : undefined;
+  return override.set ? deletionOverridden('pod', 'ends any match in progress') : undefined;
 }
 
 export async function judgePod({ pod, user }: PodDeletion, context: Context): Promise<Verdict> {
-  const [server, waiver] = await Promise.all([
+  const [server, exemptions] = await Promise.all([
     attempt(context.cluster.live.get(gameServers, context.deadline, pod.name, pod.namespace)),
-    readWaiver(user, pod.namespace, context),
+    readExemptions(user, pod.namespace, context),
   ]);
-  if (isUnread(server)) return excused(waiver, 'any match in progress') ?? unchecked('the deletion', server);
+  if (isUnread(server))
+    return exemptionIn(exemptions, 'ends any match in progress') ?? unchecked('the deletion', server);
   if (!server || !runs(pod, server) || !isMatch(server)) return allow('no-match', 'the pod runs no match');
-  if (server.override.set) return deletionOverridden('GameServer', '1 match');
-  const mistake = mistakeIn(waiver, pod.override, server.override);
-  return waived(waiver, '1 match') ?? endsMatch('Pod', { server, target: one(gamePods, pod), user, mistake });
+  if (server.override.set) return deletionOverridden('GameServer', 'ends 1 match');
+  const mistake = overrideMistakeIn(exemptions, pod.override, server.override);
+  return (
+    exemptionOrUnchecked(exemptions, 'ends 1 match') ??
+    endsMatch('Pod', { server, target: one(gamePods, pod), user, mistake })
+  );
 }

@@ -7,6 +7,7 @@ import { INSTALLATION_KINDS, ROLE_AND_PRIORITY_KINDS } from '../../agones/instal
 import { crds } from '../../agones/install/parts.js';
 import { gameServers } from '../../agones/servers/game-servers.js';
 import { RESOURCES } from '../../kubernetes/client/resources.js';
+import { claims } from '../../kubernetes/kinds/claims.js';
 import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { handler, type Handler, type Rule } from '../rule.js';
 import { check } from './check.js';
@@ -26,7 +27,7 @@ export const uninstallRule: Rule = {
   reads: {
     cached: [...INSTALLATION_KINDS, autoscalers, fleets, releasedSets, ...ROLE_AND_PRIORITY_KINDS],
     listed: [gameServers, gameServerSets, namespaces],
-    fetched: [crds, gameServers, ...DRAIN_ON_DELETE_KINDS],
+    fetched: [crds, gameServers, claims, ...DRAIN_ON_DELETE_KINDS],
   },
   event: 'Uninstall',
   handlers: () => [

@@ -1,7 +1,6 @@
 import { describeLoss } from '../../agones/games.js';
 import { crds } from '../../agones/install/parts.js';
 import { infoOf } from '../../kubernetes/deploy-tools/ownership.js';
-import { setOverride } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
 import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
@@ -10,7 +9,7 @@ import { say, type Message } from '../../output/message.js';
 import { counted } from '../../output/text.js';
 import { withSteps } from '../../plan/instead.js';
 import { callOff, reapply } from '../../plan/reinstall.js';
-import { overrideMistake } from '../override.js';
+import { overrideMistake, overrideStep } from '../override.js';
 import type { UninstallFacts } from './facts.js';
 import type { Removal } from './removal.js';
 
@@ -25,8 +24,9 @@ export function crdMessage({ object }: Removal, facts: UninstallFacts, host?: st
   const restore = facts.owner ? callOff(facts.owner, object.release, lead) : reapply(object, lead);
   const outcome = 'The CRD was not deleted. After `kubectl delete crd`, there is nothing to do.';
   return {
-    warning:
-      object.release && "agones-guard: Agones's CRDs stay while GameServers exist. Run: agones-guard doctor",
+    warnings: object.release && [
+      "agones-guard: Agones's CRDs stay while GameServers exist. Run: agones-guard doctor",
+    ],
     problem: [
       `CRD ${object.name} may not be deleted while Agones runs ${describeGames(facts)}.`,
       ...overrideMistake(ALLOW_DELETION, object.override),
@@ -37,10 +37,7 @@ export function crdMessage({ object }: Removal, facts: UninstallFacts, host?: st
       ? 'To remove Agones, with EVERY game in the cluster, and let the matches finish first:'
       : 'To remove Agones without ending a match, first run `agones-guard teardown` on each namespace with games.',
     shortcut: host ? guard('teardown', host, '--keep-namespace') : undefined,
-    override: {
-      text: ['To delete it anyway, which may end every match, set the override:'],
-      commands: [setOverride(one(crds, object), ALLOW_DELETION)],
-    },
+    override: overrideStep('delete it', 'which may end every match', one(crds, object)),
     compact: true,
   };
 }
@@ -66,10 +63,7 @@ export function hookMessage({ object, namespace = '' }: Removal, facts: Uninstal
       ...(host ? overrideMistake(ALLOW_DELETION, host.override) : []),
     ],
     outcome: { ...undo, text: [outcome, ...undo.text] },
-    override: {
-      text: ['To uninstall anyway, which may end every match, set the override:'],
-      commands: [setOverride(one(namespaces, { name: namespace }), ALLOW_DELETION)],
-    },
+    override: overrideStep('uninstall', 'which may end every match', one(namespaces, { name: namespace })),
     maxLines: HOOK_LINES,
   };
   if (!inventory) return { ...refusal, lead: 'To go on with the uninstall, retry in a moment.', steps: [] };

@@ -8,13 +8,14 @@ import type { ObjectWriter } from '../../kubernetes/client/writer.js';
 import { PROBE } from '../../names.js';
 import { renderMessage } from '../../output/message.js';
 import { clip } from '../../output/text.js';
+import { failsClosedWith } from '../../rules/fail-closed.js';
 import type { Route, Rule, RuleSettings } from '../../rules/rule.js';
 import { unchecked, type Verdict } from '../../rules/verdict.js';
 import { applyMode, modeOf, type Mode, type Modes, type Outcome } from './modes.js';
 import { failedRead } from './reads.js';
 import { allowed, denied, type AdmissionResponse } from './response.js';
 import { parseReview, type Review, type RuleHandler } from './review.js';
-import { Backlog, seemsToEndMatch, tryAgain } from './try-again.js';
+import { Backlog, cachesShowMatch, tryAgain, uncheckedMessage } from './try-again.js';
 
 export type Policy = Modes & RuleSettings;
 
@@ -28,6 +29,7 @@ export type Observer = (
 export class Admission {
   private readonly backlog = new Backlog();
   private readonly handlers: RuleHandler[];
+  private readonly failsClosed: ReturnType<typeof failsClosedWith>;
 
   constructor(
     private readonly rules: Rule[],
@@ -37,38 +39,40 @@ export class Admission {
     private readonly writer: ObjectWriter,
   ) {
     this.handlers = rules.flatMap((rule) => rule.handlers().map((handler) => ({ ...handler, rule })));
+    this.failsClosed = failsClosedWith(policy);
   }
 
   /** Apart from `admit`, so that a large body is freed before any read is waited for. */
   parse(body: unknown, route: Route = 'validate'): Review {
-    return parseReview(body, route, this.handlers, this.policy);
+    return parseReview(body, route, this.handlers, this.policy, this.failsClosed);
   }
 
   /** `hasGivenUp` says whether the API server has stopped waiting for the answer. */
   async admit(review: Review, deadline: Deadline, hasGivenUp = () => false): Promise<AdmissionResponse> {
-    const { uid, rule, failsClosed } = review;
+    const { uid, rule } = review;
     if (review.probe) return allowed(uid, await this.describeSelf(deadline));
 
     const start = performance.now();
     const mode = modeOf(rule, this.policy);
     const judged = await this.judge(review, mode === 'enforce', deadline);
     if (!judged) return allowed(uid, []);
-    const wouldAct = mode === 'enforce' && ['deny', 'waiting', 'kept'].includes(judged.decision);
+    const wouldAct =
+      mode === 'enforce' && (['deny', 'waiting', 'kept'].includes(judged.decision) || judged.denial);
     const verdict = wouldAct && hasGivenUp() ? tooLate(judged) : judged;
-    const outcome = applyMode(verdict, mode, failsClosed);
+    const outcome = applyMode(verdict, mode);
     const text = outcome.denial && renderMessage(outcome.denial);
 
     this.observe(review, verdict, { outcome, mode, text, milliseconds: performance.now() - start });
     return outcome.allowed
       ? allowed(uid, outcome.warnings, verdict.patch)
-      : denied(uid, text ?? verdict.reason, outcome.status, outcome.denial?.warning);
+      : denied(uid, text ?? verdict.reason, outcome.status, outcome.denial?.warnings);
   }
 
   private async judge(review: Review, enforces: boolean, deadline: Deadline): Promise<Verdict | undefined> {
     const { cluster, policy: settings } = this;
     const { overrideOn: target, user } = review;
     const putOff = (cause: string, sawMatch = false): Verdict | undefined =>
-      enforces && target && (sawMatch || seemsToEndMatch(target, user, cluster))
+      enforces && target && (sawMatch || cachesShowMatch(target, user, cluster))
         ? tryAgain(target, cause)
         : undefined;
     // With no reads, which would only add to the load.
@@ -78,13 +82,11 @@ export class Admission {
     const writer = enforces && !review.dryRun ? this.writer : undefined;
     const context = { cluster, deadline, settings, enforces, writer };
     const verdict = await this.backlog.track(review.judge(context)).catch(failed);
-    if (!verdict?.unread?.transient) return verdict;
-    return (
-      putOff(
-        `agones-guard could not confirm that (${clip(verdict.unread.message, 120)})`,
-        verdict.sawMatch,
-      ) ?? verdict
-    );
+    if (!verdict?.unread) return verdict;
+    const cause = `agones-guard could not confirm that (${clip(verdict.unread.message, 120)})`;
+    const later = verdict.unread.transient && putOff(cause, verdict.sawMatch);
+    if (later) return later;
+    return review.failsClosed ? { denial: uncheckedMessage(verdict.unread, target), ...verdict } : verdict;
   }
 
   /** Apart, since a warning is cut at 120 characters. */
@@ -99,7 +101,7 @@ export class Admission {
   }
 }
 
-/** A bug in the guard counts as a failed read, so that it blocks no one by default. */
+/** A bug in the guard counts as a failed read, so it blocks only what a guard that is down would block. */
 const failed = (error: unknown): Verdict =>
   error instanceof ApiError
     ? unchecked('the request', new Unread(error))

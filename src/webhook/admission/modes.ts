@@ -18,10 +18,11 @@ export interface Outcome extends Pick<Verdict, 'decision' | 'warnings' | 'denial
 }
 
 /** The outcome keeps the `denial` if the request is refused, or would be. */
-export function applyMode({ decision, warnings, denial }: Verdict, mode: Mode, failsClosed = false): Outcome {
+export function applyMode({ decision, warnings, denial }: Verdict, mode: Mode): Outcome {
   const denies = decision === 'deny';
-  const putsOff = decision === 'waiting' || decision === 'moved';
-  const allowed = mode !== 'enforce' || !(denies || putsOff || (decision === 'unchecked' && failsClosed));
+  const putsOff =
+    decision === 'waiting' || decision === 'moved' || (decision === 'unchecked' && denial !== undefined);
+  const allowed = mode !== 'enforce' || !(denies || putsOff);
   return {
     allowed,
     status: putsOff ? 429 : 403,

@@ -39,9 +39,14 @@ export function allowed(uid: string, warnings: string[], patch?: object[]): Admi
  * Never 409 or 422: after those, `kubectl apply --force` and Flux delete and recreate the live object.
  * Flux also does so on the word "immutable", so a name that holds it is split in a way that a shell ignores.
  */
-export function denied(uid: string, text: string, code: 403 | 429, warning?: string): AdmissionResponse {
+export function denied(uid: string, text: string, code: 403 | 429, warnings?: string[]): AdmissionResponse {
   const reason = code === 403 ? 'Forbidden' : 'TooManyRequests';
   const split = (words: string): string => words.replace(/(immut)(able)/gi, "$1''$2");
   const status = { code, reason, message: split(text) } as const;
-  return envelope({ uid, allowed: false, status, ...(warning && { warnings: [fit(split(warning))] }) });
+  return envelope({
+    uid,
+    allowed: false,
+    status,
+    ...(warnings && { warnings: warnings.map(split).map(fit) }),
+  });
 }

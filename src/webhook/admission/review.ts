@@ -11,6 +11,8 @@ export interface Review extends Case {
   /** It is `doctor`, asking whether the guard is there. */
   probe: boolean;
   rule?: Rule;
+  /** It is refused if it cannot be checked. */
+  failsClosed: boolean;
 }
 
 export type RuleHandler = Handler & { rule: Rule };
@@ -23,6 +25,7 @@ export function parseReview(
   route: Route,
   handlers: RuleHandler[],
   settings: RuleSettings,
+  failsClosed: (request: AdmissionRequest) => boolean,
 ): Review {
   const request = requestIn(body);
   const { uid, resource, name = '', namespace } = request;
@@ -37,7 +40,7 @@ export function parseReview(
     rule: taken && handler?.rule,
     object: taken?.object ?? { apiVersion: '', kind: resource.resource, name, namespace },
     overrideOn: taken?.overrideOn,
-    failsClosed: taken?.failsClosed,
+    failsClosed: failsClosed(request),
     judge: taken?.judge ?? NO_RULE,
   };
 }

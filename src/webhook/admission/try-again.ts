@@ -1,21 +1,23 @@
 // A slow or failing API server is no reason to let a match go.
-import { fleets, releasedSets, type Scalable } from '../../agones/fleets.js';
+import { fleets, gameServerSets, type Scalable } from '../../agones/fleets.js';
 import { isCachedController } from '../../agones/install/controller.js';
 import { controllers } from '../../agones/install/parts.js';
 import type { Kind } from '../../kubernetes/client/kind.js';
 import type { Cluster } from '../../kubernetes/client/reader.js';
 import { RESOURCES } from '../../kubernetes/client/resources.js';
-import { ALLOW_DELETION } from '../../names.js';
-import { say } from '../../output/message.js';
-import { setOverride } from '../../plan/kubectl/commands.js';
+import type { Unread } from '../../kubernetes/client/unread.js';
+import { say, type Message } from '../../output/message.js';
+import { clip } from '../../output/text.js';
 import type { Target } from '../../plan/kubectl/target.js';
+import { overrideStep } from '../../rules/override.js';
 import { waiting, type Verdict } from '../../rules/verdict.js';
 
 /**
  * Whether the caches show a match in the object's namespace. For an object of the whole cluster, and for
- * Agones's own namespace, a match anywhere counts.
+ * Agones's own namespace, a match anywhere counts. False proves nothing, since a cache may be absent. The
+ * deletions that must not pass unchecked are in rules/fail-closed.ts, and do not depend on this.
  */
-export function seemsToEndMatch(
+export function cachesShowMatch(
   { resource, names, namespace }: Target,
   user: string,
   cluster: Cluster,
@@ -26,7 +28,7 @@ export function seemsToEndMatch(
   const anywhere = !home || (isNamespace && all(controllers).some((each) => each.namespace === home));
   const isPlayed = (each: Scalable): boolean => each.matches > 0 && (anywhere || each.namespace === home);
   return (
-    !isCachedController(user, cluster) && (all(fleets).some(isPlayed) || all(releasedSets).some(isPlayed))
+    !isCachedController(user, cluster) && (all(fleets).some(isPlayed) || all(gameServerSets).some(isPlayed))
   );
 }
 
@@ -52,15 +54,20 @@ export class Backlog {
   }
 }
 
+const putOffMessage = (problem: string, target?: Target): Message => ({
+  problem: [problem],
+  outcome: say('It was not deleted. Try again in a moment. If this lasts, run `agones-guard doctor`.'),
+  steps: [],
+  override: target && overrideStep('proceed', 'which may end matches', target),
+});
+
 export const tryAgain = (target: Target, cause: string): Verdict => ({
   ...waiting('too-slow-to-check', `a match seems to be in progress, and ${cause}`),
-  denial: {
-    problem: [`This seems to end a match in progress, but ${cause}.`],
-    outcome: say('Nothing was deleted. Try again in a moment.'),
-    steps: [],
-    override: {
-      text: ['To proceed anyway, which may end matches, set the override:'],
-      commands: [setOverride(target, ALLOW_DELETION)],
-    },
-  },
+  denial: putOffMessage(`This seems to end a match in progress, but ${cause}.`, target),
 });
+
+export const uncheckedMessage = ({ message }: Unread, target?: Target): Message =>
+  putOffMessage(
+    `This deletion must be checked first, and agones-guard could not check it: ${clip(message, 160)}.`,
+    target,
+  );

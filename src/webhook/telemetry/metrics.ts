@@ -53,7 +53,8 @@ export class Metrics {
   countFailure({ call, problem }: ApiError): void {
     const resource = qualified(call.resource);
     if (isRead(call)) this.failedReads.inc({ resource, problem });
-    if (problem === 'forbidden') this.forbidden.inc({ verb: call.verb, resource });
+    if (problem === 'forbidden' && !call.resource.isOptional)
+      this.forbidden.inc({ verb: call.verb, resource });
   }
 
   watchCertificate(expiry: () => Date | undefined): void {

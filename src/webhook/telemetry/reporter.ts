@@ -1,4 +1,4 @@
-// What a verdict leaves behind: one log line, its metrics and, for a denial or a move, an Event.
+// What a verdict leaves behind: one log line, its metrics and, for some, an Event.
 import type { Logger } from 'pino';
 import type { Observer } from '../admission/admit.js';
 import { messageOf } from '../../errors.js';
@@ -11,7 +11,7 @@ const MAX_EVENT_MESSAGE = 1024;
 export function reporter(log: Logger, metrics: Metrics, events: EventRecorder): Observer {
   const report: Observer = (
     review,
-    { code, reason, event, fields, moved },
+    { code, reason, event, fields, notice },
     { outcome: { allowed, decision }, mode, text, milliseconds },
   ) => {
     const { uid, user, dryRun, object } = review;
@@ -38,14 +38,16 @@ export function reporter(log: Logger, metrics: Metrics, events: EventRecorder): 
     metrics.duration.observe({ rule }, milliseconds / 1000);
 
     const who = clip(user, 200);
-    if (moved) {
-      const message = printable(`For an eviction by ${who}: ${reason}.`);
-      events.record({ object: moved, type: 'Normal', reason: 'ServerMoved', user: who, message });
+    if (dryRun || mode === 'dry-run') return;
+    if (notice) {
+      const { advice = '', ...occurrence } = notice;
+      const message = printable(`For a request by ${who}: ${reason}. ${advice}`).trim();
+      events.record({ object, ...occurrence, user: who, message });
     }
-    if (!text || !event || !review.rule || dryRun || mode === 'dry-run') return;
+    if (!text || !event || !review.rule) return;
     events.record({
       object,
-      reason: `${review.rule.event}${allowed ? 'WouldBeDenied' : 'Denied'}`,
+      reason: `${event.action ?? review.rule.event}${allowed ? 'WouldBeDenied' : 'Denied'}`,
       user: who,
       message: clip(
         printable(`${allowed ? 'Would deny' : 'Denied'} ${who}: ${reason}. ${event.advice}`),

@@ -51,6 +51,41 @@ const uncordon = ({ node }) => (node.spec = {});
 // Each row: how the cluster differs, the decision and its code.
 const ROWS = [
   ['an idle server on a cordoned node', () => {}, 'moved', 'moved'],
+  ...[
+    [
+      'a Counter that has risen',
+      { counters: { players: { count: 0 } } },
+      { counters: { players: { count: 40 } } },
+      true,
+    ],
+    [
+      'a Counter of free slots that has fallen',
+      { counters: { free: { count: 9 } } },
+      { counters: { free: { count: 0 } } },
+      true,
+    ],
+    [
+      'a Counter at its starting value',
+      { counters: { free: { count: 9 } } },
+      { counters: { free: { count: 9 } } },
+      false,
+    ],
+    ['a List with a new value', { lists: { players: {} } }, { lists: { players: { values: ['a'] } } }, true],
+    [
+      'a List with its starting values',
+      { lists: { maps: { values: ['a', 'b'] } } },
+      { lists: { maps: { values: ['b', 'a'] } } },
+      false,
+    ],
+    ['an empty List', { lists: { players: {} } }, { lists: { players: { values: [] } } }, false],
+    ['tracked players', { players: {} }, { players: { count: 1 } }, true],
+    ['no tracked player', { players: {} }, { players: { count: 0 } }, false],
+  ].map(([name, spec, status, isBusy]) => [
+    `a Ready server with ${name}`,
+    ({ server }) =>
+      Object.assign(server, { spec: { ...server.spec, ...spec }, status: { ...server.status, ...status } }),
+    ...(isBusy ? ['waiting', 'has-players'] : ['moved', 'moved']),
+  ]),
   ['a pod that has gone', ({ pod }) => (pod.gone = true), 'allow', 'not-a-game'],
   [
     "a pod that only shares a server's name",

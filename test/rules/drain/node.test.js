@@ -84,7 +84,7 @@ t.test('a webhook configuration under another name does not read as "no match"',
   const renamed = withMetadata(ownConfiguration(), { name: 'prod-agones-guard' });
   const { decision, reason } = await admit(removal(node), [...busy, make.namespace('n'), renamed]);
   t.equal(decision, 'unchecked');
-  t.match(reason, 'none that is named agones-guard has the drain webhook');
+  t.match(reason, 'none that is named agones-guard has the webhook drains.agones-guard.internal');
 });
 
 t.test('the denial', async (t) => {

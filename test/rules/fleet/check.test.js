@@ -124,10 +124,13 @@ t.test('any read that a denial needs makes it unchecked, even with --strict', as
 });
 
 t.test('creating a Fleet, or writing its status, is not ours', async (t) => {
-  for (const fields of [{ operation: 'CREATE', oldObject: null }, { subResource: 'status' }]) {
-    t.match(await admit(write('games', 'arena', 2, 5, fields), [scaler(), ...running]), {
+  for (const [fields, code] of [
+    [{ operation: 'CREATE', oldObject: null }, 'no-world'],
+    [{ subResource: 'status' }, 'no-rule'],
+  ])
+    t.has(await admit(write('games', 'arena', 2, 5, fields), [scaler(), ...running]), {
       allowed: true,
-      reason: 'no rule covers this request',
+      code,
+      calls: [],
     });
-  }
 });

@@ -67,6 +67,12 @@ const ROWS = [
     [make.namespace('m', override())],
   ],
   [
+    "a match, by an account of the hook's name where Agones does not run",
+    removal(match, as('system:serviceaccount:sandbox:helm-hook-cleanup')),
+    'ends-match',
+    [make.namespace('sandbox', override())],
+  ],
+  [
     'a match, by another account of that namespace',
     removal(match, as('system:serviceaccount:m:other')),
     'ends-match',
@@ -105,7 +111,7 @@ for (const [name, review, code, objects] of ROWS) {
 }
 
 t.test("a Fleet's deletion costs one read with matches, and none without", async (t) => {
-  t.same((await judge(removal(fleet))).calls, ['/api/v1/namespaces/n']);
+  t.same((await judge(removal(fleet), [], { cached: [...base, set] })).calls, ['/api/v1/namespaces/n']);
   t.same((await judge(removal({ ...fleet, status: {} }))).calls, []);
 });
 
@@ -126,13 +132,42 @@ t.test("a Fleet's warning says what becomes of its matches, in each mode", async
   t.same(await told('dry-run'), ['allow']);
 });
 
-t.test('a read that is not permitted allows, even with --strict', async (t) => {
+t.test("a read that is not permitted allows, even with --strict, but for a match's GameServer", async (t) => {
   for (const object of [fleet, set, match])
     t.has(await judge(removal(object), [], { failing: { namespaces: 403 }, strict: true }), {
-      allowed: true,
+      allowed: object !== match,
       decision: 'unchecked',
     });
 });
+
+t.test("a Fleet's warning follows the templates that its matches were started with", async (t) => {
+  const second = { ...withMetadata(set, { name: 'arena-2' }), spec: withTemplate(set, override()).spec };
+  const twoMatches = { ...fleet, status: { allocatedReplicas: 2 } };
+  for (const [deleted, sets, warnings] of [
+    [fleet, [second], [/allowed by the override .* which ends 1 match/]],
+    [withTemplate(fleet, override()), [set], [/1 match in progress will run to the end/]],
+    [
+      twoMatches,
+      [set, second],
+      [/this ends 1 match whose template had/, /1 match in progress will run to the end/],
+    ],
+  ])
+    for (const cached of [undefined, [...base, ...sets]])
+      t.match((await judge(removal(deleted), sets, { cached })).warnings, warnings);
+});
+
+t.test("while Agones's controller is down, a Fleet's warning says that new matches can start", async (t) => {
+  const { warnings } = await judge(removal(fleet), [], { cached: controller('m', { available: false }) });
+  t.match(warnings[0], /will run to the end\. While Agones's controller is down, new ones can start$/);
+});
+
+t.test(
+  'a denial speaks only of its own object, since the same command may have deleted others',
+  async (t) => {
+    for (const object of [locked, set, match])
+      t.match((await judge(removal(object))).message, `\nThis ${object.kind} was not deleted.`);
+  },
+);
 
 t.test("a set's steps delete its Fleet only where that drains it, and is not refused", async (t) => {
   const steps = async (...given) => stepsIn((await judge(removal(set), ...given)).message);

@@ -1,12 +1,13 @@
 // What the garbage collector gets when it comes for a GameServerSet.
 import t from 'tap';
-import { releasedSets } from '../../../dist/agones/fleets.js';
+import { fleets, gameServerSets } from '../../../dist/agones/fleets.js';
 import { Cache } from '../../../dist/kubernetes/client/cache.js';
 import { ApiError } from '../../../dist/kubernetes/client/call.js';
 import { clusterOf } from '../../../dist/kubernetes/client/reader.js';
 import { ObjectWriter } from '../../../dist/kubernetes/client/writer.js';
-import { removeDrainedSets } from '../../../dist/rules/match/clean-up.js';
+import { tendLeftOverSets } from '../../../dist/rules/match/left-over-sets.js';
 import * as make from '../../sandbox/objects.js';
+import { releasing } from '../../support/offline/draining.js';
 import { admit, DELETING, fakeApi, fleetWith } from '../../support/offline/fake-cluster.js';
 import { removal } from '../../support/reviews.js';
 
@@ -15,6 +16,7 @@ const COLLECTORS = [
   'system:kube-controller-manager',
 ];
 const OVERRIDE = { annotations: { 'agones-guard/allow-deletion': 'true' } };
+const IN_FOREGROUND = { ...DELETING, finalizers: ['foregroundDeletion'] };
 const mark = ({ metadata }, changes) => Object.assign(metadata, changes);
 
 /** The Fleet has just gone. */
@@ -37,7 +39,12 @@ const wasPatched = ({ set }) => set.metadata.resourceVersion === 'patched';
 // Each row: how the cluster differs, and the code.
 const ROWS = [
   ['its Fleet has gone', () => {}, 'released'],
-  ['its Fleet is being deleted in the foreground', ({ fleet }) => revive(fleet, DELETING), 'released'],
+  ['its Fleet is being deleted in the foreground', ({ fleet }) => revive(fleet, IN_FOREGROUND), 'released'],
+  [
+    'its Fleet only waits for a finalizer',
+    ({ fleet }) => revive(fleet, { ...DELETING, finalizers: ['a/b'] }),
+    'not-cascaded',
+  ],
   ['a new Fleet has taken the name', ({ fleet }) => revive(fleet, { uid: 'new' }), 'released'],
   [
     'it wants no server, but has one',
@@ -90,6 +97,10 @@ t.test('one patch releases it, and the same request is refused again', async (t)
     [metadata.ownerReferences, metadata.labels['agones-guard/draining'], spec.replicas],
     [null, 'true', 0],
   );
+  t.same(metadata.annotations, {
+    'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
+    'argocd.argoproj.io/compare-options': 'IgnoreExtraneous',
+  });
   t.has(await collect(cluster), { code: 'already-released', status: { code: 429 } });
 });
 
@@ -111,16 +122,69 @@ t.test('a read that may succeed later has the collector try again', async (t) =>
     }
 });
 
-t.test(
-  'if a read is not permitted or the patch fails, the collector goes on, and the log says why',
-  async (t) => {
-    for (const plural of ['namespaces', 'gameserversets', 'fleets'])
-      t.has(await collect(world(), { failing: { [plural]: 403 } }), { allowed: true, decision: 'unchecked' });
+const withMatch = () => {
+  const cluster = world();
+  cluster.set.status = { replicas: 2, allocatedReplicas: 1 };
+  return cluster;
+};
+
+t.test('if a read is not permitted, only a set that shows a match is kept from the collector', async (t) => {
+  const asCollector = { options: { preconditions: { uid: 'set' } } };
+  for (const plural of ['namespaces', 'gameserversets', 'fleets']) {
+    const options = { failing: { [plural]: 403 } };
+    t.has(await collect(world(), options, asCollector), { allowed: true, decision: 'unchecked' });
+    t.has(await collect(withMatch(), options, asCollector), { status: { code: 429 }, decision: 'unchecked' });
+    t.has(await collect(withMatch(), options), { allowed: true }, 'the namespace controller sends no UID');
+  }
+});
+
+t.test('if the patch fails, the set stays while it shows a match, or the failure may pass', async (t) => {
+  for (const [cluster, status, answer] of [
+    [world(), 500, 429],
+    [withMatch(), 500, 429],
+    [withMatch(), 422, 429],
+    [world(), 422, undefined],
+  ]) {
     const before = (call) =>
-      call.verb === 'patch' && Promise.reject(ApiError.fromResponse(call, 500, 'no endpoints'));
-    const { allowed, code, reason } = await collect(world(), { before });
-    t.same([allowed, code], [true, 'release-failed']);
-    t.match(reason, /only the policy holds its matches: .*no endpoints/);
+      call.verb === 'patch' && Promise.reject(ApiError.fromResponse(call, status, 'no'));
+    const given = await collect(cluster, { before });
+    t.same([given.code, given.status?.code], ['release-failed', answer]);
+  }
+});
+
+/** Runs the guard's loop until it has been idle, and gives the failures that it reported. */
+async function tend(objects, { afterListing, ...options } = {}) {
+  const api = fakeApi(objects, [], options);
+  const caches = [gameServerSets, fleets].map((kind) => new Cache(api, kind));
+  for (const cache of caches) await cache.list();
+  afterListing?.();
+  const [stop, failures] = [new AbortController(), []];
+  const loop = tendLeftOverSets(clusterOf(api, caches), new ObjectWriter(api), stop.signal, (error) =>
+    failures.push(error),
+  );
+  stop.abort();
+  // Its pause does not keep the process alive.
+  const alive = setInterval(() => {}, 1000);
+  await loop.finally(() => clearInterval(alive));
+  return { failures, deleted: api.deleted };
+}
+
+t.test(
+  'between requests, the guard releases just the sets that it would release for the collector',
+  async (t) => {
+    await Promise.all(
+      ROWS.map(async ([name, change, code]) => {
+        const cluster = world();
+        change(cluster);
+        const { failures } = await tend([...releasing(), ...cluster.objects]);
+        t.same([wasPatched(cluster), failures], [code === 'released', []], name);
+      }),
+    );
+    const [unguarded, revived] = [world(), world()];
+    await tend([...releasing({ matchLabels: { guarded: 'yes' } }), ...unguarded.objects]);
+    t.notOk(wasPatched(unguarded), 'in a namespace that it does not guard');
+    await tend([...releasing(), ...revived.objects], { afterListing: () => revive(revived.fleet) });
+    t.notOk(wasPatched(revived), 'where only its cache has missed the Fleet');
   },
 );
 
@@ -139,18 +203,8 @@ t.test('only a released set that is empty and unchanged is deleted', async (t) =
     set('adopted', 0, 0, { ownerReferences: [{ kind: 'Fleet', name: 'a', uid: 'a' }] }),
     set('unlabelled', 0, 0, { labels: {} }),
   ];
-  const stop = new AbortController();
-  const api = fakeApi(sets, [], { before: ({ verb }) => verb === 'delete' && stop.abort() });
-  const cache = new Cache(api, releasedSets);
-  await cache.list();
-  mark(sets[0], { resourceVersion: '2' });
-  const alive = setInterval(() => {}, 1000);
-  await removeDrainedSets(
-    clusterOf(api, [cache]).cached,
-    new ObjectWriter(api),
-    stop.signal,
-    t.error.bind(t),
-  );
-  clearInterval(alive);
-  t.same(api.deleted, ['empty']);
+  const { deleted } = await tend([...releasing(), ...sets], {
+    afterListing: () => mark(sets[0], { resourceVersion: '2' }),
+  });
+  t.same(deleted, ['empty']);
 });

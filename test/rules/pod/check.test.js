@@ -8,6 +8,7 @@ import {
   DELETING,
   fakeGuard,
   fleetWith,
+  releasedBy,
   withMetadata,
   withPods,
 } from '../../support/offline/fake-cluster.js';
@@ -60,6 +61,19 @@ const ROWS = [
     'by-controller',
   ],
   ['a pod, by a node manager', removal(pod, as('eks:node-manager')), busy, 'by-provider'],
+  ['a pod, by EKS Auto Mode', removal(pod, as('eks:managed')), busy, 'by-provider'],
+  [
+    'a pod, by Karpenter',
+    removal(pod, as('system:serviceaccount:karpenter:karpenter')),
+    busy,
+    'by-kubernetes',
+  ],
+  ...['lke-admin', 'kubeconfig-sa', 'argocd-application-controller', 'helm-game'].map((name) => [
+    `a pod, by ${name} of kube-system`,
+    removal(pod, as(`system:serviceaccount:kube-system:${name}`)),
+    busy,
+    'ends-match',
+  ]),
   ['a pod, by the scheduler', removal(pod, as('system:kube-scheduler')), busy, 'by-kubernetes'],
   ['a pod, by an exempt user', removal(pod, as('manager')), busy, 'by-exempt-user'],
   ['the override on the pod', removal(withMetadata(pod, OVERRIDE)), busy, 'override'],
@@ -109,6 +123,18 @@ const ROWS = [
     "a lone match's own account",
     removal(make.serviceAccount('n', 'own')),
     [...busy, ...withPods([make.gameServer('n', 'lone', 'Reserved')], { account: 'own' })],
+    'cuts-off-match',
+  ],
+  [
+    "the override in its Fleet's template",
+    removal(account),
+    [withMetadata(match, OVERRIDE), pod],
+    'override',
+  ],
+  [
+    'the override on only one of its matches',
+    removal(account),
+    [withMetadata(match, OVERRIDE), pod, ...withPods([make.gameServer('n', 'lone', 'Allocated')])],
     'cuts-off-match',
   ],
   ['the override on the account', removal(withMetadata(account, OVERRIDE)), busy, 'override'],
@@ -193,7 +219,7 @@ t.test('the steps drain every Fleet that uses the account, and no other', async 
     2: 'wait fleets arena quiet --namespace n',
   });
   const unread = (await judge(removal(account), objects, { failing: ['fleets'] })).message;
-  t.match(unread, /The Fleets could not be read[^]*agones-guard teardown --fleet/);
+  t.match(unread, /The Fleets could not be read[^]*Scale the Fleets that use it to 0/);
   t.same(stepsIn(unread), []);
 });
 
@@ -216,6 +242,11 @@ t.test('a Fleet that has moved on to another account is only waited for', async 
   t.match(await steps(objects), [wait, 'delete serviceaccounts old']);
   t.match(
     await steps(objects.slice(1)),
+    [wait, 'delete serviceaccounts old'],
+    'as is the set of a Fleet that the same command has just deleted',
+  );
+  t.match(
+    await steps([withMetadata(objects[1], { ownerReferences: [] }), ...objects.slice(2)]),
     ['scale gameserversets arena-1', wait],
     'but a set with no Fleet is drained',
   );
@@ -270,4 +301,20 @@ t.test('accounts that are deleted at once share one scan of the servers', async 
     return answers[0].calls.filter((path) => /gameservers|pods/.test(path)).length;
   };
   t.equal(await costOf(30), await costOf(1));
+});
+
+t.test(
+  'a user that may be a controller is given its entry for exemptUsers, and a person is not',
+  async (t) => {
+    for (const user of ['kubernetes-admin', 'system:serviceaccount:team:vc-games'])
+      t.match((await judge(removal(pod, as(user)), busy)).message, `exemptUsers:\n${user}`);
+    t.notMatch((await judge(removal(pod), busy)).message, 'exemptUsers');
+  },
+);
+
+t.test('under Helm, the warnings and the denial lead with the rollback', async (t) => {
+  const ofChart = withMetadata(account, { annotations: releasedBy('game', 'n') });
+  const { warnings, message } = await judge(removal(ofChart), [...releasing(), ...busy]);
+  t.match(warnings, [/to go back, run the `helm rollback`/, /to go on, run this again once no match needs/]);
+  t.match(message.split('\n')[1], /To go back, run the `helm rollback`/);
 });

@@ -90,10 +90,10 @@ const ROWS = [
 for (const [name, review, objects, expected] of ROWS)
   t.test(name, async (t) => t.equal((await judge(review, objects)).decision, expected));
 
-t.test('a failed read allows, even with --strict', async (t) => {
+t.test("a CRD's deletion that cannot be checked is put off, as it is while the guard is down", async (t) => {
   for (const plural of ['gameservers', 'deployments', 'namespaces'])
-    t.match(await judge(removal(crd), busy, { failing: { [plural]: 403 }, strict: true }), {
-      allowed: true,
+    t.match(await judge(removal(crd), busy, { failing: { [plural]: 403 } }), {
+      status: { code: 429 },
       decision: 'unchecked',
     });
 });

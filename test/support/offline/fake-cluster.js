@@ -103,7 +103,12 @@ export async function fakeGuard(
   };
   const caches = cached ? cachedKinds(RULES).map((kind) => new Cache(fakeApi(cached), kind)) : [];
   await Promise.all(caches.map((cache) => cache.list()));
-  const settings = { mode: 'enforce', ownNamespace: 'agones-guard', ...policy };
+  const settings = {
+    mode: 'enforce',
+    ownNamespace: 'agones-guard',
+    agonesNamespace: 'agones-system',
+    ...policy,
+  };
   const verdicts = new Map();
   const observe = (review, verdict, { outcome }) =>
     verdicts.set(review, { ...verdict, ...outcome, dryRun: review.dryRun });

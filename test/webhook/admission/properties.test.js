@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
+import { failsClosedWith } from '../../../dist/rules/fail-closed.js';
 import { planFor } from '../../../dist/commands/plan.js';
 import { renderCommand } from '../../../dist/output/command.js';
 import { renderMessage } from '../../../dist/output/message.js';
@@ -196,9 +197,12 @@ property(
   async (body, objects, failing, cached) => {
     fc.pre((await admit(body, objects)).allowed);
     const forbidden = Object.fromEntries(failing.map((plural) => [plural, 403]));
-    assert.ok((await admit(body, objects, { failing: forbidden, cached })).allowed);
-    const { allowed, code } = await admit(body, objects, { failing, cached });
-    assert.ok(allowed || code === 'too-slow-to-check');
+    // test/manifests/conditions.test.js holds the requests that fail closed to those that a dead guard refuses.
+    const failsClosed = failsClosedWith({ agonesNamespace: 'agones-system' })(body.request);
+    const passesOrWaits = ({ allowed, status }) => allowed || (failsClosed && status.code === 429);
+    assert.ok(passesOrWaits(await admit(body, objects, { failing: forbidden, cached })));
+    const slow = await admit(body, objects, { failing, cached });
+    assert.ok(passesOrWaits(slow) || slow.code === 'too-slow-to-check');
   },
   600,
 );

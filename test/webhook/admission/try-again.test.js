@@ -63,8 +63,10 @@ for (const object of AT_STAKE) {
         new RegExp(`^kubectl annotate \\S+ ${object.metadata.name} .*allow-deletion=true`),
       ]);
     }
-    for (const options of [{ mode: 'warn' }, { failing: failingWith(403) }])
-      t.has(await judge(review, options), { allowed: true, decision: 'unchecked' }, JSON.stringify(options));
+    t.has(await judge(review, { mode: 'warn' }), { allowed: true, decision: 'unchecked' });
+    const forbidden = await judge(review, { failing: failingWith(403), agonesNamespace: 'm' });
+    const failsClosed = [match, crd].includes(object) || object.metadata.name === 'm';
+    t.same([forbidden.decision, forbidden.status?.code], ['unchecked', failsClosed ? 429 : undefined]);
     t.match(
       await judge(reviewOf(withMetadata(object, OVERRIDE))),
       { allowed: true },

@@ -26,6 +26,7 @@ type Reading = [cause: string, steps: Step[]];
 const REFUSED: Partial<Record<string, string>> = {
   'required-namespaces': "Agones's namespace (with strict, any guarded namespace)",
   'required-matches': "a match's GameServer, a locked Fleet",
+  'required-releases': "a deleted Fleet's set that has a match",
   'required-uninstall': 'a CRD of Agones',
 };
 
@@ -86,7 +87,7 @@ async function removeLeftovers(run: DoctorRun): Promise<Step[]> {
     {
       text: [
         'To be without the guard, delete its admission policies. They keep the garbage collector from deleting a match.',
-        'This ends any match whose Fleet was deleted after the guard had gone, so let those finish first:',
+        'This ends any match whose set the guard did not release, so first follow any note below on a deleted Fleet:',
       ],
       commands: await removal(policyBindings, admissionPolicies),
     },
@@ -95,8 +96,9 @@ async function removeLeftovers(run: DoctorRun): Promise<Step[]> {
 
 async function examine(run: DoctorRun, guard: InstalledGuard): Promise<Reading | undefined> {
   const { configuration, webhook } = guard;
-  const answer = await run.partOf(guardInactive, answerOf(run, guard));
-  const { settings, failure, failedRead }: GuardAnswer = isUnread(answer) ? {} : answer;
+  const asked = await run.partOf(guardInactive, answerOf(run, guard));
+  const answer = isUnread(asked) ? undefined : asked;
+  const { settings, failure, failedRead }: GuardAnswer = answer ?? {};
   if (failure?.webhook && !isGuardWebhook(failure.webhook))
     throw new Error(`webhook ${failure.webhook} failed first: ${failure.detail}`);
   const untrusted = configuration.webhooks.some(
@@ -107,8 +109,7 @@ async function examine(run: DoctorRun, guard: InstalledGuard): Promise<Reading |
   const backend = webhook?.service && (await backendOf(run, webhook.service));
   if (failedRead) return cannotRead(run, guard, failedRead, backend);
   // Without the dry run, only a fault that shows in an object counts.
-  if (isUnread(answer) && !untrusted && !['gone', 'empty', 'down'].includes(backend?.state ?? ''))
-    return undefined;
+  if (!answer && !untrusted && !['gone', 'empty', 'down'].includes(backend?.state ?? '')) return undefined;
   const [cause, steps] = await explain(run, backend, untrusted);
   return [failure ? `${cause} The API server says: ${failure.detail}.` : cause, steps];
 }

@@ -24,7 +24,7 @@ export const REINSTALL = "Apply the guard's install.yaml, or upgrade its Helm re
 const WHILE_ENFORCING = {
   namespace: { webhooks: [REQUIRED + NAMESPACE_WEBHOOK], policies: [] },
   match: {
-    webhooks: [RELEASE_WEBHOOK, `${REQUIRED}matches.${GUARD}.internal`],
+    webhooks: [RELEASE_WEBHOOK, REQUIRED + RELEASE_WEBHOOK, `${REQUIRED}matches.${GUARD}.internal`],
     policies: [MATCH_POLICY, GUARD],
   },
   uninstall: { webhooks: [`${REQUIRED}uninstall.${GUARD}.internal`], policies: [] },
@@ -39,7 +39,7 @@ export const guardMisconfigured: Diagnosis = {
     const guard = await guardOf(run);
     if (!guard) return [];
     const renamed = (await run.all(guardConfigurations)).find(({ name }) => name !== GUARD);
-    const checks = renamed ? [wrongName] : [wrongAccount, lackingParts];
+    const checks = renamed ? [wrongName] : [coversNothing, wrongAccount, lackingParts];
     const object = `ValidatingWebhookConfiguration/${renamed?.name ?? GUARD}`;
     const faults = await flatEach(checks, (check) => check(run, guard));
     return faults.map((fault) => ({ severity: 'warning', object, ...fault }));
@@ -61,6 +61,14 @@ async function wrongName(run: DoctorRun): Promise<Fault[]> {
     { text: ['Only once that is done, delete what was renamed:'], commands },
   ];
   return [{ cause, steps }];
+}
+
+function coversNothing(_run: DoctorRun, { webhook, covered }: InstalledGuard): Promise<Fault[]> {
+  const cause = "Its namespaceSelector covers no namespace, so it protects nothing but Agones's own install.";
+  const fix = say(
+    "Label the namespaces that it should guard, or correct namespaceSelector in the guard's values.",
+  );
+  return Promise.resolve(webhook && covered.length === 0 ? [{ cause, steps: [fix] }] : []);
 }
 
 async function wrongAccount(run: DoctorRun, { configuration }: InstalledGuard): Promise<Fault[]> {
@@ -150,7 +158,7 @@ export async function missingRights(run: DoctorRun, guard: InstalledGuard): Prom
   if (!deployment) return [];
   const settings = await settingsOf(run);
   const all = RULES.flatMap((rule) => [
-    ...readsOf(rule),
+    ...readsOf(rule).filter(({ kind }) => !kind.resource.isOptional),
     ...((settings?.[rule.name] === 'enforce' && rule.writes) || []),
   ]);
   const needed = [...new Map(all.map((right) => [describeRight(right), right])).values()];

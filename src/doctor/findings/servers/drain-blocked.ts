@@ -10,7 +10,8 @@ import { isUnread } from '../../../kubernetes/client/unread.js';
 import { nodes, type Node } from '../../../kubernetes/kinds/nodes.js';
 import { say } from '../../../output/message.js';
 import { counted, someOf } from '../../../output/text.js';
-import { drainRuleCovers, refusing, returning, type Obstacle } from '../../evidence/drain.js';
+import { shutDown } from '../../../plan/kubectl/commands.js';
+import { drainRuleCovers, refusing, returning, withPlayers, type Obstacle } from '../../evidence/drain.js';
 import { allocatedAgain } from '../../evidence/events.js';
 import { isIdle, isReady, oldestMatch } from '../../evidence/fleet-servers.js';
 import { replaceIdle } from '../../evidence/shut-down.js';
@@ -96,23 +97,26 @@ async function ofGames(
       (server) => !podOf.get(server.uid)?.safeToEvict && !back.some((each) => each.servers?.includes(server)),
     )
     .filter((server) => isGuarded(server) || isUnread(budgets) || budgets.includes(server.namespace));
-  const [idle, matches] = [held.filter(isIdle), held.filter(isMatch)];
+  const inUse = await withPlayers(run, held);
+  const obstacles = [...back, ...(inUse.length > 0 ? [stillInUse(inUse)] : [])];
+  const idle = held.filter((server) => isIdle(server) && !inUse.includes(server));
+  const matches = held.filter(isMatch);
   // The guard moves only what a GameServerSet would replace.
   const stuck = idle.filter((server) => !server.set || !isGuarded(server));
   const busy = await allocatedAgain(run, matches);
   if (busy.length > 0) run.note(`On Node ${node.name}: ${describeStillAllocated(busy).join(' ')}`, 'busy');
-  if (stuck.length > 0) return [...back, unmoved(stuck, matches, covered.size > 0)];
+  if (stuck.length > 0) return [...obstacles, unmoved(stuck, matches, covered.size > 0)];
   if (idle.length > 0)
     run.note(
       `Node ${node.name} is cordoned, with ${counted(idle.length, 'idle server')}. The guard moves them while \`kubectl drain\` runs.`,
       'moves',
     );
-  else if (matches.length > 0 && back.length + busy.length + others.length === 0)
+  else if (matches.length > 0 && obstacles.length + busy.length + others.length === 0)
     run.note(
       `The drain of Node ${node.name} waits only for ${describeMatches(matches.length)} to end. The oldest began ${oldestMatch(matches)} ago.`,
       'drain',
     );
-  return back;
+  return obstacles;
 }
 
 function unmoved(servers: ListedServer[], matches: ListedServer[], isEnforced: boolean): Obstacle {
@@ -128,3 +132,17 @@ function unmoved(servers: ListedServer[], matches: ListedServer[], isEnforced: b
     steps: [...replaceIdle(servers), ...(isEnforced ? [] : [enforce])],
   };
 }
+
+const stillInUse = (servers: ListedServer[]): Obstacle => ({
+  servers,
+  cause: `It has ${counted(servers.length, 'Ready server')} with players (${someOf(namesOf(servers), 3)}), as a Counter, a List or player tracking shows. Such a server is not moved.`,
+  steps: [
+    {
+      text: [
+        'Send the players to another server, or wait until they have left. The drain then goes on.',
+        'Only if you cannot wait, shut such servers down. This ends the sessions of their players:',
+      ],
+      commands: shutDown(servers),
+    },
+  ],
+});

@@ -3,7 +3,8 @@
 {{- if or ($apis.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy") (not ($apis.Has "admissionregistration.k8s.io/v1/ValidatingWebhookConfiguration")) }}
 {{- if or (include "guard.enforces" (list . "drain")) (include "guard.enforces" (list . "match")) }}
 ---
-# RBAC cannot tell an idle server from a match. This holds even against someone who has the guard's token.
+# Narrows the guard's own rights, since RBAC cannot tell an idle server from a match, or one field from another.
+# It holds even against someone who has the guard's token.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -17,20 +18,57 @@ spec:
   matchConditions:
     - name: by-the-guard
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:agones-guard'
+  variables:
+    # The only changes to the labels and annotations of Agones and the guard that a release makes.
+    - name: marks
+      expression: |-
+        {
+          'labels': {'agones-guard/draining': 'true'},
+          'annotations': {
+            'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
+            'argocd.argoproj.io/compare-options': 'IgnoreExtraneous'
+          }
+        }
   validations:
     - expression: >-
         !({{ include "guard.isMatch" . }})
       message: agones-guard may not delete a GameServer that has a match in progress
       reason: Forbidden
-    - expression: >-
-        request.resource.resource != 'gameserversets' || request.operation != 'DELETE' || {{ include "guard.isEmpty" . }}
+    - expression: |-
+        request.resource.resource != 'gameserversets' || request.operation != 'DELETE'
+        || {{ include "guard.isEmpty" . }}
       message: agones-guard may delete a GameServerSet only once it is empty
       reason: Forbidden
-    - expression: >-
+    - expression: |-
         request.operation != 'UPDATE'
-        || object.?spec.?replicas.orValue(0) == 0 && !has(object.metadata.ownerReferences) && has(oldObject.metadata.ownerReferences)
+        || (has(oldObject.metadata.ownerReferences) && !has(object.metadata.ownerReferences)
+          && object.?spec.?replicas.orValue(0) == 0)
       message: agones-guard may change a GameServerSet only to take its owner away and scale it to 0
       reason: Forbidden
+    # Key by key, so that it also covers a field that Agones adds later.
+    - expression: |-
+        request.operation != 'UPDATE'
+        || [object.spec, oldObject.spec].all(spec, spec.all(key,
+          key == 'replicas' || object.spec[?key] == oldObject.spec[?key]))
+      message: agones-guard may not change the rest of a GameServerSet's spec
+      reason: Forbidden
+    - expression: |-
+        request.operation != 'UPDATE'
+        || object.metadata.?finalizers.orValue([]) == oldObject.metadata.?finalizers.orValue([])
+      message: agones-guard may not change a GameServerSet's finalizers
+      reason: Forbidden
+    {{- range list "labels" "annotations" }}
+    # Other {{ . }} may change, since another admission controller may add its own.
+    - expression: |-
+        request.operation != 'UPDATE'
+        || [object, oldObject].all(set, set.metadata.?{{ . }}.orValue({}).all(key,
+          object.metadata.?{{ . }}[?key] == oldObject.metadata.?{{ . }}[?key]
+          || (key in variables.marks.{{ . }}
+            ? object.metadata.?{{ . }}[?key].orValue('') == variables.marks.{{ . }}[key]
+            : !key.matches('^(agones-guard|([^/]+[.])?agones[.]dev)/'))))
+      message: agones-guard may not change the {{ . }} that Agones and the guard keep on a GameServerSet
+      reason: Forbidden
+    {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -56,10 +94,10 @@ spec:
       - { apiGroups: [agones.dev], apiVersions: ['*'], resources: [gameservers], operations: [DELETE] }
   matchConditions:
     - name: by-the-collector
-      expression: >-
-        {{ include "guard.userIn" (include "guard.generated" . | fromYaml).users.collector }}
+      expression: |-
+        {{- include "guard.userIn" (include "guard.generated" . | fromYaml).users.collector | nindent 8 }}
   validations:
-    - expression: >-
+    - expression: |-
         !({{ include "guard.isMatch" . }})
         || has(oldObject.metadata.deletionTimestamp) || has(namespaceObject.metadata.deletionTimestamp)
         || {{ include "guard.override" "oldObject" }} == 'true'

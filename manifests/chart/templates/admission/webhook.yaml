@@ -15,8 +15,14 @@ webhooks:
   {{- if eq $mutates (hasKey . "mutates") }}
   {{- /* What is dangerous goes to a twin that fails closed, and not to both, so that it is judged once. */}}
   {{- $hasTwin := and (hasKey . "required") (not (empty (include "guard.enforces" (list $ .rule)))) }}
-  {{- $required := printf "((%s) && %s != 'true' && !%s)" .required (include "guard.override" "oldObject") (include "guard.userIn" $.Values.exemptUsers) }}
   {{- range $isTwin := ternary (list false true) (list false) $hasTwin }}
+  {{- if $isTwin }}
+  # {{ $webhook.required }}
+  # While the guard is down, the API server REFUSES these requests.
+  {{- else }}
+  # {{ $webhook.about }}
+  # While the guard is down, these requests pass.
+  {{- end }}
   - name: {{ if $isTwin }}required-{{ end }}{{ $webhook.name }}.agones-guard.internal
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
@@ -45,16 +51,12 @@ webhooks:
       - {{ toJson . }}
       {{- end }}
     matchConditions:
-      {{- range $name, $when := $webhook.when }}
-      - name: {{ $name }}
-        expression: >-
+      - name: {{ $webhook.condition }}
+        expression: |-
+          {{- join "\n&& " $webhook.when | nindent 10 }}
           {{- if $hasTwin }}
-          ({{ $when }})
-          && {{ if not $isTwin }}!{{ end }}{{ $required }}
-          {{- else }}
-          {{ $when }}
+          {{- print "&& " (ternary "" "!" $isTwin) (include "guard.failsClosed" (list $ $webhook.name)) | nindent 10 }}
           {{- end }}
-      {{- end }}
   {{- end }}
   {{- end }}
   {{- end }}

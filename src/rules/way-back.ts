@@ -1,0 +1,44 @@
+// A deploy is many requests, and refusing one does not undo the others. So its denial leads with the way back.
+import { isArgoCd } from '../kubernetes/deploy-tools/argo-cd.js';
+import type { ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
+import { notDeleted, say, type Message, type Step } from '../output/message.js';
+import { remove } from '../plan/kubectl/commands.js';
+import type { Target } from '../plan/kubectl/target.js';
+
+export interface Refused {
+  kind: string;
+  object: ObjectInfo;
+  user: string;
+}
+
+const REVERT =
+  "To go back, revert the commit. Until then Argo CD applies nothing, so the Application's other renamed games may be offline.";
+
+/** `reason` is one line for `helm uninstall`, which prints warnings and hides the denial. */
+export function wayBack(
+  { kind, object, user }: Refused,
+  reason: string,
+): Pick<Message, 'outcome' | 'warnings'> {
+  if (isArgoCd(user)) return { outcome: say(`This ${kind} was not deleted. ${REVERT}`) };
+  if (!object.release) return { outcome: notDeleted(kind) };
+  return {
+    outcome: say(
+      `This ${kind} was not deleted, but Helm may have changed the rest of release ${object.release.name}. To go back, run the \`helm rollback\` that \`agones-guard doctor\` prints.`,
+    ),
+    warnings: [
+      'agones-guard: to go back, run the `helm rollback` that `agones-guard doctor` prints',
+      `agones-guard: to go on, run this again once ${reason}`,
+    ],
+  };
+}
+
+/** For the Event, and for a denial that has an outcome of its own. */
+export const revertAdvice = (user: string): string[] => (isArgoCd(user) ? [REVERT] : []);
+
+/** A deploy tool must finish its own work, so kubectl is offered only for an object that has none. */
+export function deleteAfterWait({ kind, object, user }: Refused, target: Target): Step {
+  if (isArgoCd(user)) return say('Only once the wait has succeeded, sync again.');
+  return object.release
+    ? say('Only once the wait has succeeded, run your command again.')
+    : { text: [`Only once the wait has succeeded, delete the ${kind}.`], commands: remove(target) };
+}
