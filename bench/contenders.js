@@ -105,10 +105,13 @@ async function startPeers({ plane, api, autoscalers }) {
   start(opa, ['run', '--server', ...flags, peer('fleet.rego'), data], { stdio: 'ignore' });
   await api.create({ ...make.service('default', 'peer'), spec: LOCAL_SERVICE });
 
-  const validating = (await api.get(CONFIGURATION)).webhooks.find(({ name }) => name.startsWith('fleets.'));
+  const { webhooks } = await api.get(CONFIGURATION);
+  const [validating, matches] = ['fleets.', 'matches.'].map((start) =>
+    webhooks.find(({ name }) => name.startsWith(start)),
+  );
   const [mutating] = (await api.get(MUTATIONS)).webhooks;
   const configuration = (type, webhook, name, path) =>
-    make.webhookConfiguration(type, name, {
+    make.webhookConfiguration(type, `${name}-${webhook.name}`, {
       ...webhook,
       name: `${name}.bench.internal`,
       clientConfig: {
@@ -120,6 +123,7 @@ async function startPeers({ plane, api, autoscalers }) {
     opa: [configuration('Validating', validating, 'opa', '/')],
     bare: [
       configuration('Validating', validating, 'bare', '/validate'),
+      configuration('Validating', matches, 'bare', '/validate'),
       configuration('Mutating', mutating, 'bare', '/mutate'),
     ],
     policy: policyLike(validating),

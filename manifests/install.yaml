@@ -6,7 +6,7 @@ metadata:
   name: "agones-guard"
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.4.0"
+    app.kubernetes.io/version: "0.5.0"
     pod-security.kubernetes.io/enforce: restricted
 ---
 apiVersion: policy/v1
@@ -15,7 +15,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.4.0"
+    app.kubernetes.io/version: "0.5.0"
   namespace: "agones-guard"
 spec:
   maxUnavailable: 1
@@ -31,7 +31,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.4.0"
+    app.kubernetes.io/version: "0.5.0"
   namespace: "agones-guard"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -40,7 +40,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.4.0"
+    app.kubernetes.io/version: "0.5.0"
 rules:
   - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get","list"]}
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["get"]}
@@ -79,7 +79,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.4.0"
+    app.kubernetes.io/version: "0.5.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -95,7 +95,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.4.0"
+    app.kubernetes.io/version: "0.5.0"
   namespace: "agones-guard"
 rules:
   - apiGroups: ['']
@@ -109,7 +109,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.4.0"
+    app.kubernetes.io/version: "0.5.0"
   namespace: "agones-guard"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -126,7 +126,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.4.0"
+    app.kubernetes.io/version: "0.5.0"
   namespace: "agones-guard"
 spec:
   selector:
@@ -145,7 +145,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.4.0"
+    app.kubernetes.io/version: "0.5.0"
   namespace: "agones-guard"
 spec:
   replicas: 2
@@ -161,7 +161,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: agones-guard
-        app.kubernetes.io/version: 0.4.0
+        app.kubernetes.io/version: 0.5.0
     spec:
       serviceAccountName: agones-guard
       # Otherwise the kubelet puts tcp://... in AGONES_GUARD_PORT.
@@ -180,7 +180,7 @@ spec:
       affinity: {"podAntiAffinity":{"preferredDuringSchedulingIgnoredDuringExecution":[{"podAffinityTerm":{"labelSelector":{"matchLabels":{"app.kubernetes.io/name":"agones-guard"}},"matchLabelKeys":["pod-template-hash"],"topologyKey":"kubernetes.io/hostname"},"weight":100},{"podAffinityTerm":{"labelSelector":{"matchLabels":{"app.kubernetes.io/name":"agones-guard"}},"matchLabelKeys":["pod-template-hash"],"topologyKey":"topology.kubernetes.io/zone"},"weight":50}]}}
       containers:
         - name: agones-guard
-          image: "agones-guard:0.4.0"
+          image: "agones-guard:0.5.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -222,7 +222,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.4.0"
+    app.kubernetes.io/version: "0.5.0"
 spec:
   priorityLevelConfiguration:
     name: workload-high
@@ -250,7 +250,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.4.0"
+    app.kubernetes.io/version: "0.5.0"
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -326,7 +326,7 @@ kind: ValidatingAdmissionPolicy
 metadata:
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: 0.4.0
+    app.kubernetes.io/version: 0.5.0
   name: agones-guard-matches
 spec:
   # An error in it must not stop the garbage collector.
@@ -354,7 +354,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.4.0"
+    app.kubernetes.io/version: "0.5.0"
 spec:
   policyName: agones-guard
   validationActions: [Deny]
@@ -364,7 +364,7 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: 0.4.0
+    app.kubernetes.io/version: 0.5.0
   name: agones-guard-matches
 spec:
   policyName: agones-guard-matches
@@ -382,7 +382,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.4.0"
+    app.kubernetes.io/version: "0.5.0"
   annotations:
     # Otherwise AKS rewrites the selectors, and every later upgrade conflicts with that.
     admissions.enforcer/disabled: "true"
@@ -424,7 +424,7 @@ metadata:
   name: agones-guard
   labels:
     app.kubernetes.io/name: agones-guard
-    app.kubernetes.io/version: "0.4.0"
+    app.kubernetes.io/version: "0.5.0"
   annotations:
     # Otherwise AKS rewrites the selectors, and every later upgrade conflicts with that.
     admissions.enforcer/disabled: "true"

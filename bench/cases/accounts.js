@@ -1,4 +1,4 @@
-// A chart's unused ServiceAccounts are deleted at once, and an empty Node meanwhile. Each needs a look at the matches.
+// A chart's unused ServiceAccounts, or its claims, are deleted at once. Each needs a look at the matches.
 import { pathOf } from '../../test/sandbox/http.js';
 import * as make from '../../test/sandbox/objects.js';
 import { serversIn, SIZES } from '../cluster.js';
@@ -10,19 +10,28 @@ export const ACCOUNTS = scaled(30, 3);
 export const SERVERS_BESIDE = scaled(3000, 25);
 const ROUNDS = scaled(10, 2);
 
-/** Gives each round's milliseconds until the last answer. */
-export async function measureAccounts({ small: { api, replica } }) {
-  await addFleet(api, make.fleet('games', 'more', SERVERS_BESIDE - serversIn(SIZES.small)));
+/** Gives each round's milliseconds until the last answer. An empty Node goes with the accounts. */
+export async function measureAccounts({ small }) {
+  await addFleet(small.api, make.fleet('games', 'more', SERVERS_BESIDE - serversIn(SIZES.small)));
+  const unused = (makeOne, round) =>
+    [...upTo(ACCOUNTS)].map((index) => makeOne('games', `unused-${round}-${index}`));
+  return {
+    accounts: await timeDeletions(small, (round) => [
+      ...unused(make.serviceAccount, round),
+      make.node(`empty-${round}`),
+    ]),
+    claims: await timeDeletions(small, (round) => unused(make.claim, round)),
+  };
+}
+
+async function timeDeletions({ api, replica }, definitionsFor) {
   const allowed = async () =>
     (await replica.metric('agones_guard_decisions_total{rule="pod",decision="allow"}')) +
     (await replica.metric('agones_guard_decisions_total{rule="drain",decision="allow"}'));
   const before = await allowed();
   const times = [];
   for (const round of upTo(ROUNDS)) {
-    const accounts = [...upTo(ACCOUNTS)].map((index) =>
-      make.serviceAccount('games', `unused-${round}-${index}`),
-    );
-    const objects = await Promise.all([...accounts, make.node(`empty-${round}`)].map(api.create));
+    const objects = await Promise.all(definitionsFor(round).map(api.create));
     await connect(api, objects.length);
     times.push(
       await timed(() =>
@@ -31,6 +40,7 @@ export async function measureAccounts({ small: { api, replica } }) {
     );
   }
   const judged = (await allowed()) - before;
-  if (judged < ROUNDS * (ACCOUNTS + 1)) throw new Error(`the guard judged only ${judged} of the deletions`);
+  if (judged < ROUNDS * definitionsFor(0).length)
+    throw new Error(`the guard judged only ${judged} of the deletions`);
   return times;
 }

@@ -22,12 +22,12 @@ const patch = (api, name, replicas, metadata) =>
 
 const deletion = (name, title) => ({
   title,
-  contenders: ['none', 'guard'],
+  contenders: ['none', 'guard', 'bare'],
   send: ({ api }, _, who) =>
     expectAnswer(
       tryDeleting(api, make.fleet('games', name)),
       200,
-      who === 'guard' && name.startsWith('busy') ? /will run to the end/ : undefined,
+      who !== 'none' && name.startsWith('busy') ? /will run to the end/ : undefined,
     ),
 });
 

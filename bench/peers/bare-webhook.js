@@ -4,7 +4,10 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 
 const KEEP = [{ op: 'add', path: '/spec/replicas', value: 2 }];
+const DRAINS = { warnings: ['its matches will run to the end'] };
 const ANSWERS = {
+  busy: DRAINS,
+  'busy-ten': DRAINS,
   denied: { allowed: false, status: { code: 403, message: 'an autoscaler owns the replicas' } },
   kept: { patchType: 'JSONPatch', patch: btoa(JSON.stringify(KEEP)), warnings: ['kept replicas'] },
 };

@@ -1,6 +1,7 @@
 // The faults that the soak takes in turn. Each undoes itself.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathOf } from '../../test/sandbox/http.js';
+import { reservePort } from '../../test/sandbox/ports.js';
 import { eventually } from '../../test/sandbox/processes.js';
 
 const HOLD_MS = 6000;
@@ -12,7 +13,7 @@ async function during(begin, end) {
 }
 
 /** `watched` is the replica whose memory is measured, so it is frozen rather than killed. */
-export function faultsFor({ plane, api, guard }, proxy, watched, moveAgones) {
+export function faultsFor({ plane, api, agones, guard }, proxy, watched, moveAgones, agonesNamespace) {
   const injected = (fault) => () =>
     during(
       () => proxy.inject(fault),
@@ -26,7 +27,27 @@ export function faultsFor({ plane, api, guard }, proxy, watched, moveAgones) {
   const killOther = () => guard.replicas.pop().stop();
   const replaceOther = async () => (await guard.addReplica()).ignoreLog();
 
+  const scaleExtensions = (count) =>
+    plane.must(
+      `kubectl scale deployment agones-extensions --namespace ${agonesNamespace()} --replicas=${count}`,
+    );
+  const pointWebhooksAt = (port) => guard.editWebhooks(() => ({ clientConfig: { service: { port } } }));
+
   return {
+    'the guard is down': async () => {
+      const closedPort = await reservePort();
+      await during(
+        () => pointWebhooksAt(closedPort),
+        () => pointWebhooksAt(guard.port),
+      );
+    },
+    "Agones's webhook is down": async () => {
+      await during(
+        () => scaleExtensions(0),
+        () => scaleExtensions(1),
+      );
+      await agones.untilUp(agonesNamespace());
+    },
     'reads get 429': injected(429),
     'the API server restarts': async () => {
       await plane.apiServer.end();

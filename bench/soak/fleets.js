@@ -20,7 +20,9 @@ function patient(api) {
   return Object.fromEntries(['send', 'get', 'list', 'patch'].map((verb) => [verb, retried(api[verb])]));
 }
 
-/** Two writers delete in the background, and two in the foreground. */
+const CASCADES = ['Background', 'Foreground', 'Orphan', 'Background', 'Foreground'];
+
+/** One writer for each of the cascades. */
 export function fleetDeletersFor(hasty, tally, isInFault) {
   const api = patient(hasty);
   const gameObjects = (plural, name) =>
@@ -63,6 +65,10 @@ export function fleetDeletersFor(hasty, tally, isInFault) {
     tally.lost += players.lost.length;
     for (const message of players.lost) console.error(`lost: ${message}`);
 
+    // An orphaned set is its owner's to remove.
+    for (const set of propagationPolicy === 'Orphan' ? await gameObjects('gameserversets', name) : [])
+      await until('its set is deleted', [200, 404], 'DELETE', pathOf(set));
+
     const isGone = async () => {
       const left = await leftOf(name);
       if (left.length > 0) throw new Error(left.join(' '));
@@ -71,7 +77,7 @@ export function fleetDeletersFor(hasty, tally, isInFault) {
     await eventually('nothing is left', isGone, GONE_WITHIN_MS, 500);
   }
 
-  return ['Background', 'Foreground', 'Background', 'Foreground'].map((policy, writer) => async (round) => {
+  return CASCADES.map((policy, writer) => async (round) => {
     const name = `${policy.toLowerCase()}-${writer}-${round}`;
     await play(name, policy).catch(({ message }) => {
       tally.fleetsLeft++;

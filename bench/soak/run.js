@@ -153,7 +153,7 @@ const sampling = (async () => {
   }
 })();
 
-const allFaults = faultsFor(sandbox, proxy, watched, moveAgones);
+const allFaults = faultsFor(sandbox, proxy, watched, moveAgones, () => `agones-${installs}`);
 const faults = options.quick
   ? QUICK_FAULTS.map((name) => [name, allFaults[name]])
   : Object.entries(allFaults);
@@ -198,7 +198,7 @@ const rows = [
     tally.lost === 0 && tally.matches > 0 && tally.fleetMatches > 0,
   ],
   [
-    `Deleted Fleets that left something behind, of ${tally.fleetsDeleted}, with ${tally.fleetsDeletedInFault} deleted during a fault`,
+    `Deleted Fleets that stayed Terminating or left something behind, of ${tally.fleetsDeleted}, with ${tally.fleetsDeletedInFault} deleted during a fault`,
     tally.fleetsLeft,
     tally.fleetsLeft === 0 && tally.fleetsDeleted > 0,
   ],

@@ -88,12 +88,11 @@ export async function serve(settings: ServeSettings, clock?: () => Date): Promis
   for (const cache of caches)
     void cache.run(background.signal, warning('a watch broke; reading live until it is back'));
   if (modeOf(matchRule, settings) === 'enforce')
-    void tendLeftOverSets(
-      cluster,
-      writer,
-      background.signal,
-      warning("could not release or delete a deleted Fleet's set"),
-    );
+    void tendLeftOverSets(cluster, writer, background.signal, {
+      onRelease: ({ namespace, name }, { code, reason }) =>
+        log.info({ object: `GameServerSet/${namespace}/${name}`, code }, reason),
+      onFailure: warning("could not release or delete a deleted Fleet's set"),
+    });
 
   await signalled;
   stopping = true;

@@ -1,7 +1,7 @@
 // A deploy is many requests, and refusing one does not undo the others. So its denial leads with the way back.
 import { isArgoCd } from '../kubernetes/deploy-tools/argo-cd.js';
 import type { ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
-import { notDeleted, say, type Message, type Step } from '../output/message.js';
+import { say, type Message, type Step } from '../output/message.js';
 import { remove } from '../plan/kubectl/commands.js';
 import type { Target } from '../plan/kubectl/target.js';
 
@@ -12,7 +12,10 @@ export interface Refused {
 }
 
 const REVERT =
-  "To go back, revert the commit. Until then Argo CD applies nothing, so the Application's other renamed games may be offline.";
+  "To go back, revert the commit, and terminate the running sync. Until then Argo CD applies nothing, so the Application's other renamed games may be offline.";
+
+const APPLY_AGAIN =
+  'If the same command deleted other objects, apply your manifests again to have them back.';
 
 /** `reason` is one line for `helm uninstall`, which prints warnings and hides the denial. */
 export function wayBack(
@@ -20,7 +23,8 @@ export function wayBack(
   reason: string,
 ): Pick<Message, 'outcome' | 'warnings'> {
   if (isArgoCd(user)) return { outcome: say(`This ${kind} was not deleted. ${REVERT}`) };
-  if (!object.release) return { outcome: notDeleted(kind) };
+  // `kubectl replace --force` and Terraform delete first, and create nothing once a deletion is refused.
+  if (!object.release) return { outcome: say(`This ${kind} was not deleted. ${APPLY_AGAIN}`) };
   return {
     outcome: say(
       `This ${kind} was not deleted, but Helm may have changed the rest of release ${object.release.name}. To go back, run the \`helm rollback\` that \`agones-guard doctor\` prints.`,

@@ -76,12 +76,17 @@ export class ControlPlane {
   }
 
   /** The garbage collector looks for new kinds as it starts, and then only every 30 s. */
-  async restartControllers() {
+  async restartControllers({ asOneUser = false } = {}) {
     await this.#children.get('kube-controller-manager')?.end();
+    const manager = {
+      token: this.token,
+      as: 'system:kube-controller-manager',
+      'as-groups': ['system:masters'],
+    };
     this.#launch('kube-controller-manager', [
-      `--kubeconfig=${this.kubeconfig}`,
+      `--kubeconfig=${asOneUser ? this.writeKubeconfig('manager', manager) : this.kubeconfig}`,
       `--controllers=${[...this.controllers].join()}`,
-      '--use-service-account-credentials',
+      `--use-service-account-credentials=${!asOneUser}`,
       '--leader-elect=false',
       '--secure-port=0',
     ]);

@@ -7,6 +7,7 @@ import type { Cluster } from '../../kubernetes/client/reader.js';
 import { inParallel, type ObjectWriter } from '../../kubernetes/client/writer.js';
 import { RELEASE_WEBHOOK } from '../../names.js';
 import { readScope } from '../scope.js';
+import type { Verdict } from '../verdict.js';
 import { releaseIfFleetDeleted } from './release.js';
 
 const PAUSE_MS = 500;
@@ -19,7 +20,7 @@ export async function tendLeftOverSets(
   cluster: Cluster,
   writer: ObjectWriter,
   signal: AbortSignal,
-  onFailure: (error: unknown) => void,
+  listener: { onRelease(set: GameServerSet, verdict: Verdict): void; onFailure(error: unknown): void },
 ): Promise<void> {
   const leftAlone = new WeakSet<GameServerSet>();
 
@@ -28,6 +29,7 @@ export async function tendLeftOverSets(
     const { selected } = await readScope(RELEASE_WEBHOOK, set.namespace, cluster.live, deadline);
     const verdict = selected ? await releaseIfFleetDeleted(set, { cluster, deadline, writer }) : undefined;
     if (verdict?.unread) throw new Error(verdict.reason);
+    if (verdict?.code === 'released') listener.onRelease(set, verdict);
     leftAlone.add(set);
     setTimeout(() => leftAlone.delete(set), LOOK_AGAIN_MS).unref();
   }
@@ -43,7 +45,7 @@ export async function tendLeftOverSets(
     // One set that cannot be written must not hold up the others.
     await inParallel([...empty, ...unreleased], (set) =>
       (set.released ? remove(set) : release(set)).catch((error: unknown) => {
-        if (pause === PAUSE_MS) onFailure(error);
+        if (pause === PAUSE_MS) listener.onFailure(error);
         pause = PAUSE_AFTER_FAILURE_MS;
       }),
     );

@@ -1,14 +1,14 @@
 // An install of the last release, made from git's history, is upgraded to this checkout as the changelog says.
 import { symlinkSync } from 'node:fs';
 import path from 'node:path';
-import { load } from 'js-yaml';
 import t from 'tap';
 import { CHART, CONFIGURATION, DEPLOYMENT, MUTATIONS, SECRET } from '../../sandbox/guard.js';
 import { startSandbox } from '../../sandbox/index.js';
+import { pathOf } from '../../sandbox/http.js';
 import { isMatch } from '../../sandbox/objects.js';
 import { eventually, must, ROOT, run, scratchFolder } from '../../sandbox/processes.js';
 
-const RELEASE = '0ca938e';
+const RELEASE = 'edd8c61';
 const skip =
   (await run('git', ['rev-list', '--no-walk', RELEASE, '--'], { cwd: ROOT })).code !== 0 &&
   `this checkout's history lacks ${RELEASE}`;
@@ -25,7 +25,7 @@ async function buildRelease(commit) {
   };
 }
 
-t.test('from 0.3 with allRules, during a match', { skip }, async (t) => {
+t.test('from 0.4, during a match on a deleted Fleet', { skip }, async (t) => {
   const [{ plane, api, agones, guard }, release] = await Promise.all([
     startSandbox(t),
     buildRelease(RELEASE),
@@ -33,7 +33,17 @@ t.test('from 0.3 with allRules, during a match', { skip }, async (t) => {
   await agones.install();
   await agones.addFleet('games', 'arena', { buffer: {} });
   const match = await agones.allocate('games', 'arena');
-  await guard.install({ helm: 'helm', values: { allRules: true, logLevel: 'info' }, ...release });
+  await guard.install({
+    helm: 'helm',
+    values: { exemptUsers: ['system:serviceaccount:backend:*'] },
+    ...release,
+  });
+  await agones.addFleet('games', 'retired');
+  const lastMatch = await agones.allocate('games', 'retired');
+  const [owner] = (await api.get(lastMatch)).metadata.ownerReferences;
+  const releasedSet = pathOf({ ...owner, metadata: { name: owner.name, namespace: 'games' } });
+  await plane.must('kubectl delete fleet retired --namespace games');
+  await guard.logged({ code: 'released' });
 
   const tryOut = (request) => plane.sh(`kubectl ${request} --dry-run=server`);
   const asBackend = (namespace) =>
@@ -50,22 +60,10 @@ t.test('from 0.3 with allRules, during a match', { skip }, async (t) => {
   }
   const before = await stored();
   t.match(before, [{ data: { 'tls.key': /./ } }, { runAsNonRoot: true }]);
-  t.match(await tryOut('delete fleet arena --namespace games'), { code: 1, stderr: /denied the request/ });
-  t.equal((await tryOut(asBackend('unlisted'))).code, 0);
 
   // The conflicts are with the sandbox's own route to the guard.
   const upgrade = `helm upgrade agones-guard '${CHART}' --namespace agones-guard --force-conflicts`;
-  const { resourceVersion } = (await api.get(CONFIGURATION)).metadata;
-  for (const flags of ['--reuse-values', ''])
-    t.match(await plane.sh(`${upgrade} ${flags}`), { code: 1, stderr: /allRules/ }, `with "${flags}"`);
-  t.equal((await api.get(CONFIGURATION)).metadata.resourceVersion, resourceVersion, 'nothing has changed');
-
-  const values = load(
-    await plane.must('helm get values agones-guard --namespace agones-guard --output yaml'),
-  );
-  delete values.allRules;
-  values.exemptUsers = ['system:serviceaccount:backend:*'];
-  await plane.must(`${upgrade} --values ${plane.write('saved.json', values)}`);
+  await plane.must(`${upgrade} --reuse-values`);
   await guard.connect();
   await guard.restart();
   for (const path of [CONFIGURATION, MUTATIONS])
@@ -82,6 +80,10 @@ t.test('from 0.3 with allRules, during a match', { skip }, async (t) => {
       /denied the request/.test((await tryOut(request)).stderr),
     );
   t.equal((await tryOut(asBackend('backend'))).code, 0);
+
+  t.ok(isMatch(await api.get(lastMatch)));
+  await agones.endMatch(lastMatch);
+  await eventually('the set that 0.4 released has gone', async () => !(await api.get(releasedSet)));
 
   await plane.must('kubectl delete fleet arena --namespace games');
   await guard.logged({ code: 'released' });

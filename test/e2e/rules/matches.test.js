@@ -1,10 +1,14 @@
 // Deleting a Fleet, a GameServerSet or a GameServer during a match.
+import assert from 'node:assert/strict';
+import fc from 'fast-check';
 import t from 'tap';
+import { RELEASE } from '../../../dist/agones/fleets.js';
 import { pathOf } from '../../sandbox/http.js';
 import { commandsIn, startSandbox, stepsIn } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import { eventually } from '../../sandbox/processes.js';
 import { denied, diagnose, exists, fleetPath } from '../../support/cluster.js';
+import { property } from '../../support/properties.js';
 import { post, removal } from '../../support/reviews.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
@@ -24,6 +28,10 @@ const untilGone = (...paths) =>
     async () => !(await Promise.all(paths.map((path) => api.get(path)))).some(Boolean),
   );
 const named = (path) => path.split('/').at(-1);
+
+const notesOn = async (subject) =>
+  ((await diagnose(plane)).notes ?? []).filter((note) => note.includes(subject));
+const commandIn = (note) => /`(kubectl [^`]+)`/.exec(note)[1];
 
 /** A Fleet of three servers, one of which has a match. */
 async function played(name, { namespace = 'games', change } = {}) {
@@ -151,7 +159,7 @@ t.test("a chart's own account is denied, and a second uninstall finishes the job
   const uninstall = 'helm uninstall game --namespace own';
   t.match(await plane.sh(uninstall), {
     code: 1,
-    stderr: /run this again once no match needs ServiceAccount game/,
+    stderr: /to go back, run the `helm rollback`[^]*run this again once no match needs ServiceAccount game/,
   });
   await guard.logged({ decision: 'deny', object: 'ServiceAccount/own/game' });
   await drains(t, game);
@@ -203,6 +211,10 @@ t.test("a set's and a GameServer's denials give steps that spare the match", asy
     await plane.must(deleting(`gameserverset ${named(set)}`));
     await untilOnlyTheMatch(set);
     t.ok(await isPlaying(match));
+    const [note] = await notesOn('games/forced');
+    t.match(note, 'Only the admission policy agones-guard-matches holds');
+    await plane.must(commandIn(note));
+    t.same([await isPlaying(match), (await api.get(match)).metadata.ownerReferences], [true, undefined]);
     await agones.endMatch(match);
   });
 
@@ -252,18 +264,101 @@ t.test("neither a forged review nor the guard's token changes a set whose Fleet 
   t.equal((await api.get(pathOf(set))).metadata.generation, set.metadata.generation);
 });
 
-t.test("while Agones's webhook is down the patch fails, and the policy holds the match", async (t) => {
-  const { match, set } = await played('unpatched');
+const GUARD_ACCOUNT = 'system:serviceaccount:agones-guard:agones-guard';
+const asGuard = plane.client(plane.token, { 'impersonate-user': GUARD_ACCOUNT });
+const text = fc.stringMatching(/^[a-z]{1,8}$/);
+const ownKey = fc
+  .tuple(fc.constantFrom('agones.dev/', 'stable.agones.dev/', 'agones-guard/'), text)
+  .map((parts) => parts.join(''));
+const forbiddenChange = fc.oneof(
+  text.map((value) => ({
+    spec: { allocationOverflow: { labels: { 'agones.dev/gameserverset': value }, annotations: OVERRIDE } },
+  })),
+  text.map((key) => ({ spec: { priorities: [{ type: 'Counter', key, order: 'Ascending' }] } })),
+  text.map((name) => ({ metadata: { finalizers: [`example.com/${name}`] } })),
+  fc
+    .tuple(fc.constantFrom('labels', 'annotations'), ownKey, text)
+    .map(([map, key, value]) => ({ metadata: { [map]: { [key]: value } } })),
+  fc.constantFrom(
+    { spec: { scheduling: 'Distributed' } },
+    { spec: { replicas: 1 } },
+    { spec: { template: { metadata: { annotations: OVERRIDE } } } },
+    { metadata: { annotations: OVERRIDE } },
+    { metadata: { labels: { 'agones.dev/fleet': null } } },
+    { metadata: { labels: { 'agones.dev/fleet': 'other' } } },
+    { metadata: { labels: { 'agones-guard/draining': 'false' } } },
+    { metadata: { annotations: { 'argocd.argoproj.io/sync-options': 'Replace=true' } } },
+  ),
+);
+const merged = (base, change) =>
+  change?.constructor === Object && base?.constructor === Object
+    ? Object.fromEntries(
+        Object.keys({ ...base, ...change }).map((key) => [
+          key,
+          key in change ? merged(base[key], change[key]) : base[key],
+        ]),
+      )
+    : change;
+
+property(
+  t,
+  "the guard's account may make the release's patch, with other tools' marks, and no further change",
+  [forbiddenChange, text],
+  async (change, mark) => {
+    const [set] = await api.list(
+      '/apis/agones.dev/v1/namespaces/games/gameserversets?labelSelector=agones.dev/fleet=bystander',
+    );
+    const tryPatch = (patch) => asGuard.send('PATCH', `${pathOf(set)}?dryRun=All`, patch);
+    const marks = { [`example.com/${mark}`]: mark, [`notagones.dev/${mark}`]: mark };
+    const release = merged(RELEASE, { metadata: { labels: marks, annotations: marks } });
+    const allowed = await tryPatch(release);
+    assert.equal(allowed.status, 200, allowed.text);
+    assert.match((await tryPatch(merged(release, change))).text, /denied request: agones-guard may/);
+  },
+  100,
+);
+
+t.test("while Agones's webhook is down the set waits, and is released when that is back", async (t) => {
+  const game = await played('unpatched');
   await plane.must('kubectl scale deployment agones-extensions --namespace agones-system --replicas=0');
   await agones.catchUp();
-  await plane.must(deleting('fleet unpatched'));
-  t.match(await guard.logged({ code: 'release-failed' }), { reason: /failed calling webhook/ });
-  await untilGone(set);
+  await plane.must(`${deleting('fleet unpatched')} --cascade=foreground --wait=false`);
+  t.match(await guard.logged({ code: 'release-failed' }), {
+    allowed: false,
+    reason: /failed calling webhook/,
+  });
   await plane.must('kubectl scale deployment agones-extensions --namespace agones-system --replicas=1');
   await agones.untilUp();
-  await untilOnlyTheMatch(set);
-  t.ok(await isPlaying(match));
-  await agones.endMatch(match);
+  await untilGone(fleetPath('games', 'unpatched'));
+  await drains(t, game);
+});
+
+t.test('a guard that may read nothing refuses what one that is down refuses', async (t) => {
+  const path = '/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/agones-guard';
+  const binding = await api.get(path);
+  const untilReadsGive = (status) =>
+    eventually(
+      `the guard's reads give ${status}`,
+      async () => (await asGuard.send('GET', '/api/v1/namespaces/games')).status === status,
+    );
+  await api.delete(path);
+  await untilReadsGive(403);
+  for (const what of [
+    'namespace agones-system',
+    'customresourcedefinition fleets.agones.dev',
+    `gameserver ${named(bystander)} --namespace games`,
+  ])
+    t.match(
+      await denied(plane, `kubectl delete ${what} --dry-run=server`),
+      /TooManyRequests.*missing permission/,
+      what,
+    );
+  t.match(await plane.sh('kubectl delete namespace games --dry-run=server'), {
+    code: 0,
+    stderr: /could not check/,
+  });
+  await api.create({ ...binding, metadata: { ...binding.metadata, resourceVersion: undefined } });
+  await untilReadsGive(200);
 });
 
 t.test('"when-idle" lets a namespace go once no one plays, and "true" with its matches', async (t) => {
@@ -281,22 +376,55 @@ t.test('"when-idle" lets a namespace go once no one plays, and "true" with its m
   t.same([await exists(api, 'preview'), await exists(api, 'doomed')], [false, false]);
 });
 
-t.test('with the guard down, and then removed, no match is lost', async (t) => {
-  const [released, held] = await Promise.all([played('released'), played('held')]);
+t.test('a Fleet that is deleted while the guard is down is released when the guard is back', async (t) => {
+  const games = await Promise.all([played('waiting'), played('blocked')]);
+  await guard.stopReplicas();
+  await plane.must(
+    `${deleting('fleet waiting')} && ${deleting('fleet blocked')} --cascade=foreground --wait=false`,
+  );
+  await eventually('the garbage collector has been refused', () =>
+    games.every(({ set }) =>
+      new RegExp(`required-releases.*${named(set)}|${named(set)}.*required-releases`).test(
+        plane.logOf('kube-controller-manager'),
+      ),
+    ),
+  );
+  // After a long outage, the collector's next try is many minutes away.
+  plane.controllers.delete('garbagecollector');
+  await plane.restartControllers();
+  await guard.restart();
+  await Promise.all(games.map((game) => drains(t, game)));
+  plane.controllers.add('garbagecollector');
+  await plane.restartControllers({ asOneUser: true });
+  await untilGone(fleetPath('games', 'blocked'));
+});
+
+t.test('with the guard down, and then removed, no match is lost and nothing is stuck', async (t) => {
+  const [released, unreleased] = await Promise.all([played('released'), played('unreleased')]);
+  await played('arena', { namespace: 'frozen' });
   await plane.must(deleting('fleet released'));
   await untilOnlyTheMatch(released.set);
   await guard.stopReplicas();
 
-  await plane.must(deleting('fleet held'));
-  await untilOnlyTheMatch(held.set);
-  t.ok(await isPlaying(held.match), 'the policy holds it');
-  await agones.endMatch(held.match);
+  // Here the namespace controller is the same user as the garbage collector.
+  await plane.must('kubectl delete namespace frozen --timeout=60s');
+
+  await plane.must(deleting('fleet unreleased'));
+  const [note] = await notesOn('games/unreleased');
+  t.match(note, /has not released .* Uninstalling the guard now would end the matches/);
+  await plane.must(commandIn(note));
+  await untilOnlyTheMatch(unreleased.set);
 
   await plane.must('helm uninstall agones-guard --namespace agones-guard');
   await agones.catchUp(2);
-  t.ok(await isPlaying(released.match));
-  await agones.endMatch(released.match);
-  await untilGone(released.match, held.match);
+  for (const { match } of [released, unreleased]) {
+    t.ok(await isPlaying(match));
+    await agones.endMatch(match);
+  }
+  await untilGone(released.match, unreleased.match);
+  const [empty] = await notesOn('is empty');
+  await plane.must(commandIn(empty));
+  t.same([await api.get(released.set), await api.get(unreleased.set)], [undefined, undefined]);
   t.ok(await isPlaying(bystander));
   t.equal((await api.get(fleetPath('games', 'bystander'))).spec.replicas, 2);
 });

@@ -159,9 +159,10 @@ async function tend(objects, { afterListing, ...options } = {}) {
   for (const cache of caches) await cache.list();
   afterListing?.();
   const [stop, failures] = [new AbortController(), []];
-  const loop = tendLeftOverSets(clusterOf(api, caches), new ObjectWriter(api), stop.signal, (error) =>
-    failures.push(error),
-  );
+  const loop = tendLeftOverSets(clusterOf(api, caches), new ObjectWriter(api), stop.signal, {
+    onRelease() {},
+    onFailure: (error) => failures.push(error),
+  });
   stop.abort();
   // Its pause does not keep the process alive.
   const alive = setInterval(() => {}, 1000);

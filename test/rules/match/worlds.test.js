@@ -181,7 +181,7 @@ t.test('under a deploy tool, the way back comes first', async (t) => {
   for (const review of requestsOf(world, ARGO)) {
     const { message, event } = await admit(review, clusterOf(world));
     for (const text of [message.split('\n')[1], event.advice])
-      t.match(text, /To go back, revert the commit\..*other renamed games may be offline/);
+      t.match(text, /To go back, revert the commit.*other renamed games may be offline/);
   }
   for (const object of [world.fleet, world.claim]) {
     const ofChart = withMetadata(object, { annotations: releasedBy('game', 'n') });

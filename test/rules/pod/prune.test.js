@@ -26,7 +26,7 @@ const application = (more, namespace = 'argocd') => ({
 const PRUNE_LAST = { spec: { syncPolicy: { syncOptions: ['PruneLast=true'] } } };
 const [fleet, ...played] = withPods(fleetWith('n', 'arena', ['Allocated'], { allocatedReplicas: 1 }));
 const [SYNC_AGAIN, BY_ITSELF] = [/shows Failed, so sync again/, /tries again by itself/];
-const REVERT = /To go back, revert the commit\..*other renamed games may be offline/;
+const REVERT = /To go back, revert the commit.*other renamed games may be offline/;
 
 for (const [method, trackedBy] of Object.entries(TRACKING)) {
   const own = withMetadata(fleet, trackedBy('game'));
