@@ -5,13 +5,13 @@ import type { Deadline } from '../deadline.js';
 import { counted, fitted, unique } from '../output/text.js';
 import { autoscalers, type Autoscaler } from './autoscalers.js';
 import { fleets, gameServerSets, releasedSets, type Fleet, type GameServerSet } from './fleets.js';
-import { isMatch, type GameServer } from './servers/game-servers.js';
+import { gameServers, isMatch, type GameServer } from './servers/game-servers.js';
 import { readMatches } from './servers/matches.js';
 
 export interface Games {
   /** Undefined for every namespace. */
   namespace?: string;
-  /** Narrows them to one Fleet's. */
+  /** Set if these are the games of only one Fleet. */
   fleet?: string;
   servers: Page<GameServer>;
   fleets: Page<Fleet>;
@@ -20,11 +20,11 @@ export interface Games {
   matches: number;
   /** The matches were added up from statuses, which lag. */
   isEstimate: boolean;
-  /** Nothing will drain them, or keep a status current. */
+  /** No Agones controller is available, so nothing drains and no status changes. */
   noController: boolean;
 }
 
-/** Adds what owns the servers. It reads no more servers, so its cost does not grow with them. */
+/** Reads the Fleets, sets and autoscalers. It reads no further servers, so its cost does not grow with their number. */
 export async function readGames(
   known: Pick<Games, 'namespace' | 'servers' | 'noController'>,
   reader: Reader,
@@ -60,14 +60,24 @@ export async function withExactMatches(games: Games, live: LiveReader, deadline:
   };
 }
 
+/** Counts the Ready servers that report players. That takes whole servers, so they are listed only if some could. */
+export async function countBusyServers(games: Games, live: LiveReader, deadline: Deadline): Promise<number> {
+  const sets = games.sets.items.filter((set) => set.reportsPlayers).map(({ name }) => name);
+  if (sets.length + loneServers(games).length === 0 && !mayHideServers(games)) return 0;
+  const all = await live.all(gameServers, deadline, games.namespace);
+  return all.filter(
+    ({ isBusy, leaving, set = '' }) => isBusy && !leaving && (!games.fleet || sets.includes(set)),
+  ).length;
+}
+
 export const hasGames = ({ servers, sets, fleets }: Games): boolean =>
   servers.total + sets.total + fleets.total > 0;
 
-/** Those that no set owns, among the servers that were read. */
+/** The servers that no set owns, among those that were read. */
 export const loneServers = ({ servers }: Games): GameServer[] =>
   servers.items.filter(({ set, leaving }) => !set && !leaving);
 
-/** Whether there are servers past the page that no status accounts for. */
+/** Whether the servers that were not read may include some that no Fleet or set counts. */
 export const mayHideServers = (games: Games): boolean =>
   !games.servers.complete && games.servers.total !== sumOf(games, 'servers');
 
@@ -80,6 +90,6 @@ export const describeFleets = ({ fleets }: Games, width: number): string =>
 
 export const describeMatches = (count: number): string => counted(count, 'match', 'matches');
 
-/** With none now, one may still start before the reader acts. */
+/** Never says "no match", since one may start before the reader acts. */
 export const describeLoss = ({ matches, isEstimate }: Games): string =>
   matches > 0 ? `${isEstimate ? 'about ' : ''}${describeMatches(matches)}` : 'any match in progress';

@@ -1,4 +1,5 @@
 import { unreadIn } from '../agones/install/dependents.js';
+import { countClaims, describeClaims } from '../agones/install/namespace-claims.js';
 import type { Api } from '../kubernetes/client/client.js';
 import { clusterOf, type Cluster } from '../kubernetes/client/reader.js';
 import { attempt, isUnread } from '../kubernetes/client/unread.js';
@@ -31,10 +32,12 @@ export async function planFor(name: string, api: Api): Promise<Planned | undefin
   if (!namespace) return undefined;
   const facts = await gather(namespace, cluster, after(TIMEOUT_MS), true);
   const verdict = check(namespace, facts, true);
-  return { verdict, facts, notes: verdict.decision === 'deny' ? await unguarded(namespace, cluster) : [] };
+  const claims = facts ? describeClaims(await countClaims(name, cluster.live, after(TIMEOUT_MS))) : [];
+  const coverage = verdict.decision === 'deny' ? await coverageWarnings(namespace, cluster) : [];
+  return { verdict, facts, notes: [...claims, ...coverage] };
 }
 
-async function unguarded({ name, labels }: Namespace, { live }: Cluster): Promise<string[]> {
+async function coverageWarnings({ name, labels }: Namespace, { live }: Cluster): Promise<string[]> {
   const configuration = await attempt(live.get(guardConfigurations, after(TIMEOUT_MS), GUARD));
   if (isUnread(configuration))
     return [`whether the webhook covers ${name} is unknown: ${configuration.message}`];
@@ -51,8 +54,8 @@ export async function plan(name: string, settings: ReportSettings): Promise<numb
     throw new Error(`there is no namespace ${name}${target.context ? ` in context ${target.context}` : ''}`);
 
   const { verdict, facts, notes } = found;
-  const { decision, reason, warnings } = verdict;
-  const denial = verdict.denial;
+  const { decision, reason, denial } = verdict;
+  const warnings = denial ? notes : [...verdict.warnings, ...notes];
   if (decision === 'unchecked')
     throw new Error(
       `${reason}. To ask the webhook instead: ${renderCommand(kubectl('delete', 'namespace', name, '--dry-run=server'), target)}`,
@@ -75,11 +78,10 @@ export async function plan(name: string, settings: ReportSettings): Promise<numb
             ]
           : warnings,
     });
-  } else if (denial) {
-    print(`${paint('red', 'Blocked.')} ${renderMessage(denial, { target, paint })}`);
-    for (const note of notes) print(`\n${paint('yellow', 'Warning:')} ${printable(note)}`);
   } else {
-    print(`${paint('green', 'Clear.')} Namespace ${name}: ${reason}.`);
+    if (denial) print(`${paint('red', 'Blocked.')} ${renderMessage(denial, { target, paint })}`);
+    else print(`${paint('green', 'Clear.')} Namespace ${name}: ${reason}.`);
+    if (denial && warnings.length > 0) print('');
     for (const warning of warnings) print(`${paint('yellow', 'Warning:')} ${printable(warning)}`);
   }
   return denial ? EXIT.blocked : EXIT.clear;

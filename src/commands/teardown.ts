@@ -4,8 +4,8 @@ import { closeSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isatty } from 'node:tty';
 import confirm from '@inquirer/confirm';
-import { Journal } from '../plan/actions/journal.js';
-import { TimedOut } from '../plan/actions/run.js';
+import { Journal } from '../teardown/journal.js';
+import { TimedOut } from '../teardown/actions/run.js';
 import { describeLoss } from '../agones/games.js';
 import { LiveReader } from '../kubernetes/client/reader.js';
 import { after } from '../deadline.js';
@@ -16,10 +16,11 @@ import { actionsOf } from '../plan/plan.js';
 import { carryOut, type Agreement } from '../teardown/carry-out.js';
 import { checkPlan, checkReconcilers, checkRefusals, reconcilersIn } from '../teardown/checks.js';
 import { Progress } from '../teardown/progress.js';
-import { leftOf, planOf, readPicture, type Scope } from '../teardown/read.js';
+import { describeLeftovers, planOf, readLosses, readSnapshot, type Scope } from '../teardown/read.js';
 import {
   describeAgreement,
   describeScope,
+  questionFor,
   renderSummary,
   summaryAsJson,
   type Summary,
@@ -36,7 +37,7 @@ export interface TeardownSettings extends ReportSettings, Omit<Scope, 'namespace
 }
 
 const PLANNING_MS = 60_000;
-/** After a signal, for the writes that are in flight. */
+/** How long writes that are in flight may take after a signal. */
 const LAST_WRITES_MS = 2000;
 
 export async function teardown(namespace: string, settings: TeardownSettings): Promise<number> {
@@ -59,17 +60,17 @@ async function tearDown(scope: Scope & TeardownSettings, connection: Connection)
   const live = new LiveReader(api);
   const where = describeScope({ ...scope, keepNamespace: false }, target);
 
-  const picture = await readPicture(scope, live, after(PLANNING_MS));
-  if (!picture)
+  const snapshot = await readSnapshot(scope, live, after(PLANNING_MS));
+  if (!snapshot)
     return {
       result: 'absent',
       reason: `There is no ${where}.`,
-      notes: await leftOf(scope, live, after(PLANNING_MS)),
+      notes: await describeLeftovers(scope, live, after(PLANNING_MS)),
     };
 
-  const { games } = picture;
-  const plan = planOf(picture, scope);
-  checkRefusals(plan, picture, scope);
+  const { games } = snapshot;
+  const plan = planOf(snapshot, scope);
+  checkRefusals(plan, snapshot, scope);
   if (actionsOf(plan).length === 0)
     return { result: 'absent', reason: `There are no games, and no Agones, in ${where}.` };
   if (games.noController && games.servers.total > 0 && !endMatches) {
@@ -77,34 +78,26 @@ async function tearDown(scope: Scope & TeardownSettings, connection: Connection)
     return { result: 'stopped', reason };
   }
 
-  const reconcilers = reconcilersIn(picture, scope);
+  const reconcilers = reconcilersIn(snapshot, scope);
   const stopped = ignoreGitops ? reconcilers : undefined;
   await checkReconcilers(reconcilers, live, after(PLANNING_MS), stopped);
-  await checkPlan(plan, picture, scope, api);
+  await checkPlan(plan, snapshot, scope, api);
 
   const what = describeScope(scope, target, games);
-  const agreement = {
-    scope,
-    picture,
-    plan,
-    endMatches,
-    timeoutMs: scope.timeout,
-    stopped,
-  };
+  const losses = await readLosses(snapshot, scope, live, after(PLANNING_MS));
+  const agreement = { scope, snapshot, plan, endMatches, timeoutMs: scope.timeout, stopped };
   if (output === 'text' || !yes)
-    (output === 'text' ? print : console.error)(describeAgreement(agreement, what));
-  if (!yes) await ask();
+    (output === 'text' ? print : console.error)(describeAgreement(agreement, what, losses));
+  if (!yes) await ask(questionFor(losses));
 
   const progress = new Progress(output === 'json' ? 'none' : interactive ? 'live' : 'lines');
   return untilDoneOrStopped(agreement, what, connection, progress).finally(() => progress.finish());
 }
 
-async function ask(): Promise<void> {
+async function ask(message: string): Promise<void> {
   if (!process.stdin.isTTY)
     throw new Error('there is no terminal to ask on, so nothing was changed. Pass --yes');
-  const agreed = await confirm({ message: 'Go on?', default: false }, { output: process.stderr }).catch(
-    () => false,
-  );
+  const agreed = await confirm({ message, default: false }, { output: process.stderr }).catch(() => false);
   if (!agreed) throw new Error('nothing was changed');
 }
 
@@ -144,7 +137,7 @@ function interruption(): AbortSignal {
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interrupt.abort());
   // After a hang-up, the terminal refuses what is written to it.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
-  // Node would also abort at the exit, where it fails to reset such a terminal.
+  // At exit, Node aborts if it cannot reset a terminal that has hung up, so close such a terminal first.
   const terminals = [0, 1, 2].filter((fd) => isatty(fd));
   process.once('exit', () => terminals.filter((fd) => !isatty(fd)).forEach((fd) => closeSync(fd)));
   return interrupt.signal;

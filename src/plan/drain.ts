@@ -1,14 +1,12 @@
-// The order in which games go without ending a match. A person takes the short way, and `teardown` one it can undo.
+// The order in which games go without ending a match. The printed steps are the shortest way, and the actions of
+// `teardown` are a way that can be undone.
 import { abandonGames } from './actions/abandon-games.js';
 import { allOf } from './actions/action.js';
-import { drainGames } from './actions/drain-games.js';
-import { awaitGameServerCrd, removeGames } from './actions/remove-games.js';
-import { stopAutoscalers } from './actions/stop-autoscalers.js';
+import { awaitGameServerCrd, drainGames, removeGames, stopAutoscalers } from './actions/remove-games.js';
 import { autoscalers } from '../agones/autoscalers.js';
 import { fleets, gameServerSets } from '../agones/fleets.js';
 import { hasGames, loneServers, mayHideServers, namespacesOf, type Games } from '../agones/games.js';
-import type { AllParts } from '../agones/install/installation.js';
-import { crdState, type Crd } from '../agones/install/parts.js';
+import { crdState, type Crd, type WebhookConfiguration } from '../agones/install/parts.js';
 import { gameServers, type GameServer } from '../agones/servers/game-servers.js';
 import type { Command } from '../output/command.js';
 import type { Step } from '../output/message.js';
@@ -19,7 +17,7 @@ import { stageOf, type Plan } from './plan.js';
 export const NO_CONTROLLER =
   'No Agones controller is available, so nothing can drain. Restore it (`agones-guard doctor` says how), and try again.';
 
-/** What the printed steps empty. */
+/** The games that the printed steps drain. */
 export interface Drain {
   /** As in "Delete the Fleets". */
   what: string;
@@ -28,11 +26,13 @@ export interface Drain {
   /** Absent if there are none. `kubectl scale` takes one namespace at a time. */
   fleets?: Target & { namespaces: string[] };
   autoscalers?: Target;
-  /** Those that no Fleet scales down. */
+  /** The GameServerSets that no Fleet scales down. */
   sets: Target[];
-  /** Idle servers that no set owns. */
+  /** The servers that have no set and no match. */
   idle: GameServer[];
-  /** For all that the Fleets' status does not count. */
+  /** Some of the Fleets or sets can have players on a Ready server. */
+  reportsPlayers?: boolean;
+  /** Commands that wait for the servers that no Fleet's status counts. */
   waits: Command[];
   ifTimedOut?: string;
 }
@@ -51,18 +51,24 @@ export function drainSteps(drain: Drain): Step[] {
     // In a rollout with nothing Ready, a Fleet at 0 leaves its old sets as they are, and they replace their servers.
     const theirSets = fleets.names ? [] : [{ resource: gameServerSets.resource }];
     stop.push(...fleets.namespaces.map((namespace) => scale({ ...fleets, namespace }, 0, ...theirSets)));
-    // Not for `allocatedReplicas`, which is 0 between two matches.
+    // A wait for `allocatedReplicas` would end between two matches.
     waits.unshift(waitUntil(fleets, { replicas: 0 }, DRAIN_MINUTES));
   }
   // A set that the controller deletes meanwhile fails the command.
   const again = sets.length > 0 || (fleets && !byDeletion) ? ' If a command fails, repeat it.' : '';
+  const going = drain.reportsPlayers ? 'Ready servers go, even with players on them' : 'Idle servers go';
+  const failsOnMatch = 'It fails on one that has a match by then.';
   return [
-    { text: [`${action}. Idle servers go, and matches run to their end.${again}`], commands: stop },
+    { text: [`${action}. ${going}, and matches run to their end.${again}`], commands: stop },
+    {
+      text: [`Shut down the idle servers in no Fleet, once nothing creates more. ${failsOnMatch}`],
+      commands: shutDown(idle.filter(({ isBusy }) => !isBusy)),
+    },
     {
       text: [
-        'Shut down the idle servers in no Fleet, once nothing creates more. It fails on one that has a match by then.',
+        `Shut down the Ready servers in no Fleet that report players, which disconnects them. ${failsOnMatch}`,
       ],
-      commands: shutDown(idle),
+      commands: shutDown(idle.filter(({ isBusy }) => isBusy)),
     },
     { text: [`Wait for the matches to end. If this times out, ${ifTimedOut}.`], commands: waits },
   ].filter(({ commands }) => commands.length > 0);
@@ -72,11 +78,11 @@ function drainOf(games: Games, crds: Crd[], byDeletion: boolean): Drain {
   const { namespace, sets } = games;
   const namespaces = namespacesOf(games.fleets.items);
   const lone = sets.items.filter(({ fleet, released, deleting }) => !fleet && !released && !deleting);
-  const stubborn = lone.filter(
+  const unscaled = lone.filter(
     (set) => set.replicas > 0 && (byDeletion || !namespaces.includes(set.namespace)),
   );
   const isServed = (kind: Pick<Target, 'resource'>): boolean => crdState(crds, kind) === 'served';
-  // Servers still appear while a set is left. But an empty set goes only if the guard deletes it.
+  // A set can still create servers, so wait for the sets too. But only a released set goes by itself once empty.
   const setsGo = byDeletion && lone.length === 0 && isServed(gameServerSets);
   const servers = allOf(gameServers, games);
   const isLeavingWithCrd = crdState(crds, gameServers) === 'deleting' && !namespace;
@@ -85,8 +91,9 @@ function drainOf(games: Games, crds: Crd[], byDeletion: boolean): Drain {
     byDeletion,
     fleets: namespaces.length > 0 && isServed(fleets) ? { ...allOf(fleets, games), namespaces } : undefined,
     autoscalers: games.autoscalers.total > 0 && isServed(autoscalers) ? allOf(autoscalers, games) : undefined,
-    sets: namespacesOf(stubborn).map((name) => ({ resource: gameServerSets.resource, namespace: name })),
+    sets: namespacesOf(unscaled).map((name) => ({ resource: gameServerSets.resource, namespace: name })),
     idle: loneServers(games).filter(({ inUse }) => !inUse),
+    reportsPlayers: [...games.fleets.items, ...sets.items].some((each) => each.reportsPlayers),
     waits: [
       ...(isServed(gameServers)
         ? [setsGo ? awaitGone(allOf(gameServerSets, games), servers) : awaitGone(servers)]
@@ -99,19 +106,20 @@ function drainOf(games: Games, crds: Crd[], byDeletion: boolean): Drain {
   };
 }
 
-/** `parts` of the install decide what can work. With no controller it has no steps, since nothing drains. */
+/** With no controller the plan has actions but no printed steps, since nothing drains. */
 export function gamesPlan(
   games: Games,
   byDeletion = false,
-  parts: Pick<AllParts, 'crds' | 'webhooks'> = { crds: [], webhooks: [] },
+  crds: Crd[] = [],
+  webhooks: WebhookConfiguration[] = [],
 ): Plan {
   const isAny = hasGames(games);
   if (!isAny && games.autoscalers.total === 0) return [];
   const stop = stopAutoscalers(games);
-  if (games.noController) return stageOf([], [stop, ...(isAny ? abandonGames(games, parts) : [])]);
+  if (games.noController) return stageOf([], [stop, ...(isAny ? abandonGames(games, crds, webhooks) : [])]);
   return [
-    ...stageOf([], [stop, drainGames(games, parts.crds), removeGames(games, parts.crds)]),
-    // Only `teardown` removes one Fleet in this way.
-    ...(isAny && !games.fleet ? drainSteps(drainOf(games, parts.crds, byDeletion)) : []),
+    ...stageOf([], [stop, drainGames(games, crds), removeGames(games, crds)]),
+    // The removal of one Fleet is never printed as steps.
+    ...(isAny && !games.fleet ? drainSteps(drainOf(games, crds, byDeletion)) : []),
   ];
 }

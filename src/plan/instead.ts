@@ -1,5 +1,6 @@
 // What a denial offers in place of deleting a namespace, or of uninstalling Agones.
 import { describeFleets, describeLoss, hasGames, loneServers, type Games } from '../agones/games.js';
+import { describeClaims } from '../agones/install/namespace-claims.js';
 import type { Inventory } from '../agones/install/dependents.js';
 import { namesOf } from '../kubernetes/client/metadata.js';
 import { isUnread, type Read } from '../kubernetes/client/unread.js';
@@ -13,18 +14,20 @@ import { hasOnlyNamespaceRights, namespacePlan, ownedIn, unreadPlan, type PlanOp
 import { operatorsOf, ownedGames, ownerAdvice } from './owners.js';
 import { stepsOf } from './plan.js';
 
-/** What an install that has to be removed object by object may add to a denial. */
+/** The extra lines that a denial may take if the install has to be removed object by object. */
 const BY_OBJECT_LINES = 20;
 
 export function withSteps(
-  refusal: Omit<Message, 'steps'> & { maxLines: number },
+  denial: Omit<Message, 'steps'> & { maxLines: number },
   namespace: ObjectInfo,
   inventory: Read<Inventory>,
   options: PlanOptions,
 ): Message {
   const { name } = namespace;
-  if (isUnread(inventory)) return { ...refusal, steps: unreadPlan(name, inventory) };
-  const { install, games } = inventory;
+  if (isUnread(inventory)) return { ...denial, steps: unreadPlan(name, inventory) };
+  const { install, games, namedClaims } = inventory;
+  const claims = options.keepNamespace ? [] : describeClaims(namedClaims, 'at least ');
+  const refusal = { ...denial, problem: [...denial.problem, ...claims] };
   const plan = namespacePlan(namespace, inventory, options);
   const steps = stepsOf(plan);
   const needsPerson = plan.some((stage) => stage.needsPerson);
@@ -56,12 +59,12 @@ export function withSteps(
     ? 'Stop the autoscalers, scale to 0, wait for the matches to end, and only then delete.'
     : 'Remove what depends on the namespace.';
   const list = { text: [`${order} This prints the commands:`], commands: [guard('plan', name)] };
-  // `plan` would go on to delete the namespace.
+  // The steps of `plan` end by deleting the namespace, so it is not offered where the namespace stays.
   const inWords = { ...message, steps: [...first, ...owners, keeps && message.shortcut ? say(order) : list] };
   return fits(inWords) ? inWords : { ...message, steps: [list] };
 }
 
-/** What the steps remove, to follow "To". */
+/** Says what the steps remove, as the rest of a sentence that starts with "To". */
 function describeGoal({ install, games }: Inventory, keepsNamespace: boolean): string {
   const agones = install.isOnlyInstall ? 'Agones' : 'this install of Agones';
   const which = games.fleets.total > 0 ? ` (${describeFleets(games, 40)})` : '';

@@ -1,5 +1,5 @@
 // The order in which a namespace can go: owners, games, Agones itself, and then the namespace.
-import { deleteObjects } from './actions/delete-objects.js';
+import { deleteObjects } from './actions/action.js';
 import type { Inventory } from '../agones/install/dependents.js';
 import { hasGames } from '../agones/games.js';
 import { partsOf, type Installation } from '../agones/install/installation.js';
@@ -18,7 +18,7 @@ import { stageOf, type Plan } from './plan.js';
 import { handOverPlan, ownPartsPlan, uninstallPlan } from './uninstall.js';
 
 export interface PlanOptions {
-  /** It was read with the rights of someone at a terminal, who has room for every name and step. */
+  /** The plan is for `plan` or `teardown`, which read with the user's rights and have room for every step. */
   byUser?: boolean;
   /** The namespace stays, with all in it that is neither a game nor Agones. */
   keepNamespace?: boolean;
@@ -28,7 +28,7 @@ export interface PlanOptions {
 
 const stop = (...text: string[]): Plan => [{ ...say(...text), needsPerson: true }];
 
-/** Half an uninstall, followed by a deletion that nothing checks, is the very accident to prevent. */
+/** Gives no steps, since steps that miss a part of Agones could end matches or leave the cluster broken. */
 export const unreadPlan = (namespace: string, { message }: Unread): Plan =>
   stop(
     `No steps are safe to give, since a read failed: ${clip(message, 160)}.`,
@@ -52,8 +52,8 @@ export function namespacePlan(namespace: ObjectInfo, inventory: Inventory, optio
   const kept = keepNamespace || onlyGames;
   return [
     ...ownerAdvice(ownedIn(kept ? undefined : namespace, inventory), byUser ? Infinity : undefined),
-    // Only webhooks that go with this namespace anyway may be removed to get at a finalizer.
-    ...gamesPlan(games, inventory.drainsOnDelete, { crds: install.all.crds, webhooks: install.webhooks }),
+    // To clear finalizers, the plan may delete only the webhooks that go with this namespace anyway.
+    ...gamesPlan(games, inventory.drainsOnDelete, install.all.crds, install.webhooks),
     ...(roles ? uninstallPlan(name, install, roles, { drained, hasHook }) : []),
     ...(install.successor ? handOverPlan(name, install, install.successor) : []),
     ...(onlyGames ? askWebhook(namespace) : []),
@@ -71,13 +71,13 @@ export const hasOnlyNamespaceRights = ({ all, hostsAgones, unread }: Installatio
 const askWebhook = (namespace: ObjectInfo): Plan => [
   {
     text: [
-      'Whether it also hosts Agones could not be read. The webhook reads with its own rights, so ask that.',
+      'You lack the rights to see whether Agones is installed in this namespace. Have the guard check, with a dry run.',
     ],
     commands: removeWith(['--dry-run=server'], one(namespaces, namespace)),
   },
 ];
 
-/** All that the plan removes, and that a GitOps tool could put back. */
+/** The objects that the plan removes, and that a GitOps tool could put back. */
 export const ownedIn = (namespace: ObjectInfo | undefined, { install, games }: Inventory): Owned[] => [
   ...partsOf(install),
   ...(install.isOnlyInstall ? install.all.crds : []),
@@ -86,13 +86,13 @@ export const ownedIn = (namespace: ObjectInfo | undefined, { install, games }: I
 ];
 
 function deletionPlan(name: string, install: Installation, afterWait: boolean): Plan {
-  const lasting = namesOf(
+  const unavailableApis = namesOf(
     unavailable(install.all.apiServices.filter((api) => !install.apiServices.includes(api))),
   );
-  const hang = `It hangs until APIService ${someOf(lasting, 1)} is fixed (see \`agones-guard doctor\`).`;
+  const hang = `It hangs until APIService ${someOf(unavailableApis, 1)} is fixed (see \`agones-guard doctor\`).`;
   const text = [
     afterWait ? 'Only once the wait has succeeded, delete the namespace.' : 'Delete the namespace.',
-    ...(lasting.length > 0 ? [hang] : []),
+    ...(unavailableApis.length > 0 ? [hang] : []),
   ];
   const agones = listingRelease(name, install);
   if (agones) text.push(`Then take it off gameservers.namespaces in ${agones}, if it is there.`);
@@ -101,7 +101,7 @@ function deletionPlan(name: string, install: Installation, afterWait: boolean): 
   return stageOf([text.join(' ')], deleteObjects(one(namespaces, { name })), { note });
 }
 
-/** The chart that may list the namespace. It goes off that list last, since that deletes the account that servers use. */
+/** The install of Agones that may list the namespace. Unlisting it deletes the servers' account, so that comes last. */
 function listingRelease(namespace: string, { all, isOnlyInstall }: Installation): string | undefined {
   if (isOnlyInstall || isUnread(all.controllers)) return undefined;
   const other = all.controllers.find((each) => each.namespace !== namespace && (each.release ?? each.owner));

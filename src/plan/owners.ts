@@ -9,7 +9,7 @@ const NAMES_WIDTH = 76;
 
 export type Owned = ObjectInfo & { operator?: string };
 
-/** A set's servers, and a Fleet's sets, may have copied a deploy tool's labels from their template. */
+/** Leaves out a Fleet's sets and a set's servers, which may only have copied a deploy tool's labels from a template. */
 export const ownedGames = ({ fleets, autoscalers, sets, servers }: Games): Owned[] => [
   ...fleets.items,
   ...autoscalers.items,
@@ -27,14 +27,14 @@ export const operatorsOf = (objects: Owned[]): string[] =>
   unique(objects.flatMap(({ operator }) => operator ?? []));
 
 export const STOP_OPERATOR =
-  'Stop its operator, or delete it with --cascade=orphan. Unguarded, a plain deletion of it ends the matches';
+  'Stop its operator, or delete it with --cascade=orphan. Without the guard, a plain deletion of it ends the matches';
 
 export function ownerAdvice(objects: Owned[], width = NAMES_WIDTH): Step[] {
   const [owners, operators] = [ownersOf(objects), operatorsOf(objects)];
   const effect = owners.length > 1 ? 'they put' : 'it puts';
   const suspend = `Suspend ${fitted(owners.map(describeOwner), width)} first, or ${effect} everything back.`;
   const parents =
-    'Suspend any parent Kustomization, Application or ApplicationSet before that, or it undoes this.';
+    'Suspend any parent Kustomization, Application or ApplicationSet before that, or it resumes its child.';
   return [
     ...(owners.length > 0 ? [say(`${suspend} ${parents}`)] : []),
     ...(operators.length > 0

@@ -4,9 +4,9 @@ import type { Step } from '../output/message.js';
 
 export interface Stage extends Step {
   actions?: Action[];
-  /** The stages after it must not go on until the reader has done this. */
+  /** The reader must do this by hand before any later stage, so `teardown` refuses the plan. */
   needsPerson?: true;
-  /** It removes an install's objects one by one, which takes a line for each kind. */
+  /** The stage removes an install's objects one by one, which takes a line for each kind. */
   byObject?: boolean;
   /** What is left for the reader once `teardown` has ended. */
   note?: string;
@@ -14,7 +14,7 @@ export interface Stage extends Step {
 
 export type Plan = Stage[];
 
-/** A step that is printed as it is carried out. There is none if there is nothing to do. */
+/** A stage whose printed commands are those of its actions. With no actions, there is no stage. */
 export const stageOf = (text: string[], actions: Action[], rest: Partial<Stage> = {}): Plan =>
   actions.length > 0
     ? [{ text, commands: actions.flatMap(({ commands = [] }) => commands), actions, ...rest }]

@@ -16,7 +16,7 @@ import { named } from './kubectl/target.js';
 /** `helm template` renders the chart's pre-delete hook too, whose Job deletes every game once it is applied. */
 export const NO_HOOKS = 'A rendered chart needs --no-hooks, or applying it ends every match.';
 
-/** Only the template with the webhooks and their Secret: the rest would replace the allocator's certificates. */
+/** Renders only the template with the webhooks and their Secret, since the rest would replace the allocator's certificates. */
 export function renderCertificate(namespace: string, rendering?: Rendering): Step {
   if (!rendering) {
     return say(
@@ -72,7 +72,7 @@ export function reapply({ release, owner }: Deployer, lead: string, rollback?: C
   );
 }
 
-/** Where Helm has no record to go back to, as when that went with its namespace. */
+/** For when Helm has no record to roll back to, as after the deletion of the release's namespace. */
 export function installAgain(deployer: Deployer, rendering?: Rendering): Step {
   const { release, owner } = deployer;
   if (!release || owner) return reapply(deployer, 'To restore it,');

@@ -1,9 +1,6 @@
 // The order in which an install of Agones goes, or passes its shared parts to another.
 import { webhookTargets } from './actions/abandon-games.js';
-import type { Action } from './actions/action.js';
-import { deleteObjects } from './actions/delete-objects.js';
-import { handOverCrds } from './actions/hand-over-crds.js';
-import { uninstallRelease } from './actions/uninstall-release.js';
+import { deleteObjects, rightsTo, type Action } from './actions/action.js';
 import {
   crdReleasedFrom,
   partsOf,
@@ -11,21 +8,22 @@ import {
   type Installation,
   type RolesAndPriorities,
 } from '../agones/install/installation.js';
-import { CONTROLLER_DEPLOYMENT, type Rendering } from '../agones/install/parts.js';
+import { CONTROLLER_DEPLOYMENT, type Crd, type Rendering } from '../agones/install/parts.js';
 import { accountName, namesOf } from '../kubernetes/client/metadata.js';
 import { RESOURCES } from '../kubernetes/client/resources.js';
-import type { ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
-import { remove } from './kubectl/commands.js';
-import { isEmpty, named } from './kubectl/target.js';
+import { marksOf, type HelmRelease, type ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
+import { annotate, remove } from './kubectl/commands.js';
+import { describeTarget, isEmpty, named } from './kubectl/target.js';
 import type { Deployment } from '../kubernetes/kinds/deployments.js';
+import { helm, inNamespace } from '../output/command.js';
 import { counted, fitted, unique } from '../output/text.js';
 import { stageOf, type Plan } from './plan.js';
 import { NO_HOOKS } from './reinstall.js';
 
-/** One for the CRDs and one for the rest is the most that occurs. Others' objects are deleted by name. */
+/** An install has at most one release for its CRDs and one for the rest. Any other's objects are deleted by name. */
 const MAX_RELEASES = 2;
 
-/** `drained` says that a wait comes before it. `hasHook`, that the release is known to have its pre-delete hook. */
+/** `drained`: an earlier step waits for the matches. `hasHook`: the release is known to have its pre-delete hook. */
 export function uninstallPlan(
   namespace: string,
   install: Installation,
@@ -36,13 +34,13 @@ export function uninstallPlan(
   const account = controller?.account ?? accountName(namespace, CONTROLLER_DEPLOYMENT);
   const releases = releasesOf(namespace, install);
 
-  // With its Deployment gone, the release's record may be gone too, and Helm would then remove nothing.
+  // If the controller's Deployment has gone, Helm's record may have gone too, and Helm would remove nothing.
   const goesWithHelm = ({ release }: ObjectInfo): boolean =>
     controller !== undefined && release?.namespace === namespace && releases.includes(release.name);
   const left = <T extends ObjectInfo>(objects: T[]): T[] =>
     objects.filter((object) => !object.deleting && !goesWithHelm(object));
   const byHelm = controller !== undefined && goesWithHelm(controller);
-  // A CRD that Helm keeps may stay, unless something is left that makes it a blocker.
+  // A CRD with Helm's keep policy may stay, unless it would still block the deletion of the namespace.
   const stillHosts =
     (controller && !byHelm) ||
     install.crds.some((crd) => crd.hasKeepPolicy && crd.conversionNamespace === namespace);
@@ -73,15 +71,35 @@ export function uninstallPlan(
     ? 'Only once the wait has succeeded, uninstall Agones.'
     : 'Uninstall Agones. It has no games now. This ends any match that has started since.';
   const isUnsure = releases.length > 0 && !hasHook;
-  const unjudged =
-    'Do not count on the guard here: if the release has no hook (cleanupOnDelete=false), this cuts off any match left.';
-  const lost =
-    'If Helm finds no release, and no game is left, delete Deployment agones-controller and start again.';
-  const after = isUnsure && controller ? [lost] : [];
-  return stageOf(isUnsure ? [text, unjudged] : [text], actions, { byObject: !byHelm, after });
+  const noHookWarning =
+    'The guard cannot stop this if the release has no hook (cleanupOnDelete=false), and any match left is then cut off.';
+  const ifNoRelease = `If Helm answers "release: not found" and no game is left, delete Deployment ${CONTROLLER_DEPLOYMENT}, and run your first command again.`;
+  const after = isUnsure && controller ? [ifNoRelease] : [];
+  return stageOf(isUnsure ? [text, noHookWarning] : [text], actions, { byObject: !byHelm, after });
 }
 
-/** A rendered chart gives all but the first no namespace, so they land in that of whoever applied it. */
+function uninstallRelease(release: HelmRelease, mayBeGone: boolean): Action {
+  const { name, namespace } = release;
+  const { crds, clusterRoles, clusterRoleBindings, validating, mutating, apiServices } = RESOURCES;
+  const flags = [...inNamespace(namespace), ...(mayBeGone ? ['--ignore-not-found'] : []), '--timeout=5m'];
+  return {
+    type: 'uninstall-release',
+    release,
+    // The printed command runs the chart's hook, so that the guard can deny it if a match has started.
+    commands: [helm('uninstall', name, ...flags)],
+    description: [`Uninstall Helm release ${name}, without its hooks`],
+    rights: [
+      ...rightsTo({ resource: RESOURCES.secrets, namespace }, 'list', 'update', 'delete'),
+      ...rightsTo({ resource: RESOURCES.deployments, namespace }, 'delete'),
+      ...[crds, clusterRoles, clusterRoleBindings, validating, mutating, apiServices].flatMap((resource) =>
+        rightsTo({ resource }, 'delete'),
+      ),
+    ],
+    needsNoGames: true,
+  };
+}
+
+/** A rendered chart gives only the first of these budgets a namespace, so the others can be in any namespace. */
 const BUDGETS = [
   'gameserver-safe-to-evict-false',
   'controller-pdb',
@@ -90,7 +108,7 @@ const BUDGETS = [
   'allocator-pdb',
 ];
 
-/** What the chart puts in kube-system and in each namespace with games. Helm will not install over them. */
+/** Deletes the chart's objects in kube-system and in the games' namespaces. Left there, they fail a later install. */
 function removeElsewhere({ release, version }: Rendering, account: string): Action[] {
   const labelSelector = `chart=agones-${version},release=${release}`;
   const { serviceAccounts, roleBindings, disruptionBudgets } = RESOURCES;
@@ -106,7 +124,7 @@ function removeElsewhere({ release, version }: Rendering, account: string): Acti
   ];
 }
 
-/** What otherwise goes with the namespace. Nothing, where Helm has just removed it. */
+/** Removes Agones's objects from a namespace that is kept, unless `helm uninstall` has removed them. */
 export function ownPartsPlan(namespace: string, install: Installation): Plan {
   const { controller, hostsAgones, isOnlyInstall } = install;
   const byHelm = isOnlyInstall && releasesOf(namespace, install).includes(controller?.release?.name ?? '');
@@ -134,7 +152,7 @@ function releasesOf(namespace: string, install: Installation): string[] {
     .slice(0, MAX_RELEASES);
 }
 
-/** Beside a second install. Uninstalling a release here would delete the CRDs, and every game with them. */
+/** Passes the shared parts to a second install. Uninstalling this one would delete the CRDs, and every game. */
 export function handOverPlan(namespace: string, install: Installation, successor: Deployment): Plan {
   const other = `the install in ${successor.namespace}`;
   const released = install.crds.filter((crd) => crdReleasedFrom(crd, namespace));
@@ -159,11 +177,23 @@ export function handOverPlan(namespace: string, install: Installation, successor
   }
   if (!callers.every(isEmpty)) {
     const text = [
-      `These still call this namespace. If ${other} relies on them, they must first pass to it:`,
+      `Webhooks or APIServices still call this namespace. If ${other} relies on them, they must first pass to it:`,
       `apply or upgrade that install again, and run your command again. ${NO_HOOKS}`,
       'Otherwise remove them:',
     ];
     plan.push({ text, commands: callers.flatMap((target) => remove(target)), needsPerson: true });
   }
   return plan;
+}
+
+function handOverCrds(crds: Crd[], { namespace, release }: Deployment): Action {
+  const target = named(RESOURCES.crds, crds);
+  return {
+    type: 'hand-over-crds',
+    crds,
+    to: release,
+    commands: [annotate(target, marksOf(release))],
+    description: [`Pass ${describeTarget(target)} to the install in ${namespace}`],
+    rights: rightsTo(target, 'get', 'patch'),
+  };
 }

@@ -2,7 +2,7 @@
 import { readLine } from './line.js';
 import type { Tally } from './tally.js';
 
-/** The guard drops a longer line, so it is none of its own. `readline` has no such limit. */
+/** The guard never writes a longer line. `readline` is not used, since it has no limit on a line's length. */
 export const MAX_LINE = 4 * 1024 * 1024;
 
 export async function addInput(tally: Tally, chunks: AsyncIterable<string>): Promise<void> {
@@ -21,7 +21,7 @@ export async function addInput(tally: Tally, chunks: AsyncIterable<string>): Pro
     );
 }
 
-/** A chunk's lines come together, which spares each of them a promise. */
+/** Yields the lines of each chunk together, which is faster than one promise for each line. */
 async function* linesIn(chunks: AsyncIterable<string>): AsyncGenerator<string[]> {
   let partial = '';
   for await (const chunk of chunks) {

@@ -1,4 +1,4 @@
-// What one line of input is: a verdict, another line of the guard's, a verdict that is lost, or none of these.
+// Classifies one line of input: a verdict, another line of the guard's, a damaged line, or another program's.
 import { DECISIONS, type Verdict } from '../rules/verdict.js';
 
 export interface LoggedVerdict {
@@ -15,10 +15,10 @@ export interface LoggedVerdict {
 }
 
 export interface Line {
-  /** Whether it stands as the guard wrote it, whole or cut. */
+  /** The line is in the guard's own format, though it may be cut off. */
   fromGuard: boolean;
   verdict?: LoggedVerdict;
-  /** How many lines it shows to be cut, dropped or in another form. Each may be a denial. */
+  /** How many of the guard's lines were cut off, dropped or reformatted here. Each may have been a denial. */
   lost?: number;
 }
 
@@ -29,7 +29,7 @@ const STUB = /(^|[\]Z] )\{$|\{"(l|le|lev|leve|level"?|level":)?$|"ms":[\d.]+\}\s
 const FIELD = new RegExp(`"decision\\\\*"+: ?\\\\*"+(${DECISIONS.join('|')})\\b`);
 const NOT_TEXT = /[\0\ufffd]/;
 
-/** Whatever stands before the JSON, as from `--prefix` or `--timestamps`, is passed over. */
+/** Skips any text before the JSON, such as kubectl adds with `--prefix` or `--timestamps`. */
 export function readLine(line: string): Line {
   const entry = objectIn(line);
   if (!entry) {
@@ -42,7 +42,7 @@ export function readLine(line: string): Line {
   const { level, time, msg, lines } = entry;
   const fromGuard = typeof level === 'number' && typeof time === 'string';
   if (fromGuard && typeof lines === 'number') return { fromGuard, lost: Math.max(lines, 1) };
-  // Only a verdict has no `msg`, so one that is unknown here is from a later release.
+  // Only verdicts have no `msg`. One that could not be parsed above is from a later release.
   const isVerdict = fromGuard ? msg === undefined : FIELD.test(line) && line.includes('"rule');
   return { fromGuard, lost: isVerdict ? 1 : 0 };
 }

@@ -10,11 +10,11 @@ export interface Row {
   count: number;
   first: string;
   last: string;
-  /** The last that was read, for its fix. */
+  /** The row's latest verdict, from which its fix is worked out. */
   verdict: LoggedVerdict;
 }
 
-/** Past this many rows, further users and objects share one for each rule and decision. Backends stay apart. */
+/** Past this many rows, further verdicts share one row for each rule and decision. A backend still gets its own. */
 export const MAX_ROWS = 10_000;
 export const OTHERS = '(others)';
 
@@ -33,26 +33,23 @@ export class Tally {
   lost = 0;
   first = '';
   last = '';
-  /** The pods of the idle servers that enforcing would have moved, up to `MAX_ROWS`. A drain asks many times. */
+  /** The pods that enforcing would have moved, up to `MAX_ROWS`. It is a set, since a drain retries each eviction. */
   readonly wouldMove = new Set<string>();
   private readonly byKey = new Map<string, Row>();
 
   add({ verdict, lost = 0 }: Line): void {
     this.lost += lost;
     if (!verdict) return;
-    const { rule, decision, code, user, object, kind, time, dryRun } = verdict;
+    const { decision, code, object, time, dryRun } = verdict;
     this.verdicts++;
     if (decision === 'unchecked' || code === 'too-slow-to-check') this.unchecked++;
-    widen(this, time);
+    extendSpan(this, time);
     if (code === 'would-move' && !dryRun && this.wouldMove.size < MAX_ROWS) this.wouldMove.add(object);
-    // Whatever the log says, enforcing lets a deleted Fleet's matches finish.
-    if (kind === 'Fleet' && rule === 'match' && code === 'ends-match') return;
     if (!isDenial(verdict) && !(decision === 'allow' && PASSES_FOR_NOW.includes(code))) return;
 
-    const backend = mayBeBackend(verdict) ? [{ user, object: OTHERS, limit: 2 * MAX_ROWS }] : [];
-    const row = this.rowFor(verdict, [{ user, object, limit: MAX_ROWS }, ...backend]);
+    const row = this.rowFor(verdict);
     row.count++;
-    widen(row, time);
+    extendSpan(row, time);
   }
 
   /** From the first verdict to the last. */
@@ -71,14 +68,18 @@ export class Tally {
     return [...this.byKey.values()].sort((a, b) => b.count - a.count);
   }
 
-  /** The first of `choices` that has a row, or room for one. */
-  private rowFor(verdict: LoggedVerdict, choices: { user: string; object: string; limit: number }[]): Row {
+  private rowFor(verdict: LoggedVerdict): Row {
     const { rule, decision } = verdict;
-    const [{ user, object, limit } = { user: OTHERS, object: OTHERS, limit: Infinity }, ...rest] = choices;
-    const key = JSON.stringify([rule, decision, user, object]);
+    const keyOf = (user: string, object: string): string => JSON.stringify([rule, decision, user, object]);
+    const hasRoom = (key: string, limit: number): boolean => this.byKey.has(key) || this.byKey.size < limit;
+    let { user, object } = verdict;
+    if (!hasRoom(keyOf(user, object), MAX_ROWS)) {
+      object = OTHERS;
+      if (!mayBeBackend(verdict) || !hasRoom(keyOf(user, object), 2 * MAX_ROWS)) user = OTHERS;
+    }
+    const key = keyOf(user, object);
     const known = this.byKey.get(key);
     if (known) return Object.assign(known, { verdict });
-    if (this.byKey.size >= limit) return this.rowFor(verdict, rest);
     const row = { rule, decision, user, object, count: 0, first: '', last: '', verdict };
     this.byKey.set(key, row);
     return row;
@@ -86,7 +87,7 @@ export class Tally {
 }
 
 /** The log's times are all in UTC, so they sort as text. */
-function widen(span: { first: string; last: string }, time: string): void {
+function extendSpan(span: { first: string; last: string }, time: string): void {
   if (time && (!span.first || time < span.first)) span.first = time;
   if (time > span.last) span.last = time;
 }

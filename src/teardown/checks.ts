@@ -11,6 +11,7 @@ import type { LiveReader } from '../kubernetes/client/reader.js';
 import { RESOURCES } from '../kubernetes/client/resources.js';
 import { inParallel } from '../kubernetes/client/writer.js';
 import type { Deadline } from '../deadline.js';
+import { messageOf } from '../errors.js';
 import { whyActive } from '../kubernetes/deploy-tools/gitops.js';
 import { describeOwner, type GitOpsOwner } from '../kubernetes/deploy-tools/ownership.js';
 import { ALLOW_DELETION, PROBE } from '../names.js';
@@ -18,14 +19,15 @@ import { fitted, listed, unique } from '../output/text.js';
 import { ownedIn } from '../plan/namespace.js';
 import { operatorsOf, ownedGames, ownersOf, STOP_OPERATOR } from '../plan/owners.js';
 import { actionsOf, type Plan } from '../plan/plan.js';
-import type { Picture, Scope } from './read.js';
+import { runHelm } from './actions/install.js';
+import type { Snapshot, Scope } from './read.js';
 
-/** What no flag gets past. */
-export function checkRefusals(plan: Plan, { games }: Picture, { namespace }: Scope): void {
+/** No flag overrides these refusals. */
+export function checkRefusals(plan: Plan, { games }: Snapshot, { namespace }: Scope): void {
   const manual = plan.find(({ needsPerson }) => needsPerson);
   if (manual)
     throw new Error(
-      `a step takes your decision; see \`agones-guard plan ${namespace}\`: ${manual.text.join(' ')}`,
+      `a step needs your decision; see \`agones-guard plan ${namespace}\`: ${manual.text.join(' ')}`,
     );
   const locked = games.fleets.items.filter((fleet) => fleet.locked && !fleet.deleting);
   const names = fitted(
@@ -38,13 +40,16 @@ export function checkRefusals(plan: Plan, { games }: Picture, { namespace }: Sco
 
 export async function checkPlan(
   plan: Plan,
-  picture: Picture,
+  snapshot: Snapshot,
   scope: Scope & { endMatches?: boolean },
   api: Api,
 ): Promise<void> {
-  const { games } = picture;
+  const { games } = snapshot;
   const actions = actionsOf(plan);
-  for (const action of actions) await action.check?.();
+  if (actions.some(({ type }) => type === 'uninstall-release'))
+    await runHelm(['version']).catch((cause: unknown) => {
+      throw new Error(`Agones is a Helm release, so this needs helm on PATH: ${messageOf(cause)}`, { cause });
+    });
 
   const ending =
     scope.endMatches && hasGames(games) ? rightsTo(allOf(gameServers, games), 'patch', 'delete') : [];
@@ -56,22 +61,22 @@ export async function checkPlan(
     .filter((_, index) => !answers[index])
     .map(({ verb, resource }) => `${verb} ${qualified(resource)}`);
   if (missing.length > 0) throw new Error(`missing permission to ${listed(unique(missing))}`);
-  await checkWebhooks(picture, scope, probes);
+  await checkWebhooks(snapshot, scope, probes);
 }
 
-/** A guard that is down refuses these last deletions, when the games would have gone for nothing. */
-async function checkWebhooks({ subject, inventory }: Picture, scope: Scope, probes: Probes): Promise<void> {
+/** Tries the last deletions as dry runs. A webhook that is down would refuse them after the games had gone. */
+async function checkWebhooks({ subject, inventory }: Snapshot, scope: Scope, probes: Probes): Promise<void> {
   if (!inventory) return;
   const { isOnlyInstall, all } = inventory.install;
-  const doomed = [
+  const deletions = [
     ...(scope.keepNamespace ? [] : [{ resource: RESOURCES.namespaces, name: subject.name }]),
     ...(isOnlyInstall ? all.crds.map(({ name }) => ({ resource: RESOURCES.crds, name })) : []),
   ];
   // A guard that is up takes this for a probe, and logs no denial.
   const body = { dryRun: ['All'], gracePeriodSeconds: PROBE.gracePeriodSeconds };
-  await inParallel(doomed, async ({ resource, name }) => {
+  await inParallel(deletions, async ({ resource, name }) => {
     const answer = await probes.dryRun({ verb: 'delete', resource, name, body }).catch((error: unknown) => {
-      // A denial may pass once the games have gone, and what is going or gone needs no deletion.
+      // The guard's denial ends once the games have gone, and an object that is going or gone needs no deletion.
       if (![403, 404, 409].some((status) => hasStatus(error, status))) throw error;
     });
     if (!answer?.failure) return;
@@ -83,18 +88,20 @@ async function checkWebhooks({ subject, inventory }: Picture, scope: Scope, prob
   });
 }
 
-/** What would put back the things that a teardown removes. */
+/** The operators and GitOps tools that would put back what a teardown removes. */
 export interface Reconcilers {
   operators: string[];
   tools: GitOpsOwner[];
 }
 
-export function reconcilersIn({ subject, inventory, games }: Picture, { keepNamespace }: Scope): Reconcilers {
+export function reconcilersIn(
+  { subject, inventory, games }: Snapshot,
+  { keepNamespace }: Scope,
+): Reconcilers {
   const objects = inventory ? ownedIn(keepNamespace ? undefined : subject, inventory) : ownedGames(games);
   return { operators: operatorsOf(objects), tools: ownersOf(objects) };
 }
 
-/** `stopped` are those that the user says are stopped. */
 export async function checkReconcilers(
   { operators, tools }: Reconcilers,
   live: LiveReader,
@@ -106,15 +113,15 @@ export async function checkReconcilers(
     throw new Error(
       `${operator} owns these games, and would put them back. ${STOP_OPERATOR}. Once it is stopped, pass --ignore-gitops`,
     );
-  const excused = stopped?.tools.map(describeOwner) ?? [];
-  for (const tool of tools.filter((each) => !excused.includes(describeOwner(each)))) {
+  const stoppedTools = stopped?.tools.map(describeOwner) ?? [];
+  for (const tool of tools.filter((each) => !stoppedTools.includes(describeOwner(each)))) {
     const reason = await whyActive(tool, live, deadline);
     if (reason) throw new Error(`${reason}. Suspend it first, or pass --ignore-gitops if you have`);
   }
 }
 
-/** More of the same games is no change. Nor is a part that has gone, since the run removes them. */
-export function changeSince(agreed: Picture, now: Picture): string | undefined {
+/** Describes a change that voids the agreement. More games do not count, nor do parts that have gone. */
+export function changeSince(agreed: Snapshot, now: Snapshot): string | undefined {
   if (now.subject.uid !== agreed.subject.uid) return 'it has been deleted and made again';
   const [before, after] = [agreed.inventory?.install, now.inventory?.install];
   if (!before || !after) return undefined;

@@ -1,6 +1,5 @@
 // Live progress on a terminal, a line for each change in a pipe, and nothing beside JSON.
 import logUpdate from 'log-update';
-import type { ProgressListener } from '../plan/actions/journal.js';
 import { fleetKey } from '../agones/fleets.js';
 import type { GameServer } from '../agones/servers/game-servers.js';
 import { describeMatches } from '../agones/games.js';
@@ -9,7 +8,7 @@ import { counted, printable } from '../output/text.js';
 const REDRAW_MS = 250;
 const MAX_FLEETS = 10;
 
-export class Progress implements ProgressListener {
+export class Progress {
   private current = '';
   private byFleet = new Map<string, number>();
   private readonly start = performance.now();

@@ -1,5 +1,5 @@
-// Reads all that a teardown is about into one picture. It throws if a read that it needs has failed.
-import type { Owners } from '../plan/actions/run.js';
+// Reads a snapshot of everything that a teardown removes. It throws if a read that it needs has failed.
+import type { Owners } from './actions/run.js';
 import { autoscalers, namesFleet } from '../agones/autoscalers.js';
 import { noController, readControllers } from '../agones/install/controller.js';
 import {
@@ -9,15 +9,16 @@ import {
   wholeReader,
   type Inventory,
 } from '../agones/install/dependents.js';
+import { countClaims } from '../agones/install/namespace-claims.js';
 import { fleets, gameServerSets, type Fleet } from '../agones/fleets.js';
-import { describeMatches, withExactMatches, type Games } from '../agones/games.js';
+import { countBusyServers, describeMatches, withExactMatches, type Games } from '../agones/games.js';
 import { FLEET_LABEL } from '../agones/servers/game-servers.js';
 import { readMatches } from '../agones/servers/matches.js';
 import { CONTROLLER_DEPLOYMENT, controllers } from '../agones/install/parts.js';
 import { labelled, wholePage } from '../kubernetes/client/kind.js';
 import { namesOf } from '../kubernetes/client/metadata.js';
 import type { LiveReader } from '../kubernetes/client/reader.js';
-import { ifPermitted, isUnread, type Unread } from '../kubernetes/client/unread.js';
+import { ifPermitted, isUnread, type Read, type Unread } from '../kubernetes/client/unread.js';
 import type { Deadline } from '../deadline.js';
 import type { ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
 import { namespaces } from '../kubernetes/kinds/namespaces.js';
@@ -32,24 +33,24 @@ export interface Scope {
   keepNamespace?: boolean;
 }
 
-export interface Picture {
+export interface Snapshot {
   /** The Fleet or the Namespace. */
   subject: ObjectInfo;
   games: Games;
   owners: Owners;
   /** Absent for one Fleet. */
   inventory?: Inventory;
-  /** What the user may not read, and it can do without. */
-  unseen: Unread[];
+  /** A read that the user may not make, and that the teardown can do without. */
+  forbidden?: Unread;
 }
 
-/** Undefined if it is not there. With an `earlier` picture, it shows what is left of that. */
-export async function readPicture(
+/** Undefined if the Fleet or namespace does not exist, unless an `earlier` snapshot had it. */
+export async function readSnapshot(
   scope: Scope,
   live: LiveReader,
   deadline: Deadline,
-  earlier?: Picture,
-): Promise<Picture | undefined> {
+  earlier?: Snapshot,
+): Promise<Snapshot | undefined> {
   const { namespace, fleet } = scope;
   if (!fleet) {
     const subject = (await live.get(namespaces, deadline, namespace)) ?? earlier?.subject;
@@ -60,7 +61,7 @@ export async function readPicture(
   return found && readFleet(found, live, deadline);
 }
 
-async function readFleet(fleet: Fleet, live: LiveReader, deadline: Deadline): Promise<Picture> {
+async function readFleet(fleet: Fleet, live: LiveReader, deadline: Deadline): Promise<Snapshot> {
   const { name, namespace } = fleet;
   const [scalers, allSets, allMatches, installs] = await Promise.all([
     live.all(autoscalers, deadline, namespace),
@@ -69,7 +70,7 @@ async function readFleet(fleet: Fleet, live: LiveReader, deadline: Deadline): Pr
     ifPermitted(readControllers(live, live, deadline)),
   ]);
   const sets = allSets.filter((set) => set.fleet === name);
-  // By their owner, whatever their labels say.
+  // A server belongs to the Fleet through its owning set, whatever its labels say.
   const own = namesOf(sets);
   const matches = allMatches.filter(({ set = '' }) => own.includes(set));
   const games = {
@@ -85,34 +86,55 @@ async function readFleet(fleet: Fleet, live: LiveReader, deadline: Deadline): Pr
   };
   // Every autoscaler of the namespace, so that the undo can leave out one that has moved on to another Fleet.
   const owners = { autoscalers: scalers, fleets: [fleet], sets };
-  return { subject: fleet, games, owners, unseen: [installs].filter(isUnread) };
+  return { subject: fleet, games, owners, forbidden: isUnread(installs) ? installs : undefined };
 }
 
 async function readNamespace(
   subject: ObjectInfo,
   live: LiveReader,
   deadline: Deadline,
-  counts: boolean,
-): Promise<Picture> {
+  countsExactly: boolean,
+): Promise<Snapshot> {
   const { name } = subject;
   const dependents = await readDependents(name, live, live, deadline);
-  // Rights in the namespace are enough once it is seen to hold no controller.
+  // Rights in the namespace alone are enough, if Agones's controller does not run there.
   const isOnlyGames =
     hasOnlyNamespaceRights(dependents.install) &&
     (await live.get(controllers, deadline, CONTROLLER_DEPLOYMENT, name)) === undefined;
-  const unseen = isOnlyGames ? dependents.install.unread : [];
+  const forbidden = isOnlyGames ? dependents.install.unread[0] : undefined;
   if (isOnlyGames) dependents.install.unread = [];
   const [failure] = unreadIn(dependents);
   if (failure) throw new Error(failure.message);
 
   const inventory = await readInventory(name, dependents, wholeReader(live), live, deadline);
-  const games = counts ? await withExactMatches(inventory.games, live, deadline) : inventory.games;
+  const games = countsExactly ? await withExactMatches(inventory.games, live, deadline) : inventory.games;
   const owners = { autoscalers: games.autoscalers.items, fleets: games.fleets.items, sets: games.sets.items };
-  return { subject, games, inventory, unseen, owners };
+  return { subject, games, inventory, forbidden, owners };
+}
+
+/** What a teardown destroys although it ends no match. */
+export interface Losses {
+  /** How many Ready servers report players. */
+  busyServers: number;
+  /** How many claims go with the namespace. */
+  claims: Read<number>;
+}
+
+export async function readLosses(
+  { games }: Snapshot,
+  scope: Scope,
+  live: LiveReader,
+  deadline: Deadline,
+): Promise<Losses> {
+  const [busyServers, claims] = await Promise.all([
+    countBusyServers(games, live, deadline),
+    scope.fleet || scope.keepNamespace ? 0 : countClaims(scope.namespace, live, deadline),
+  ]);
+  return { busyServers, claims };
 }
 
 /** A Fleet that someone has deleted leaves its matches to finish in released sets. */
-export async function leftOf(
+export async function describeLeftovers(
   { namespace, fleet }: Scope,
   live: LiveReader,
   deadline: Deadline,
@@ -125,5 +147,5 @@ export async function leftOf(
 }
 
 /** The same plan that `plan` and the denials print. */
-export const planOf = ({ subject, inventory, games }: Picture, { keepNamespace }: Scope): Plan =>
+export const planOf = ({ subject, inventory, games }: Snapshot, { keepNamespace }: Scope): Plan =>
   inventory ? namespacePlan(subject, inventory, { byUser: true, keepNamespace }) : gamesPlan(games);

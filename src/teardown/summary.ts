@@ -1,11 +1,13 @@
 // What `teardown` says before it asks, and once it has ended.
 import { describeFleets, describeLoss, describeMatches, hasGames, type Games } from '../agones/games.js';
+import { describeClaims } from '../agones/install/namespace-claims.js';
+import type { Read } from '../kubernetes/client/unread.js';
 import type { ClusterChoice } from '../output/command.js';
 import { renderStep, stepAsJson, type RenderOptions, type Step } from '../output/message.js';
-import { printable } from '../output/text.js';
+import { counted, printable } from '../output/text.js';
 import { actionsOf } from '../plan/plan.js';
 import type { Agreement } from './carry-out.js';
-import type { Scope } from './read.js';
+import type { Losses, Scope } from './read.js';
 
 export interface Summary {
   result: 'gone' | 'absent' | 'stopped';
@@ -31,10 +33,19 @@ export function describeScope(
   return context ? `${what} in context ${context}` : what;
 }
 
+const describePlayers = (count: number): string => `the players on ${counted(count, 'Ready server')}`;
+
+export const questionFor = ({ busyServers }: Losses): string =>
+  busyServers > 0 ? `Go on, and disconnect ${describePlayers(busyServers)}?` : 'Go on?';
+
 export function describeAgreement(
-  { plan, picture: { games, unseen }, endMatches }: Agreement,
+  agreement: Agreement,
   what: string,
+  { busyServers, claims }: Losses,
 ): string {
+  const { plan, snapshot, endMatches } = agreement;
+  const { games, forbidden } = snapshot;
+  const players = busyServers > 0 ? `It disconnects ${describePlayers(busyServers)}. ` : '';
   const ending = games.noController
     ? `With no controller nothing drains, so it ends ${describeLoss(games)}.`
     : 'It ends the matches that outlast the timeout.';
@@ -43,10 +54,11 @@ export function describeAgreement(
     ? "whether Agones's controller runs"
     : 'whether anything outside the namespace depends on it';
   return [
-    `This removes ${what}. ${endMatches ? ending : 'It ends no match.'}`,
+    `This removes ${what}. ${players}${endMatches ? ending : 'It ends no match.'}`,
     ...(hasGames(games) ? [describeNumbers(games)] : []),
+    ...describeClaims(claims),
     ...lines.map((line, index) => `  ${index + 1}. ${line}`),
-    ...(unseen[0] ? [`It cannot tell ${unknown}: ${unseen[0].message}.`] : []),
+    ...(forbidden ? [`It cannot tell ${unknown}: ${forbidden.message}.`] : []),
   ]
     .map(printable)
     .join('\n');

@@ -122,8 +122,8 @@ t.test('every rule has its fixes', async (t) => {
     t.notMatch(await textOf([line({ decision: 'deny', rule: name })]), 'later release', name);
 });
 
-t.test("a Fleet's deletion is no denial", async (t) => {
-  const deletion = line({ rule: 'match', decision: 'would-deny', code: 'ends-match' });
+t.test("a Fleet's deletion that would drain it is no denial", async (t) => {
+  const deletion = line({ rule: 'match', decision: 'allow', code: 'would-drain' });
   t.match(await textOf([...DAY, deletion]), /^Safe to enforce: it denies nothing among 3 verdicts/);
 });
 

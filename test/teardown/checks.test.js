@@ -2,7 +2,6 @@
 import t from 'tap';
 import { ApiError } from '../../dist/kubernetes/client/call.js';
 import { checkPlan } from '../../dist/teardown/checks.js';
-import { describeAgreement } from '../../dist/teardown/summary.js';
 import * as make from '../sandbox/objects.js';
 import {
   activeAutoscaler,
@@ -12,6 +11,7 @@ import {
   withMetadata,
 } from '../support/offline/fake-cluster.js';
 import { released } from '../support/offline/draining.js';
+import { busy, claim, saving } from '../support/offline/losses.js';
 import { FakeCluster } from '../support/offline/fake-teardown.js';
 
 const base = [make.namespace('n'), ...controller('m')];
@@ -119,18 +119,18 @@ t.test('what it shows', async (t) => {
     activeAutoscaler('n', 'arena'),
   ]);
   t.equal(
-    describeAgreement(await cluster.agree({ namespace: 'n' }), 'namespace n'),
+    (await cluster.show({ namespace: 'n' })).plan,
     `This removes namespace n. It ends no match.
 Its games go offline: 1 Fleet in n. It will wait for 1 match to end.
   1. Pause fleetautoscalers in n, and delete them after the drain
-  2. Scale fleets in n and their GameServerSets to 0. Delete idle servers that no set owns, which cannot be undone
+  2. Scale fleets in n and their GameServerSets to 0. Delete servers that have no set and no match, which cannot be undone
   3. Wait until fleets in n have no server, and no match is left
   4. Delete fleets in n, and the GameServerSets
   5. Delete namespaces n`,
   );
   cluster.failing = { deployments: 403 };
   t.match(
-    describeAgreement(await cluster.agree({ namespace: 'n', fleet: 'arena' }), ''),
+    (await cluster.show({ namespace: 'n', fleet: 'arena' })).plan,
     "It cannot tell whether Agones's controller runs: missing permission to list deployments.apps.",
   );
 });
@@ -143,19 +143,59 @@ t.test('it says when every game goes offline, and counts the matches of deleted 
     ...released('us', 'old', 2),
   ]);
   t.equal(
-    describeAgreement(await cluster.agree({ namespace: 'n' }), 'namespace n').split('\n')[1],
+    (await cluster.show({ namespace: 'n' })).plan.split('\n')[1],
     'Every game in the cluster goes offline: 2 Fleets in eu and us. It will wait for 4 matches to end.',
   );
 });
 
+t.test('it counts the claims that go with the namespace', async (t) => {
+  const objects = [
+    ...base,
+    saving(make.fleet('n', 'arena', 1), 'a'),
+    claim('n', 'a'),
+    claim('n', 'b'),
+    claim('m', 'c'),
+  ];
+  const plan = async (scope, failing) =>
+    (await new FakeCluster(objects, failing).show({ namespace: 'n', ...scope })).plan;
+  t.match(await plan(), 'Deleting the namespace also deletes 2 PersistentVolumeClaims');
+  t.match(
+    await plan({}, { persistentvolumeclaims: 403 }),
+    /could not be counted: missing permission to list/,
+  );
+  t.notMatch(await plan({ keepNamespace: true }), 'Claim');
+  t.notMatch(await plan({ fleet: 'arena' }), 'Claim');
+});
+
+t.test('its plan and its question count the Ready servers that report players', async (t) => {
+  const proxies = fleetWith('n', 'proxy', [...Array(25).fill('Ready'), 'Allocated'], { replicas: 26 });
+  const cluster = new FakeCluster([
+    ...base,
+    ...fleetWith('n', 'arena', ['Ready'], { replicas: 1 }),
+    // The two Ready ones with players lie past the first page.
+    ...proxies.map((object, index) => busy(object, index < 25 ? 0 : 40)),
+  ]);
+  for (const fleet of [undefined, 'proxy'])
+    t.match(await cluster.show({ namespace: 'n', fleet }), {
+      plan: /^This removes \S+ \S+\. It disconnects the players on 2 Ready servers\. It ends no match\./,
+      question: 'Go on, and disconnect the players on 2 Ready servers?',
+    });
+  t.match(await cluster.show({ namespace: 'n', fleet: 'arena' }), {
+    plan: /arena\. It ends no match/,
+    question: 'Go on?',
+  });
+  cluster.add(busy(make.gameServer('n', 'lobby', 'Ready')));
+  t.match((await cluster.show({ namespace: 'n' })).question, '3 Ready servers', 'a lone one counts too');
+});
+
 t.test('a dry run of its last step that fails does not pass for one that worked', async (t) => {
-  const { plan, picture, scope } = await new FakeCluster(owned()).agree({ namespace: 'n' });
+  const { plan, snapshot, scope } = await new FakeCluster(owned()).agree({ namespace: 'n' });
   const answering = (status) => ({
     async send(call) {
       if (call.verb === 'delete') throw ApiError.fromResponse(call, status, 'injected fault');
       return { body: { status: { allowed: true } } };
     },
   });
-  await t.rejects(checkPlan(plan, picture, scope, answering(503)), /injected fault/);
-  await t.resolves(checkPlan(plan, picture, scope, answering(403)), 'a denial may pass after the drain');
+  await t.rejects(checkPlan(plan, snapshot, scope, answering(503)), /injected fault/);
+  await t.resolves(checkPlan(plan, snapshot, scope, answering(403)), 'a denial may pass after the drain');
 });

@@ -9,7 +9,7 @@ const LABEL = 'agones.dev/safe-to-evict';
 /** For `kubectl create poddisruptionbudget`. */
 export const BUDGET_FLAGS = [`--selector=${LABEL}=false`, '--max-unavailable=0%'];
 
-/** The namespace of each budget that does that job, under any name. */
+/** Gives the namespace of each budget that selects game pods, whatever its name. */
 export const gameBudgets: Kind<string> = {
   resource: RESOURCES.disruptionBudgets,
   parse: ({ metadata, spec }: RawObject & { spec?: V1PodDisruptionBudgetSpec }) =>

@@ -6,11 +6,11 @@ import type { Deployment } from '../../kubernetes/kinds/deployments.js';
 import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { CONTROLLER_DEPLOYMENT, controllers } from './parts.js';
 
-/** False where that is not known. */
+/** True only if the controllers were read, and none is available. */
 export const noController = (found: Read<Deployment[]>): boolean =>
   !isUnread(found) && !found.some(({ available }) => available);
 
-/** One in a Terminating namespace counts as being deleted. `active` is known not to be, which saves a read. */
+/** A controller in a Terminating namespace counts as being deleted. `active` is a namespace known not to be Terminating. */
 export async function readControllers(
   reader: Reader,
   live: LiveReader,

@@ -13,7 +13,7 @@ export async function readCrds(reader: Reader, live: LiveReader, deadline: Deadl
   return whole.filter((crd) => crd !== undefined);
 }
 
-/** A busy API server can take longer over them than a review may wait. A read that fails is left to the review. */
+/** Reads each CRD as soon as it changes, since a busy API server can take longer than a review may wait. */
 export function readCrdsAhead(caches: Cache<unknown>[], live: LiveReader): void {
   const cache = caches.find((each): each is Cache<Crd> => each.kind === crdMetadata);
   if (cache) cache.onStored = (crd) => void attempt(live.version(crds, after(READ_AHEAD_MS), crd));

@@ -6,7 +6,6 @@ import { halfway, type Deadline } from '../../deadline.js';
 import { unique } from '../../output/text.js';
 import { gameServers, type GameServer } from '../servers/game-servers.js';
 import { drainsOnDelete } from '../drain-on-delete.js';
-import { fleets } from '../fleets.js';
 import { readGames, type Games } from '../games.js';
 import {
   readInstallation,
@@ -14,9 +13,10 @@ import {
   type Installation,
   type RolesAndPriorities,
 } from './installation.js';
+import { countNamedClaims } from './namespace-claims.js';
 import { controllers } from './parts.js';
 
-/** Enough for a verdict. */
+/** What the guard needs to allow or deny the deletion of a namespace. */
 export interface Dependents {
   install: Installation;
   /** The whole cluster's if the namespace has the only install, otherwise its own. */
@@ -43,17 +43,19 @@ export async function readDependents(
   return { install, servers: await servers };
 }
 
-/** Enough for a plan: all that has to go before the namespace can. */
+/** What a plan needs: everything that has to go before the namespace can. */
 export interface Inventory {
   install: Installation;
   games: Games;
   /** Deleting the Fleets would let their matches finish. */
   drainsOnDelete: boolean;
+  /** The claims that the namespace's games name. Only the webhook counts them, since commands can list them all. */
+  namedClaims: Read<number>;
   /** Read only where the install goes too. */
   roles?: RolesAndPriorities;
 }
 
-/** It throws if any read fails, since no step may rest on a part of the picture. */
+/** Throws if a read of the games or the install fails, since steps that miss a part of them are not safe. */
 export async function readInventory(
   namespace: string,
   { install, servers }: Dependents,
@@ -64,17 +66,18 @@ export async function readInventory(
   if (isUnread(servers)) throw new Error(servers.message);
   const { isOnlyInstall, noController } = install;
   const scope = isOnlyInstall ? undefined : namespace;
-  const [games, drains, roles] = await Promise.all([
+  const [games, roles] = await Promise.all([
     readGames({ namespace: scope, servers, noController }, reader, deadline),
-    reader
-      .page(fleets, deadline, scope)
-      .then(({ items, complete }) => complete && drainsOnDelete(items, live, deadline)),
     isOnlyInstall ? readRolesAndPriorities(reader, deadline) : undefined,
   ]);
-  return { install, games, drainsOnDelete: drains, roles };
+  const [drains, namedClaims] = await Promise.all([
+    games.fleets.complete && drainsOnDelete(games.fleets.items, live, deadline),
+    reader instanceof CachedReader ? countNamedClaims(namespace, games, live, deadline) : 0,
+  ]);
+  return { install, games, drainsOnDelete: drains, namedClaims, roles };
 }
 
-/** For commands, which have the time to see every owner. */
+/** A reader whose pages hold every object. Commands have the time for that, and the webhook does not. */
 export const wholeReader = (live: LiveReader): Reader => ({
   all: live.all.bind(live),
   page: async (kind, deadline, namespace) => wholePage(await live.all(kind, deadline, namespace)),

@@ -31,23 +31,23 @@ export interface AllParts {
 }
 
 export interface Installation {
-  /** Those of the whole cluster. */
+  /** Agones's parts in the whole cluster. */
   all: AllParts;
-  /** Those that point at the namespace. */
+  /** The webhooks, APIServices and CRDs that depend on the namespace. */
   webhooks: WebhookConfiguration[];
   apiServices: ApiService[];
   crds: Crd[];
   hostsAgones: boolean;
-  /** It hosts Agones, and no other namespace runs a controller: everything depends on it. */
+  /** The namespace hosts Agones, and no other runs a controller, so every game depends on it. */
   isOnlyInstall: boolean;
   controller?: Deployment;
   /** A controller that runs in another namespace. */
   successor?: Deployment;
-  /** Another install's controller, where none of those is available. What that install needs cannot be told. */
+  /** The controller of another install, if no other is available. It is then unknown what that install needs. */
   dormant?: Deployment;
   /** Nothing will release a finalizer. False when that is not known. */
   noController: boolean;
-  /** What could not be read of it. Those parts are missing from the lists. */
+  /** The reads that failed. Their objects are missing from the lists above. */
   unread: Unread[];
 }
 
@@ -115,7 +115,7 @@ export async function readInstallation(
   deadline: Deadline,
 ): Promise<Installation> {
   const unread: Unread[] = [];
-  // A blocker that was read denies, whichever other read failed. `unread` keeps the rest from passing for none.
+  // One blocker is enough to deny, so a failed read does not throw. It is recorded in `unread` instead.
   const part = async <T>(read: Promise<T[]>): Promise<T[]> => {
     const found = await attempt(read);
     if (isUnread(found)) unread.push(found);
@@ -133,7 +133,7 @@ export async function readInstallation(
   return installationIn(namespace, all, [...unread, found].filter(isUnread));
 }
 
-/** The rest of an install that is cluster-wide. It blocks nothing, but must go with it. */
+/** An install's other cluster-wide objects. They block no deletion, but an uninstall must remove them. */
 export interface RolesAndPriorities {
   clusterRoles: ObjectInfo[];
   bindings: Binding[];

@@ -65,11 +65,11 @@ export function renderingOf({ labels }: Pick<Metadata, 'labels'>): Rendering | u
 export interface WebhookConfiguration extends ObjectInfo {
   rendering?: Rendering;
   type: 'validating' | 'mutating';
-  /** What Agones's own webhooks in it call. */
+  /** The Services that Agones's own webhooks call. */
   services: ServiceRef[];
   /** While such a webhook is dead, no finalizer can be removed from a GameServer. */
   seesGameServerUpdates: boolean;
-  /** False for the one that only mutates pods. */
+  /** False for Agones's configuration that only mutates pods. */
   seesGames: boolean;
 }
 
@@ -123,7 +123,7 @@ export const crds: Kind<Crd> = {
       : undefined,
 };
 
-/** Without their schemas, which run to megabytes, and so without `conversionNamespace`. */
+/** CRDs without their specs, which run to megabytes. `conversionNamespace` is therefore never set. */
 export const crdMetadata: Kind<Crd> = metadataOf(crds);
 
 export function inAgonesChart({ labels }: Pick<Metadata, 'labels'>): boolean {

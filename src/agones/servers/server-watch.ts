@@ -7,7 +7,7 @@ import { listedServers, type ListedServer } from './server-list.js';
 import type { Games } from '../games.js';
 
 export class ServerWatch {
-  /** For one Fleet's games, its sets. A server is theirs by its owner, whatever its labels say. */
+  /** If only one Fleet is watched, the names of its sets. A server's owner decides, since labels can be changed. */
   sets: string[] = [];
   private readonly cache: Cache<ListedServer>;
   private started = false;
@@ -27,7 +27,7 @@ export class ServerWatch {
     return this.cache.current ? this.own(this.cache.all()) : undefined;
   }
 
-  /** Live, for just before a deletion. */
+  /** Lists the servers live, as is needed just before a deletion. */
   async read(): Promise<ListedServer[]> {
     return this.own(await new LiveReader(this.api).all(listedServers, noDeadline(), this.games.namespace));
   }

@@ -1,4 +1,4 @@
-// Checks certificates and keys before TLS sees them. It passes over a broken authority, and names no field.
+// Checks certificates and keys first, since Node's TLS ignores a broken authority, and its errors name no field.
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { messageOf } from '../../errors.js';
@@ -7,7 +7,7 @@ import type { Cluster, User } from './kubeconfig-file.js';
 export type Certificates = Partial<Record<'ca' | 'cert' | 'key', string>>;
 
 interface Pem {
-  /** As an error names it. */
+  /** The kubeconfig's field, as an error message names it. */
   field: string;
   text: string;
 }

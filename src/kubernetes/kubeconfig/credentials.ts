@@ -15,8 +15,14 @@ export const MAX_CONNECTIONS = 32;
 /** As often as client-go rereads a token file. */
 const REFRESH_MS = 60_000;
 const OIDC_PAUSE_MS = 10_000;
-/** As in kubectl. */
-const BEATS_A_PLUGIN = ['token', 'tokenFile', 'username', 'client-certificate', 'client-certificate-data'];
+/** As in kubectl, an exec plugin is not run if the user has one of these fields. */
+const STATIC_CREDENTIALS = [
+  'token',
+  'tokenFile',
+  'username',
+  'client-certificate',
+  'client-certificate-data',
+];
 
 export interface Session {
   agent: Agent;
@@ -42,7 +48,7 @@ export class Credentials {
             return session;
           },
           (error: unknown) => {
-            // A call's retries must not send an issuer a refresh token that it may have spent.
+            // An OIDC refresh token may work only once, so a call's retries must not send it again.
             current.expires = after(this.config.oidc ? OIDC_PAUSE_MS : 0);
             throw new Error(`cannot get credentials from the kubeconfig: ${messageOf(error)}`, {
               cause: error,
@@ -76,7 +82,7 @@ export class Credentials {
     const { exec, ...user } = this.config.user;
     if (this.login && this.login.expires <= Date.now()) this.login = undefined;
     if (this.config.oidc) this.login ??= await oidcLogin(this.config.oidc);
-    else if (exec && !BEATS_A_PLUGIN.some((key) => user[key]))
+    else if (exec && !STATIC_CREDENTIALS.some((key) => user[key]))
       this.login ??= await runPlugin(exec, this.config.cluster).catch((error: unknown) => {
         throw new Error(`exec plugin ${exec.command}: ${messageOf(error)}`, { cause: error });
       });

@@ -20,9 +20,9 @@ const credentialSchema = z.object({
 });
 
 export interface Login {
-  /** As the fields of a kubeconfig's user. */
+  /** The credentials, in the form of a kubeconfig's user. */
   user: User;
-  /** On the wall clock. */
+  /** In milliseconds since 1970. */
   expires: number;
 }
 

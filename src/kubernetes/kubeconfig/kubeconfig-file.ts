@@ -1,6 +1,7 @@
 // One kubeconfig file, read as kubectl reads it. Only the entries that are used are checked.
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { DEFAULT_SCHEMA, loadAll, Type, YAMLException } from 'js-yaml';
 import { z } from 'zod';
 import { messageOf } from '../../errors.js';
@@ -75,8 +76,10 @@ export type KubeconfigFile = z.infer<typeof fileSchema> & { file: string };
 
 export function readKubeconfig(file: string): KubeconfigFile {
   try {
+    // The file is UTF-8, unless a byte order mark says that it is UTF-16, as Windows PowerShell writes it.
+    const content = legacyHookDecode(readFileSync(file));
     // With `json`, the last of a repeated key wins.
-    const documents = loadAll(readFileSync(file, 'utf8'), null, { schema: YAML, json: true });
+    const documents = loadAll(content, null, { schema: YAML, json: true });
     return { ...fileSchema.parse(documents.find(Boolean) ?? {}), file };
   } catch (error) {
     throw new Error(`cannot use kubeconfig ${file}: ${faultIn(error)}`, { cause: error });
@@ -94,13 +97,13 @@ export function entryIn<S extends keyof typeof SCHEMAS>(
     if (!found) continue;
     const { data, error } = SCHEMAS[section].safeParse(found[section] ?? {});
     if (error) throw new Error(`cannot use kubeconfig ${file}: ${section} "${name}": ${faultIn(error)}`);
-    return { file, entry: anchored(data, path.dirname(file)) as z.infer<(typeof SCHEMAS)[S]> };
+    return { file, entry: withAbsolutePaths(data, path.dirname(file)) as z.infer<(typeof SCHEMAS)[S]> };
   }
   return undefined;
 }
 
 /** A relative path counts from the file that holds it. */
-function anchored(entry: User, folder: string): User {
+function withAbsolutePaths(entry: User, folder: string): User {
   for (const key of ['certificate-authority', 'client-certificate', 'client-key', 'tokenFile'])
     if (typeof entry[key] === 'string') entry[key] = path.resolve(folder, entry[key]);
   if (entry.exec?.command && path.basename(entry.exec.command) !== entry.exec.command)

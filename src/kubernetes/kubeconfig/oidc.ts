@@ -11,7 +11,7 @@ const REFRESH_LIMIT_MS = 30_000;
 export interface OidcUser {
   file: string;
   name: string;
-  /** They make kubectl choose the same user. */
+  /** The flags that make kubectl choose this user. */
   flags: string[];
 }
 
@@ -19,7 +19,7 @@ export async function oidcLogin(user: OidcUser): Promise<Login> {
   const before = savedLogin(user);
   if (before.expires > Date.now()) return before;
 
-  // The file decides, not the exit code: the cluster may refuse a request for which the token was refreshed.
+  // kubectl may refresh the token and still fail its request, so the file is checked and the exit code is not.
   const failure = await promisify(execFile)('kubectl', [...user.flags, 'get', '--raw', '/version'], {
     timeout: REFRESH_LIMIT_MS,
   }).then(() => 'it saved no new one', complaintOf);

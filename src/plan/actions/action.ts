@@ -1,25 +1,47 @@
-// An action is one purpose of a plan. All that is said or done for that purpose stands in its file.
+// An action is one thing that a plan does, as data. teardown/ carries it out.
 import { fleets } from '../../agones/fleets.js';
 import { FLEET_LABEL } from '../../agones/servers/game-servers.js';
 import type { Games } from '../../agones/games.js';
+import type { Crd } from '../../agones/install/parts.js';
 import type { Call, Resource, Verb } from '../../kubernetes/client/call.js';
 import { RESOURCES } from '../../kubernetes/client/resources.js';
-import type { Target } from '../kubectl/target.js';
+import type { HelmRelease } from '../../kubernetes/deploy-tools/ownership.js';
+import { remove } from '../kubectl/commands.js';
+import { describeTarget, isEmpty, type Target } from '../kubectl/target.js';
 import type { Command } from '../../output/command.js';
-import type { Run } from './run.js';
 
-export interface Action {
-  /** What a person pastes, where that is the same. */
+type Operation =
+  | { type: 'pause-autoscalers' | 'delete-autoscalers' | 'drain-games' | 'remove-games' | 'abandon-games' }
+  | { type: 'delete-objects'; targets: Target[] }
+  | { type: 'hand-over-crds'; crds: Crd[]; to?: HelmRelease }
+  | { type: 'uninstall-release'; release: HelmRelease };
+
+export type Action = Operation & {
+  /** The commands with which a person can do the same. */
   commands?: Command[];
-  /** What `teardown` shows before it asks. It does nothing that these lines do not cover. */
+  /** The lines that `teardown` shows before it asks. They cover everything that the action does. */
   description: string[];
   rights: Call[];
-  /** It would end a match, so `teardown` first makes sure that no game is left. */
+  /** The action would end a match, so `teardown` first makes sure that no game is left. */
   needsNoGames?: true;
-  /** Throws, before anything has changed, if it could not be carried out. */
-  check?(): Promise<void>;
-  /** It writes its undo into the run's journal, ahead of each change. */
-  carryOut(run: Run): Promise<void>;
+};
+
+/** Gives no action if there is nothing to delete. */
+export function deleteObjects(...all: Target[]): Action[] {
+  const targets = all.filter((target) => !isEmpty(target));
+  if (targets.length === 0) return [];
+  const description = targets.map((target) => `Delete ${describeTarget(target)}`);
+  const rights = targets.flatMap(rightsToDelete);
+  return [
+    {
+      type: 'delete-objects',
+      targets,
+      commands: remove(...targets),
+      description,
+      rights,
+      needsNoGames: true,
+    },
+  ];
 }
 
 export function rightsTo({ resource, namespace, names }: Target, ...verbs: Verb[]): Call[] {
@@ -39,7 +61,7 @@ export function rightsTo({ resource, namespace, names }: Target, ...verbs: Verb[
 export const rightsToDelete = (target: Target): Call[] =>
   rightsTo(target, target.names ? 'get' : 'list', 'delete');
 
-/** All of a kind that belong to these games. */
+/** Selects every object of a kind that belongs to these games. */
 export function allOf({ resource }: { resource: Resource }, games: Games): Target {
   const { namespace, fleet } = games;
   const count = Math.max(games.servers.total, 2 * games.fleets.total, games.autoscalers.total);

@@ -1,46 +1,62 @@
-// Deletes games that have been drained, while the controller is there to release their servers.
-import { fleets, gameServerSets, type Scalable } from '../../agones/fleets.js';
-import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
-import type { Games } from '../../agones/games.js';
+// The actions that remove games and let their matches finish: stop the autoscalers, drain, and delete.
+import { autoscalers } from '../../agones/autoscalers.js';
+import { fleets, gameServerSets } from '../../agones/fleets.js';
+import { gameServers } from '../../agones/servers/game-servers.js';
+import { loneServers, mayHideServers, type Games } from '../../agones/games.js';
 import { crdState, type Crd } from '../../agones/install/parts.js';
+import { hasEnded } from '../../agones/policies.js';
 import { qualified } from '../../kubernetes/client/call.js';
-import type { Kind } from '../../kubernetes/client/kind.js';
+import { namesOf } from '../../kubernetes/client/metadata.js';
 import { RESOURCES } from '../../kubernetes/client/resources.js';
-import { noDeadline, timeLeft } from '../../deadline.js';
-import type { ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
 import { waitUntil } from '../kubectl/commands.js';
+import { describeDrop, endedEntries } from '../kubectl/schedules.js';
 import { describeTarget, type Target } from '../kubectl/target.js';
 import type { Command } from '../../output/command.js';
-import { allOf, rightsToDelete, type Action } from './action.js';
-import { drain } from './drain-games.js';
-import {
-  deleteOne,
-  DELETION_MS,
-  nextPoll,
-  readTarget,
-  TimedOut,
-  untilGone,
-  writeEach,
-  type Run,
-} from './run.js';
-import { deleteAutoscalers } from './stop-autoscalers.js';
+import { allOf, rightsTo, rightsToDelete, type Action } from './action.js';
 
-export function removeGames(games: Games, crds: Crd[]): Action {
+export function stopAutoscalers(games: Games): Action {
+  const { namespace, fleet, noController } = games;
+  const all = games.autoscalers.items;
+  const target = { resource: autoscalers.resource, namespace, names: fleet ? namesOf(all) : undefined };
+  const which = fleet ? `the autoscalers of Fleet ${fleet}` : describeTarget(target);
+  const rights = all.length > 0 ? rightsTo(target, 'list', 'patch', 'delete') : [];
+  // With no controller, autoscalers do nothing. Agones's webhook may be down too, and would refuse a pause.
+  if (noController) return { type: 'delete-autoscalers', description: [`Delete ${which}`], rights };
+  const drops = all.filter((each) => endedEntries(each) && !hasEnded(each.policy)).map(describeDrop);
+  const pause = `Pause ${which}, and delete them after the drain`;
+  return { type: 'pause-autoscalers', description: [pause, ...drops], rights };
+}
+
+export function drainGames(games: Games, crds: Crd[]): Action {
+  const [allFleets, servers] = [allOf(fleets, games), allOf(gameServers, games)];
+  const hasSets = games.fleets.total + games.sets.total > 0 && crdState(crds, gameServerSets) === 'served';
+  const hasLone = !games.fleet && (loneServers(games).length > 0 || mayHideServers(games));
+  const lone = games.fleet ? '' : '. Delete servers that have no set and no match, which cannot be undone';
   return {
+    type: 'drain-games',
     description: [
-      `Delete ${describeTarget(allOf(fleets, games))}${games.fleet ? '' : ', and the GameServerSets'}`,
+      `Scale ${describeTarget(allFleets)} and their GameServerSets to 0${lone}`,
+      describeWait(games),
     ],
-    rights: ownerTargets(games, crds).flatMap(rightsToDelete),
-    async carryOut(run) {
-      while (!(await removeIfDrained(run, games))) {
-        if (timeLeft(run.deadline + DELETION_MS) === 0)
-          throw new TimedOut('the games keep being scaled up again, or their status is not being updated');
-        await nextPoll(run);
-        await drain(run, games);
-      }
-    },
+    rights: [
+      ...(games.fleets.total > 0 ? rightsTo(allFleets, 'patch') : []),
+      ...(hasSets ? rightsTo(allOf(gameServerSets, games), 'list', 'patch') : []),
+      ...rightsTo(servers, 'list', 'watch'),
+      ...(hasLone ? rightsTo(servers, 'delete') : []),
+    ],
   };
 }
+
+export const describeWait = (games: Games): string =>
+  `Wait until ${describeTarget(allOf(fleets, games))} have no server, and no match is left`;
+
+export const removeGames = (games: Games, crds: Crd[]): Action => ({
+  type: 'remove-games',
+  description: [
+    `Delete ${describeTarget(allOf(fleets, games))}${games.fleet ? '' : ', and the GameServerSets'}`,
+  ],
+  rights: ownerTargets(games, crds).flatMap(rightsToDelete),
+});
 
 export function ownerTargets(games: Games, crds: Crd[]): Target[] {
   const hasSets = !games.fleet && games.fleets.total + games.sets.total > 0;
@@ -51,47 +67,3 @@ export function ownerTargets(games: Games, crds: Crd[]): Target[] {
 
 export const awaitGameServerCrd = (count?: number): Command =>
   waitUntil({ resource: RESOURCES.crds, names: [qualified(gameServers.resource)], count }, 'deleted');
-
-/** False if a server has come, or a count has grown, since the drain. Nothing is deleted for those. */
-async function removeIfDrained(run: Run, games: Games): Promise<boolean> {
-  const owners = await run.readOwners();
-  const isEmpty = ({ replicas, deleting }: Scalable): boolean => replicas === 0 || deleting;
-  if (![...owners.fleets, ...owners.sets].every(isEmpty)) return false;
-  // The guard judges a set's deletion by its status, which lags.
-  if (!games.fleet && owners.sets.some(({ matches, deleting }) => matches > 0 && !deleting)) return false;
-  if ((await run.servers.read()).some(({ leaving }) => !leaving)) return false;
-
-  await deleteAutoscalers(run, owners, games.fleet);
-  // With the servers just seen to be gone, only a count above 0 could bring a match.
-  const removeEmpty = <T extends Scalable>(kind: Kind<T>, objects: T[]): Promise<void> =>
-    writeEach(run, kind, objects, async (each) =>
-      isEmpty(each) ? deleteOne(run, kind.resource, each, 'unchanged') : undefined,
-    );
-  await removeEmpty(fleets, owners.fleets);
-  if (!games.fleet) await removeEmpty(gameServerSets, owners.sets);
-  if (!(await areGone(run, games))) return false;
-  // One Fleet's servers are among others', so `areGone` cannot tell when the controller has released them.
-  const held = async (): Promise<GameServer[]> =>
-    (run.servers.watched() ?? (await run.servers.read())).filter(({ hasFinalizer }) => hasFinalizer);
-  if (games.fleet) await untilGone(run, allOf(gameServers, games), held);
-  return true;
-}
-
-/** Waits for those that are on their way out. False if any is not. */
-export async function areGone(run: Run, games: Games): Promise<boolean> {
-  const kinds: Kind<ObjectInfo & { leaving?: boolean }>[] = games.fleet
-    ? [fleets]
-    : [fleets, gameServerSets, gameServers];
-  const staying: ObjectInfo[] = [];
-  for (const kind of kinds) {
-    const target = allOf(kind, games);
-    await untilGone(run, target, async () => {
-      const left: (ObjectInfo & { leaving?: boolean })[] = games.fleet
-        ? await readTarget(run, target)
-        : (await run.live.page(kind, noDeadline(), games.namespace)).items;
-      staying.push(...left.filter(({ deleting, leaving }) => !deleting && !leaving));
-      return staying.length > 0 ? [] : left;
-    });
-  }
-  return staying.length === 0;
-}

@@ -1,4 +1,4 @@
-// The kubectl commands that a person can paste. Each tolerates what has just gone, and gives up waiting in the end.
+// The kubectl commands that a person can paste. Each tolerates objects that have gone, and each wait has a timeout.
 import { namespacesOf } from '../../agones/games.js';
 import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
 import { RESOURCES } from '../../kubernetes/client/resources.js';
@@ -12,10 +12,12 @@ export const remove = (...targets: Target[]): Command[] => removeWith([], ...tar
 export const removeWith = (flags: string[], ...targets: Target[]): Command[] =>
   targets.flatMap((target) => {
     const tolerant = target.names && target.resource !== RESOURCES.namespaces ? ['--ignore-not-found'] : [];
-    return inLines(target, (some) => typed('delete', objects(some), ...flags, ...tolerant, timeout(some)));
+    return inLines(target, (some) =>
+      shortened('delete', objects(some), ...flags, ...tolerant, timeout(some)),
+    );
   });
 
-/** As many commands as it takes for each to stay plain. */
+/** Splits the names over several commands, so that each is short enough to check by eye. */
 function inLines(target: Target, commandFor: (some: Target) => Command): Command[] {
   if (!target.names) return [commandFor(target)];
   const lines: string[][] = [];
@@ -39,15 +41,15 @@ export function annotate(target: Target, annotations: Record<string, string | nu
   const pairs = Object.entries(annotations).map(([key, value]) =>
     value === null ? `${key}-` : `${key}=${value}`,
   );
-  const command = typed('annotate', objects(target), ...pairs, '--overwrite');
+  const command = shortened('annotate', objects(target), ...pairs, '--overwrite');
   // In `kubectl annotate`, a name such as a=b or a- would pass for an annotation.
-  const isSayable = !target.names || (isPlain(command) && target.names.every(isWord));
-  return isSayable ? command : patch(target, { metadata: { annotations } });
+  const canAnnotate = !target.names || (isPlain(command) && target.names.every(isWord));
+  return canAnnotate ? command : patch(target, { metadata: { annotations } });
 }
 
 export const setOverride = (target: Target, key: string): Command => annotate(target, { [key]: 'true' });
 
-/** The one pipe, for `doctor`: `kubectl patch` takes no selector. xargs succeeds where there is nothing. */
+/** This needs a pipe, since `kubectl patch` takes no selector. It succeeds if no object has a finalizer. */
 export function removeFinalizers(target: Target, onlyDeleting = false): Command {
   const filter = onlyDeleting ? '@.metadata.deletionTimestamp' : '@.metadata.finalizers';
   const names = `-o=jsonpath={range .items[?(${filter})].metadata}-n={.namespace} {.name} {end}`;
@@ -58,13 +60,13 @@ export function removeFinalizers(target: Target, onlyDeleting = false): Command 
 }
 
 export const scale = (target: Target, count: number, ...others: Target[]): Command =>
-  typed('scale', objects(target, ...others), `--replicas=${count}`);
+  shortened('scale', objects(target, ...others), `--replicas=${count}`);
 
 export const DRAIN_MINUTES = 30;
 
-/** It succeeds where there is nothing. */
+/** The wait succeeds at once if there are no such objects. */
 export const awaitGone = (first: Target, ...others: Target[]): Command =>
-  typed('wait', objects(first, ...others), '--for=delete', timeout(first, DRAIN_MINUTES));
+  shortened('wait', objects(first, ...others), '--for=delete', timeout(first, DRAIN_MINUTES));
 
 export function waitUntil(
   target: Target,
@@ -75,10 +77,10 @@ export function waitUntil(
     typeof until === 'object'
       ? `jsonpath={.status.replicas}=${until.replicas}`
       : { deleted: 'delete', available: 'condition=Available' }[until];
-  return typed('wait', objects(target), `--for=${condition}`, timeout(target, minutes));
+  return shortened('wait', objects(target), `--for=${condition}`, timeout(target, minutes));
 }
 
-/** With its test, the patch fails on a server that has been allocated since, however late it is pasted. */
+/** The `test` operation makes the patch fail on a server that has been allocated since it was read. */
 export function shutDown(idle: Pick<GameServer, 'name' | 'namespace' | 'state'>[]): Command[] {
   const path = '/status/state';
   return namespacesOf(idle).flatMap((namespace) => {
@@ -108,7 +110,7 @@ const SHORT_FLAGS = new Map([
 ]);
 
 /** Uses kubectl's short flags where long names leave no room. Types stay whole: a short name can be another CRD's. */
-function typed(verb: string, args: string[], ...flags: string[]): Command {
+function shortened(verb: string, args: string[], ...flags: string[]): Command {
   const full = kubectl(verb, ...args, ...flags);
   if (isPlain(full)) return full;
   const abbreviate = (arg: string): string[] =>

@@ -8,14 +8,17 @@ import { one } from './target.js';
 
 const endedIn = ({ policy }: Autoscaler): ScalingPolicy[] => (policy.chain ?? []).filter(hasEnded);
 
-/** The ids of its Chain's entries that have to go before it can be changed. */
+/** The ids of the ended entries in an autoscaler's Chain, as text. Empty if there are none. */
 export const endedEntries = (autoscaler: Autoscaler): string =>
   fitted(
     endedIn(autoscaler).map(({ id = '' }) => `"${clip(id, 40)}"`),
     80,
   );
 
-/** To come before any patch of it. */
+export const describeDrop = (autoscaler: Autoscaler): string =>
+  `Drop the ended Schedule ${endedEntries(autoscaler)} from ${autoscaler.namespace}/${autoscaler.name} for good, or Agones refuses the pause`;
+
+/** These steps must come before any other patch of the autoscaler. */
 export function dropEndedSteps(autoscaler: Autoscaler): Step[] {
   const { name, policy } = autoscaler;
   const ended = endedIn(autoscaler).map((entry) => ({
@@ -23,7 +26,7 @@ export function dropEndedSteps(autoscaler: Autoscaler): Step[] {
     path: `/spec/policy/chain/${policy.chain?.indexOf(entry)}`,
   }));
   if (ended.length === 0) return [];
-  // With the test, a late paste cannot remove an entry that has taken its place, or been given a new end.
+  // The `test` operation fails the patch if the entry has been moved or given a new end since it was read.
   const operations = ended.toReversed().flatMap(({ entry, path }) => [
     { op: 'test', path: `${path}/schedule/between/end`, value: entry.schedule?.between?.end },
     { op: 'remove', path },
@@ -35,7 +38,7 @@ export function dropEndedSteps(autoscaler: Autoscaler): Step[] {
   return [{ text, commands: [patchPaths(one(autoscalers, autoscaler), operations)] }];
 }
 
-/** For a patch that is pasted later. */
+/** Warns that a patch which is pasted later will be refused once the next Schedule has ended. */
 export function nextEndNotes({ name, policy }: Autoscaler): string[] {
   const next = Math.min(
     ...windowsOf(policy)

@@ -11,7 +11,7 @@ export interface Target {
   names?: string[];
   labelSelector?: string;
   fieldSelector?: string;
-  /** About how many objects stand in the way, if that can be thousands. */
+  /** About how many objects there are, so that a command's timeout can allow for thousands. */
   count?: number;
 }
 

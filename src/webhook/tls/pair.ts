@@ -13,7 +13,7 @@ export interface CertificateSource {
   refresh(): Promise<void>;
   /** The pair to serve, once there is one. */
   readonly pair?: Pair;
-  /** Why callers would not accept it, if they would not. */
+  /** Why the API server would not accept the certificate, if it would not. */
   readonly problem?: string;
 }
 

@@ -1,4 +1,4 @@
-// What the certificate Secret should hold at a given time. "Due for renewal" is "invalid at a later date".
+// What the certificate Secret should hold at a given time.
 import { X509Certificate } from 'node:crypto';
 import { BACKDATE_MS, DAY_MS, issueAuthority, issueLeaf } from './issue.js';
 import { certificatesIn, faultOf, trusts, type Pair } from './pair.js';
@@ -23,7 +23,7 @@ export interface Keys {
 export const leafOf = (keys: Keys): Pair => ({ cert: keys['tls.crt'], key: keys['tls.key'] });
 
 /**
- * Keeps whatever is sound, and replaces the rest. `trusted` is the webhook's present caBundle: other
+ * Replaces each key pair that is broken or expires soon. `trusted` is the webhook's present caBundle: other
  * replicas may still serve under it after the Secret has been lost.
  */
 export async function renewed(stored: Keys, trusted: string, host: string, now: Date): Promise<Keys> {

@@ -1,4 +1,4 @@
-// The guard's own certificate. The Secret is the only truth: the caBundle and each replica follow it.
+// The guard's own certificate. It is stored in a Secret, from which the caBundles and every replica take it.
 import { isDeepStrictEqual } from 'node:util';
 import { hasStatus } from '../../kubernetes/client/call.js';
 import { after, timeLeft, type Deadline } from '../../deadline.js';
@@ -36,7 +36,7 @@ export class SelfManagedCertificate implements CertificateSource {
   }
 
   private async reconcile(): Promise<void> {
-    // In this order, a replica can never write an older bundle over a newer one.
+    // The configurations are read before the Secret, so a replica can never write an older bundle over a newer one.
     const [configuration, mutating] = await Promise.all([
       this.objects.configuration(),
       this.objects.configuration(guardMutations),
@@ -56,8 +56,8 @@ export class SelfManagedCertificate implements CertificateSource {
       await this.objects.setCaBundle(configuration, keys['ca.crt']);
     this.adopt(keys);
     this.problem = undefined;
-    // An older chart has none. The guard is ready without it, since it then denies what it would have kept.
-    if (mutating?.webhooks.some(({ caBundle }) => caBundle !== keys['ca.crt']))
+    if (!mutating) throw new Error(`the MutatingWebhookConfiguration ${GUARD} does not exist`);
+    if (mutating.webhooks.some(({ caBundle }) => caBundle !== keys['ca.crt']))
       await this.objects.setCaBundle(mutating, keys['ca.crt'], guardMutations);
   }
 
@@ -70,7 +70,7 @@ export class SelfManagedCertificate implements CertificateSource {
       'tls.key': text('tls.key'),
     };
 
-    // After a roll-back, a later release's Secret is served for as long as it is usable, and never rewritten.
+    // Stored data must still open after a rollback: a later release's Secret is served while usable, and never rewritten.
     if (secret && secret.format > FORMAT) {
       const fault = faultOf(leafOf(stored), this.clock());
       if (!fault && trusts(stored['ca.crt'], stored['tls.crt'])) return stored;

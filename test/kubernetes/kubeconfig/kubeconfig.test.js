@@ -31,6 +31,16 @@ t.test('the flag beats KUBECONFIG, which beats the pod', async (t) => {
   });
 });
 
+t.test('a byte order mark gives the encoding', async (t) => {
+  const text = `\ufeff${config('größe', 'https://a.test').replaceAll('\n', '\r\n')}`;
+  for (const bytes of [
+    Buffer.from(text),
+    Buffer.from(text, 'utf16le'),
+    Buffer.from(text, 'utf16le').swap16(),
+  ])
+    t.match(findCluster({ kubeconfig: file('marked', bytes) }, {}), { context: 'größe', namespace: 'games' });
+});
+
 t.test('among several files the first to say a thing wins', async (t) => {
   const KUBECONFIG = [file('empty', ''), file('a', config('a')), file('b', config('2024'))].join(
     path.delimiter,

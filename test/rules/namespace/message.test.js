@@ -17,6 +17,7 @@ import {
   withMetadata,
 } from '../../support/offline/fake-cluster.js';
 import { released, releasing } from '../../support/offline/draining.js';
+import { busy, claim, saving } from '../../support/offline/losses.js';
 import { deletion } from '../../support/reviews.js';
 
 const denial = async (objects, options) => (await admit(deletion('n'), objects, options)).message;
@@ -67,7 +68,7 @@ t.test("the short order for Agones's namespace, with a warning for a release tha
     'kubectl delete namespace n --timeout=5m',
   ]);
   t.match(text, 'with EVERY game in the cluster (2 Fleets in games and n)');
-  t.match(text, /no hook \(cleanupOnDelete=false\), this cuts off any match left.\n +helm uninstall/);
+  t.match(text, /no hook \(cleanupOnDelete=false\), and any match left is then cut off.\n +helm uninstall/);
 });
 
 t.test('it deletes the Fleets only where a live read shows that this drains them', async (t) => {
@@ -111,6 +112,49 @@ t.test('elsewhere it scales to 0, and the old sets of a rollout too', async (t) 
     await denial(objects),
     /Stop the autoscalers, scale to 0.*\n +agones-guard plan n\n.*\n +agones-guard teardown n/,
   );
+});
+
+t.test('with a world, the steps scale to 0, and the claims are counted', async (t) => {
+  const [fleet, ...rest] = fleetWith('n', 'world', ['Allocated']);
+  const base = [
+    ...releasing(),
+    ...controller('m'),
+    make.namespace('n'),
+    claim('n', 'save'),
+    claim('n', 'backup'),
+  ];
+  const objects = [...base, saving(fleet, 'save', 'absent'), ...rest, activeAutoscaler('n', 'world')];
+  const text = await denial(objects);
+  t.match(text, 'also deletes at least 1 PersistentVolumeClaim,');
+  t.match(stepsIn(text), [
+    /delete fleetautoscalers/,
+    /scale fleets/,
+    /wait fleets/,
+    /wait gameservers/,
+    /delete namespace/,
+  ]);
+
+  const failing = { persistentvolumeclaims: 403 };
+  const unread = await denial(objects, { failing });
+  t.match(unread, 'They could not be counted');
+  t.same(stepsIn(unread), stepsIn(text));
+
+  const notes = async (...args) => (await planFor('n', fakeApi(...args))).notes;
+  t.match(await notes(objects), [/also deletes 2 PersistentVolumeClaims/]);
+  t.match(await notes(base), [/also deletes 2 PersistentVolumeClaims/], 'also where nothing blocks');
+  t.match(await notes(objects, failing), [/could not be counted: missing permission to list/]);
+});
+
+t.test('no step calls a server idle if it reports players', async (t) => {
+  const base = [...releasing(), ...controller('m'), make.namespace('n')];
+  const lobby = busy(make.gameServer('n', 'lobby', 'Ready'));
+  const crowd = [busyFleet(0), ...servers('n', 50, 'Ready', IN_FLEET)];
+  for (const text of [await denial([...base, lobby]), await planned([...base, ...crowd, lobby])]) {
+    t.match(text, /report players, which disconnects them.*\n +kubectl patch gameservers lobby /);
+    t.notMatch(text, 'the idle servers');
+  }
+  const proxies = fleetWith('n', 'proxy', ['Ready']).map((object) => busy(object));
+  t.match(await denial([...base, ...proxies]), 'Ready servers go, even with players on them');
 });
 
 t.test('a released set is only waited for, and a lone one is scaled down', async (t) => {

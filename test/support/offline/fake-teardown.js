@@ -1,14 +1,15 @@
 // Runs a teardown in this process, on an in-memory API that takes writes. No controller acts unless a test does.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Journal } from '../../../dist/plan/actions/journal.js';
+import { Journal } from '../../../dist/teardown/journal.js';
 import { ApiError } from '../../../dist/kubernetes/client/call.js';
 import { LiveReader } from '../../../dist/kubernetes/client/reader.js';
 import { after } from '../../../dist/deadline.js';
 import { renderStep } from '../../../dist/output/message.js';
 import { carryOut } from '../../../dist/teardown/carry-out.js';
 import { checkReconcilers, checkRefusals, reconcilersIn } from '../../../dist/teardown/checks.js';
-import { planOf, readPicture } from '../../../dist/teardown/read.js';
+import { planOf, readLosses, readSnapshot } from '../../../dist/teardown/read.js';
+import { describeAgreement, describeScope, questionFor } from '../../../dist/teardown/summary.js';
 import { fakeApi } from './fake-cluster.js';
 import { select } from './select.js';
 
@@ -85,20 +86,30 @@ export class FakeCluster {
   /** Up to the question. */
   async agree(scope, { ignoreOwners = false, ...options } = {}) {
     const live = new LiveReader(this);
-    const picture = await readPicture(scope, live, after(60_000));
-    const plan = planOf(picture, scope);
-    checkRefusals(plan, picture, scope);
-    const reconcilers = reconcilersIn(picture, scope);
+    const snapshot = await readSnapshot(scope, live, after(60_000));
+    const plan = planOf(snapshot, scope);
+    checkRefusals(plan, snapshot, scope);
+    const reconcilers = reconcilersIn(snapshot, scope);
     const stopped = ignoreOwners ? reconcilers : undefined;
     await checkReconcilers(reconcilers, live, after(60_000), stopped);
     return {
       scope,
-      picture,
+      snapshot,
       plan,
       timeoutMs: 0,
       endMatches: false,
       stopped,
       ...options,
+    };
+  }
+
+  /** What it shows before it starts, and what it asks. */
+  async show(scope, target = {}) {
+    const agreement = await this.agree(scope);
+    const losses = await readLosses(agreement.snapshot, scope, new LiveReader(this), after(60_000));
+    return {
+      plan: describeAgreement(agreement, describeScope(scope, target), losses),
+      question: questionFor(losses),
     };
   }
 

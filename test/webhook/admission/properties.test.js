@@ -20,6 +20,8 @@ import {
   servers,
   withMetadata,
 } from '../../support/offline/fake-cluster.js';
+import { releasing } from '../../support/offline/draining.js';
+import { saving } from '../../support/offline/losses.js';
 import { hostileText, property } from '../../support/properties.js';
 import { creation, deletion, removal, write } from '../../support/reviews.js';
 
@@ -75,8 +77,11 @@ const games = fc
     busy: fc.nat(2),
     leaving: fc.boolean(),
     scaled: fc.boolean(),
+    world: fc.constantFrom(false, false, true),
   })
-  .map(({ namespace, fleets, idle, busy, leaving, scaled }) => [
+  .map(({ namespace, fleets, idle, busy, leaving, scaled, world }) => [
+    ...(namespace === 'n' ? [] : [make.namespace(namespace)]),
+    ...(world ? [saving(make.fleet(namespace, 'world', 1), 'save')] : []),
     ...Array.from({ length: fleets }, (_, index) => ({
       ...make.fleet(namespace, `f${index}`, 1),
       status: { allocatedReplicas: index % 2 },
@@ -89,7 +94,14 @@ const second = fc
   .record({ available: fc.boolean(), terminating: fc.boolean() })
   .map((options) => controller('second', options));
 const cluster = fc
-  .tuple(maybe(anInstall), maybe(second), maybe(extraCrds), maybe(deadHooks), maybe(games))
+  .tuple(
+    maybe(anInstall),
+    maybe(second),
+    maybe(extraCrds),
+    maybe(deadHooks),
+    maybe(games),
+    maybe(fc.constant(releasing())),
+  )
   .map((parts) => [make.namespace('n'), ...parts.flatMap((part) => part ?? [])]);
 
 const review = fc.oneof(
@@ -219,6 +231,9 @@ const ORDER = [
   /delete namespace/,
 ];
 
+/** How many denials of the next property delete the Fleets, and how many scale them. */
+const ways = { 'delete fleets': 0, 'scale fleets': 0 };
+
 property(
   t,
   'the steps keep their order, and fit the screen',
@@ -227,6 +242,8 @@ property(
     const { allowed, message } = await admit(deletion('n'), objects, { failing });
     fc.pre(!allowed);
     assert.ok(message.split('\n').length <= 45, message);
+    for (const way of Object.keys(ways))
+      if (message.includes(`kubectl ${way} `) || message.includes(`kubectl ${way},`)) ways[way]++;
     const ranks = stepsIn(message)
       .map((line) => ORDER.findIndex((pattern) => pattern.test(line)))
       .filter((rank) => rank >= 0);
@@ -246,6 +263,10 @@ property(
   1000,
 );
 
+t.test('that covered both ways to drain a Fleet', async (t) => {
+  for (const [way, count] of Object.entries(ways)) t.ok(count >= 10, `${way}: ${count}`);
+});
+
 property(t, 'plan and the webhook agree', [cluster], async (objects) => {
   const webhook = await admit(deletion('n'), objects, { cached: objects });
   const { verdict } = await planFor('n', fakeApi(objects));
@@ -261,8 +282,15 @@ property(
   [cluster],
   async (objects) => {
     const { denial } = await admit(deletion('n'), objects);
+    // Deleting Fleets drains them only if the guard releases their sets, and never if one can host a world.
+    const names = objects.map(({ metadata }) => metadata.name);
+    const deletesFleets = denial?.steps.some(({ commands }) =>
+      /delete fleets /.test(commands.map((each) => renderCommand(each))),
+    );
+    if (deletesFleets) assert.ok(names.includes('agones-guard-matches') && !names.includes('world'));
     // The namespace's own deletion is judged again.
-    const risky = /delete (fleets|gameserversets|gameservers|pods|crd)\b|"finalizers"|helm uninstall/;
+    const risky =
+      /delete (gameserversets|gameservers|pods|customresourcedefinition)\b|"finalizers"|helm uninstall/;
     const firstWith = (pattern) =>
       denial?.steps.findIndex(({ commands }) => commands.some((each) => pattern.test(renderCommand(each)))) ??
       -1;

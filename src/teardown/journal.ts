@@ -1,19 +1,12 @@
-// What a run has changed. From this alone it can say how to go back, even if the API server no longer answers.
-import { autoscalers, type Autoscaler } from '../../agones/autoscalers.js';
-import { fleetKey, type Scalable } from '../../agones/fleets.js';
-import type { GameServer } from '../../agones/servers/game-servers.js';
-import type { Resource } from '../../kubernetes/client/call.js';
-import type { ObjectId } from '../../kubernetes/client/writer.js';
-import type { Command } from '../../output/command.js';
-import { say, type Step } from '../../output/message.js';
-import { fitted } from '../../output/text.js';
-
-export interface ProgressListener {
-  step(text: string): void;
-  changed(text: string): void;
-  matches(matches: GameServer[]): void;
-  note(text: string): void;
-}
+// Records what a teardown has changed, so that it can print the undo even if the API server no longer answers.
+import { autoscalers, type Autoscaler } from '../agones/autoscalers.js';
+import { fleetKey, type Scalable } from '../agones/fleets.js';
+import type { Resource } from '../kubernetes/client/call.js';
+import type { ObjectId } from '../kubernetes/client/writer.js';
+import type { Command } from '../output/command.js';
+import { say, type Step } from '../output/message.js';
+import { fitted } from '../output/text.js';
+import type { Progress } from './progress.js';
 
 interface Undo {
   commands: Command[];
@@ -29,12 +22,12 @@ export class Journal {
   /** The count that each Fleet or set had when it was first seen, by UID. */
   readonly firstCounts = new Map<string | undefined, number>();
   private readonly undos = new Map<string | undefined, Undo & { resource: Resource }>();
-  private readonly inDoubt = new Set<string>();
+  private readonly unconfirmed = new Set<string>();
   private readonly losses = new Map<string, string[]>();
 
-  constructor(private readonly progress: ProgressListener) {}
+  constructor(private readonly progress: Progress) {}
 
-  /** An earlier run's count stands for as long as that run's work does. */
+  /** A Fleet that an earlier teardown left at 0, or with a paused autoscaler, keeps the count that was recorded then. */
   rememberCounts(scalables: Scalable[], scalers: Autoscaler[]): void {
     const paused = new Set(scalers.map(({ namespace, pausedFor = '' }) => fleetKey(namespace, pausedFor)));
     for (const { uid, namespace, name, replicas, drainedFrom = replicas } of scalables) {
@@ -54,12 +47,12 @@ export class Journal {
     this.lost(resource.plural, pathTo(object));
   }
 
-  /** A deletion that gets no answer may have landed all the same. */
-  async unanswered<T>({ plural }: Resource, object: ObjectId, deletion: Promise<T>): Promise<T> {
+  /** Lists the object as perhaps deleted until the API server has answered. */
+  async trackDeletion<T>({ plural }: Resource, object: ObjectId, deletion: Promise<T>): Promise<T> {
     const what = `${plural} ${pathTo(object)}`;
-    this.inDoubt.add(what);
+    this.unconfirmed.add(what);
     const answer = await deletion;
-    this.inDoubt.delete(what);
+    this.unconfirmed.delete(what);
     return answer;
   }
 
@@ -75,7 +68,7 @@ export class Journal {
 
   undoSteps(): Step[] {
     const lost = [...this.losses].map(([kind, names]) => `  - ${kind}: ${fitted(names, 200)}`);
-    if (this.inDoubt.size > 0) lost.push(`  - perhaps: ${fitted([...this.inDoubt], 200)}`);
+    if (this.unconfirmed.size > 0) lost.push(`  - perhaps: ${fitted([...this.unconfirmed], 200)}`);
     // The counts come first: once an autoscaler has resumed, the guard denies them.
     const rank = ({ resource }: { resource: Resource }): number => Number(resource === autoscalers.resource);
     const undos = [...this.undos.values()].sort((a, b) => rank(a) - rank(b));

@@ -1,7 +1,8 @@
-// What an action has to work with while `teardown` carries it out.
+// The state of a running teardown, and the reads and writes that its actions share.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Autoscaler } from '../../agones/autoscalers.js';
 import type { Fleet, GameServerSet } from '../../agones/fleets.js';
+import type { Games } from '../../agones/games.js';
 import type { ServerWatch } from '../../agones/servers/server-watch.js';
 import type { Resource } from '../../kubernetes/client/call.js';
 import type { Kind } from '../../kubernetes/client/kind.js';
@@ -16,9 +17,10 @@ import {
 } from '../../kubernetes/client/writer.js';
 import { after, noDeadline, timeLeft, type Deadline } from '../../deadline.js';
 import { infoOf, type ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
-import type { Target } from '../kubectl/target.js';
+import type { Target } from '../../plan/kubectl/target.js';
 import type { ClusterChoice } from '../../output/command.js';
-import type { Journal, ProgressListener } from './journal.js';
+import type { Journal } from '../journal.js';
+import type { Progress } from '../progress.js';
 
 /** Every object that owns the games' servers. */
 export interface Owners {
@@ -28,6 +30,8 @@ export interface Owners {
 }
 
 export interface Run {
+  /** The games as they were when the user agreed. */
+  games: Games;
   /** Reads the cluster anew. It throws if that now holds something that the user did not agree to remove. */
   readOwners(): Promise<Owners>;
   /** Throws if Flux or Argo CD would put one of these back. */
@@ -36,9 +40,9 @@ export interface Run {
   live: LiveReader;
   writer: ObjectWriter;
   journal: Journal;
-  progress: ProgressListener;
+  progress: Progress;
   signal: AbortSignal;
-  /** Until when matches are waited for. */
+  /** The end of the wait for matches. */
   deadline: Deadline;
   endMatches: boolean;
   /** The UIDs of the servers that were still there at the deadline. */
@@ -47,7 +51,7 @@ export interface Run {
 }
 
 export class TimedOut extends Error {
-  /** With `advice`, another run would only time out again. */
+  /** `advice` is set if another run would only time out again, and says what to do instead. */
   constructor(
     message: string,
     readonly advice?: string[],
@@ -59,11 +63,15 @@ export class TimedOut extends Error {
 /** Deletions may take this long, even once the time for matches is up. */
 export const DELETION_MS = 5 * 60_000;
 
-const MOST_TRIES = 50;
+export function throwIfOverdue({ deadline }: Run, cause: string): void {
+  if (timeLeft(deadline + DELETION_MS) === 0) throw new TimedOut(cause);
+}
+
+const MAX_TRIES = 50;
 
 export const nextPoll = ({ signal }: Run): Promise<true> => sleep(200, true, { signal });
 
-/** One that has changed meanwhile is read and tried again, unless it has become another, or someone else's. */
+/** On a conflict, reads the object and tries again, unless it has been replaced or has a new owner. */
 export function writeEach<T extends ObjectInfo & { operator?: string }>(
   run: Run,
   kind: Kind<T>,
@@ -75,7 +83,7 @@ export function writeEach<T extends ObjectInfo & { operator?: string }>(
     let object: T | undefined = first;
     for (let tries = 1; object && identity(object) === identity(first) && !object.deleting; tries++) {
       if ((await write(object)) !== 'changed') return;
-      if (tries === MOST_TRIES) throw new Error(`${kind.resource.plural} ${first.name} keeps changing`);
+      if (tries === MAX_TRIES) throw new Error(`${kind.resource.plural} ${first.name} keeps changing`);
       object = await run.live.get(kind, noDeadline(), first.name, first.namespace || undefined);
     }
   });
@@ -90,14 +98,14 @@ export async function deleteOne(
 ): Promise<Written> {
   const { journal, writer, signal } = run;
   signal.throwIfAborted();
-  const written = await journal.unanswered(resource, object, writer.delete(resource, object, condition));
+  const written = await journal.trackDeletion(resource, object, writer.delete(resource, object, condition));
   if (landed(written)) journal.deleted(verb, resource, object);
   if (written === 'gone') journal.setUndo(resource, object);
   return written;
 }
 
-/** With `some`, one small read that shows whether any is left. */
-export async function readTarget({ live }: Run, target: Target, some = false): Promise<ObjectInfo[]> {
+/** `firstPage` is enough to tell whether any object is left. */
+export async function readTarget({ live }: Run, target: Target, firstPage = false): Promise<ObjectInfo[]> {
   const { resource, names, namespace, labelSelector, fieldSelector } = target;
   const selectors = { ...(labelSelector && { labelSelector }), ...(fieldSelector && { fieldSelector }) };
   const kind: Kind<ObjectInfo> = {
@@ -107,7 +115,7 @@ export async function readTarget({ live }: Run, target: Target, some = false): P
     parse: (raw) => infoOf(raw.metadata),
   };
   if (!names)
-    return some
+    return firstPage
       ? (await live.page(kind, noDeadline(), namespace)).items
       : live.all(kind, noDeadline(), namespace);
   const found = await Promise.all(names.map((name) => live.get(kind, noDeadline(), name, namespace)));
