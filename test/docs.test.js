@@ -9,7 +9,7 @@ import { findingMetrics } from '../dist/doctor/rendering/metrics.js';
 import { RULES } from '../dist/rules/index.js';
 import { DECISIONS } from '../dist/rules/verdict.js';
 import { LIMITS } from '../dist/webhook/http/limits.js';
-import { describeAgreement, describeScope, summaryAsJson } from '../dist/teardown/summary.js';
+import { summaryAsJson } from '../dist/teardown/summary.js';
 import * as make from './sandbox/objects.js';
 import { must, ROOT } from './sandbox/processes.js';
 import { CLI } from './sandbox/replica.js';
@@ -154,8 +154,7 @@ t.test("the README's answers open real ones", async (t) => {
 
 t.test("a namespace's denial and teardown's plan are real ones", async (t) => {
   const scope = { namespace: 'games' };
-  const agreement = await new FakeCluster(CLUSTER).agree(scope);
-  const plan = describeAgreement(agreement, describeScope(scope, { context: 'prod' }));
+  const { plan } = await new FakeCluster(CLUSTER).show(scope, { context: 'prod' });
   t.same(read('docs/tasks/remove.md').match(/(?<=```text\n)[^]*?(?=\n```)/g), [
     `$ kubectl delete namespace games\n${denialBy('namespaces', (await answer(deletion('games'))).message)}`,
     `$ agones-guard teardown games\n${plan}\n? Go on? (y/N)`,

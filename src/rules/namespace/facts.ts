@@ -9,7 +9,6 @@ import {
   type Inventory,
 } from '../../agones/install/dependents.js';
 import { mayHideServers, withExactMatches } from '../../agones/games.js';
-import { listServers } from '../../agones/servers/server-list.js';
 import { gameServers } from '../../agones/servers/game-servers.js';
 import {
   apiServiceCalls,
@@ -76,7 +75,7 @@ async function readExactly(
   const inventory = await readInventory(namespace, dependents, wholeReader(live), live, deadline);
   const games = await withExactMatches(inventory.games, live, deadline);
   if (!mayHideServers(games)) return { ...inventory, games };
-  const servers = wholePage(await listServers(live, deadline, games.namespace));
+  const servers = wholePage(await live.all(gameServers, deadline, games.namespace));
   return { ...inventory, games: { ...games, servers } };
 }
 

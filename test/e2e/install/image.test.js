@@ -59,7 +59,9 @@ t.test('the image', { skip: await whyNoBuildah() }, async (t) => {
   });
 
   await t.test('has kept what each library needs to load', async (t) => {
-    const script = "for (const name in require('./package.json').dependencies) import(name)";
+    // @exodus/bytes has no main module. The next test loads the part that reads a kubeconfig.
+    const script =
+      "for (const name in require('./package.json').dependencies) if (name !== '@exodus/bytes') import(name)";
     t.match(await inImage(['node', '--eval', script]), { code: 0 });
   });
 

@@ -101,16 +101,29 @@ t.test('docs/install.md', async (t) => {
 });
 
 t.test('the action in docs/contributing/extending.md compiles', async (t) => {
-  const [action, line] = read('docs/contributing/extending.md').match(/(?<=```ts\n)[^]*?(?=```)/g);
+  const [operation, stage, execution] = read('docs/contributing/extending.md').match(
+    /(?<=```ts\n)[^]*?(?=```)/g,
+  );
   for (const name of ['src', 'package.json'])
     cpSync(path.join(ROOT, name), path.join(plane.folder, name), { recursive: true });
   link('node_modules');
-  const plan = read('src/plan/namespace.ts').replace('...gamesPlan(', `${line}$&`);
-  t.match(plan, line);
-  plane.write('src/plan/actions/mark-closing.ts', action);
-  plane.write('src/plan/namespace.ts', `import { markClosing } from './actions/mark-closing.js';\n${plan}`);
+  const insert = (file, before, code, imports = {}) => {
+    const header = Object.entries(imports).map(
+      ([name, from]) => `import { ${name} } from '../${from}.js';\n`,
+    );
+    t.match(read(file), before);
+    plane.write(file, header.join('') + read(file).replace(before, () => code + before));
+  };
+  const annotate = 'plan/kubectl/commands';
+  insert('src/plan/actions/action.ts', "| { type: 'delete-objects'", operation);
+  insert('src/plan/namespace.ts', '...gamesPlan(', stage, { annotate, rightsTo: 'plan/actions/action' });
+  insert('src/teardown/carry-out.ts', "case 'drain-games':", execution, {
+    annotate,
+    one: 'plan/kubectl/target',
+    namespaces: 'kubernetes/kinds/namespaces',
+  });
   // Checking only these two files takes a fraction of a whole build.
-  const changed = ['plan/actions/mark-closing.ts', 'plan/namespace.ts'].map((file) =>
+  const changed = ['teardown/carry-out.ts', 'plan/namespace.ts'].map((file) =>
     path.join(plane.folder, 'src', file),
   );
   const { options } = ts.convertCompilerOptionsFromJson(
