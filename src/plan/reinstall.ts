@@ -1,5 +1,5 @@
 // Putting an install of Agones back.
-import { HOOK_JOB_SUFFIX, type Rendering } from '../agones/install/parts.js';
+import { HOOK_JOB_SUFFIX, isAliased, type Rendering } from '../agones/install/parts.js';
 import { RESOURCES } from '../kubernetes/client/resources.js';
 import { placeOf } from '../kubernetes/deploy-tools/gitops.js';
 import {
@@ -8,7 +8,7 @@ import {
   type GitOpsOwner,
   type HelmRelease,
 } from '../kubernetes/deploy-tools/ownership.js';
-import { helm, inNamespace, kubectl, pipe, type Command } from '../output/command.js';
+import { helm, inNamespace, kubectl, pipe } from '../output/command.js';
 import { say, type Step } from '../output/message.js';
 import { remove } from './kubectl/commands.js';
 import { named } from './kubectl/target.js';
@@ -18,7 +18,7 @@ export const NO_HOOKS = 'A rendered chart needs --no-hooks, or applying it ends 
 
 /** Renders only the template with the webhooks and their Secret, since the rest would replace the allocator's certificates. */
 export function renderCertificate(namespace: string, rendering?: Rendering): Step {
-  if (!rendering) {
+  if (!rendering || isAliased(rendering)) {
     return say(
       "Render Agones's chart again, which issues a new certificate, and apply it. Use the release name, namespace,",
       `version and values that you installed it with. ${NO_HOOKS}`,
@@ -43,15 +43,13 @@ export function renderCertificate(namespace: string, rendering?: Rendering): Ste
   };
 }
 
-/** Only `doctor` can read which revision to go back to. A denial has no `rollback`, and so points there. */
-function rollBack(lead: string, { name, namespace, flux }: HelmRelease, rollback?: Command): Step {
-  if (rollback) {
-    const what =
-      rollback[0]?.[0] === 'helm'
-        ? `apply the last deployed revision of Helm release ${name} again`
-        : `delete Helm's records of release ${name}, with its history and values, so that Flux installs it anew`;
-    return { text: [`${lead} ${what}:`], commands: [rollback] };
-  }
+/** Three of Agones's CRDs are too large for a client-side apply, and those of 1.60 also fail a server-side one. */
+const REPLACE_CRDS = "If the sync fails on Agones's CRDs, add Replace=true to the Application's syncOptions.";
+
+/** `rollback` goes on from `lead`. Only `doctor` can read which revision it needs, so a denial points there. */
+export function rollBack(lead: string, { name, namespace, flux }: HelmRelease, rollback?: Step): Step {
+  if (rollback)
+    return { ...rollback, text: [`${lead} ${rollback.text[0] ?? ''}`, ...rollback.text.slice(1)] };
   return {
     text: [
       `${lead} run \`helm rollback\` to the last good revision that this lists (\`agones-guard doctor\` names it):`,
@@ -61,10 +59,11 @@ function rollBack(lead: string, { name, namespace, flux }: HelmRelease, rollback
 }
 
 /** How to bring back the parts of an install that have been deleted. */
-export function reapply({ release, owner }: Deployer, lead: string, rollback?: Command): Step {
+export function reapply({ release, owner }: Deployer, lead: string, rollback?: Step): Step {
   // By default, Flux does nothing about a release that it takes for deployed.
   const how = owner?.kind === 'Flux HelmRelease' ? ', with `flux reconcile helmrelease --force`' : '';
-  if (owner) return say(`${lead} have ${describeOwner(owner)} sync again${how}.`);
+  const crds = owner?.kind === 'Argo CD Application' ? ` ${REPLACE_CRDS}` : '';
+  if (owner) return say(`${lead} have ${describeOwner(owner)} sync again${how}.${crds}`);
   if (release) return rollBack(lead, release, rollback);
   return say(
     `${lead} run \`kubectl apply --server-side -f\` on the install.yaml that you installed from.`,
@@ -83,7 +82,10 @@ export function installAgain(deployer: Deployer, rendering?: Rendering): Step {
     ],
     commands: [],
     drafts: [helm('install', release.name, 'agones/agones', ...version, ...inNamespace(release.namespace))],
-    after: ['With Helm 4, also add --server-side=false. It takes over the CRDs, and running matches go on.'],
+    after: [
+      'If Agones was a subchart, give your own chart and version instead.',
+      'With Helm 4, also add --server-side=false. The release takes over the CRDs, and running matches go on.',
+    ],
   };
 }
 
@@ -92,14 +94,13 @@ export function callOff(
   owner: GitOpsOwner,
   release: HelmRelease | undefined,
   lead: string,
-  rollback?: Command,
+  rollback?: Step,
 ): Step {
   const who = describeOwner(owner);
   // Argo CD renders a chart, and keeps no release. From 3.3 it creates the hook's objects in any order.
   if (owner.kind === 'Argo CD Application') {
     const sync = `put Agones back in Git, and sync ${who}.`;
-    const ifDeleted =
-      'If that Application is being deleted, first remove its finalizers, which keeps its resources, and create it again.';
+    const ifDeleted = `If that Application is being deleted, first remove its finalizers, which keeps its resources, and create it again. ${REPLACE_CRDS}`;
     if (!release) return say(`${lead} ${sync}`, ifDeleted);
     return {
       text: [`${lead} delete the hook's Job, which may be waiting to delete every game:`],
@@ -109,13 +110,13 @@ export function callOff(
   }
   if (owner.kind === 'Flux Kustomization' || !release)
     return say(`${lead} put Agones back in Git, and have ${who} reconcile.`);
-  const { text, commands } = rollBack('Then', { ...release, flux: owner }, rollback);
+  const { text, commands, after = [] } = rollBack('Then', { ...release, flux: owner }, rollback);
   return {
     text: [
       `${lead} suspend ${who} and the Kustomization that applies it, which ends Flux's uninstall.`,
       ...text,
     ],
     commands,
-    after: ['Then put the HelmRelease back in Git, and resume both.'],
+    after: [...after, 'Then put the HelmRelease back in Git, and resume both.'],
   };
 }

@@ -109,8 +109,8 @@ const BUDGETS = [
 ];
 
 /** Deletes the chart's objects in kube-system and in the games' namespaces. Left there, they fail a later install. */
-function removeElsewhere({ release, version }: Rendering, account: string): Action[] {
-  const labelSelector = `chart=agones-${version},release=${release}`;
+function removeElsewhere({ release, chart }: Rendering, account: string): Action[] {
+  const labelSelector = `chart=${chart},release=${release}`;
   const { serviceAccounts, roleBindings, disruptionBudgets } = RESOURCES;
   const reader = `${account.split(':').at(-1) ?? ''}-auth-reader`;
   const budgets = BUDGETS.map((name) => ({

@@ -52,7 +52,7 @@ t.test('install-incomplete', async (t) => {
 t.test('the way back is that of the tool that installed it', async (t) => {
   for (const [how, record, text, rollsBack] of [
     [undefined, [], 'on the install.yaml that you installed from', false],
-    [BY_HELM, agonesRecord(), 'apply the last deployed revision', true],
+    [BY_HELM, agonesRecord(), 'apply revision 1 of Helm release agones', true],
     [BY_HELM, [], 'Helm has no record of release agones', false],
     [BY_ARGO, [], 'have Argo CD Application agones sync again', false],
     [BY_FLUX, agonesRecord(), 'have Flux HelmRelease flux/agones', false],
@@ -138,7 +138,10 @@ t.test(
   async (t) => {
     const examineWithout = (...lost) => examine([without(agones(), ...lost), quietFleet('arena')]);
     const [both] = (await examineWithout('ServiceAccount/agones-sdk', 'PodDisruptionBudget')).findings;
-    t.match(commandsOf(both), /create serviceaccount agones-sdk[^]*create poddisruptionbudget agones-gameserver-safe/);
+    t.match(
+      commandsOf(both),
+      /create serviceaccount agones-sdk[^]*create poddisruptionbudget agones-gameserver-safe/,
+    );
     const [account] = (await examineWithout('ServiceAccount/agones-sdk')).findings;
     t.notMatch(commandsOf(account), 'poddisruptionbudget');
     t.match(await examineWithout('PodDisruptionBudget'), {

@@ -3,6 +3,7 @@ import t from 'tap';
 import * as make from '../sandbox/objects.js';
 import { textOf } from '../support/cluster.js';
 import { releasedBy, withMetadata } from '../support/offline/fake-cluster.js';
+import { claim, saving } from '../support/offline/losses.js';
 import {
   ago,
   agones,
@@ -48,26 +49,43 @@ t.test('release-stuck gives the way back, and the way on', async (t) => {
     cause: /left `uninstalling`.*did not remove Fleet arena/,
   });
   t.equal(commandsOf(stuck), 'helm rollback game 1 --namespace games');
-  t.match(stuck.steps[1].text, /^To go on instead.*agones-guard teardown --fleet.*uninstall again/);
+  t.match(
+    stuck.steps[1].text,
+    /^To finish the uninstall instead.*scale each Fleet to 0.*`agones-guard teardown games --fleet arena` `helm uninstall game /,
+  );
 
   const failed = record({ status: 'failed', revision: 2, description: 'timed\n  out' });
   const [kept] = (await see([released(), record(), failed])).findings;
   t.match(kept, { severity: 'warning', cause: /Helm says: timed out/ });
   t.match(textOf(kept), 'No match ends');
-  t.match(
-    textOf((await see([released(), record({}, []), failed])).findings[0]),
-    'This ends any match on Fleet arena',
+  const ROLLBACK = 'helm rollback game 1 --namespace games';
+  const keep = (what) =>
+    `kubectl annotate ${what} --namespace games helm.sh/resource-policy=keep --overwrite\n`;
+  const repair = async (...objects) => commandsOf((await see(objects)).of('release-stuck'));
+  t.equal(await repair(released(), record({}, []), failed), keep('fleets arena') + ROLLBACK);
+  t.equal(await repair(released(), record({}, []), failed, guard()), ROLLBACK, 'the guard drains it');
+  const [first, ...rest] = released();
+  t.equal(
+    await repair(
+      saving({ ...first, spec: { ...first.spec, replicas: 1 }, status: {} }, 'save'),
+      rest,
+      record({}, []),
+      failed,
+      guard(),
+    ),
+    `agones-guard teardown games --fleet arena\n${ROLLBACK}`,
+    'a world is never deleted first',
   );
 
-  t.match(textOf((await see([released(), record({}, []), failed, guard()])).findings[0]), 'No match ends');
-
-  const withAccount = record({ status: 'failed', revision: 2 }, [
+  const added = [make.serviceAccount('games', 'game'), claim('games', 'save')];
+  const withAdded = record({ status: 'failed', revision: 2 }, [
     ...CHART,
-    make.serviceAccount(undefined, 'game'),
+    ...added,
+    claim('games', 'never-made'),
   ]);
-  t.match(
-    textOf((await see([released(), record(), withAccount])).findings[0]),
-    'That deletes ServiceAccount game.',
+  t.equal(
+    await repair(released(), record(), withAdded, added),
+    keep('serviceaccounts game') + keep('persistentvolumeclaims save') + ROLLBACK,
   );
 
   const pending = async (age) => (await see([released(), record({ status: 'pending-upgrade', age })])).ids;
@@ -103,26 +121,59 @@ t.test('a rollback is judged for the whole release, whatever --fleet and --names
   ];
   const objects = [released(), other, added, make.autoscaler('games', 'other'), guard(), history];
   const stuck = (await see(objects, { scope: 'games', fleet: 'arena' })).of('release-stuck');
-  t.match(commandsOf(stuck), /^kubectl annotate fleets other /);
-  t.match(textOf(stuck), 'This ends any match on Fleet added');
+  t.match(
+    commandsOf(stuck),
+    /^kubectl annotate fleets added --namespace far .*=keep.*\nkubectl annotate fleets other /,
+  );
 });
 
-t.test(
-  'an uninstall that has left only the account of its games is finished after their matches',
-  async (t) => {
-    const account = make.serviceAccount('games', 'game');
-    const left = withMetadata(account, { annotations: releasedBy('game', 'games') });
-    const stopped = (objects) => record({ status: 'uninstalling' }, objects);
-    const [stuck] = (await see([left, stopped([...CHART, account])])).findings;
-    t.match(stuck.cause, 'did not remove ServiceAccount game');
-    t.match(
-      commandsOf(stuck),
-      /^kubectl wait gameservers .*agones.dev\/fleet=arena .*\nhelm uninstall game [^\n]*$/,
-    );
-    t.same((await see([stopped([...CHART, account])])).ids, [], 'one that is about to finish');
-    t.same((await see([left, stopped([account])])).ids, [], 'one that had no games');
-  },
-);
+t.test('an uninstall that has left only the account of its games leads with the rollback', async (t) => {
+  const account = make.serviceAccount('games', 'game');
+  const left = withMetadata(account, { annotations: releasedBy('game', 'games') });
+  const stopped = (objects) => record({ status: 'uninstalling' }, objects);
+  const [stuck] = (await see([left, stopped([...CHART, account])])).findings;
+  t.match(stuck.cause, 'did not remove ServiceAccount game');
+  t.equal(commandsOf(stuck), 'helm rollback game 1 --namespace games');
+  t.match(
+    stuck.steps[1].text,
+    /`kubectl wait gameservers .*agones.dev\/fleet=arena [^`]*` `helm uninstall game /,
+  );
+  const again = record({ status: 'uninstalling', revision: 2 }, [...CHART, account]);
+  t.match(
+    (await see([left, stopped([...CHART, account]), again])).findings[0].cause,
+    'did not remove ServiceAccount game, but',
+    'an earlier uninstall names nothing twice',
+  );
+  t.same((await see([stopped([...CHART, account])])).ids, [], 'one that is about to finish');
+  t.same((await see([left, stopped([account])])).ids, [], 'one that had no games');
+});
+
+t.test('it never goes back to a revision that failed', async (t) => {
+  const repair = async (...statuses) => {
+    const history = statuses.map((status, index) => record({ status, revision: index + 1 }));
+    return commandsOf((await see([released(), history])).of('release-stuck'));
+  };
+  t.match(await repair('superseded', 'superseded', 'failed'), 'rollback game 2 ');
+  t.match(await repair('deployed', 'superseded', 'failed'), 'rollback game 1 ');
+  t.match(await repair('superseded', 'failed', 'uninstalling'), 'rollback game 3 ');
+  t.equal(await repair('failed', 'failed'), '');
+});
+
+t.test('a release with both Agones and games gets one repair, which the guard does not deny', async (t) => {
+  const objects = [make.deployment('agones-system', 'agones-controller'), make.fleet('games', 'arena', 2)];
+  const { findings, of } = await examine([
+    agones(BY_HELM),
+    guard(),
+    arena(['Ready', 'Allocated'], { metadata: BY_HELM }),
+    make.autoscaler('games', 'arena'),
+    helmRecord('agones-system', 'agones', objects, { status: 'uninstalling' }),
+  ]);
+  t.match(
+    commandsOf(of('install-incomplete')),
+    /^kubectl annotate fleets arena .*keep-replicas=true.*\nhelm rollback agones 1 /,
+  );
+  t.equal(findings.filter((finding) => commandsOf(finding).includes('helm rollback')).length, 1);
+});
 
 t.test('without its Secrets, a release is never taken to be well', async (t) => {
   const { ids, skipCodes } = await see([released()], { readOnly: true });

@@ -1,5 +1,7 @@
 // What the denials advise under an operator or a deploy tool, and the shortcut that they name.
 import t from 'tap';
+import { renderingOf } from '../../dist/agones/install/parts.js';
+import { reapply } from '../../dist/plan/reinstall.js';
 import { stepsIn } from '../sandbox/index.js';
 import * as make from '../sandbox/objects.js';
 import {
@@ -57,7 +59,7 @@ for (const [name, metadata, wayBack, rollsBack] of [
   [
     'Argo CD',
     { annotations: { 'argocd.argoproj.io/tracking-id': 'agones:x' } },
-    /sync Argo CD Application agones\.\s+If that Application is being deleted/,
+    /sync Argo CD Application agones\.\s+If that Application is being deleted.*add Replace=true/,
     false,
   ],
   ['a Kustomization', flux('kustomize'), /have Flux Kustomization agones reconcile/, false],
@@ -110,4 +112,17 @@ t.test('a resume that Agones will refuse after a Schedule ends says so', async (
     await denial(write('n', 'arena', 2, 0), [...base, scaler]),
     /Later, resume it:\n.*\n +After 20\S+, first remove the ended Schedule from arena-scaler/,
   );
+});
+
+t.test("Agones's chart is recognised under an alias", async (t) => {
+  const aliased = JSON.parse(JSON.stringify(install('n')).replaceAll('agones-1.56.0', 'platform-2-1.56.0'));
+  t.match(renderingOf({ labels: { chart: 'platform-2-1.56.0', release: 'studio' } }), { version: '1.56.0' });
+  const message = await denial(deletion('n'), aliased);
+  t.match(message, 'kubectl delete clusterrole agones-controller agones-sdk');
+  t.match(message, 'chart=platform-2-1.56.0,release=agones-manual');
+});
+
+t.test("a sync under Argo CD is told how to get past Agones's CRDs", async (t) => {
+  const owner = { kind: 'Argo CD Application', name: 'agones' };
+  t.match(reapply({ owner }, 'To restore it,').text, [/sync again.*add Replace=true/]);
 });

@@ -14,6 +14,7 @@ import {
   controllers,
   crdMetadata,
   isAgonesDomain,
+  isAliased,
   priorityClasses,
   renderingOf,
   webhookKinds,
@@ -92,7 +93,9 @@ export const unreadInstallation = (cause: Unread): Installation =>
 /** What Agones's chart was rendered as, from whichever of its parts are left. */
 export const renderingIn = ({ controller, webhooks, all }: Installation): Rendering | undefined =>
   (controller && renderingOf(controller)) ??
-  [...webhooks, ...all.crds].find((part) => part.rendering)?.rendering;
+  webhooks.find(({ rendering }) => rendering)?.rendering ??
+  // Another chart may define a CRD under agones.dev.
+  all.crds.find(({ rendering }) => rendering && !isAliased(rendering))?.rendering;
 
 export const partsOf = ({ controller, webhooks, apiServices, crds }: Installation): ObjectInfo[] => [
   ...(controller ? [controller] : []),

@@ -52,15 +52,22 @@ export const isAgonesDomain = (name: string): boolean =>
 export interface Rendering {
   release: string;
   version: string;
+  /** The `chart` label, such as `agones-1.60.0`. As a subchart with an alias, the chart has that name instead. */
+  chart: string;
   /** The label that all of its parts have, with `release`. */
   app: string;
 }
 
 export function renderingOf({ labels }: Pick<Metadata, 'labels'>): Rendering | undefined {
   const release = stringAt(labels, 'release');
-  const version = /^agones-(\d[\w.-]*)$/.exec(stringAt(labels, 'chart') ?? '')?.[1];
-  return release && version ? { release, version, app: stringAt(labels, 'app') ?? 'agones' } : undefined;
+  const chart = stringAt(labels, 'chart') ?? '';
+  const version = /^[\w.-]+?-(\d+\.\d[\w.-]*)$/.exec(chart)?.[1];
+  return release && version
+    ? { release, version, chart, app: stringAt(labels, 'app') ?? 'agones' }
+    : undefined;
 }
+
+export const isAliased = ({ chart, version }: Rendering): boolean => chart !== `agones-${version}`;
 
 export interface WebhookConfiguration extends ObjectInfo {
   rendering?: Rendering;
@@ -134,7 +141,11 @@ export function inAgonesChart({ labels }: Pick<Metadata, 'labels'>): boolean {
 export const clusterRoles: Kind<ObjectInfo> = {
   resource: RESOURCES.clusterRoles,
   metadataOnly: true,
-  parse: ({ metadata }) => (inAgonesChart(metadata) ? infoOf(metadata) : undefined),
+  parse({ metadata }) {
+    // Under an alias, only their names show that the roles are Agones's.
+    const hasAgonesName = /^agones-(controller|allocator|sdk)$/.test(metadata.name) && renderingOf(metadata);
+    return inAgonesChart(metadata) || hasAgonesName ? infoOf(metadata) : undefined;
+  },
 };
 
 export interface Binding extends ObjectInfo {

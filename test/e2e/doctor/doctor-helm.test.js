@@ -11,6 +11,8 @@ import { eventually } from '../../sandbox/processes.js';
 import { denied, diagnose, fleetPath, textOf, untilCondition } from '../../support/cluster.js';
 import { repair } from '../../support/follow.js';
 import { withMetadata } from '../../support/offline/fake-cluster.js';
+import { claim, saving } from '../../support/offline/losses.js';
+import { withPlayers } from '../../support/teardown.js';
 import { clears } from '../../support/repairs.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
@@ -205,22 +207,94 @@ t.test("a hook's Job that waits for its account", async (t) => {
   t.match((await clears(t, plane, 'install-incomplete', { upTo: 1 })).cause, /deletes every game/);
 });
 
+/** Installs a chart whose Fleet of one has its own account, and starts a match. `claims` make it a world. */
+async function ownAccount(helm, namespace, ...claims) {
+  const chart = (name) => {
+    const fleet = saving(make.fleet(namespace, name, 1), ...claims);
+    fleet.spec.template.spec.template.spec.serviceAccountName = name;
+    const binding = make.roleBinding(
+      namespace,
+      name,
+      'agones-sdk',
+      `system:serviceaccount:${namespace}:${name}`,
+    );
+    const saves = claims.map((each) => claim(namespace, each));
+    writeGame('own', fleet, make.serviceAccount(namespace, name), binding, ...saves);
+    return `own ./own --namespace ${namespace}`;
+  };
+  await agones.addNamespace(namespace);
+  await plane.must(`${helm} install ${chart('old')}`);
+  const stuck = async () => (await diagnose(plane, `--namespace ${namespace}`)).of('release-stuck');
+  // Each is run with the Helm that installed the release.
+  const run = (command) =>
+    plane.sh(command.replace(/^helm /, `${helm} `).replace(/^agones-guard .*/, '$& --yes'));
+  return {
+    chart,
+    stuck,
+    run,
+    match: await agones.allocate(namespace, 'old'),
+    async goBack(t, ...matches) {
+      const [{ text, commands }] = (await stuck()).steps;
+      t.match(commands.at(-1), /^helm rollback/);
+      for (const command of commands) {
+        const mayFail = helm === 'helm3' && /Helm 3 stops once/.test(text);
+        const result = await run(command);
+        t.match(result.code !== 0 && mayFail ? await run(command) : result, { code: 0 }, command);
+      }
+      t.equal(await stuck(), undefined);
+      for (const path of matches) t.ok(make.isMatch(await api.get(path)), 'the match runs on');
+      t.ok(await api.get(fleetPath(namespace, 'old')));
+    },
+    async goOn() {
+      const drafts = (await stuck()).steps[1].text.match(/(?<=`)(kubectl|helm|agones-guard) [^`]*(?=`)/g);
+      await withPlayers(plane, namespace, async () => {
+        for (const command of drafts) {
+          const { code, stderr } = await run(command);
+          if (code !== 0) throw new Error(`${command}: ${stderr}`);
+        }
+      });
+    },
+  };
+}
+const leftIn = (namespace) =>
+  plane.must(`helm list -n ${namespace} --short && kubectl get fleets,gameservers -n ${namespace} -o name`);
+
 t.test("release-stuck: an uninstall that was denied the games' account", async (t) => {
-  const fleet = structuredClone(make.fleet('own', 'own', 1));
-  fleet.spec.template.spec.template.spec.serviceAccountName = 'game';
-  const binding = make.roleBinding('own', 'game', 'agones-sdk', 'system:serviceaccount:own:game');
   await agones.addNodes(1);
-  await agones.addNamespace('own');
-  writeGame('own', fleet, make.serviceAccount('own', 'game'), binding);
-  await plane.must('helm install own ./own --namespace own');
-  await agones.allocate('own', 'own');
-  t.match(await plane.sh('helm uninstall own --namespace own'), { code: 1 });
-  t.match((await clears(t, plane, 'release-stuck')).cause, 'did not remove ServiceAccount game');
-  t.equal(
-    await plane.must('helm list -n own --short && kubectl get gameservers,gameserversets -n own -o name'),
-    '',
-  );
+  const { run, stuck, goBack, goOn, match } = await ownAccount('helm', 'own');
+  t.match(await run('helm uninstall own --namespace own'), { code: 1 });
+  t.match((await stuck()).cause, 'did not remove ServiceAccount old');
+  await goBack(t, match);
+  t.match(await run('helm uninstall own --namespace own'), { code: 1 });
+  t.match((await stuck()).cause, 'did not remove ServiceAccount old and RoleBinding old, but');
+  await goOn();
+  t.equal(await leftIn('own'), '');
 });
+
+t.test(
+  'release-stuck: a rename that was denied the old account, with a match on the new one too',
+  async (t) => {
+    const { run, chart, goBack, match } = await ownAccount('helm', 'renamed');
+    t.match(await run(`helm upgrade ${chart('new')}`), { code: 1 });
+    await goBack(t, match, await agones.allocate('renamed', 'new'));
+    await plane.must('kubectl get serviceaccount/new rolebinding/new --namespace renamed');
+  },
+);
+
+for (const helm of ['helm3', 'helm'])
+  t.test(`release-stuck: a world under ${helm}`, async (t) => {
+    const namespace = `world-${helm}`;
+    const { run, chart, stuck, goBack, goOn, match } = await ownAccount(helm, namespace, 'save');
+    for (const command of [`helm uninstall own --namespace ${namespace}`, `helm upgrade ${chart('new')}`]) {
+      t.match(await run(command), { code: 1 }, command);
+      t.match((await stuck()).steps[1].text, `agones-guard teardown ${namespace} --fleet old`);
+      await goBack(t, match);
+    }
+    t.match(await run(`helm upgrade ${chart('new')}`), { code: 1 });
+    await goOn();
+    t.match(await run(`helm upgrade ${chart('new')}`), { code: 0 });
+    t.notOk((await api.get(pathOf(claim(namespace, 'save')))).metadata.deletionTimestamp, 'the save is kept');
+  });
 
 t.test("guard-misconfigured: a webhook, a permission and a policy's binding are missing", async (t) => {
   const remove = (what, path) =>
