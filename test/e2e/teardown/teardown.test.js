@@ -5,8 +5,9 @@ import { pathOf } from '../../sandbox/http.js';
 import { startSandbox } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import { eventually, start } from '../../sandbox/processes.js';
-import { exists, fleetPath } from '../../support/cluster.js';
+import { denied, exists, fleetPath } from '../../support/cluster.js';
 import { follow } from '../../support/follow.js';
+import { claim, saving } from '../../support/offline/losses.js';
 import { launchTeardown, withPlayers } from '../../support/teardown.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
@@ -231,9 +232,31 @@ t.test('a ServiceAccount may follow the printed steps, and run teardown', async 
   );
 });
 
+async function playWorld(namespace) {
+  await agones.addNamespace(namespace);
+  // No controller of the sandbox would take Kubernetes's own finalizer off.
+  await api.patch(pathOf(await api.create(claim(namespace, 'save'))), { metadata: { finalizers: null } });
+  await api.create(saving(make.fleet(namespace, 'world', 1), 'save'));
+  return agones.allocate(namespace, 'world');
+}
+
+t.test('the printed steps, and teardown, remove a namespace with a world in it', async (t) => {
+  await playWorld('world-a');
+  const message = await denied(plane, 'kubectl delete namespace world-a');
+  t.match(message, 'also deletes at least 1 PersistentVolumeClaim');
+  await follow(plane, message);
+
+  await playWorld('world-b');
+  await withPlayers(plane, 'world-b', async () =>
+    t.match(await plane.must('agones-guard teardown world-b --yes'), 'also deletes 1 PersistentVolumeClaim'),
+  );
+  t.same([await exists(api, 'world-a'), await exists(api, 'world-b')], [false, false]);
+});
+
 t.test('with no controller it stops, unless it may end matches', async (t) => {
   await agones.addFleet('stranded', 'arena', { buffer: {} });
   const stranded = await agones.allocate('stranded', 'arena');
+  await playWorld('stranded-world');
   await agones.kill('agones-controller');
   t.match(await teardown('stranded --yes'), {
     code: 1,
@@ -242,4 +265,5 @@ t.test('with no controller it stops, unless it may end matches', async (t) => {
   t.ok((await isPlaying(stranded)) && (await api.get(pathOf(make.autoscaler('stranded', 'arena')))));
   t.match(await teardown('stranded --yes --end-matches'), { code: 0, stdout: /Ended 1 match\.\n$/ });
   t.notOk(await exists(api, 'stranded'));
+  t.match(await teardown('stranded-world --yes --end-matches'), { code: 0, stdout: /Ended 1 match\.\n$/ });
 });
