@@ -3,7 +3,6 @@ import t from 'tap';
 import * as make from '../sandbox/objects.js';
 import { textOf } from '../support/cluster.js';
 import { releasedBy, withMetadata } from '../support/offline/fake-cluster.js';
-import { claim, saving } from '../support/offline/losses.js';
 import {
   ago,
   agones,
@@ -67,7 +66,7 @@ t.test('release-stuck gives the way back, and the way on', async (t) => {
   const [first, ...rest] = released();
   t.equal(
     await repair(
-      saving({ ...first, spec: { ...first.spec, replicas: 1 }, status: {} }, 'save'),
+      make.savingTo({ ...first, spec: { ...first.spec, replicas: 1 }, status: {} }, 'save'),
       rest,
       record({}, []),
       failed,
@@ -77,11 +76,11 @@ t.test('release-stuck gives the way back, and the way on', async (t) => {
     'a world is never deleted first',
   );
 
-  const added = [make.serviceAccount('games', 'game'), claim('games', 'save')];
+  const added = [make.serviceAccount('games', 'game'), make.claim('games', 'save')];
   const withAdded = record({ status: 'failed', revision: 2 }, [
     ...CHART,
     ...added,
-    claim('games', 'never-made'),
+    make.claim('games', 'never-made'),
   ]);
   t.equal(
     await repair(released(), record(), withAdded, added),

@@ -11,7 +11,7 @@ import {
   withMetadata,
 } from '../support/offline/fake-cluster.js';
 import { released } from '../support/offline/draining.js';
-import { busy, claim, saving } from '../support/offline/losses.js';
+import { busy } from '../support/offline/busy.js';
 import { FakeCluster } from '../support/offline/fake-teardown.js';
 
 const base = [make.namespace('n'), ...controller('m')];
@@ -151,10 +151,10 @@ t.test('it says when every game goes offline, and counts the matches of deleted 
 t.test('it counts the claims that go with the namespace', async (t) => {
   const objects = [
     ...base,
-    saving(make.fleet('n', 'arena', 1), 'a'),
-    claim('n', 'a'),
-    claim('n', 'b'),
-    claim('m', 'c'),
+    make.savingTo(make.fleet('n', 'arena', 1), 'a'),
+    make.claim('n', 'a'),
+    make.claim('n', 'b'),
+    make.claim('m', 'c'),
   ];
   const plan = async (scope, failing) =>
     (await new FakeCluster(objects, failing).show({ namespace: 'n', ...scope })).plan;

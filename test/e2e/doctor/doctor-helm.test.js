@@ -11,7 +11,6 @@ import { eventually } from '../../sandbox/processes.js';
 import { denied, diagnose, fleetPath, textOf, untilCondition } from '../../support/cluster.js';
 import { repair } from '../../support/follow.js';
 import { withMetadata } from '../../support/offline/fake-cluster.js';
-import { claim, saving } from '../../support/offline/losses.js';
 import { withPlayers } from '../../support/teardown.js';
 import { clears } from '../../support/repairs.js';
 
@@ -210,7 +209,10 @@ t.test("a hook's Job that waits for its account", async (t) => {
 /** Installs a chart whose Fleet of one has its own account, and starts a match. `claims` make it a world. */
 async function ownAccount(helm, namespace, ...claims) {
   const chart = (name) => {
-    const fleet = saving(make.fleet(namespace, name, 1), ...claims);
+    const fleet = claims.reduce(
+      (each, save) => make.savingTo(each, save),
+      structuredClone(make.fleet(namespace, name, 1)),
+    );
     fleet.spec.template.spec.template.spec.serviceAccountName = name;
     const binding = make.roleBinding(
       namespace,
@@ -218,7 +220,7 @@ async function ownAccount(helm, namespace, ...claims) {
       'agones-sdk',
       `system:serviceaccount:${namespace}:${name}`,
     );
-    const saves = claims.map((each) => claim(namespace, each));
+    const saves = claims.map((each) => make.claim(namespace, each));
     writeGame('own', fleet, make.serviceAccount(namespace, name), binding, ...saves);
     return `own ./own --namespace ${namespace}`;
   };
@@ -293,7 +295,10 @@ for (const helm of ['helm3', 'helm'])
     t.match(await run(`helm upgrade ${chart('new')}`), { code: 1 });
     await goOn();
     t.match(await run(`helm upgrade ${chart('new')}`), { code: 0 });
-    t.notOk((await api.get(pathOf(claim(namespace, 'save')))).metadata.deletionTimestamp, 'the save is kept');
+    t.notOk(
+      (await api.get(pathOf(make.claim(namespace, 'save')))).metadata.deletionTimestamp,
+      'the save is kept',
+    );
   });
 
 t.test("guard-misconfigured: a webhook, a permission and a policy's binding are missing", async (t) => {

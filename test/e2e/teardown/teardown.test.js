@@ -7,7 +7,6 @@ import * as make from '../../sandbox/objects.js';
 import { eventually, start } from '../../sandbox/processes.js';
 import { denied, exists, fleetPath } from '../../support/cluster.js';
 import { follow } from '../../support/follow.js';
-import { claim, saving } from '../../support/offline/losses.js';
 import { launchTeardown, withPlayers } from '../../support/teardown.js';
 
 const { plane, api, agones, guard } = await startSandbox(t);
@@ -235,8 +234,10 @@ t.test('a ServiceAccount may follow the printed steps, and run teardown', async 
 async function playWorld(namespace) {
   await agones.addNamespace(namespace);
   // No controller of the sandbox would take Kubernetes's own finalizer off.
-  await api.patch(pathOf(await api.create(claim(namespace, 'save'))), { metadata: { finalizers: null } });
-  await api.create(saving(make.fleet(namespace, 'world', 1), 'save'));
+  await api.patch(pathOf(await api.create(make.claim(namespace, 'save'))), {
+    metadata: { finalizers: null },
+  });
+  await api.create(make.savingTo(make.fleet(namespace, 'world', 1), 'save'));
   return agones.allocate(namespace, 'world');
 }
 

@@ -17,7 +17,7 @@ import {
   withMetadata,
 } from '../../support/offline/fake-cluster.js';
 import { released, releasing } from '../../support/offline/draining.js';
-import { busy, claim, saving } from '../../support/offline/losses.js';
+import { busy } from '../../support/offline/busy.js';
 import { deletion } from '../../support/reviews.js';
 
 const denial = async (objects, options) => (await admit(deletion('n'), objects, options)).message;
@@ -120,10 +120,16 @@ t.test('with a world, the steps scale to 0, and the claims are counted', async (
     ...releasing(),
     ...controller('m'),
     make.namespace('n'),
-    claim('n', 'save'),
-    claim('n', 'backup'),
+    make.claim('n', 'save'),
+    make.claim('n', 'backup'),
   ];
-  const objects = [...base, saving(fleet, 'save', 'absent'), ...rest, activeAutoscaler('n', 'world')];
+  const objects = [
+    ...base,
+    make.savingTo(fleet, 'save'),
+    make.savingTo(make.fleet('n', 'new', 0), 'absent'),
+    ...rest,
+    activeAutoscaler('n', 'world'),
+  ];
   const text = await denial(objects);
   t.match(text, 'also deletes at least 1 PersistentVolumeClaim,');
   t.match(stepsIn(text), [

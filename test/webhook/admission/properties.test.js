@@ -21,7 +21,6 @@ import {
   withMetadata,
 } from '../../support/offline/fake-cluster.js';
 import { releasing } from '../../support/offline/draining.js';
-import { saving } from '../../support/offline/losses.js';
 import { hostileText, property } from '../../support/properties.js';
 import { creation, deletion, removal, write } from '../../support/reviews.js';
 
@@ -81,7 +80,7 @@ const games = fc
   })
   .map(({ namespace, fleets, idle, busy, leaving, scaled, world }) => [
     ...(namespace === 'n' ? [] : [make.namespace(namespace)]),
-    ...(world ? [saving(make.fleet(namespace, 'world', 1), 'save')] : []),
+    ...(world ? [make.savingTo(make.fleet(namespace, 'world', 1), 'save')] : []),
     ...Array.from({ length: fleets }, (_, index) => ({
       ...make.fleet(namespace, `f${index}`, 1),
       status: { allocatedReplicas: index % 2 },
@@ -103,6 +102,14 @@ const cluster = fc
     maybe(fc.constant(releasing())),
   )
   .map((parts) => [make.namespace('n'), ...parts.flatMap((part) => part ?? [])]);
+
+/** Most random clusters have no controller or no guard, and so never get the steps that delete the Fleets. */
+const oftenDraining = fc.oneof(
+  cluster,
+  fc
+    .tuple(fc.constantFrom('n', 'm'), games)
+    .map(([home, some]) => [make.namespace('n'), ...install(home), ...releasing(), ...some]),
+);
 
 const review = fc.oneof(
   fc.constant(deletion('n')),
@@ -237,7 +244,7 @@ const ways = { 'delete fleets': 0, 'scale fleets': 0 };
 property(
   t,
   'the steps keep their order, and fit the screen',
-  [cluster, maybe(failing)],
+  [oftenDraining, maybe(failing)],
   async (objects, failing) => {
     const { allowed, message } = await admit(deletion('n'), objects, { failing });
     fc.pre(!allowed);
@@ -279,7 +286,7 @@ property(t, 'plan and the webhook agree', [cluster], async (objects) => {
 property(
   t,
   'nothing that can end a match comes before a drain, unless its step says so',
-  [cluster],
+  [oftenDraining],
   async (objects) => {
     const { denial } = await admit(deletion('n'), objects);
     // Deleting Fleets drains them only if the guard releases their sets, and never if one can host a world.
