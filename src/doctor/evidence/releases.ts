@@ -86,7 +86,7 @@ export const retire = ({ namespace, name }: Fleet): Command => guard('teardown',
 export const describeObjects = (objects: Pick<Declared, 'kind' | 'name'>[]): string =>
   fitted(
     objects.map(({ kind, name }) => `${kind} ${name}`),
-    80,
+    130,
   );
 
 /** An uninstall or a failed rollback takes the status `deployed` away. Undefined if every revision failed. */

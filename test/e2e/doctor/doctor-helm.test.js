@@ -236,7 +236,8 @@ async function ownAccount(helm, namespace, ...claims) {
     run,
     match: await agones.allocate(namespace, 'old'),
     async goBack(t, ...matches) {
-      const [{ text, commands }] = (await stuck()).steps;
+      const finding = await stuck();
+      const [{ text, commands }] = finding.steps;
       t.match(commands.at(-1), /^helm rollback/);
       for (const command of commands) {
         const mayFail = helm === 'helm3' && /Helm 3 stops once/.test(text);
@@ -246,6 +247,7 @@ async function ownAccount(helm, namespace, ...claims) {
       t.equal(await stuck(), undefined);
       for (const path of matches) t.ok(make.isMatch(await api.get(path)), 'the match runs on');
       t.ok(await api.get(fleetPath(namespace, 'old')));
+      return finding;
     },
     async goOn() {
       const drafts = (await stuck()).steps[1].text.match(/(?<=`)(kubectl|helm|agones-guard) [^`]*(?=`)/g);
@@ -265,8 +267,7 @@ t.test("release-stuck: an uninstall that was denied the games' account", async (
   await agones.addNodes(1);
   const { run, stuck, goBack, goOn, match } = await ownAccount('helm', 'own');
   t.match(await run('helm uninstall own --namespace own'), { code: 1 });
-  t.match((await stuck()).cause, 'did not remove ServiceAccount old');
-  await goBack(t, match);
+  t.match((await goBack(t, match)).cause, 'did not remove ServiceAccount old');
   t.match(await run('helm uninstall own --namespace own'), { code: 1 });
   t.match((await stuck()).cause, 'did not remove ServiceAccount old and RoleBinding old, but');
   await goOn();
@@ -286,11 +287,10 @@ t.test(
 for (const helm of ['helm3', 'helm'])
   t.test(`release-stuck: a world under ${helm}`, async (t) => {
     const namespace = `world-${helm}`;
-    const { run, chart, stuck, goBack, goOn, match } = await ownAccount(helm, namespace, 'save');
+    const { run, chart, goBack, goOn, match } = await ownAccount(helm, namespace, 'save');
     for (const command of [`helm uninstall own --namespace ${namespace}`, `helm upgrade ${chart('new')}`]) {
       t.match(await run(command), { code: 1 }, command);
-      t.match((await stuck()).steps[1].text, `agones-guard teardown ${namespace} --fleet old`);
-      await goBack(t, match);
+      t.match((await goBack(t, match)).steps[1].text, `agones-guard teardown ${namespace} --fleet old`);
     }
     t.match(await run(`helm upgrade ${chart('new')}`), { code: 1 });
     await goOn();
