@@ -130,7 +130,7 @@ export async function rollbackOf(run: DoctorRun, release: HelmRelease): Promise<
   ].filter(({ commands }) => commands.length > 0);
   const hasAgones = target.objects('Deployment').some((each) => each.name === CONTROLLER_DEPLOYMENT);
   const repeat = [
-    ...(revision === revisions[0]
+    ...(revision === revisions[0] || target.serverSide
       ? []
       : ['Helm 3 stops once at an object that only the older revision has.']),
     ...(hasAgones && target.objects('Fleet').length > 0

@@ -181,9 +181,14 @@ t.test('--keep-namespace removes the games and Agones, and nothing else, also in
   const others = ['default', 'agones-system'].map((namespace) => make.deployment(namespace, 'backend'));
   for (const other of others) await api.create(other);
   await agones.addFleet('default', 'lobby');
+  await agones.addNamespace('worlds');
+  const save = await api.create(make.claim('worlds', 'save'));
+  await api.create(make.savingTo(make.fleet('worlds', 'world', 1), 'save'));
+  await agones.allocate('worlds', 'world');
   for (const [name, scope] of [['default', 'default'], ['agones-system']])
     await withPlayers(plane, scope, () => plane.must(`agones-guard teardown ${name} --keep-namespace --yes`));
   t.same(await leftovers(plane), []);
+  t.notOk((await api.get(pathOf(save))).metadata.deletionTimestamp, "the world's save is kept");
   t.equal(
     await plane.must('kubectl get deployments,secrets --namespace agones-system -o name'),
     'deployment.apps/backend\n',
