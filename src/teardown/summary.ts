@@ -1,7 +1,6 @@
 // What `teardown` says before it asks, and once it has ended.
 import { describeFleets, describeLoss, describeMatches, hasGames, type Games } from '../agones/games.js';
 import { describeClaims } from '../agones/install/namespace-claims.js';
-import type { Read } from '../kubernetes/client/unread.js';
 import type { ClusterChoice } from '../output/command.js';
 import { renderStep, stepAsJson, type RenderOptions, type Step } from '../output/message.js';
 import { counted, printable } from '../output/text.js';

@@ -3,7 +3,7 @@ import { fleets, gameServerSets, type Scalable } from '../../agones/fleets.js';
 import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
 import type { Kind } from '../../kubernetes/client/kind.js';
 import { inParallel } from '../../kubernetes/client/writer.js';
-import { noDeadline, timeLeft } from '../../deadline.js';
+import { noDeadline } from '../../deadline.js';
 import type { ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
 import { SET_STATUS } from '../../plan/actions/abandon-games.js';
 import { allOf } from '../../plan/actions/action.js';
