@@ -57,7 +57,7 @@ export function drainSteps(drain: Drain): Step[] {
   // A set that the controller deletes meanwhile fails the command.
   const again = sets.length > 0 || (fleets && !byDeletion) ? ' If a command fails, repeat it.' : '';
   const going = drain.reportsPlayers ? 'Ready servers go, even with players on them' : 'Idle servers go';
-  const failsOnMatch = 'It fails on one that has a match by then.';
+  const failsOnMatch = 'It fails on one that has a match by then, or has gone.';
   return [
     { text: [`${action}. ${going}, and matches run to their end.${again}`], commands: stop },
     {

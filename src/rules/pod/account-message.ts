@@ -81,6 +81,7 @@ function drain(namespace: string, users: Users, matches: GameServer[]): Step[] {
       ...called(gameServerSets, loneSets),
     ],
     idle: [],
+    reportsPlayers: users.fleets.some(({ reportsPlayers }) => reportsPlayers),
     waits: [
       ...having(gameServers, FLEET_LABEL, byDeletion ? names : []),
       ...having(gameServers, SET_LABEL, otherSets),

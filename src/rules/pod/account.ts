@@ -11,7 +11,7 @@ import { revertAdvice } from '../way-back.js';
 import { accountMessage } from './account-message.js';
 import { readUsers } from './account-users.js';
 import type { NeedDeletion } from './need.js';
-import { whyRefusePrune } from './prune.js';
+import { readApplication, whyRefusePrune } from './prune.js';
 
 const cutsOff = (matches: GameServer[]): string => `cuts ${describeMatches(matches.length)} off from Agones`;
 
@@ -25,11 +25,12 @@ export async function judgeAccount(
   const matches = all.filter(({ override }) => !override.set);
   if (matches.length === 0) return deletionOverridden('GameServer of each match', cutsOff(all));
 
-  const [exemptions, users] = await Promise.all([
+  const [exemptions, users, application] = await Promise.all([
     readExemptions(user, object.namespace, context),
     attempt(readUsers(deletion, matches, context)),
+    prune && readApplication(prune.application, user, context),
   ]);
-  const refusedPrune = prune && (await whyRefusePrune(deletion, prune, matches, users, context));
+  const refusedPrune = prune && (await whyRefusePrune(user, prune, { application, matches, users }, context));
   if (prune && !refusedPrune) return letArgoCdPrune(deletion, matches);
 
   const denial = accountMessage(

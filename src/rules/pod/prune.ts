@@ -17,13 +17,11 @@ import type { NeedDeletion } from './need.js';
  * A read that fails is no reason to refuse, since refusing could take the game offline.
  */
 export async function whyRefusePrune(
-  { user }: NeedDeletion,
+  user: string,
   prune: NonNullable<NeedDeletion['prune']>,
-  matches: GameServer[],
-  users: Read<Users>,
+  { application, matches, users }: { application?: Application; matches: GameServer[]; users: Read<Users> },
   context: Context,
 ): Promise<string | undefined> {
-  const application = await readApplication(prune.application, user, context).catch(() => undefined);
   if (application?.deleting)
     return 'Argo CD tries again by itself, and finishes deleting the Application once the matches have ended.';
   if (prune.isLast || application?.prunesLast)
@@ -41,13 +39,13 @@ export async function whyRefusePrune(
   return world && `${revert} The saved world on ${describeGame(world)} uses the account.`;
 }
 
-/** Undefined on a remote cluster, where Argo CD is `argocd-manager` and keeps its Applications elsewhere. */
-async function readApplication(
+/** Undefined if it cannot be read, as on a remote cluster, where Argo CD keeps its Applications elsewhere. */
+export async function readApplication(
   trackedName: string,
   user: string,
   { cluster, deadline }: Context,
 ): Promise<Application | undefined> {
   const home = argoCdNamespaceOf(user);
   const { name, namespace = home } = placeOf({ kind: 'Argo CD Application', name: trackedName });
-  return home ? cluster.live.get(applications, halfway(deadline), name, namespace) : undefined;
+  return home ? cluster.live.get(applications, deadline, name, namespace).catch(() => undefined) : undefined;
 }
