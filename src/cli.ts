@@ -9,6 +9,7 @@ import type { DoctorSettings } from './commands/doctor.js';
 import type { MonitorSettings } from './commands/monitor.js';
 import type { ServeSettings } from './commands/serve.js';
 import type { TeardownSettings } from './commands/teardown.js';
+import type { WaitSettings } from './commands/wait.js';
 import { messageOf } from './errors.js';
 import { EXIT, GUARD } from './names.js';
 import { printable } from './output/text.js';
@@ -57,7 +58,7 @@ const clusterOptions = (): Option[] => [
   new Option('--context <name>', 'kubeconfig context to use'),
 ];
 
-/** With a value, since any text in its environment variable would turn a plain flag on. */
+/** A flag that takes true or false. With a plain flag, even "false" in its environment variable would turn it on. */
 const valueFlag = (name: string, help: string): Option =>
   new Option(`${name} [value]`, help)
     .preset('true')
@@ -142,9 +143,22 @@ command('doctor', 'find out why players get no server, or what is stuck', [
   process.exitCode = await doctor(settings);
 });
 
+command('wait', "after a deploy, wait until a Fleet's current template has Ready servers", [
+  new Option('-n, --namespace <name>', "the Fleet's namespace (default: the context's)").argParser(
+    namespaceName,
+  ),
+  new Option('--timeout <duration>', 'how long to wait').argParser(duration).default(duration('5m'), '5m'),
+  ...reportOptions(),
+])
+  .argument('<fleet>', "the Fleet's name", fleetName)
+  .action(async (fleet: string, settings: WaitSettings) => {
+    const { wait } = await import('./commands/wait.js');
+    process.exitCode = await wait(fleet, settings);
+  });
+
 command(
   'monitor',
-  "run doctor's checks every minute, and serve the findings as metrics",
+  "serve metrics on which Fleets give players a server, and on doctor's findings",
   serveOptions.filter((option) => ['host', 'ops-port', 'kubeconfig', 'context'].includes(option.name())),
 ).action(async (settings: MonitorSettings) => {
   const { monitor } = await import('./commands/monitor.js');

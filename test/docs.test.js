@@ -5,7 +5,7 @@ import { load } from 'js-yaml';
 import { Registry } from 'prom-client';
 import t from 'tap';
 import { DIAGNOSES } from '../dist/doctor/index.js';
-import { findingMetrics } from '../dist/doctor/rendering/metrics.js';
+import { findingMetrics, servingMetric } from '../dist/doctor/rendering/metrics.js';
 import { RULES } from '../dist/rules/index.js';
 import { DECISIONS } from '../dist/rules/verdict.js';
 import { LIMITS } from '../dist/webhook/http/limits.js';
@@ -81,6 +81,7 @@ t.test('the metrics, alerts, findings and limits', async (t) => {
   const { text } = await (await (await offlineGuard(t)).start()).ops('/metrics');
   const ofMonitor = new Registry();
   findingMetrics(ofMonitor);
+  servingMetric(ofMonitor);
   t.same(
     namesIn(section('docs/monitoring.md', 'Metrics')).sort(),
     `${text}\n${await ofMonitor.metrics()}`.match(/(?<=^# TYPE )agones_guard_\w+/gm).sort(),

@@ -8,7 +8,7 @@ export interface BufferPolicy {
 
 export interface ScalingPolicy {
   type?: string;
-  /** Of an entry in a Chain. */
+  /** Set on each entry of a Chain. */
   id?: string;
   buffer?: BufferPolicy | null;
   counter?: CapacityPolicy | null;
@@ -28,7 +28,7 @@ interface Address {
   service?: { name?: string; namespace?: string } | null;
 }
 
-/** A policy, and all that it holds in a Schedule or a Chain. */
+/** A policy, and the policies nested in its Schedule or Chain. */
 export const policiesIn = (policy: ScalingPolicy): ScalingPolicy[] => [
   policy,
   ...[...(policy.chain ?? []), ...(policy.schedule?.policy ? [policy.schedule.policy] : [])].flatMap(
@@ -37,6 +37,8 @@ export const policiesIn = (policy: ScalingPolicy): ScalingPolicy[] => [
 ];
 
 interface CapacityPolicy {
+  key?: string;
+  bufferSize?: number | string;
   minCapacity?: number;
   maxCapacity?: number;
 }
@@ -61,12 +63,12 @@ export function windowsOf({ chain, schedule }: ScalingPolicy): Window[] {
   ];
 }
 
-/** There are times when none of it is in force. */
+/** Whether the policy is made only of Schedules, so that at times no part of it is in force. */
 export const isScheduled = ({ type, chain }: ScalingPolicy): boolean =>
   type === 'Schedule' || Boolean(chain?.length && chain.every(isScheduled));
 
 /** When a Schedule ends, or a Chain's last entry. From then on it never scales again. */
 const endOf = (policy: ScalingPolicy): number => Math.max(...windowsOf(policy).map(({ end }) => end));
 
-/** Agones refuses every update of an autoscaler that still has such a Schedule. */
+/** Agones refuses every update of an autoscaler that still has a Schedule that has ended. */
 export const hasEnded = (policy: ScalingPolicy): boolean => endOf(policy) < Date.now();

@@ -5,12 +5,12 @@ import { unique } from '../output/text.js';
 import { isDev } from './servers/game-servers.js';
 
 export interface RawTemplate {
-  metadata?: Pick<Metadata, 'annotations'>;
+  metadata?: Pick<Metadata, 'annotations' | 'labels'>;
   spec?: { template?: { spec?: Partial<V1PodSpec> } };
 }
 
 export interface Template {
-  /** All of it, in the form that takes the least memory. */
+  /** The whole template, as text, which takes less memory than objects. */
   json: string;
   images: string[];
   isDev: boolean;
@@ -30,7 +30,11 @@ export const changesBetween = (from: Template, to: Template): object[] =>
 
 function changesAt(path: string, from: unknown, to: unknown): object[] {
   const inResources = path.split('/').some((key) => QUANTITY_FIELDS.includes(key));
-  const [was, is] = [from, to].map((value) => JSON.stringify(normalised(value, inResources)));
+  const key = path.slice(path.lastIndexOf('/') + 1);
+  const isMapValue = STRING_MAPS.includes(path.split('/').at(-2) ?? '');
+  const [was, is] = [from, to].map((value) =>
+    JSON.stringify(isMapValue ? value : normalised(value, key, inResources)),
+  );
   if (was === is) return [];
   if (to === undefined) return [{ op: 'remove', path }];
   if (!hasFields(from) || !hasFields(to) || from.length !== to.length)
@@ -43,17 +47,32 @@ function changesAt(path: string, from: unknown, to: unknown): object[] {
 const hasFields = (value: unknown): value is Record<string, unknown> =>
   Boolean(value) && typeof value === 'object';
 
-/** A set's copy has been through Agones's own types, which add empty fields and respell quantities. */
-function normalised(value: unknown, inResources = false): unknown {
+/** A set's copy has been through Agones's Go types, which add and drop empty fields, and respell quantities. */
+function normalised(value: unknown, key: string, inResources: boolean): unknown {
+  const ifEmpty = KEPT_WHEN_EMPTY.includes(key) ? (value ?? undefined) : undefined;
   if (Array.isArray(value))
-    return value.length > 0 ? value.map((item) => normalised(item, inResources)) : undefined;
-  if (!hasFields(value)) return (inResources && quantityOf(value)) || value || undefined;
+    return value.length > 0 ? value.map((item) => normalised(item, '', inResources)) : undefined;
+  if (!hasFields(value)) return (inResources && quantityOf(value)) || value || ifEmpty;
   const fields = Object.entries(value)
-    .map(([key, field]) => [key, normalised(field, inResources || QUANTITY_FIELDS.includes(key))] as const)
-    .filter(([, field]) => field !== undefined && field !== '0')
+    .map(([name, field]) => {
+      const isQuantity = inResources || QUANTITY_FIELDS.includes(name);
+      return [name, STRING_MAPS.includes(key) ? field : normalised(field, name, isQuantity)] as const;
+    })
+    .filter(([name, field]) => field !== undefined && !(name === 'divisor' && field === '0'))
     .sort(([a], [b]) => (a < b ? -1 : 1));
-  return fields.length > 0 ? fields : undefined;
+  return fields.length > 0 ? fields : ifEmpty && {};
 }
+
+/** These are pointers in Go, so to Agones their false, 0 or {} differs from their absence, and starts a rollout. */
+const KEPT_WHEN_EMPTY = [
+  ...['affinity', 'capabilities', 'emptyDir', 'lifecycle', 'securityContext'],
+  ...['allowPrivilegeEscalation', 'privileged', 'readOnlyRootFilesystem', 'runAsNonRoot', 'optional'],
+  ...['automountServiceAccountToken', 'enableServiceLinks', 'hostUsers', 'shareProcessNamespace'],
+  ...['fsGroup', 'runAsGroup', 'runAsUser', 'terminationGracePeriodSeconds', 'tolerationSeconds'],
+];
+
+/** An empty string in one of these maps is a value like any other. */
+const STRING_MAPS = ['labels', 'annotations', 'nodeSelector'];
 
 const QUANTITY_FIELDS = ['resources', 'overhead', 'sizeLimit', 'divisor'];
 

@@ -1,5 +1,5 @@
-// What `plan` and `doctor` share: the user's own connection to the cluster.
-import { ApiError } from '../kubernetes/client/call.js';
+// The user's own connection to the cluster, for the commands that a person or a pipeline runs.
+import { ApiError, hasStatus } from '../kubernetes/client/call.js';
 import { ApiClient } from '../kubernetes/client/client.js';
 import { isHeard } from '../kubernetes/kubeconfig/exec-plugin.js';
 import { findCluster } from '../kubernetes/kubeconfig/kubeconfig.js';
@@ -16,13 +16,14 @@ export interface Connection {
   api: ApiClient;
   /** The context's namespace. */
   namespace: string;
-  /** What goes on every printed command. */
+  /** The kubeconfig and context that every printed command names. */
   target: ClusterChoice;
 }
 
 const FIRST_ANSWER_MS = 8000;
 
-export async function connect({ kubeconfig, context }: ClusterChoice): Promise<Connection> {
+export async function connect(settings: ClusterChoice & { namespace?: string }): Promise<Connection> {
+  const { kubeconfig, context } = settings;
   const config = findCluster({ kubeconfig, context });
   const api = new ApiClient(config);
   // No deadline yet: an exec plugin may be waiting for the user to log in.
@@ -33,11 +34,13 @@ export async function connect({ kubeconfig, context }: ClusterChoice): Promise<C
   }, 5000);
   await api.credentials.session().finally(() => clearTimeout(hint));
   try {
-    await api.send({ verb: 'get', resource: namespaces.resource, name: 'default' }, after(FIRST_ANSWER_MS));
+    const name = settings.namespace ?? config.namespace;
+    await api.send({ verb: 'get', resource: namespaces.resource, name }, after(FIRST_ANSWER_MS));
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
-    // A missing permission still shows that the cluster is there.
-    if (error.problem !== 'forbidden') {
+    // A missing permission or namespace still shows that the cluster is there. Any other server's 404 does not.
+    const isAbsent = hasStatus(error, 404) && error.detail.startsWith('namespaces "');
+    if (error.problem !== 'forbidden' && !isAbsent) {
       const route = config.cluster['proxy-url'] ? ' through its proxy' : '';
       throw new Error(`cannot use the cluster at ${config.cluster.server}${route}: ${error.detail}`, {
         cause: error,

@@ -1,5 +1,6 @@
-import { ifPermitted, isUnread } from '../kubernetes/client/unread.js';
+import { attempt, ifPermitted, isUnread } from '../kubernetes/client/unread.js';
 import { DoctorRun } from '../doctor/run.js';
+import { fleetMissing } from '../doctor/findings/install/fleet-missing.js';
 import { diagnose } from '../doctor/index.js';
 import { EXIT } from '../names.js';
 import { renderReport, reportAsJson } from '../doctor/rendering/findings.js';
@@ -18,8 +19,7 @@ export async function doctor(settings: DoctorSettings): Promise<number> {
   const found = scope ? await ifPermitted(run.namespaces()) : [];
   if (scope && !isUnread(found) && found.length === 0)
     throw new Error(`there is no namespace ${scope}${context}`);
-  // A deleted Fleet may still have matches.
-  if (fleet && (await run.fleets()).length === 0 && (await run.servers()).length === 0)
+  if (fleet && !(await hasTraceOfFleet(run)))
     throw new Error(`there is no Fleet ${scope ? `${scope}/` : ''}${fleet}${context}`);
   const report = await diagnose(run, (pending) =>
     showProgress(pending.length > 0 ? `Checking ${pending.join(', ')}` : ''),
@@ -29,4 +29,11 @@ export async function doctor(settings: DoctorSettings): Promise<number> {
 
   if (report.findings.length > 0) return EXIT.blocked;
   return report.skipped.length > 0 ? EXIT.couldNotRun : EXIT.clear;
+}
+
+/** A Fleet that has been deleted may still have matches, or a Helm release that should have it. */
+async function hasTraceOfFleet(run: DoctorRun): Promise<boolean> {
+  if ((await run.fleets()).length > 0 || (await run.servers()).length > 0) return true;
+  const missing = await attempt(run.findings(fleetMissing));
+  return !isUnread(missing) && missing.length > 0;
 }

@@ -1,9 +1,14 @@
-// Runs `doctor`'s checks again and again until a signal comes, and serves their results as metrics.
+// Until a signal comes, serves metrics on which Fleets give players a server, and on `doctor`'s findings.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Registry } from 'prom-client';
 import { diagnose } from '../doctor/index.js';
-import { findingMetrics } from '../doctor/rendering/metrics.js';
+import { findingMetrics, servingMetric } from '../doctor/rendering/metrics.js';
+import { withinOwnRights } from '../doctor/restricted-api.js';
 import { DoctorRun } from '../doctor/run.js';
+import { fleetStates } from '../doctor/serving/fleet-states.js';
+import { areCurrent, watchGames } from '../doctor/serving/watches.js';
+import { after, timeLeft } from '../deadline.js';
+import { messageOf } from '../errors.js';
 import { ApiClient } from '../kubernetes/client/client.js';
 import { findCluster } from '../kubernetes/kubeconfig/kubeconfig.js';
 import type { ClusterChoice } from '../output/command.js';
@@ -13,23 +18,41 @@ import { createLog } from '../webhook/telemetry/log.js';
 
 export type MonitorSettings = ClusterChoice & { host?: string; opsPort: number };
 
+/** Whether each Fleet serves is worked out this many times for each run of all the checks. */
+const ANSWERS_PER_RUN = 6;
+const FIRST_LISTS_MS = 30_000;
+
 export async function monitor(settings: MonitorSettings, intervalMs = 60_000): Promise<void> {
   const signalled = new Promise((resolve) => process.on('SIGTERM', resolve).once('SIGINT', resolve));
   const config = findCluster(settings);
-  const api = new ApiClient(config);
-  await api.credentials.session();
+  const client = new ApiClient(config);
+  await client.credentials.session();
+  const api = withinOwnRights(client);
 
   const { log } = createLog('info', () => undefined);
   const registry = new Registry();
-  const publish = findingMetrics(registry);
+  const [publish, publishServing] = [findingMetrics(registry), servingMetric(registry)];
   let notReady: string | undefined = 'the first run has not finished';
   const ops = opsApp(registry, () => notReady);
   log.info({ opsPort: await listen(ops, settings.host, settings.opsPort) }, 'listening');
 
+  let firstListsEnd = after(FIRST_LISTS_MS);
+  const caches = watchGames(api, (error) => {
+    firstListsEnd = 0;
+    log.warn({ cause: messageOf(error) }, 'a watch broke; reading live until it is back');
+  });
+  const newRun = (): DoctorRun => new DoctorRun(api, config.namespace, undefined, undefined, caches);
+
+  /** If a read fails, the series stay as they were, since an outage of the API server repairs nothing. */
+  const answer = (): Promise<void> =>
+    fleetStates(newRun()).then(publishServing, (error: unknown) =>
+      log.warn({ cause: messageOf(error) }, 'could not tell which Fleets serve'),
+    );
+
   /** A function of its own, so that a run's lists are freed before the pause. */
   async function check(): Promise<number> {
     const start = performance.now();
-    const report = await diagnose(new DoctorRun(api, config.namespace));
+    const report = await diagnose(newRun());
     publish(report);
     notReady = undefined;
     const ms = Math.round(performance.now() - start);
@@ -37,9 +60,18 @@ export async function monitor(settings: MonitorSettings, intervalMs = 60_000): P
     log[failed.length > 0 ? 'warn' : 'info']({ findings: report.findings.length, failed, ms }, 'checked');
     return ms;
   }
-  async function repeat(): Promise<never> {
+  async function keepChecking(): Promise<never> {
     // After a slow run, the API server still gets a rest.
     for (;;) await sleep(Math.max(intervalMs - (await check()), intervalMs / 4));
   }
-  await Promise.race([signalled, repeat()]);
+  async function keepAnswering(): Promise<never> {
+    for (;;) await sleep(intervalMs / ANSWERS_PER_RUN).then(answer);
+  }
+  async function start(): Promise<never> {
+    // Until the watches have their lists, a run would read every server a second time.
+    while (!areCurrent(caches) && timeLeft(firstListsEnd) > 0) await sleep(100);
+    await answer();
+    return Promise.race([keepChecking(), keepAnswering()]);
+  }
+  await Promise.race([signalled, start()]);
 }

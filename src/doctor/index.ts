@@ -1,21 +1,29 @@
-import { isUnread } from '../kubernetes/client/unread.js';
+import { attempt, isUnread } from '../kubernetes/client/unread.js';
 import type { Report } from './rendering/findings.js';
 import { allocatorDown } from './findings/install/allocator-down.js';
 import { apiServiceUnavailable } from './findings/install/apiservice-unavailable.js';
 import { autoscalerFailing } from './findings/autoscaling/autoscaler-failing.js';
 import { autoscalersOverlap } from './findings/autoscaling/autoscalers-overlap.js';
+import { bufferUnusable } from './findings/autoscaling/buffer-unusable.js';
 import { controllerDown } from './findings/install/controller-down.js';
 import { controllerRbacMissing } from './findings/install/controller-rbac-missing.js';
 import { flatEach, type DoctorRun } from './run.js';
 import { drainBlocked } from './findings/servers/drain-blocked.js';
 import { finalizersOrphaned } from './findings/install/finalizers-orphaned.js';
 import { fleetFull } from './findings/autoscaling/fleet-full.js';
+import { fleetMissing } from './findings/install/fleet-missing.js';
+import { fleetNotServing } from './findings/servers/fleet-not-serving.js';
 import { guardInactive } from './findings/guard/guard-inactive.js';
 import { guardMisconfigured } from './findings/guard/guard-misconfigured.js';
 import { installIncomplete } from './findings/install/install-incomplete.js';
 import { namespaceStuck } from './findings/install/namespace-stuck.js';
 import { gameExited } from './findings/servers/game-exited.js';
 import { noteDraining } from './notes/draining.js';
+import { noteAvailability } from './notes/availability.js';
+import { noteOldMatches } from './notes/old-matches.js';
+import { noteUnappliedImages } from './notes/unapplied-images.js';
+import { objectOf } from './evidence/fleet-servers.js';
+import { fleetStates } from './serving/fleet-states.js';
 import { noteLostServers } from './notes/lost-servers.js';
 import { noteAutoscalers, noteFleets, noteNamespaces, noteUnguardedInstalls } from './notes/overrides.js';
 import { releaseStuck } from './findings/install/release-stuck.js';
@@ -35,11 +43,13 @@ export const DIAGNOSES = [
   apiServiceUnavailable,
   allocatorDown,
   releaseStuck,
+  fleetMissing,
   sdkAccountMissing,
   sdkTokenStale,
   serversNotReady,
   gameExited,
   fleetFull,
+  bufferUnusable,
   rolloutStalled,
   drainBlocked,
   finalizersOrphaned,
@@ -49,9 +59,10 @@ export const DIAGNOSES = [
   autoscalerFailing,
   autoscalersOverlap,
   replicasContested,
+  fleetNotServing,
 ];
 
-/** What gives only notes, under the question that it answers. */
+/** Checks that give notes and never findings. The key completes the sentence "Could not tell ..." if a read fails. */
 const NOTES = {
   'which namespaces have an override': noteNamespaces,
   'which Fleets have an override': noteFleets,
@@ -59,6 +70,8 @@ const NOTES = {
   "whether the guard covers Agones's namespace": noteUnguardedInstalls,
   'which deleted Fleets still have matches': noteDraining,
   'which servers were lost recently': noteLostServers,
+  'which matches are very old': noteOldMatches,
+  'whether each lone GameServer runs the image that it names': noteUnappliedImages,
 };
 
 /** Runs every check. A read that fails skips the checks that need it, and is never thrown. */
@@ -73,7 +86,15 @@ export async function diagnose(run: DoctorRun, onProgress?: (pending: string[]) 
   });
   const noted = Object.entries(NOTES).map(([question, note]) => run.detail(question, note(run)));
   const [findings] = await Promise.all([checks, ...noted]);
+  // If this fails, `fleet-not-serving` is listed as skipped.
+  const read = await attempt(fleetStates(run));
+  const states = isUnread(read) ? undefined : read;
+  for (const each of states ?? []) noteAvailability(run, each);
+  const fleets = states?.map(({ fleet, availability: { state } }) => ({
+    object: objectOf('Fleet', fleet),
+    state,
+  }));
   const skipped = DIAGNOSES.flatMap(({ id }) => run.skipped.get(id) ?? []);
   const notes = [...run.notes.values()].sort((a, b) => a.text.localeCompare(b.text));
-  return { findings, skipped, notes };
+  return { findings, skipped, notes, fleets };
 }

@@ -2,7 +2,8 @@
 import { autoscalers, namesFleet, type Autoscaler } from '../agones/autoscalers.js';
 import { readControllers } from '../agones/install/controller.js';
 import { webhookKinds, type WebhookConfiguration } from '../agones/install/parts.js';
-import { listServers, type ListedServer } from '../agones/servers/server-list.js';
+import { listedServers, listServers, type ListedServer } from '../agones/servers/server-list.js';
+import type { Cache } from '../kubernetes/client/cache.js';
 import { ApiError, isRead } from '../kubernetes/client/call.js';
 import type { Api } from '../kubernetes/client/client.js';
 import type { Kind } from '../kubernetes/client/kind.js';
@@ -22,6 +23,9 @@ const READ_TIMEOUT_MS = 60_000;
 
 export type Found = Omit<Finding, 'id'>;
 
+/** Watch-fed copies of some kinds, each of which holds all that is in the run's scope. */
+export type Caches = Map<Kind<unknown>, Cache<unknown>>;
+
 export interface Diagnosis {
   id: string;
   /** Throws if it cannot tell. The check is then listed as skipped. */
@@ -31,12 +35,12 @@ export interface Diagnosis {
 export class DoctorRun {
   readonly probes: Probes;
   readonly live: LiveReader;
-  /** Nothing that it has read is older than this. */
+  /** Every read of this run began after this time. */
   readonly startedAt = Date.now();
   readonly deadline = after(READ_TIMEOUT_MS);
   /** Checks that could not run, or only in part. */
   readonly skipped = new Map<string, Skipped>();
-  /** What a check has seen that is no finding. */
+  /** Things worth saying that are not findings, by their text. */
   readonly notes = new Map<string, Note>();
   private readonly known = new Map<unknown, Map<string, Promise<unknown>>>();
 
@@ -46,6 +50,7 @@ export class DoctorRun {
     readonly namespace: string,
     readonly scope?: string,
     readonly fleet?: string,
+    private readonly caches?: Caches,
   ) {
     this.probes = new Probes(api);
     this.live = new LiveReader(api);
@@ -58,7 +63,16 @@ export class DoctorRun {
   }
 
   all<T>(kind: Kind<T>, namespace?: string): Promise<T[]> {
-    return this.once(kind, namespace ?? '', () => this.live.all(kind, this.deadline, namespace));
+    return this.once(kind, namespace ?? '', async () => {
+      const cached = namespace === this.scope ? this.cached(kind) : undefined;
+      return cached ?? this.live.all(kind, this.deadline, namespace);
+    });
+  }
+
+  /** Undefined if the kind is not watched, or its watch is broken. */
+  private cached<T>(kind: Kind<T>): T[] | undefined {
+    const cache = this.caches?.get(kind);
+    return cache?.current ? (cache.all() as T[]) : undefined;
   }
 
   inScope<T>(kind: Kind<T>): Promise<T[]> {
@@ -78,13 +92,15 @@ export class DoctorRun {
     return (await this.inScope(autoscalers)).filter((each) => !this.fleet || namesFleet(each, this.fleet));
   }
 
-  /** Whatever `fleet` is, for advice whose commands reach further than that Fleet. */
+  /** Ignores `fleet`, for advice whose commands reach further than that Fleet. */
   allServers(): Promise<ListedServer[]> {
-    return this.once(listServers, '', () => listServers(this.live, this.deadline, this.scope));
+    if (!this.fleet) return this.servers();
+    return this.once(listServers, 'all', () => listServers(this.live, this.deadline, this.scope));
   }
 
-  async servers(): Promise<ListedServer[]> {
-    return (await this.allServers()).filter(({ fleet }) => !this.fleet || fleet === this.fleet);
+  servers(): Promise<ListedServer[]> {
+    const list = (): Promise<ListedServer[]> => listServers(this.live, this.deadline, this.scope, this.fleet);
+    return this.once(listServers, '', async () => this.cached(listedServers) ?? list());
   }
 
   controllers(): Promise<Deployment[]> {
@@ -147,6 +163,7 @@ export class DoctorRun {
     this.notes.set(text, { text, alike, steps });
   }
 
+  /** Calls `make` once for each `owner` and `key`, and gives every caller the same result. */
   once<T>(owner: unknown, key: string, make: () => Promise<T>): Promise<T> {
     const made = this.known.get(owner) ?? new Map<string, Promise<unknown>>();
     this.known.set(owner, made);
@@ -163,7 +180,7 @@ const isPrivileged = (error: unknown): boolean =>
 /** A step that points at the finding to repair first. */
 export const seeAbove = ({ id }: Pick<Diagnosis, 'id'>): Step => say(`Repair ${id}, above.`);
 
-/** Puts a line before the first step, where a step of its own would have nothing to do. */
+/** Adds a line of text to the top of the first step. */
 export const prefaced = (line: string, steps: Step[]): Step[] =>
   steps.map((step, index) => (index === 0 ? { ...step, text: [line, ...step.text] } : step));
 

@@ -61,11 +61,12 @@ export async function examine(objects, options = {}) {
   }
   const run = new DoctorRun({ send }, scope ?? 'default', scope, options.fleet);
   const report = await diagnose(run);
-  const { findings, skipped = [], notes = [] } = reportAsJson(report, {});
+  const { findings, skipped = [], notes = [], fleets = [] } = reportAsJson(report, {});
   return {
     findings,
     skipped,
     notes,
+    answers: fleets.map(({ state }) => state),
     skipCodes: Object.fromEntries(report.skipped.map(({ id, code }) => [id, code])),
     ids: findings.map(({ id }) => id),
     of: (id) => findings.find((finding) => finding.id === id),
@@ -225,7 +226,7 @@ export function server(name, given, metadata) {
         name,
         namespace: 'games',
         creationTimestamp,
-        labels: { 'agones.dev/role': 'gameserver', ...podLabels },
+        labels: { 'agones.dev/role': 'gameserver', 'agones.dev/gameserver': name, ...podLabels },
         annotations: { 'agones.dev/container': 'game' },
         ownerReferences: make.ownedBy(own),
         ...podMetadata,

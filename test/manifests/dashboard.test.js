@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { Registry } from 'prom-client';
 import t from 'tap';
-import { findingMetrics } from '../../dist/doctor/rendering/metrics.js';
+import { findingMetrics, servingMetric } from '../../dist/doctor/rendering/metrics.js';
 import { Metrics } from '../../dist/webhook/telemetry/metrics.js';
 import { CATALOGUE } from '../sandbox/programs/catalogue.js';
 import { CHART } from '../sandbox/guard.js';
@@ -30,6 +30,7 @@ async function exposed() {
 }
 const registry = new Registry();
 findingMetrics(registry);
+servingMetric(registry);
 const ofMonitor = new Map(registry.getMetricsAsArray().map(({ name, labelNames }) => [name, labelNames]));
 const series = new Map([...(await exposed()), ...ofMonitor]);
 const ADDED_BY_PROMETHEUS = ['job', 'instance'];

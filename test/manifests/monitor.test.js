@@ -28,7 +28,7 @@ t.test('there is none unless it is asked for', async (t) => {
 t.test("its account reads every kind that the program knows, but no Secret, and writes nothing", async (t) => {
   const { monitor } = await chart();
   const { rules } = monitor.ClusterRole;
-  t.same([...new Set(rules.flatMap(({ verbs }) => verbs))], ['get', 'list']);
+  t.same([...new Set(rules.flatMap(({ verbs }) => verbs))], ['get', 'list', 'watch']);
   const granted = rules.flatMap(({ apiGroups, resources }) => resources.map((plural) => `${apiGroups}/${plural}`));
   t.same(granted.filter((name) => name.includes('*')), []);
   const known = Object.values(RESOURCES).map(({ group, plural }) => `${group}/${plural}`);
@@ -63,47 +63,60 @@ t.test("it has the guard's image, placement and security, but not its priority o
   t.same(monitor.NetworkPolicy.spec.ingress, [{ ports: [{ protocol: 'TCP', port: 9090 }] }]);
 });
 
-t.test('each alert fires on its fault, and none on a passing finding or a check that needs a write', async (t) => {
+t.test("a game's namespace label survives the scrape", async (t) => {
+  t.has((await chart()).monitor.ServiceMonitor.spec.endpoints, [{ honorLabels: true }]);
+});
+
+t.test('one cause fires one alert, which goes on when only the cause changes', async (t) => {
   const series = (name, values = '1x30') => ({ series: `agones_guard_${name}`, values });
   const lastRun = (values) => series('last_run_timestamp_seconds', values);
   const running = lastRun('0+60x30');
-  const finding = (object, values) => series(`finding{id="a",severity="error",object="${object}",pod="x"}`, values);
-  const advice = (object, flags) => ({
-    exp_labels: { id: 'a', severity: 'error', object },
-    exp_annotations: { summary: `a on ${object}. For the cause and the repair, run: agones-guard doctor${flags}` },
-  });
-  const cases = [
-    ['', [running, series('check_skipped{id="a",code="privileged"}'), finding('Node/a', '_x21 1x3')]],
-    ['', [running, finding('Node/a', '1x20 stale')]],
-    [
-      'AgonesGuardFinding',
-      [running, finding('Fleet/games/arena'), finding('Deployment/agones-system/a'), finding('Node/a')],
-      [advice('Fleet/games/arena', ' --namespace games'), advice('Deployment/agones-system/a', ''), advice('Node/a', '')],
-    ],
-    [
-      'AgonesGuardFinding',
-      [running, finding('Node/a', '1 stale '.repeat(15).trim()), series('finding{id="a",severity="warning",object="Node/a"}', 'stale 1 '.repeat(15).trim())],
-      ['error', 'warning'].map((severity) => ({ ...advice('Node/a', ''), exp_labels: { id: 'a', severity, object: 'Node/a' } })),
-    ],
-    ['AgonesGuardMonitorStopped', []],
-    ['AgonesGuardMonitorStopped', [lastRun('0x30')]],
-    ['AgonesGuardMonitorStopped', [lastRun('0+60x9 600x20')]],
-    ['AgonesGuardMonitorCannotRead', [running, series('check_skipped{id="a",code="unreachable"}')]],
-    ['AgonesGuardMonitorCannotRead', [running, series('check_skipped{id="a",code="forbidden"}')]],
-  ];
+  const ofNode = (values, id = 'a') => series(`finding{id="${id}",severity="error",object="Node/a",namespace="agones-guard"}`, values);
+  const ofFleet = (values, labels = 'id="a",severity="error",object="Fleet/games/arena"') =>
+    series(`finding{${labels},namespace="games",fleet="arena",pod="x"}`, values);
+  const serving = (values, fleet = 'arena') => series(`fleet_serving{namespace="games",fleet="${fleet}",pod="x"}`, values);
+  const [even, odd] = ['1 stale ', 'stale 1 '].map((pair) => pair.repeat(15).trim());
+
+  const ADVICE = 'For the cause and the repair, run: agones-guard doctor';
+  const FLAGS = '--namespace games --fleet arena';
+  const expected = (severity, labels, summary) => ({ exp_labels: { severity, ...labels }, exp_annotations: { summary } });
+  const arena = { namespace: 'games', fleet: 'arena' };
+  const NOT_SERVING = { AgonesGuardFleetNotServing: [expected('critical', arena, `Players cannot get a server from Fleet games/arena. ${ADVICE} ${FLAGS}`)] };
+  const ON_FLEET = { AgonesGuardFinding: [expected('warning', arena, `Fleet/games/arena has a finding. ${ADVICE} ${FLAGS}`)] };
+  const ON_NODE = { AgonesGuardFinding: [expected('warning', { namespace: 'agones-guard', object: 'Node/a' }, `Node/a has a finding. ${ADVICE}`)] };
+  const [STOPPED, CANNOT_READ] = [{ AgonesGuardMonitorStopped: undefined }, { AgonesGuardMonitorCannotRead: undefined }];
+  const cases = {
+    'a short finding, and a check that needs a write': [{}, running, series('check_skipped{id="a",code="privileged"}'), ofNode('_x21 1x3')],
+    'a repaired finding': [{}, running, ofNode('1x20 stale')],
+    'a Fleet that has just stopped serving': [{}, running, serving('1x22 0x5')],
+    'a Fleet that has become full or parked': [{}, running, serving('0x20 stale')],
+    'a Fleet that has not served for 2 minutes': [NOT_SERVING, running, serving('1x21 0x5'), serving('1x30', 'lobby')],
+    'its finding stays quiet': [NOT_SERVING, running, serving('0x30'), ofFleet()],
+    'and so does a cause that is filed under it': [NOT_SERVING, running, serving('0x30'), ofFleet('1x30', 'id="b",severity="error",object="ServiceAccount/games/a"')],
+    'a finding on a Fleet that still serves': [ON_FLEET, running, serving('1x30'), ofFleet()],
+    'or serves only now and then': [ON_FLEET, running, serving('0 1 '.repeat(15).trim()), ofFleet()],
+    'whose cause, severity and object keep changing': [ON_FLEET, running, ofFleet(even), ofFleet(odd, 'id="b",severity="warning",object="FleetAutoscaler/games/a"')],
+    'another object, whose cause keeps changing': [ON_NODE, running, ofNode(even), ofNode(odd, 'b')],
+    'nothing is scraped': [STOPPED],
+    'no run has finished': [STOPPED, lastRun('0x30')],
+    'the runs have stopped': [STOPPED, lastRun('0+60x9 600x20')],
+    'the API server is unreachable': [CANNOT_READ, running, series('check_skipped{id="a",code="unreachable"}')],
+    'a right is missing': [CANNOT_READ, running, series('check_skipped{id="a",code="forbidden"}')],
+  };
   const { spec } = (await chart()).monitor.PrometheusRule;
-  t.same(spec.groups[0].rules.map(({ alert }) => alert), [...new Set(cases.map(([alert]) => alert))].slice(1));
-  const tests = cases.map(([alert, input_series, exp_alerts = []]) => ({
+  t.same(spec.groups[0].rules.map(({ alert }) => alert), [...new Set(Object.values(cases).flatMap(([firing]) => Object.keys(firing)))]);
+  const tests = Object.entries(cases).map(([name, [firing, ...input_series]]) => ({
+    name,
     interval: '1m',
     input_series,
     promql_expr_test: [
       {
-        expr: 'group by (alertname) (ALERTS{alertstate="firing"})',
+        expr: 'count by (alertname) (ALERTS{alertstate="firing"})',
         eval_time: '24m',
-        exp_samples: alert ? [{ labels: `{alertname="${alert}"}`, value: 1 }] : [],
+        exp_samples: Object.keys(firing).map((alert) => ({ labels: `{alertname="${alert}"}`, value: 1 })),
       },
     ],
-    alert_rule_test: [{ alertname: 'AgonesGuardFinding', eval_time: '24m', exp_alerts }],
+    alert_rule_test: Object.entries(firing).flatMap(([alertname, exp_alerts]) => (exp_alerts ? { alertname, eval_time: '24m', exp_alerts } : [])),
   }));
   const cwd = scratchFolder();
   writeFileSync(path.join(cwd, 'rules.yaml'), dump(spec));

@@ -1,17 +1,32 @@
 groups:
   - name: agones-guard-monitor
     rules:
-      # It has the finding's own severity, which is error or warning. One that flips between them still counts as lasting.
-      - alert: AgonesGuardFinding
-        expr: >-
-          max by (id, severity, object) (max_over_time(agones_guard_finding[5m]))
-          and on (id, object) agones_guard_finding
-        for: 5m
+      - alert: AgonesGuardFleetNotServing
+        expr: max by (namespace, fleet) (agones_guard_fleet_serving) == 0
+        for: 2m
+        labels:
+          severity: critical
         annotations:
           summary: >-
-            {{ $labels.id }} on {{ $labels.object }}. For the cause and the repair, run: agones-guard doctor
-            {{- if match "^(Fleet|FleetAutoscaler|GameServer)/[a-z0-9-]+/" $labels.object }} --namespace
-            {{ reReplaceAll "^[^/]+/([^/]+)/.*" "$1" $labels.object }}{{ end }}
+            Players cannot get a server from Fleet {{ $labels.namespace }}/{{ $labels.fleet }}. For the cause and the
+            repair, run: agones-guard doctor --namespace {{ $labels.namespace }} --fleet {{ $labels.fleet }}
+      # There is one alert for each Fleet or other object. The finding's id and severity are not among its labels,
+      # since a change of either would resolve the alert and start the 5 minutes again.
+      - alert: AgonesGuardFinding
+        expr: >-
+          (
+            group by (namespace, fleet) (agones_guard_finding{fleet!=""})
+            unless on (namespace, fleet) ALERTS{alertname="AgonesGuardFleetNotServing", alertstate="firing"}
+          )
+          or group by (namespace, object) (agones_guard_finding{fleet=""})
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ if $labels.fleet }}Fleet/{{ $labels.namespace }}/{{ $labels.fleet }}{{ else }}{{ $labels.object }}{{ end }}
+            has a finding. For the cause and the repair, run: agones-guard doctor
+            {{- if $labels.fleet }} --namespace {{ $labels.namespace }} --fleet {{ $labels.fleet }}{{ end }}
       - alert: AgonesGuardMonitorStopped
         expr: absent(time() - agones_guard_last_run_timestamp_seconds < 300)
         for: 5m

@@ -1,8 +1,7 @@
 // The ServiceAccounts that games run as.
-import { gameServers, isMatch, SET_LABEL, type GameServer } from '../../agones/servers/game-servers.js';
-import { labelled } from '../../kubernetes/client/kind.js';
+import { isMatch, type GameServer } from '../../agones/servers/game-servers.js';
 import { groupBy, type DoctorRun } from '../run.js';
-import { setServers } from './fleet-servers.js';
+import { loneServers, setServers } from './fleet-servers.js';
 import { inCharge } from './install.js';
 
 const SDK = 'agones-sdk';
@@ -20,17 +19,13 @@ export interface AccountUse {
   servers: GameServer[];
 }
 
-/** With their specs, which the list of all servers leaves out. */
-const loneServers = labelled(gameServers, `!${SET_LABEL}`);
-
 export async function accountsInUse(run: DoctorRun): Promise<AccountUse[]> {
-  const [fleets, sets, all, role] = await Promise.all([
+  const [fleets, sets, lone, role] = await Promise.all([
     run.fleets(),
     setServers(run),
-    run.servers(),
+    loneServers(run),
     sdkRole(run),
   ]);
-  const lone = !run.fleet && all.some(({ set }) => !set) ? await run.inScope(loneServers) : [];
   const running = [
     ...lone.map((server) => ({ from: server, servers: [server] })),
     // A set has the template that its servers were made from. The Fleet's may have changed since.

@@ -1,12 +1,16 @@
 // The containers of a server's pod, and which of them have ended.
 import type { V1ContainerStatus } from '@kubernetes/client-node';
-import type { GameServer } from '../../agones/servers/game-servers.js';
+import { isMatch, type GameServer } from '../../agones/servers/game-servers.js';
+import type { ListedServer } from '../../agones/servers/server-list.js';
 import type { Kind } from '../../kubernetes/client/kind.js';
 import { stringAt } from '../../kubernetes/client/metadata.js';
+import { ifPermitted, type Read } from '../../kubernetes/client/unread.js';
 import { parsePod, pods, type Pod, type RawPod } from '../../kubernetes/kinds/pods.js';
 import { inNamespace, kubectl, type Command } from '../../output/command.js';
 import { clip } from '../../output/text.js';
-import type { DoctorRun } from '../run.js';
+import { oneOf } from '../../plan/kubectl/target.js';
+import { flatEach, groupBy, type DoctorRun } from '../run.js';
+import { isReady, SLOW_MS } from './fleet-servers.js';
 
 export const SIDECAR = 'agones-gameserver-sidecar';
 
@@ -28,11 +32,16 @@ export interface ServerPod extends Pod {
   /** The containers that keep the pod from ending. */
   alive: string[];
   sidecarArgs: string[];
+  /** By the container's name. */
+  images: Map<string, string | undefined>;
+  hasClaim: boolean;
 }
+
+const GAME_PODS = 'agones.dev/role=gameserver';
 
 export const serverPods: Kind<ServerPod> = {
   resource: pods.resource,
-  selectors: { labelSelector: 'agones.dev/role=gameserver' },
+  selectors: { labelSelector: GAME_PODS },
   parse(raw: RawPod) {
     const { containers = [], initContainers = [] } = raw.spec ?? {};
     const [main, init] = [raw.status?.containerStatuses ?? [], raw.status?.initContainerStatuses ?? []];
@@ -56,6 +65,9 @@ export const serverPods: Kind<ServerPod> = {
       exits: [...init, ...main].flatMap(exitOf).sort((a, b) => a.at - b.at),
       alive: main.filter(({ state }) => state?.running).map(({ name }) => name),
       sidecarArgs: [...initContainers, ...containers].find(({ name }) => name === SIDECAR)?.args ?? [],
+      images: new Map(containers.map(({ name, image }) => [name, image])),
+      hasClaim:
+        raw.spec?.volumes?.some((volume) => volume.persistentVolumeClaim ?? volume.ephemeral) ?? false,
     });
   },
 };
@@ -63,8 +75,8 @@ export const serverPods: Kind<ServerPod> = {
 export const describeExit = ({ container, code, reason = 'Error' }: Exit): string =>
   `container ${container} exited with code ${code}${['Error', 'Completed'].includes(reason) ? '' : ` (${clip(reason, 60)})`}`;
 
-/** The container that failed by itself. The others are only stopped after it. */
-export function culpritIn({ exits, endsAt }: ServerPod): Exit | undefined {
+/** The container that failed first. The others were only stopped because of it. */
+export function firstFailureIn({ exits, endsAt }: ServerPod): Exit | undefined {
   if (endsAt) return undefined;
   const failing = exits.filter(({ runsAgain, restarts }) => !runsAgain || restarts > 1);
   const first = failing.find(({ role, restarts }) => role === 'sidecar' && restarts > 0) ?? failing[0];
@@ -77,24 +89,61 @@ export const logOf = ({ name, namespace }: GameServer, container?: string): Comm
 /** Past this many pods, one list costs less than reading each. */
 const MAX_SINGLE_READS = 200;
 
-/**
- * The pods of those servers, all in one namespace, that have a container that is not ready. kubectl's table shows
- * that for a small part of what whole pods would cost.
- */
-export async function unreadyPods(
-  run: DoctorRun,
-  namespace: string,
-  servers: Map<string, unknown>,
-): Promise<ServerPod[]> {
-  const query = { includeObject: 'None', ...serverPods.selectors };
-  const { rows } = await run.live.table(pods.resource, run.deadline, namespace, query);
-  const names = (rows ?? []).flatMap(({ cells }) => {
-    const [name = '', count = ''] = cells as string[];
-    const [ready, all] = count.split('/');
-    return ready !== all && servers.has(name) ? name : [];
+export const MAX_NAMES_IN_SELECTOR = 50;
+
+export async function podsNamed(run: DoctorRun, namespace: string, names: string[]): Promise<ServerPod[]> {
+  if (names.length <= MAX_SINGLE_READS)
+    return flatEach(names, async (name) => [(await run.get(serverPods, name, namespace)) ?? []].flat());
+  const wanted = new Set(names);
+  return (await run.all(serverPods, namespace)).filter(({ name }) => wanted.has(name));
+}
+
+/** Which of these game pods have a container that is not ready. kubectl's table shows that far more cheaply than pods do. */
+async function unreadyAmong(run: DoctorRun, namespace: string, names: string[]): Promise<string[]> {
+  const labelSelector =
+    names.length <= MAX_NAMES_IN_SELECTOR ? oneOf('agones.dev/gameserver', names) : GAME_PODS;
+  const unready = new Set<string>();
+  let token: string | undefined;
+  do {
+    const query = { includeObject: 'None', labelSelector, limit: '1000', ...(token && { continue: token }) };
+    const { rows, metadata } = await run.live.table(pods.resource, run.deadline, namespace, query);
+    for (const { cells } of rows ?? []) {
+      const [name = '', count = ''] = cells as string[];
+      const [ready, all] = count.split('/');
+      if (ready !== all) unready.add(name);
+    }
+    token = metadata.continue;
+  } while (token);
+  return names.filter((name) => unready.has(name));
+}
+
+/** How long a game's last call to Shutdown() may take to show in its server's state. */
+const SHUTDOWN_MS = 5000;
+
+export interface ExitedGame {
+  server: ListedServer;
+  exit: Exit;
+  /** The containers that keep its pod from ending. */
+  alive: string[];
+}
+
+/** The servers that are Ready or have a match, although their game's container has exited. */
+export const exitedGames = (run: DoctorRun): Promise<Read<ExitedGame[]>> =>
+  run.once(exitedGames, '', async () => {
+    const running = (await run.servers()).filter((server) => isReady(server) || isMatch(server));
+    const byNamespace = [...groupBy(running, ({ namespace }) => namespace)];
+    const read = flatEach(byNamespace, ([namespace, servers]) => exitedIn(run, namespace, servers));
+    return run.detail('whether a game has exited', await ifPermitted(read));
   });
-  if (names.length > MAX_SINGLE_READS)
-    return (await run.all(serverPods, namespace)).filter(({ name }) => servers.has(name));
-  const read = await Promise.all(names.map((name) => run.get(serverPods, name, namespace)));
-  return read.filter((pod) => pod !== undefined);
+
+async function exitedIn(run: DoctorRun, namespace: string, servers: ListedServer[]): Promise<ExitedGame[]> {
+  const byName = new Map(servers.map((server) => [server.name, server]));
+  const unready = await podsNamed(run, namespace, await unreadyAmong(run, namespace, [...byName.keys()]));
+  return unready.flatMap(({ name, exits, alive, endsAt }) => {
+    const server = byName.get(name);
+    const exit = exits.find(({ role, runsAgain }) => role === 'game' && !runsAgain);
+    // A pod with no other container ends by itself, once Agones's sidecar has stopped.
+    const patience = alive.length > 0 ? SHUTDOWN_MS : SLOW_MS;
+    return server && exit && !endsAt && run.startedAt - exit.at >= patience ? { server, exit, alive } : [];
+  });
 }

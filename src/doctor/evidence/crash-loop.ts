@@ -37,7 +37,7 @@ export async function crashLoop(
     const why =
       `${what}: ${counted(count, 'server')} ${how} in the last ${ageOf(Date.parse(first.at))}. ` +
       `The last Event says: ${clip(last.message, 400)}`;
-    return { code, why, steps: [readLog(sample)] };
+    return { code, why, steps: [readLog(sample)], needsRepair: true };
   };
 
   const unhealthy = (await recent(serverWarnings)).filter(({ reason }) => reason === 'Unhealthy');

@@ -2,34 +2,39 @@
 import { activeFirst, type Autoscaler } from '../../agones/autoscalers.js';
 import { noController } from '../../agones/install/controller.js';
 import { fleetKey } from '../../agones/fleets.js';
-import { isMatch, type GameServer } from '../../agones/servers/game-servers.js';
-import type { ListedServer } from '../../agones/servers/server-list.js';
-import { changesBetween } from '../../agones/templates.js';
+import { gameServers, isMatch, SET_LABEL, type GameServer } from '../../agones/servers/game-servers.js';
+import { parseListedServer, type ListedServer } from '../../agones/servers/server-list.js';
+import { changesBetween, type RawTemplate } from '../../agones/templates.js';
+import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
 import { ifPermitted, isUnread, type Read } from '../../kubernetes/client/unread.js';
 import { ageOf } from '../rendering/findings.js';
 import type { Step } from '../../output/message.js';
 import { groupBy, type DoctorRun } from '../run.js';
 import { setDetails, type FleetDetail, type SetDetail } from './fleets.js';
 
-/** After this, being slow is no longer an explanation. */
+/** The longest that a normal start takes. */
 export const SLOW_MS = 2 * 60_000;
 
 export const isOlderThan = (ms: number, time: number): boolean => Date.now() - time > ms;
 
 export interface FleetServers {
   fleet: FleetDetail;
-  /** Those that are leaving too. */
+  /** Includes the servers that are being deleted. */
   servers: ListedServer[];
+  /** The newest first. */
+  sets: SetDetail[];
   autoscalers: Autoscaler[];
   rollout?: Rollout;
 }
 
 export interface StartFailure {
-  /** The same for Fleets that have the same trouble. */
+  /** Fleets with the same code are shown as one finding. */
   code: string;
   /** Follows "because". */
   why: string;
   steps: Step[];
+  /** Waiting will not cure it. */
+  needsRepair?: boolean;
 }
 
 /** A lone GameServer, or the servers of one template. */
@@ -54,16 +59,19 @@ export interface SetServers {
   servers: [ListedServer, ...ListedServer[]];
   /** Undefined if it has gone, or could not be read. */
   set?: SetDetail;
-  /** What makes their replacements: the Fleet, or a set that has none. */
+  /** The object whose template their replacements get: the Fleet, or else the set. */
   owner?: FleetDetail | SetDetail;
   /** The set or its Fleet has been deleted. A new Fleet of the same name has nothing to do with them. */
   isLeftOver: boolean;
-  /** The garbage collector has deleted the set, so it would delete them too if it could. */
+  /** The set has been deleted, so only the guard's admission policy keeps the garbage collector from its servers. */
   isHeld: boolean;
 }
 
-const setsOf = (run: DoctorRun): Promise<Read<SetDetail[]>> =>
-  run.ifAllowed('whether a rollout has stalled, or a deleted Fleet has matches', run.inScope(setDetails));
+const setsOf = async (run: DoctorRun): Promise<Read<SetDetail[]>> =>
+  run.detail(
+    'whether a rollout has stalled, or a deleted Fleet has matches',
+    await ifPermitted(run.inScope(setDetails)),
+  );
 
 const byName = <T extends { namespace: string; name: string }>(all: T[]): Map<string, T> =>
   new Map(all.map((each) => [fleetKey(each.namespace, each.name), each]));
@@ -105,7 +113,7 @@ export const fleetServers = (run: DoctorRun): Promise<FleetServers[]> =>
     const keyOf = ({ namespace, fleet = '' }: { namespace: string; fleet?: string }): string =>
       fleetKey(namespace, fleet);
     const groupsOf = groupBy(groups, ({ owner }) => owner);
-    const scalersOf = groupBy(scalers.toSorted(activeFirst), keyOf);
+    const scalersOf = groupBy(scalers.filter(({ deleting }) => !deleting).sort(activeFirst), keyOf);
     const newestFirst = isUnread(sets) ? [] : sets.toSorted((a, b) => b.createdAt - a.createdAt);
     const setsIn = groupBy(
       newestFirst.filter(({ deleting }) => !deleting),
@@ -116,16 +124,33 @@ export const fleetServers = (run: DoctorRun): Promise<FleetServers[]> =>
       .map((fleet) => {
         const key = fleetKey(fleet.namespace, fleet.name);
         const servers = groupsOf.get(fleet)?.flatMap((group) => group.servers) ?? [];
-        const rollout = rolloutOf(fleet, setsIn.get(key) ?? [], servers);
-        return { fleet, servers, autoscalers: scalersOf.get(key) ?? [], rollout };
+        const own = setsIn.get(key) ?? [];
+        const rollout = rolloutOf(fleet, own, servers);
+        return { fleet, servers, sets: own, autoscalers: scalersOf.get(key) ?? [], rollout };
       });
   });
 
-/** No server starts then, which `controller-down` or `install-incomplete` says once for every Fleet. */
+type LoneServer = ListedServer & { containers: { name: string; image?: string }[] };
+
+const serversWithoutSet: Kind<LoneServer> = {
+  resource: gameServers.resource,
+  selectors: { labelSelector: `!${SET_LABEL}` },
+  parse(raw: RawObject & RawTemplate) {
+    const containers =
+      raw.spec?.template?.spec?.containers?.map(({ name, image }) => ({ name, image })) ?? [];
+    return Object.assign(parseListedServer(raw), { containers });
+  },
+};
+
+/** The servers that no set owns, read with their specs, which the list of all servers leaves out. */
+export const loneServers = async (run: DoctorRun): Promise<LoneServer[]> =>
+  !run.fleet && (await run.servers()).some(({ set }) => !set) ? run.inScope(serversWithoutSet) : [];
+
+/** Whether no controller runs. No server starts then, and `controller-down` or `install-incomplete` says so. */
 export const isFrozen = async (run: DoctorRun): Promise<boolean> =>
   noController(await ifPermitted(run.controllers()));
 
-/** A Fleet that has servers of an earlier template. */
+/** A change of a Fleet's template that is under way, or was made in the last hour. */
 export interface Rollout {
   /** Undefined if Agones has not made it. */
   current?: SetDetail;
@@ -134,15 +159,32 @@ export interface Rollout {
   oldServers: ListedServer[];
 }
 
+/** The set that has the Fleet's template. Of several, Agones uses the oldest. */
+export const currentSetOf = (fleet: FleetDetail, newestFirst: SetDetail[]): SetDetail | undefined =>
+  newestFirst.findLast(
+    ({ template, owners }) =>
+      // An earlier Fleet of the same name may have left a set that the garbage collector has not reached.
+      owners.some(({ uid }) => !uid || uid === fleet.uid) &&
+      changesBetween(template, fleet.template).length === 0,
+  );
+
+/** No server of the new template is Ready or has a match. */
+export const isUnproven = ({ newServers }: Rollout): boolean =>
+  !newServers.some((server) => isReady(server) || isMatch(server));
+
+/** Agones makes a new Fleet's first set within this time, so a later set comes from a change of template. */
+const FIRST_SET_MS = 10_000;
+const RECENT_ROLLOUT_MS = 3_600_000;
+
 function rolloutOf(fleet: FleetDetail, sets: SetDetail[], servers: ListedServer[]): Rollout | undefined {
-  // Agones fails to make the new set while matches outnumber the count. Otherwise, with none alike, it is the newest.
+  // Agones fails to make the new set while matches outnumber the count. Otherwise the newest set is the best guess.
   const isCrowded = servers.filter(isMatch).length > fleet.replicas;
-  const current =
-    sets.find(({ template }) => changesBetween(template, fleet.template).length === 0) ??
-    (isCrowded ? undefined : sets[0]);
+  const current = currentSetOf(fleet, sets) ?? (isCrowded ? undefined : sets[0]);
   const old = sets.filter((set) => set !== current);
   const isOld = (server: GameServer): boolean => old.some(({ name }) => name === server.set);
-  if (!servers.some(isOld)) return undefined;
+  const madeAt = current?.createdAt ?? 0;
+  const isRecent = madeAt > fleet.createdAt + FIRST_SET_MS && !isOlderThan(RECENT_ROLLOUT_MS, madeAt);
+  if (old.length === 0 && !isRecent) return undefined;
   return {
     current,
     old,
@@ -151,6 +193,6 @@ function rolloutOf(fleet: FleetDetail, sets: SetDetail[], servers: ListedServer[
   };
 }
 
-/** How long ago it began. */
+/** The age of the oldest match, as in "25m". */
 export const oldestMatch = (matches: ListedServer[]): string =>
   ageOf(matches.reduce((first, { matchSince }) => Math.min(first, matchSince), Date.now()));

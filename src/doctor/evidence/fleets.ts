@@ -1,4 +1,4 @@
-// Fleets and GameServerSets as `doctor` reads them: with what is too large for the guard to cache.
+// Fleets and GameServerSets as `doctor` reads them. They include the templates, which the guard does not cache.
 import {
   fleets,
   gameServerSets,
@@ -10,7 +10,12 @@ import {
 import type { RawServerSpec } from '../../agones/servers/game-servers.js';
 import { templateOf, type RawTemplate, type Template } from '../../agones/templates.js';
 import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
-import { LAST_APPLIED, stringAt, type ManagedFields } from '../../kubernetes/client/metadata.js';
+import {
+  LAST_APPLIED,
+  stringAt,
+  type ManagedFields,
+  type StringMap,
+} from '../../kubernetes/client/metadata.js';
 
 interface Capacity {
   count?: number;
@@ -21,28 +26,54 @@ interface Capacity {
 type Capacities = Partial<Record<'counters' | 'lists', Record<string, Capacity | undefined>>>;
 
 interface RawScalable extends RawObject {
-  spec?: { replicas?: number; template?: RawTemplate & { spec?: RawServerSpec & Capacities } };
+  spec?: {
+    replicas?: number;
+    template?: RawTemplate & { spec?: RawServerSpec & Capacities };
+    allocationOverflow?: { labels?: StringMap | null; annotations?: StringMap | null } | null;
+  };
   status?: Capacities & { replicas?: number };
+}
+
+/** The marks that Agones puts on Allocated servers that their set no longer wants. */
+export interface Overflow {
+  labels: StringMap;
+  annotations: StringMap;
+  /** It changes a label of the template, which allocations are then likely to select by. */
+  replacesLabel: boolean;
+}
+
+function overflowIn({ spec }: RawScalable): Overflow | undefined {
+  const labels = spec?.allocationOverflow?.labels ?? {};
+  const annotations = spec?.allocationOverflow?.annotations ?? {};
+  const replacesLabel = Object.entries(labels).some(
+    ([key, value]) => (stringAt(spec?.template?.metadata?.labels, key) ?? value) !== value,
+  );
+  return Object.keys({ ...labels, ...annotations }).length > 0
+    ? { labels, annotations, replacesLabel }
+    : undefined;
 }
 
 interface Detail {
   kind: 'Fleet' | 'GameServerSet';
   template: Template;
-  /** In milliseconds: its last change, and the last of its spec. */
+  overflow?: Overflow;
+  /** In milliseconds. `changedAt` includes changes of its status. */
+  createdAt: number;
   changedAt: number;
   specChangedAt: number;
 }
 
-function detailOf(kind: Detail['kind'], { metadata, spec }: RawScalable): Detail {
+function detailOf(kind: Detail['kind'], raw: RawScalable): Detail {
+  const { metadata, spec } = raw;
+  const createdAt = Date.parse(metadata.creationTimestamp ?? '');
   const entries: (ManagedFields & { time?: string })[] = metadata.managedFields ?? [];
   const latest = (some: typeof entries): number =>
-    Math.max(
-      Date.parse(metadata.creationTimestamp ?? ''),
-      ...some.map(({ time = '' }) => Date.parse(time) || 0),
-    );
+    Math.max(createdAt, ...some.map(({ time = '' }) => Date.parse(time) || 0));
   return {
     kind,
     template: templateOf(spec?.template),
+    overflow: overflowIn(raw),
+    createdAt,
     changedAt: latest(entries),
     specChangedAt: latest(entries.filter(({ fieldsV1 }) => fieldsV1?.['f:spec'])),
   };
@@ -52,6 +83,7 @@ export interface FleetDetail extends Fleet, Detail {
   managedFields: ManagedFields[];
   /** The count in its last-applied annotation. */
   lastApplied?: number;
+  /** The Counters and Lists of its template, and their sums over its servers. */
   perServer: Capacities;
   inAll: Capacities;
 }
@@ -69,17 +101,14 @@ export const fleetDetails: Kind<FleetDetail> = {
   },
 };
 
-export type SetDetail = GameServerSet & Detail & { createdAt: number };
+export type SetDetail = GameServerSet & Detail;
 
 export const setDetails: Kind<SetDetail> = {
   resource: gameServerSets.resource,
-  parse: (raw: RawScalable) =>
-    Object.assign(parseSet(raw), detailOf('GameServerSet', raw), {
-      createdAt: Date.parse(raw.metadata.creationTimestamp ?? ''),
-    }),
+  parse: (raw: RawScalable) => Object.assign(parseSet(raw), detailOf('GameServerSet', raw)),
 };
 
-/** Who owns each field of the template and the status is most of a Fleet's size. */
+/** Drops the entries for the template and the status, which are most of a Fleet's size. */
 const withoutTemplate = ({ manager, operation, fieldsV1 = {} }: ManagedFields): ManagedFields => ({
   manager,
   operation,

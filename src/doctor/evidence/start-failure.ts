@@ -7,7 +7,14 @@ import { say } from '../../output/message.js';
 import { clip } from '../../output/text.js';
 import { ageOf } from '../rendering/findings.js';
 import { groupBy, type DoctorRun } from '../run.js';
-import { culpritIn, describeExit, serverPods, SIDECAR, type Exit, type ServerPod } from './containers.js';
+import {
+  firstFailureIn,
+  describeExit,
+  serverPods,
+  SIDECAR,
+  type Exit,
+  type ServerPod,
+} from './containers.js';
 import { crashLoop, readLog } from './crash-loop.js';
 import { eventsNear, incidents, serverWarnings } from './events.js';
 import { isOlderThan, isUnready, SLOW_MS, type ServerGroup, type StartFailure } from './fleet-servers.js';
@@ -19,7 +26,7 @@ export async function startFailure(run: DoctorRun, group: ServerGroup): Promise<
   const failed = unready.find(({ state, set }) => state === 'Error' || (state === 'Unhealthy' && !set));
   if (failed) return failedServer(run, failed);
   const starting = unready.filter(({ state }) => !['Unhealthy', 'RequestReady'].includes(state));
-  // Its oldest in each state, so that a Fleet of thousands costs a few reads.
+  // Only the oldest server in each state is looked at, so that a Fleet of thousands costs a few reads.
   for (const [server] of groupBy(starting, ({ state }) => state).values()) {
     const failure = await stuckServer(run, group, server);
     if (failure) return failure;
@@ -32,7 +39,7 @@ async function failedContainer(run: DoctorRun, servers: GameServer[]): Promise<S
   for (const server of servers) {
     const read = run.get(serverPods, server.name, server.namespace);
     const pod = await run.ifAllowed('which container fails', read);
-    const exit = pod && !isUnread(pod) && culpritIn(pod);
+    const exit = pod && !isUnread(pod) && firstFailureIn(pod);
     if (exit) return containerFailure(server, pod, exit);
   }
   return undefined;
@@ -51,6 +58,7 @@ function containerFailure(server: GameServer, { sidecarArgs }: ServerPod, exit: 
     code: `${container} ${code}`,
     why: `in pod ${server.name}, ${describeExit(exit)}. ${whose}`,
     steps: [readLog(server, container, "Read that container's log, and fix what it shows:")],
+    needsRepair: true,
   };
 }
 
@@ -66,7 +74,8 @@ const unseen = (what: string, { message }: Unread): StartFailure => ({
 async function failedServer(run: DoctorRun, server: GameServer): Promise<StartFailure> {
   const { name, namespace, state, set } = server;
   const events = await eventsNear(run, serverWarnings, server);
-  if (isUnread(events)) return unseen(`GameServer ${name} is in the state ${state}`, events);
+  if (isUnread(events))
+    return { ...unseen(`GameServer ${name} is in the state ${state}`, events), needsRepair: true };
   const event = events.find(({ object, reason }) => reason === state && (set || object === name));
   const said = event ? clip(event.message, 400) : 'no Event says why any more';
   const then = set
@@ -84,6 +93,7 @@ async function failedServer(run: DoctorRun, server: GameServer): Promise<StartFa
     code: `pod-refused ${said.replaceAll(event?.object ?? name, '')}`,
     why: `the API server refuses the pod: ${said}`,
     steps: [{ text, commands: [kubectl('get', 'resourcequotas,limitranges', ...inNamespace(namespace))] }],
+    needsRepair: true,
   };
 }
 
@@ -104,17 +114,18 @@ async function stuckServer(
     );
     return undefined;
   }
-  const exit = pod && culpritIn(pod);
+  const exit = pod && firstFailureIn(pod);
   // One crash of the game, or of a container that it does not wait for, need not keep servers from starting.
-  const counts =
+  const keepsItFromStarting =
     isSlow ||
     pod?.trouble?.reason === 'CrashLoopBackOff' ||
     exit?.role === 'sidecar' ||
     exit?.role === 'init';
-  if (exit && counts) return containerFailure(server, pod, exit);
-  if (pod?.trouble && (isSlow || (await isRefusal(run, server, pod.trouble))))
-    return podFailure(server, pod.trouble);
-  if (!isSlow) return undefined;
+  if (exit && keepsItFromStarting) return containerFailure(server, pod, exit);
+  const needsRepair = pod?.trouble && (await isRefusal(run, server, pod.trouble));
+  if (pod?.trouble && (isSlow || needsRepair)) return { ...podFailure(server, pod.trouble), needsRepair };
+  const unmounted = pod && (await failedMount(run, server, pod));
+  if (unmounted || !isSlow) return unmounted;
   if (pod?.running)
     return {
       code: 'never-ready',
@@ -135,7 +146,26 @@ async function stuckServer(
   };
 }
 
-/** Agones never runs out of ports to give. Where a node has none free, it is the pod that waits. */
+/** A busy kubelet may fail to mount a ConfigMap or a Secret at first, but not for this long. */
+const MOUNT_MS = 20_000;
+
+/** Only an Event shows a missing ConfigMap or Secret. A claim is left out, since its disk can take minutes to attach. */
+async function failedMount(
+  run: DoctorRun,
+  server: GameServer,
+  pod: ServerPod,
+): Promise<StartFailure | undefined> {
+  if (pod.running || pod.hasClaim || !isOlderThan(MOUNT_MS, pod.createdAt)) return undefined;
+  const events = await eventsNear(run, incidents, server);
+  const event = isUnread(events)
+    ? undefined
+    : events.find(
+        ({ object, reason, count }) => object === pod.name && reason === 'FailedMount' && count > 3,
+      );
+  return event && { ...podFailure(server, { ...event, by: 'kubelet' }), needsRepair: true };
+}
+
+/** For a server that has no pod. A lack of ports is never the cause: that would leave a pod unscheduled instead. */
 async function unhandled(run: DoctorRun, waits: string): Promise<StartFailure> {
   const controller = inCharge(await run.allowedList("where Agones's controller runs", run.controllers()));
   const where = inNamespace(controller?.namespace ?? 'agones-system');
@@ -149,7 +179,7 @@ async function unhandled(run: DoctorRun, waits: string): Promise<StartFailure> {
 /** What the cluster autoscaler and Karpenter say of a pod for which a node is on its way. */
 const SCALE_UPS = ['TriggeredScaleUp', 'Nominated'];
 
-/** As against a wait that will end by itself. */
+/** Whether the pod's trouble needs a repair, and is not just a wait that will end by itself. */
 async function isRefusal(run: DoctorRun, server: GameServer, { reason, by }: PodTrouble): Promise<boolean> {
   if (by === 'kubelet') return true;
   if (reason !== 'Unschedulable') return false;
@@ -168,7 +198,7 @@ function podFailure(server: GameServer, trouble: PodTrouble): StartFailure {
   const { by, reason, container } = trouble;
   const why = `the ${by} says of pod ${server.name}: ${quote(trouble)}`;
   if (reason === 'CrashLoopBackOff') return { code: reason, why, steps: [readLog(server, container)] };
-  // The kubelet takes turns between these two for one fault.
+  // For one bad image, the kubelet alternates between ErrImagePull and ImagePullBackOff.
   const code = by === 'scheduler' ? trouble.message : reason.replace('ImagePullBackOff', 'ErrImagePull');
   const fix =
     container === SIDECAR

@@ -13,8 +13,12 @@ export interface Finding {
   steps: Step[];
   /** The finding whose repair clears this one too. */
   causedBy?: Finding;
-  /** The same for findings of one id that differ only in their object. */
+  /** Findings with the same id and the same `alike` are shown as one. */
   alike?: string;
+  /** The Fleet that the object belongs to, where the object is not itself a Fleet. */
+  fleet?: string;
+  /** Waiting will not cure it, so `wait` gives up. */
+  needsRepair?: boolean;
 }
 
 export interface Note {
@@ -35,6 +39,8 @@ export interface Report {
   findings: Finding[];
   skipped: Skipped[];
   notes: Note[];
+  /** Each Fleet's answer to "Can players get a server?". Undefined if that could not be read. */
+  fleets?: { object: string; state: 'serving' | 'full' | 'parked' | 'not-serving' }[];
 }
 
 /** As in "45s", "12m" or "3h". */
@@ -46,10 +52,10 @@ export function ageOf(time: number): string {
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)}h` : `${Math.floor(minutes / 1440)}d`;
 }
 
-/** Up to this many that are alike are each shown in full. */
+/** A group of up to this many similar items is shown one by one. */
 const SHOWN_ALIKE = 2;
 
-/** Each item with those that it stands for, in their order. */
+/** Groups items that have the same key. The first of each group is the one shown in full. */
 function folded<T>(items: T[], keyOf: (item: T) => string | undefined): [T, ...T[]][] {
   const groups = new Map<unknown, [T, ...T[]]>();
   for (const item of items) {
@@ -61,7 +67,7 @@ function folded<T>(items: T[], keyOf: (item: T) => string | undefined): [T, ...T
   );
 }
 
-const rootOf = (finding: Finding): Finding => (finding.causedBy ? rootOf(finding.causedBy) : finding);
+export const rootOf = (finding: Finding): Finding => (finding.causedBy ? rootOf(finding.causedBy) : finding);
 const objectsOf = (findings: Finding[]): string =>
   printable(
     fitted(
@@ -92,17 +98,32 @@ function renderGroup(
   ];
 }
 
-/** Symptoms stand under their cause, and one finding stands for many that are alike. */
-export function renderReport(
-  overview: string[],
-  { findings, skipped, notes }: Report,
-  options: Required<RenderOptions>,
-): string {
-  const { paint } = options;
+/** The lines of each finding. Symptoms stand under their cause, and one finding stands for many that are alike. */
+export function renderFindings(findings: Finding[], options: Required<RenderOptions>): string[][] {
   const roots = findings.filter(({ causedBy }) => !causedBy);
   const groups = folded(roots, ({ id, severity, alike }) => alike && `${id} ${severity} ${alike}`);
+  return groups.map((group) => renderGroup(group, findings, options));
+}
+
+/** "No findings" alone must mean that players can get a server, so this counts the Fleets where they cannot. */
+function describeFleets({ fleets = [], findings }: Report): string {
+  const named = new Set(findings.map(({ object }) => object));
+  const full = fleets.filter(({ state }) => state === 'full').length;
+  const starting = fleets.filter(({ state, object }) => state === 'not-serving' && !named.has(object)).length;
+  return (
+    (full > 0 ? ` ${counted(full, 'Fleet is', 'Fleets are')} full.` : '') +
+    (starting > 0
+      ? ` ${counted(starting, 'Fleet has', 'Fleets have')} no server for players yet, and may be starting.`
+      : '')
+  );
+}
+
+export function renderReport(overview: string[], report: Report, options: Required<RenderOptions>): string {
+  const { findings, skipped, notes } = report;
+  const { paint } = options;
+  const roots = findings.filter(({ causedBy }) => !causedBy);
   const sections = [
-    ...groups.map((group) => renderGroup(group, findings, options)),
+    ...renderFindings(findings, options),
     skipped.map(({ id, reason }) => `${paint('yellow', 'skipped')} ${id}: ${printable(reason)}`),
     folded(notes, ({ alike }) => alike).flatMap(([{ text, steps }, ...others]) => [
       `note: ${printable(text)}${others.length > 0 ? ` (--output json has ${counted(others.length, 'more note')} like it.)` : ''}`,
@@ -116,23 +137,29 @@ export function renderReport(
     findings.length > 0
       ? `${counted(roots.length, 'finding')}${symptoms > 0 ? `, with ${counted(symptoms, 'symptom')}` : ''}.`
       : 'No findings.';
-  sections.push([findings.length + skipped.length === 0 ? paint('green', summary) : summary + unknown]);
+  const isClear = findings.length + skipped.length === 0;
+  sections.push([(isClear ? paint('green', summary) : summary) + describeFleets(report) + unknown]);
   return [overview.map(printable), ...sections]
     .filter((lines) => lines.length > 0)
     .map((lines) => lines.join('\n'))
     .join('\n\n');
 }
 
+export function findingAsJson(
+  { id, severity, object, cause, steps }: Finding,
+  target: ClusterChoice,
+): object {
+  return { id, severity, object, cause, steps: steps.map((step) => stepAsJson(step, target)) };
+}
+
 /** As in Kubernetes's own JSON, an empty optional list is left out. */
-export function reportAsJson({ findings, skipped, notes }: Report, target: ClusterChoice): object {
+export function reportAsJson(
+  { findings, skipped, notes, fleets = [] }: Report,
+  target: ClusterChoice,
+): object {
   return {
-    findings: findings.map(({ id, severity, object, cause, steps }) => ({
-      id,
-      severity,
-      object,
-      cause,
-      steps: steps.map((step) => stepAsJson(step, target)),
-    })),
+    findings: findings.map((finding) => findingAsJson(finding, target)),
+    ...(fleets.length > 0 && { fleets }),
     ...(skipped.length > 0 && { skipped: skipped.map(({ id, reason }) => ({ id, reason })) }),
     ...(notes.length > 0 && { notes: notes.map((note) => noteAsText(note, target)) }),
   };

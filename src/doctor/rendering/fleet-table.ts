@@ -2,7 +2,7 @@
 import { isMatch } from '../../agones/servers/game-servers.js';
 import type { Finding } from './findings.js';
 import { clip, counted } from '../../output/text.js';
-import { ceilingOf } from '../evidence/ceiling.js';
+import { limitsOf } from '../evidence/limits.js';
 import { groupBy } from '../run.js';
 import { isReady, isUnready, objectOf, oldestMatch, type FleetServers } from '../evidence/fleet-servers.js';
 
@@ -35,11 +35,11 @@ export function fleetTable(all: FleetServers[], findings: Finding[]): string[] {
 
 function rowOf({ fleet, servers, autoscalers: [autoscaler] }: FleetServers): string[] {
   const matches = servers.filter(isMatch);
-  const ceiling = autoscaler && ceilingOf(autoscaler);
+  const limits = autoscaler && limitsOf(autoscaler);
   return [
     `${fleet.namespace}/${fleet.name}`,
     ...[servers.filter(isReady), matches, servers.filter(isUnready)].map(({ length }) => String(length)),
-    ceiling ? `${ceiling.value}${ceiling.capacity ? ` ${clip(ceiling.capacity.key, 20)}` : ''}` : '-',
+    limits ? `${limits.ceiling}${limits.capacity ? ` ${clip(limits.capacity.key, 20)}` : ''}` : '-',
     matches.length > 0 ? oldestMatch(matches) : '-',
   ];
 }

@@ -3,7 +3,7 @@ import { autoscalers, pausedName, type Autoscaler } from '../../agones/autoscale
 import { fleets, type Fleet } from '../../agones/fleets.js';
 import { hasEnded, policiesIn, type BufferPolicy } from '../../agones/policies.js';
 import { describeOwner } from '../../kubernetes/deploy-tools/ownership.js';
-import { patch, scale, waitUntil } from '../kubectl/commands.js';
+import { patch, patchPaths, scale, waitUntil } from '../kubectl/commands.js';
 import { dropEndedSteps, nextEndNotes } from '../kubectl/schedules.js';
 import { named, one } from '../kubectl/target.js';
 import { CHANGED_BOUNDS } from '../../names.js';
@@ -23,7 +23,7 @@ export interface CountChange {
 export function changeCount(change: CountChange): Step[] {
   const { autoscaler, others, to } = change;
   const { type, buffer } = autoscaler.policy;
-  // No bounds give 0, and a second autoscaler would pay no heed to them.
+  // A Buffer's bounds cannot give a count of 0, and a second autoscaler would ignore them.
   return type === 'Buffer' && buffer && to > 0 && others.length === 0
     ? changeBounds(autoscaler, buffer, to)
     : pause(change);
@@ -51,10 +51,41 @@ export function changeBounds(autoscaler: Autoscaler, buffer: BufferPolicy, to: n
     after: nextDeploy(autoscaler, `${listed(Object.keys(bounds.patch))} in spec.policy.buffer`),
   };
   const restore = {
-    text: ['Not now, but to undo that later, restore the bounds that it had first:'],
+    text: ['Later, to give the autoscaler its original bounds back:'],
     commands: [setting(bounds.restore, '')],
   };
   return bounds.record ? [hold, restore] : [hold];
+}
+
+/** Sets `values` in the policy whose `fields` lie at the JSON pointer `path`, and gives the way back. */
+export function changeForNow(
+  autoscaler: Autoscaler,
+  { path, fields }: { path: string; fields: object },
+  values: Record<string, number>,
+  text: string,
+): Step[] {
+  // With its tests, a patch that is pasted late cannot overwrite someone's new setting.
+  const set = (from: object, to: object): Command =>
+    patchPaths(
+      one(autoscalers, autoscaler),
+      Object.keys(values).flatMap((name) => [
+        { op: 'test', path: `${path}/${name}`, value: Reflect.get(from, name) as unknown },
+        { op: 'replace', path: `${path}/${name}`, value: Reflect.get(to, name) as unknown },
+      ]),
+    );
+  return [
+    ...dropEndedSteps(autoscaler),
+    {
+      text: [text],
+      commands: [set(fields, values)],
+      after: nextDeploy(autoscaler, listed(Object.keys(values))),
+    },
+    {
+      text: ['Later, to restore the settings that it had:'],
+      commands: [set(values, fields)],
+      after: nextEndNotes(autoscaler),
+    },
+  ];
 }
 
 function nextDeploy({ owner, release, fromManifest }: Autoscaler, fields: string): string[] {
@@ -68,12 +99,12 @@ function nextDeploy({ owner, release, fromManifest }: Autoscaler, fields: string
     : [];
 }
 
-/** These policies may answer "no change", which holds the Fleet at what its status then says, even at 0. */
+/** A Webhook or Wasm policy may answer "no change". Agones then sets the count to `status.replicas`, even to 0. */
 export const mayHoldStill = (all: Autoscaler[]): boolean =>
   all.flatMap(({ policy }) => policiesIn(policy)).some(({ type }) => type === 'Webhook' || type === 'Wasm');
 
 function pause({ fleet, autoscaler, others, from, to }: CountChange): Step[] {
-  // One whose Schedules have all ended never scales again, and Agones refuses any change to it.
+  // An autoscaler whose Schedules have all ended never scales again, and Agones refuses any change to it.
   const all = [autoscaler, ...others].filter(({ policy }) => !hasEnded(policy));
   const [first] = all.flatMap(dropEndedSteps);
   if (first) return [{ ...first, after: ['Then run your command again, for the remaining steps.'] }];

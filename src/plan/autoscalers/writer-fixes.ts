@@ -1,29 +1,47 @@
 // How each kind of writer stops setting a Fleet's `replicas`.
 import type { Autoscaler } from '../../agones/autoscalers.js';
 import { fleets, type Fleet } from '../../agones/fleets.js';
-import { replicaOwners, type Writer } from '../../agones/replica-writers.js';
-import type { ManagedFields } from '../../kubernetes/client/metadata.js';
+import type { Writer } from '../../agones/replica-writers.js';
+import type { Deployer } from '../../kubernetes/deploy-tools/ownership.js';
 import { KEEP_REPLICAS } from '../../names.js';
 import { helm, inNamespace, kubectl, pipe } from '../../output/command.js';
 import { say, type Step } from '../../output/message.js';
 import { clip } from '../../output/text.js';
-import { annotate, patchPaths } from '../kubectl/commands.js';
+import { annotate } from '../kubectl/commands.js';
 import { one } from '../kubectl/target.js';
 import { changePolicy } from './change-count.js';
 
 const KEEP_CAVEATS = new Map([
-  // A server-side apply meets its conflicts before any webhook.
+  // The API server reports a server-side apply's conflicts before it calls any webhook.
   ['server-side-apply', 'With Helm 4 or kubectl, deploy and roll back with --force-conflicts from then on.'],
   ['replace', 'Put that annotation in the file too, or the next replace removes it.'],
 ]);
 
-export const keepStep = (fleet: { name: string; namespace?: string }, writer = ''): Step => ({
-  text: ["Have the guard keep the autoscaler's count, and deploy again. The rest of the write then lands:"],
-  commands: [annotate(one(fleets, fleet), { [KEEP_REPLICAS]: 'true' })],
-  after: [KEEP_CAVEATS.get(writer) ?? []].flat(),
-});
+export function keepStep(fleet: { name: string; namespace?: string } & Deployer, writer = ''): Step {
+  const annotation = `the annotation \`${KEEP_REPLICAS}: "true"\``;
+  const commands = [annotate(one(fleets, fleet), { [KEEP_REPLICAS]: 'true' })];
+  const after = [KEEP_CAVEATS.get(writer) ?? []].flat();
+  if (fleet.owner) {
+    const text = [
+      `In Git, give the Fleet ${annotation}. The guard then keeps the autoscaler's count.`,
+      'To let the next sync through before that change is merged:',
+    ];
+    return { text, commands, after };
+  }
+  if (fleet.release || writer === 'helm-3') {
+    const text = [
+      `In your chart, give the Fleet ${annotation}, and upgrade again. The guard then keeps the count.`,
+      'Only for a `helm rollback`, which cannot use a changed chart, set it on the live Fleet instead:',
+    ];
+    return { text, commands, after };
+  }
+  const text = [
+    "Have the guard keep the autoscaler's count, and deploy again. The rest of the write then lands:",
+  ];
+  return { text, commands, after };
+}
 
-/** An applier that owns the count writes 0 by leaving it out, unless the count is kept or it has `letGo`. */
+/** Follows `keepStep`. Without that, an applier that owns the count would write 0 by leaving it out. */
 export function writerFix({ kind, name }: Writer, { release }: Fleet, autoscaler: Autoscaler): Step {
   switch (kind) {
     case 'by-hand':
@@ -58,39 +76,15 @@ export function writerFix({ kind, name }: Writer, { release }: Fleet, autoscaler
   }
 }
 
-/** Makes Kubernetes forget that this writer applied the count. It needs no guard. */
-export function letGo(
-  { kind, name }: Writer,
-  fleet: Fleet & { managedFields: ManagedFields[]; lastApplied?: number },
-): Step[] {
-  const text = ['Make Kubernetes forget that it applied `replicas`, or leaving that out would write 0:'];
-  if (kind === 'client-side-apply' && fleet.lastApplied !== undefined) {
-    // Not `set-last-applied` on the new manifest: the next apply would then skip all that it removes.
-    const where = inNamespace(fleet.namespace);
-    const forget = pipe(
-      kubectl('apply', 'view-last-applied', 'fleets', fleet.name, ...where, '-o', 'json'),
-      kubectl(
-        'patch',
-        '--local',
-        '-f',
-        '-',
-        '--type=merge',
-        '-p',
-        '{"spec":{"replicas":null}}',
-        '-o',
-        'json',
-      ),
-      kubectl('apply', 'set-last-applied', ...where, '-f', '-'),
-    );
-    return [{ text, commands: [forget] }];
-  }
-  const [owner, another] = replicaOwners(fleet.managedFields);
-  if (kind !== 'server-side-apply' || owner?.manager !== name || another) return [];
-  // With the test, a late paste cannot change another manager's entry.
-  const entry = `/metadata/managedFields/${fleet.managedFields.indexOf(owner)}`;
-  const forget = patchPaths(one(fleets, fleet), [
-    { op: 'test', path: `${entry}/manager`, value: name },
-    { op: 'remove', path: `${entry}/fieldsV1/f:spec/f:replicas` },
-  ]);
-  return [{ text, commands: [forget] }];
+/** Takes `replicas` out of the last-applied annotation, so that kubectl does not write 0. It needs no guard. */
+export function forgetLastApplied(fleet: Fleet): Step {
+  // `set-last-applied` with the new manifest would make the next apply leave in every other field that it removes.
+  const where = inNamespace(fleet.namespace);
+  const forget = pipe(
+    kubectl('apply', 'view-last-applied', 'fleets', fleet.name, ...where, '-o', 'json'),
+    kubectl('patch', '--local', '-f', '-', '--type=merge', '-p', '{"spec":{"replicas":null}}', '-o', 'json'),
+    kubectl('apply', 'set-last-applied', ...where, '-f', '-'),
+  );
+  const text = ['Make kubectl forget that it applied `replicas`, or leaving that out would write 0:'];
+  return { text, commands: [forget] };
 }

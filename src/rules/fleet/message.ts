@@ -18,7 +18,7 @@ import { overrideMistake } from '../override.js';
 
 /** A rollback's request looks just like an upgrade's. */
 const AFTER_ROLLBACK =
-  'If this was a `helm rollback`, Helm 3 has recorded it as a new revision. First roll back to the one before that.';
+  'Helm 3 records a denied rollback as a new revision. First roll back to the one before that.';
 
 const HALF_DEPLOYED = 'This Fleet was not changed. The other objects of the same deploy may have been.';
 
@@ -38,7 +38,7 @@ export function denialMessage(change: CountChange, writer: Writer, viaScale: boo
   const outcome = writer.kind === 'by-hand' ? NOTHING_CHANGED : HALF_DEPLOYED;
   const least: Message = { problem: [refused], outcome: say(outcome), lead, steps };
   const full = { ...least, problem: [refused, detail], override };
-  // The fix always stays. What only adds to it gives way.
+  // Where the message is too long, the further steps go first, then the detail, then the override.
   return [{ ...full, steps: [...steps, ...further] }, full, { ...least, override }].find(fits) ?? least;
 }
 

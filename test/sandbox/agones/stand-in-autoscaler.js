@@ -1,4 +1,4 @@
-// Part of the Agones stand-in: its FleetAutoscaler, for Buffer, Webhook, Chain, and Schedule policies that have no cron.
+// Part of the Agones stand-in: its FleetAutoscaler, for Buffer, Counter, Webhook, Chain, and Schedule policies that have no cron.
 import { pathOf, reportStatus, request } from '../http.js';
 import { warning } from '../objects.js';
 
@@ -27,7 +27,7 @@ export async function autoscale(api, autoscaler, fleets, onScale) {
   return reportStatus(api, autoscaler, status);
 }
 
-async function apply({ type, chain, schedule, buffer, webhook }, fleet) {
+async function apply({ type, chain, schedule, buffer, counter, webhook }, fleet) {
   let result;
   for (const entry of chain ?? []) {
     result = { ...(await apply(entry, fleet)), applied: `Chain:${entry.id}:${entry.type}` };
@@ -41,6 +41,7 @@ async function apply({ type, chain, schedule, buffer, webhook }, fleet) {
       ? { error: 'inactive schedule' }
       : { ...(await apply(schedule.policy, fleet)), applied: type };
   }
+  if (counter) return { replicas: withRoom(counter, fleet), applied: type };
   const replicas = buffer ? buffered(buffer, fleet) : await asked(webhook, fleet);
   return replicas === undefined ? { error: 'the webhook does not answer' } : { replicas, applied: type };
 }
@@ -52,6 +53,18 @@ function buffered({ bufferSize, minReplicas = 0, maxReplicas }, { status }) {
       ? allocated + bufferSize
       : Math.ceil((allocated * 100) / (100 - parseInt(bufferSize)));
   return Math.min(maxReplicas, Math.max(minReplicas, wanted));
+}
+
+/** For a whole-number bufferSize, and no minCapacity. The room on every server counts, whatever its state or labels. */
+function withRoom({ key, bufferSize, maxCapacity }, { spec, status }) {
+  const { count, capacity } = status?.counters?.[key] ?? {};
+  if (capacity === undefined) return undefined;
+  const each = spec.template.spec.counters[key].capacity;
+  const more = Math.min(
+    Math.ceil((bufferSize - (capacity - count)) / each),
+    Math.floor((maxCapacity - capacity) / each),
+  );
+  return Math.max(status.replicas + Math.max(more, -status.readyReplicas), 1);
 }
 
 async function asked(webhook, { status }) {

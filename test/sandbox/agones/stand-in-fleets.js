@@ -11,6 +11,15 @@ const childrenOf = (owner, objects) =>
   objects.filter(({ metadata }) => metadata.ownerReferences?.[0].uid === owner.metadata.uid);
 const sum = (sets, count) => sets.reduce((total, { status }) => total + (status?.[count] ?? 0), 0);
 
+/** The status's `counters`, if the owner's template has any. */
+function sumCounters({ spec }, children) {
+  const total = (key, field) =>
+    children.reduce((all, { status }) => all + (status?.counters?.[key]?.[field] ?? 0), 0);
+  const keys = Object.keys(spec.template.spec.counters ?? {});
+  const sums = keys.map((key) => [key, { count: total(key, 'count'), capacity: total(key, 'capacity') }]);
+  return keys.length > 0 ? { counters: Object.fromEntries(sums) } : {};
+}
+
 /**
  * Deleting a running server does not wake Agones's set. Unless something else does, it replaces the server only
  * once that has gone, or at its next resync. The stand-in plays that slowest case.
@@ -33,7 +42,7 @@ export async function syncSet(api, set, servers, firstState) {
       annotations: metadata?.annotations,
       ownerReferences: ownedBy(set),
     });
-    await api.create({ ...server, spec });
+    await api.create({ ...server, spec, status: { ...server.status, counters: spec.counters } });
   }
   const spare = own.filter((server) => !isMatch(server)).slice(0, Math.max(0, -missing));
   const unhealthy = own.filter(({ status }) => status.state === 'Unhealthy');
@@ -53,6 +62,7 @@ export async function syncSet(api, set, servers, firstState) {
     allocatedReplicas: inState('Allocated'),
     reservedReplicas: inState('Reserved'),
     shutdownReplicas: all.length - own.length,
+    ...sumCounters(set, own),
   });
 }
 
@@ -82,11 +92,14 @@ export async function syncFleet(api, fleet, allSets) {
     });
   }
 
-  // An old set shrinks only against Ready servers. With none it keeps its size, even in a Fleet at 0.
+  // An old set with idle servers shrinks only against Ready ones. With none it keeps its size, even in a Fleet at 0.
   const rolling = old.find(({ spec }) => spec.replicas > 0);
   const allUp =
     active?.spec.replicas === sum([active ?? {}], 'readyReplicas') + sum([active ?? {}], 'allocatedReplicas');
-  if (
+  // Agones scales a set that has only matches left straight to 0, once the new set has all the servers that it wants.
+  const hasOnlyMatches = rolling?.status?.allocatedReplicas === rolling?.spec.replicas;
+  if (rolling && allUp && hasOnlyMatches && replicas > 0) await resize(rolling, 0);
+  else if (
     rolling &&
     allUp &&
     sum(sets, 'readyReplicas') > 0 &&
@@ -96,5 +109,8 @@ export async function syncFleet(api, fleet, allSets) {
   for (const set of old.filter(({ status }) => status?.replicas === 0 && !status.shutdownReplicas))
     await api.delete(pathOf(set));
 
-  await reportStatus(api, fleet, Object.fromEntries(COUNTS.map((count) => [count, sum(sets, count)])));
+  await reportStatus(api, fleet, {
+    ...Object.fromEntries(COUNTS.map((count) => [count, sum(sets, count)])),
+    ...sumCounters(fleet, sets),
+  });
 }

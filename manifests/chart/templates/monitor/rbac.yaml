@@ -11,8 +11,9 @@ metadata:
   {{- include "monitor.clusterMetadata" . | nindent 2 }}
 rules:
   - apiGroups: ['']
-    resources: [events, namespaces, nodes, pods, serviceaccounts, services]
+    resources: [events, namespaces, pods, serviceaccounts, services]
     verbs: [get, list]
+  - { apiGroups: [''], resources: [nodes], verbs: [get, list, watch] }
   - apiGroups: [admissionregistration.k8s.io]
     resources:
       - mutatingwebhookconfigurations
@@ -20,11 +21,11 @@ rules:
       - validatingadmissionpolicies
       - validatingadmissionpolicybindings
     verbs: [get, list]
-  - { apiGroups: [agones.dev], resources: [fleets, gameservers, gameserversets], verbs: [get, list] }
+  - { apiGroups: [agones.dev], resources: [fleets, gameservers, gameserversets], verbs: [get, list, watch] }
   - { apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list] }
   - { apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [get, list] }
   - { apiGroups: [apps], resources: [deployments], verbs: [get, list] }
-  - { apiGroups: [autoscaling.agones.dev], resources: [fleetautoscalers], verbs: [get, list] }
+  - { apiGroups: [autoscaling.agones.dev], resources: [fleetautoscalers], verbs: [get, list, watch] }
   - { apiGroups: [batch], resources: [jobs], verbs: [get, list] }
   - { apiGroups: [multicluster.agones.dev], resources: [gameserverallocationpolicies], verbs: [get, list] }
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list] }

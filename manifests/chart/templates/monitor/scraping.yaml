@@ -42,6 +42,8 @@ spec:
   endpoints:
     - port: ops
       path: /metrics
+      # Otherwise Prometheus replaces a game's namespace label with the monitor's own namespace.
+      honorLabels: true
 {{- if .Values.serviceMonitor.alerts }}
 ---
 apiVersion: monitoring.coreos.com/v1

@@ -57,6 +57,7 @@ async function noFleet(run: DoctorRun, autoscaler: Autoscaler): Promise<Found[]>
       severity: 'warning',
       alike: 'no-fleet',
       object: objectOf('FleetAutoscaler', autoscaler),
+      fleet: autoscaler.fleet,
       cause: `It names Fleet ${fleet}, which does not exist in its namespace.`,
       steps: [
         say('If the Fleet was renamed, put its new name in spec.fleetName, and stop here.'),
@@ -76,7 +77,7 @@ async function inactive(run: DoctorRun, autoscaler: Autoscaler): Promise<Found[]
     .filter((event) => event.namespace === namespace && event.object === name && event.at >= created)
     .sort(latestFirst);
   if (!latest || latest.message.includes(CLOSED)) {
-    // Of a Chain's errors, the Event has only the last.
+    // The Event names only the error of a Chain's last entry, which hides that of an earlier one.
     const why = latest ? ': its Chain fails before a closed Schedule' : ', and no Event says why yet';
     if (!isScheduled(policy)) run.note(`FleetAutoscaler ${namespace}/${name} is not scaling${why}.`, why);
     return [];
@@ -89,6 +90,7 @@ async function inactive(run: DoctorRun, autoscaler: Autoscaler): Promise<Found[]
       severity: 'error',
       alike: `calls ${backends.map(({ label }) => label).join()}`,
       object: objectOf('FleetAutoscaler', autoscaler),
+      fleet: autoscaler.fleet,
       cause: `Its policy fails, so Fleet ${autoscaler.fleet} does not follow demand. Agones says: ${clip(latest.message, 400)}`,
       steps: [
         ...(down.length > 0 ? down : [say('Fix what that message names.')]),

@@ -1,83 +1,46 @@
 // Every server has a match, and the autoscaler may add no more.
-import { autoscalers, type Autoscaler } from '../../../agones/autoscalers.js';
-import { isMatch } from '../../../agones/servers/game-servers.js';
 import { describeMatches } from '../../../agones/games.js';
-import { patchPaths } from '../../../plan/kubectl/commands.js';
-import { dropEndedSteps, nextEndNotes } from '../../../plan/kubectl/schedules.js';
-import { one } from '../../../plan/kubectl/target.js';
-import type { Command } from '../../../output/command.js';
-import type { Step } from '../../../output/message.js';
-import { counted } from '../../../output/text.js';
-import { changeBounds } from '../../../plan/autoscalers/change-count.js';
-import { ceilingOf, type Ceiling } from '../../evidence/ceiling.js';
-import type { Diagnosis, DoctorRun, Found } from '../../run.js';
-import { fleetServers, isIdle, objectOf, type FleetServers } from '../../evidence/fleet-servers.js';
+import { isMatch } from '../../../agones/servers/game-servers.js';
+import { changeBounds, changeForNow } from '../../../plan/autoscalers/change-count.js';
+import { isIdle, objectOf, type FleetServers } from '../../evidence/fleet-servers.js';
+import { limitsOf } from '../../evidence/limits.js';
+import type { Diagnosis, Found } from '../../run.js';
+import { fleetsNotServing } from '../../serving/fleet-states.js';
 
 export const fleetFull: Diagnosis = {
   id: 'fleet-full',
-  find: async (run) => (await fleetServers(run)).flatMap((each) => check(run, each)),
+  find: async (run) => (await fleetsNotServing(run)).flatMap(check),
 };
 
-function check(run: DoctorRun, { fleet, servers, autoscalers: [autoscaler] }: FleetServers): Found[] {
+function check({ fleet, servers, autoscalers: [autoscaler] }: FleetServers): Found[] {
   const matches = servers.filter(isMatch).length;
-  if (fleet.replicas === 0 || matches < fleet.replicas || servers.some(isIdle)) return [];
-  const ceiling = autoscaler?.active ? ceilingOf(autoscaler) : undefined;
-  if (!autoscaler || !ceiling) {
-    const why = autoscaler?.active
-      ? `FleetAutoscaler ${autoscaler.name} has not raised that`
-      : 'no autoscaler raises that';
-    run.note(
-      `Fleet ${fleet.namespace}/${fleet.name} has no Ready server: matches fill its count, and ${why}.`,
-      'filled',
-    );
-    return [];
-  }
-  const { value, capacity } = ceiling;
-  const total = capacity && fleet.inAll[capacity.of]?.[capacity.key];
+  const limits = autoscaler && limitsOf(autoscaler);
+  if (!limits || fleet.replicas === 0 || matches < fleet.replicas || servers.some(isIdle)) return [];
+  const { ceiling, capacity } = limits;
+  const used = capacity ? (fleet.inAll[capacity.of]?.[capacity.key]?.capacity ?? 0) : matches;
   const perServer = (capacity && fleet.perServer[capacity.of]?.[capacity.key]?.capacity) ?? 1;
-  if ((capacity ? (total?.capacity ?? 0) : matches) + perServer <= value) return [];
+  if (used + perServer <= ceiling) return [];
 
-  const room = (total?.capacity ?? 0) - (total?.count ?? 0);
-  const effect =
-    room > 0
-      ? `Only ${counted(room, 'place')} on running servers ${room === 1 ? 'is' : 'are'} left`
-      : 'Allocations fail until a match ends';
+  const field = capacity ? 'maxCapacity' : 'maxReplicas';
+  const raised = ceiling + Math.max(perServer, Math.ceil(ceiling / 2));
   const { type, buffer } = autoscaler.policy;
   return [
     {
-      severity: room > 0 ? 'warning' : 'error',
+      severity: 'error',
       object: objectOf('Fleet', fleet),
       cause:
         `Nothing is Ready: it has ${describeMatches(matches)}, and FleetAutoscaler ${autoscaler.name} is at its ` +
-        `${capacity ? 'maxCapacity' : 'maxReplicas'} of ${value}. ${effect}.`,
+        `${field} of ${ceiling}. Allocations fail until a match ends.`,
       steps:
         type === 'Buffer' && buffer
           ? changeBounds(autoscaler, buffer, matches + 1)
-          : raise(autoscaler, ceiling, perServer),
+          : changeForNow(
+              autoscaler,
+              limits,
+              { [field]: raised },
+              `Raise the ceiling from ${ceiling} to ${raised}:`,
+            ),
       alike: 'full',
-    },
-  ];
-}
-
-function raise(autoscaler: Autoscaler, { value, path }: Ceiling, perServer: number): Step[] {
-  const raised = value + Math.max(perServer, Math.ceil(value / 2));
-  // With the test, a late paste cannot overwrite someone's new setting.
-  const set = (from: number, to: number): Command =>
-    patchPaths(one(autoscalers, autoscaler), [
-      { op: 'test', path, value: from },
-      { op: 'replace', path, value: to },
-    ]);
-  return [
-    ...dropEndedSteps(autoscaler),
-    {
-      text: [`Raise the ceiling from ${value} to ${raised}:`],
-      commands: [set(value, raised)],
-      after: ['If a deploy tool applies this autoscaler, change it there too.'],
-    },
-    {
-      text: ['Later, restore the ceiling that it had:'],
-      commands: [set(raised, value)],
-      after: nextEndNotes(autoscaler),
     },
   ];
 }

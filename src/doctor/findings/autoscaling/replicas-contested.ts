@@ -4,13 +4,14 @@ import { activeFirst, type Autoscaler } from '../../../agones/autoscalers.js';
 import { fleetKey, type Fleet } from '../../../agones/fleets.js';
 import { isScheduled, windowsOf } from '../../../agones/policies.js';
 import { RESOURCES } from '../../../kubernetes/client/resources.js';
-import { isUnread } from '../../../kubernetes/client/unread.js';
+import { ifPermitted, isUnread } from '../../../kubernetes/client/unread.js';
 import { ignoredCounts } from '../../../kubernetes/deploy-tools/argo-cd.js';
 import { readOwner } from '../../../kubernetes/deploy-tools/gitops.js';
 import { describeOwner } from '../../../kubernetes/deploy-tools/ownership.js';
 import { remove } from '../../../plan/kubectl/commands.js';
 import { named } from '../../../plan/kubectl/target.js';
-import type { Step } from '../../../output/message.js';
+import { KEEP_REPLICAS } from '../../../names.js';
+import { say, type Step } from '../../../output/message.js';
 import { clip, counted, listed } from '../../../output/text.js';
 import {
   isHelm,
@@ -20,12 +21,12 @@ import {
   WRITER_KINDS,
   type Writer,
 } from '../../../agones/replica-writers.js';
-import { keepStep, letGo, writerFix } from '../../../plan/autoscalers/writer-fixes.js';
+import { forgetLastApplied, keepStep, writerFix } from '../../../plan/autoscalers/writer-fixes.js';
 import { writeEvents, type WriteEvent } from '../../../kubernetes/guard/write-events.js';
 import { flatEach, groupBy, prefaced, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { recordOf } from '../../evidence/releases.js';
 import type { FleetDetail } from '../../evidence/fleets.js';
-import { guardOf, settingsOf } from '../../evidence/guard.js';
+import { keepingOf, type Keeping } from '../../serving/kept-counts.js';
 
 interface Clue extends Writer {
   evidence: string;
@@ -35,7 +36,7 @@ interface Clue extends Writer {
 export const replicasContested: Diagnosis = {
   id: 'replicas-contested',
   async find(run) {
-    // One that is outside its Schedule denies the same deploy once that opens.
+    // An autoscaler that is outside its Schedule counts too, since the same deploy is denied once the Schedule opens.
     const inForce = (await run.autoscalers()).filter(
       ({ active, policy }) =>
         active || windowsOf(policy).some(({ end }) => isScheduled(policy) && end > Date.now()),
@@ -49,29 +50,40 @@ export const replicasContested: Diagnosis = {
       const [autoscaler] = owners.get(fleetKey(fleet.namespace, fleet.name)) ?? [];
       if (!autoscaler || fleet.deleting) return [];
       const denied = eventClues(byFleet.get(fleet.uid ?? '') ?? []);
-      const clues = fleet.keepsCount ? denied : await allClues(run, fleet, autoscaler, denied);
-      // The count is never kept for a write through `scale`.
-      const unkept = clues.filter(({ name }) => isPodAutoscaler(name));
-      const shown = clues.length > unkept.length && (await mayBeKept(run, fleet, clues)) ? unkept : clues;
-      return [...groupBy(shown, ({ name }) => name).values()].flatMap((same) =>
-        describe(fleet, autoscaler, same),
-      );
+      return check(run, fleet, autoscaler, denied);
     });
   },
 };
 
-/** If the guard's setting cannot be read, the writers get a note and no finding. */
-async function mayBeKept(run: DoctorRun, fleet: Fleet, clues: Clue[]): Promise<boolean> {
-  if (fleet.keepsCount !== undefined) return fleet.keepsCount;
-  const settings = await run.once(mayBeKept, '', () => run.partOf(replicasContested, settingsOf(run)));
-  // A guard that is down has its settings all the same.
-  if (!isUnread(settings) && (settings ?? !(await guardOf(run))))
-    return settings?.['keep-replicas'] === 'true';
-  run.note(
-    `"${clip(clues[0]?.name ?? '', 128)}" sets the replicas of autoscaled Fleet ${fleet.namespace}/${fleet.name}. That is harmless if the guard keeps every count, which could not be read.`,
-    'may-be-kept',
-  );
-  return true;
+async function check(
+  run: DoctorRun,
+  fleet: FleetDetail,
+  autoscaler: Autoscaler,
+  denied: Clue[],
+): Promise<Found[]> {
+  const clues = fleet.keepsCount ? denied : await allClues(run, fleet, autoscaler, denied);
+  if (clues.length === 0 && !fleet.keepsCount) return [];
+  const keeping = await run.detail("whether the guard keeps the Fleets' counts", keepingOf(run));
+  const known = isUnread(keeping) ? undefined : keeping;
+  const label = `Fleet ${fleet.namespace}/${fleet.name}`;
+  const report = (some: Clue[]): Found[] =>
+    [...groupBy(some, ({ name }) => name).values()].map((same) => describe(fleet, autoscaler, same, known));
+
+  if (fleet.keepsCount && known?.whyNot) {
+    const found = report(await allClues(run, fleet, autoscaler, denied));
+    if (found.length === 0)
+      run.note(`${label} has ${KEEP_REPLICAS}, but ${known.whyNot}, so nothing keeps its count.`, 'not-kept');
+    return found;
+  }
+  // A HorizontalPodAutoscaler writes through `scale`, where the count is never kept.
+  const neverKept = clues.filter(({ name }) => isPodAutoscaler(name));
+  if (!known && fleet.keepsCount === undefined && clues.length > neverKept.length)
+    run.note(
+      `"${clip(clues[0]?.name ?? '', 128)}" sets the replicas of autoscaled ${label}. That is harmless if the guard keeps every count, which could not be read.`,
+      'may-be-kept',
+    );
+  const mayBeKept = fleet.keepsCount ?? (!known || (known.byDefault && !known.whyNot));
+  return report(mayBeKept ? neverKept : clues);
 }
 
 async function allClues(
@@ -109,8 +121,9 @@ function storedClues({ managedFields, lastApplied, replicas, owner }: FleetDetai
 /** Once the autoscaler has changed the count, only the release's manifest still shows that Helm sets it. */
 async function helmClues(run: DoctorRun, fleet: FleetDetail, { active }: Autoscaler): Promise<Clue[]> {
   const { release, managedFields } = fleet;
-  const record = release && (await run.partOf(replicasContested, recordOf(run, release)));
-  if (!record || isUnread(record)) return [];
+  const read = release && (await ifPermitted(recordOf(run, release)));
+  const record = await run.detail("whether a Helm chart sets an autoscaled Fleet's replicas", read);
+  if (!release || !record || isUnread(record)) return [];
   const count = record.object('Fleet', fleet)?.replicas;
   if (count === undefined || (active && count === fleet.replicas)) return [];
   const { manager = 'helm', operation } = managedFields.find((entry) => isHelm(entry.manager ?? '')) ?? {};
@@ -145,7 +158,7 @@ function noteUnseen(
   }
 }
 
-/** A person who tries twice is no pipeline. */
+/** Writers that the guard has denied more than once. A person who repeats a kubectl command does not count. */
 function eventClues(all: WriteEvent[]): Clue[] {
   return [...groupBy(all, ({ writerName }) => writerName)].flatMap(([name, events]) => {
     const count = events.reduce((sum, event) => sum + event.count, 0);
@@ -157,30 +170,48 @@ function eventClues(all: WriteEvent[]): Clue[] {
   });
 }
 
-function describe(fleet: FleetDetail, autoscaler: Autoscaler, clues: Clue[]): Found[] {
+function describe(
+  fleet: FleetDetail,
+  autoscaler: Autoscaler,
+  clues: [Clue, ...Clue[]],
+  keeping?: Keeping,
+): Found {
   const [writer] = clues;
-  if (!writer) return [];
   const events = clues.flatMap((clue) => clue.events ?? []);
   const clear: Step = {
     text: ['Once it has stopped, clear the Events, which otherwise last an hour:'],
     commands: remove(named(RESOURCES.events, events, fleet.namespace)),
   };
-  const fix = [...letGo(writer, fleet), writerFix(writer, fleet, autoscaler)];
-  const keep = keepStep(fleet, writer.kind);
-  keep.after?.push("This works only while the guard's fleet rule enforces.");
-  const canKeep = writer.kind !== 'by-hand' && !isPodAutoscaler(writer.name);
-  return [
-    {
-      severity: 'warning',
-      alike: `${writer.kind} ${writer.name}`,
-      object: `Fleet/${fleet.namespace}/${fleet.name}`,
-      cause:
-        `FleetAutoscaler ${autoscaler.name} owns replicas, but "${writer.name}" sets it too, as seen in ` +
-        `${listed(clues.map(({ evidence }) => evidence))}. In enforce mode, that writer is denied whenever the counts differ.`,
-      steps: [
-        ...(canKeep ? [keep, ...prefaced('Or fix the writer itself, from here on.', fix)] : fix),
-        ...(events.length > 0 ? [clear] : []),
-      ],
-    },
+  const ignored = fleet.keepsCount
+    ? `The Fleet has ${KEEP_REPLICAS}, but ${keeping?.whyNot}, so nothing keeps its count. `
+    : '';
+  const effect = keeping?.whyNot
+    ? `${ignored}Each such write resets the count until the autoscaler's next sync.`
+    : 'The guard denies that writer whenever the counts differ.';
+  return {
+    severity: 'warning',
+    alike: `${writer.kind} ${writer.name}`,
+    object: `Fleet/${fleet.namespace}/${fleet.name}`,
+    cause:
+      `FleetAutoscaler ${autoscaler.name} owns replicas, but "${writer.name}" sets it too, as seen in ` +
+      `${listed(clues.map(({ evidence }) => evidence))}. ${effect}`,
+    steps: [...repair(fleet, autoscaler, writer, keeping), ...(events.length > 0 ? [clear] : [])],
+  };
+}
+
+function repair(fleet: FleetDetail, autoscaler: Autoscaler, writer: Writer, keeping?: Keeping): Step[] {
+  const fix = writerFix(writer, fleet, autoscaler);
+  if (writer.kind === 'by-hand' || isPodAutoscaler(writer.name)) return [fix];
+  const keep = [
+    ...(keeping?.whyNot ? [say('Install the guard, or set its chart value fleetMode to enforce.')] : []),
+    ...(fleet.keepsCount ? [] : [keepStep(fleet, writer.kind)]),
   ];
+  if (writer.kind === 'server-side-apply') {
+    const order =
+      'Then, if you like, remove the cause. Do that only while the count is kept, or it may write 0.';
+    return [...keep, ...prefaced(order, [fix])];
+  }
+  const hasAppliedCount = writer.kind === 'client-side-apply' && fleet.lastApplied !== undefined;
+  const own = hasAppliedCount ? [forgetLastApplied(fleet), fix] : [fix];
+  return [...keep, ...prefaced('Or, instead of the above, stop the writer from setting the count.', own)];
 }

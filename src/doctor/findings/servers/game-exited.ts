@@ -1,36 +1,22 @@
-// Agones learns of a game's exit from the end of its pod. While another container runs, that never comes.
-import { isMatch } from '../../../agones/servers/game-servers.js';
-import type { ListedServer } from '../../../agones/servers/server-list.js';
+// Agones learns that a game has exited when its pod ends. While another container runs, the pod never ends.
+import { isUnread } from '../../../kubernetes/client/unread.js';
 import { say } from '../../../output/message.js';
 import { someOf } from '../../../output/text.js';
-import { describeExit, unreadyPods, type ServerPod } from '../../evidence/containers.js';
-import { isReady, objectOf, SLOW_MS } from '../../evidence/fleet-servers.js';
+import { describeExit, exitedGames, type ExitedGame } from '../../evidence/containers.js';
+import { objectOf } from '../../evidence/fleet-servers.js';
 import { shutDown } from '../../evidence/shut-down.js';
 import { ageOf } from '../../rendering/findings.js';
-import { flatEach, groupBy, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
-
-/** How long a game's last call to Shutdown() may take to show in its server's state. */
-const SHUTDOWN_MS = 5000;
+import type { Diagnosis, Found } from '../../run.js';
 
 export const gameExited: Diagnosis = {
   id: 'game-exited',
   async find(run) {
-    const serving = (await run.servers()).filter((server) => isReady(server) || isMatch(server));
-    return flatEach([...groupBy(serving, ({ namespace }) => namespace)], async ([namespace, servers]) => {
-      const byName = new Map(servers.map((server) => [server.name, server]));
-      const pods = await run.allowedList('whether a game has exited', unreadyPods(run, namespace, byName));
-      return pods.flatMap((pod) => {
-        const server = byName.get(pod.name);
-        return server ? check(run, server, pod) : [];
-      });
-    });
+    const exited = await exitedGames(run);
+    return isUnread(exited) ? [] : exited.map(describe);
   },
 };
 
-function check(run: DoctorRun, server: ListedServer, { exits, alive, endsAt }: ServerPod): Found[] {
-  const exit = exits.find(({ role, runsAgain }) => role === 'game' && !runsAgain);
-  // A pod with nothing else in it ends by itself, once Agones's sidecar has stopped.
-  if (!exit || endsAt || run.startedAt - exit.at < (alive.length > 0 ? SHUTDOWN_MS : SLOW_MS)) return [];
+function describe({ server, exit, alive }: ExitedGame): Found {
   const effect = server.inUse
     ? 'Its match will never end, and holds up every drain'
     : 'Players are sent to it';
@@ -38,16 +24,15 @@ function check(run: DoctorRun, server: ListedServer, { exits, alive, endsAt }: S
   const text = [
     `Shut it down.${server.inUse ? ' This ends its match, which no game serves any more' : ' No game serves it'}:`,
   ];
-  return [
-    {
-      severity: 'error',
-      object: objectOf('GameServer', server),
-      cause: `It is ${server.state}, but its game has gone: ${describeExit(exit)} ${ageOf(exit.at)} ago.${keeps} ${effect}.`,
-      steps: [
-        { text, commands: [shutDown(server)] },
-        say("To keep it from happening again, have the game call the SDK's Shutdown() before it exits."),
-      ],
-      alike: 'exited',
-    },
-  ];
+  return {
+    severity: 'error',
+    object: objectOf('GameServer', server),
+    fleet: server.fleet,
+    cause: `It is ${server.state}, but its game has gone: ${describeExit(exit)} ${ageOf(exit.at)} ago.${keeps} ${effect}.`,
+    steps: [
+      { text, commands: [shutDown(server)] },
+      say("To keep it from happening again, have the game call the SDK's Shutdown() before it exits."),
+    ],
+    alike: 'exited',
+  };
 }

@@ -2,16 +2,16 @@
 import type { Fleet } from '../../../agones/fleets.js';
 import { isMatch, type GameServer } from '../../../agones/servers/game-servers.js';
 import { inNamespace, kubectl } from '../../../output/command.js';
-import { ageOf } from '../../rendering/findings.js';
+import { ageOf, type Finding } from '../../rendering/findings.js';
 import type { Step } from '../../../output/message.js';
 import { counted } from '../../../output/text.js';
 import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import {
-  fleetServers,
   isFrozen,
   isIdle,
   isOlderThan,
   isReady,
+  isUnproven,
   isUnready,
   objectOf,
   setServers,
@@ -22,12 +22,13 @@ import {
 import { sdkAccountMissing } from './sdk-account-missing.js';
 import { sdkRole } from '../../evidence/accounts.js';
 import { startFailure } from '../../evidence/start-failure.js';
+import { fleetStates, type FleetState } from '../../serving/fleet-states.js';
 import { webhookUnreachable } from '../install/webhook-unreachable.js';
 
 export const serversNotReady: Diagnosis = {
   id: 'servers-not-ready',
   async find(run) {
-    const [all, sets, servers] = await Promise.all([fleetServers(run), setServers(run), run.servers()]);
+    const [all, sets, servers] = await Promise.all([fleetStates(run), setServers(run), run.servers()]);
     if (await isFrozen(run)) return [];
     const inNoFleet = sets.filter(({ owner, isLeftOver }) => !isLeftOver && owner?.kind !== 'Fleet');
     const lone = servers.filter((server) => !server.set && !server.isDev && isUnready(server));
@@ -39,7 +40,7 @@ export const serversNotReady: Diagnosis = {
   },
 };
 
-/** Of the servers that have the Fleet's present template. */
+/** Why the servers of the Fleet's current template do not start, if they do not. */
 export const failureOf = (run: DoctorRun, each: FleetServers): Promise<StartFailure | undefined> =>
   run.once(each, 'failure', async () => {
     const { fleet, servers, rollout } = each;
@@ -51,15 +52,18 @@ export const failureOf = (run: DoctorRun, each: FleetServers): Promise<StartFail
     });
   });
 
-async function checkFleet(run: DoctorRun, each: FleetServers): Promise<Found[]> {
-  const { fleet, servers, rollout } = each;
-  // While old servers still serve, it is the rollout that has stalled.
-  if (rollout?.oldServers.some(isReady)) return [];
-  const failure = (await failureOf(run, each)) ?? notCreated(each);
+async function checkFleet(run: DoctorRun, each: FleetState): Promise<Found[]> {
+  const { fleet, servers, rollout, availability } = each;
+  const startFails = await failureOf(run, each);
+  // A new template that has never worked is for `rollout-stalled`, whether or not old servers are left.
+  if (rollout && isUnproven(rollout) && (startFails ?? rollout.oldServers.some(isReady))) return [];
+  const failure = startFails ?? notCreated(each);
   if (!failure) return [];
   const [ready, matches] = [servers.filter(isReady).length, servers.filter(isMatch).length];
   const counts = `It has ${ready} Ready of the ${Math.max(ready, fleet.replicas - matches)} that it wants`;
-  return [await found(run, fleet, objectOf('Fleet', fleet), ready === 0, counts, failure)];
+  return [
+    await found(run, fleet, objectOf('Fleet', fleet), availability.state === 'not-serving', counts, failure),
+  ];
 }
 
 async function checkOthers(run: DoctorRun, object: string, servers: GameServer[]): Promise<Found[]> {
@@ -85,6 +89,7 @@ function notCreated({ fleet, servers }: FleetServers): StartFailure | undefined 
     code: 'not-created',
     why: `only ${count} of its ${counted(fleet.replicas, 'GameServer')} have been created, and nothing has changed for ${ageOf(fleet.changedAt)}`,
     steps: [lookForRefusal(fleet)],
+    needsRepair: true,
   };
 }
 
@@ -97,25 +102,32 @@ export const lookForRefusal = ({ namespace }: Fleet): Step => ({
   commands: [kubectl('get', 'resourcequotas', ...inNamespace(namespace))],
 });
 
-async function found(
+/** The finding about the ServiceAccount that the game's pods run as, if there is one. */
+export async function missingAccountOf(
   run: DoctorRun,
   { namespace, podAccount }: Fleet | GameServer,
-  object: string,
-  noneReady: boolean,
-  lead: string,
-  { code, why, steps }: StartFailure,
-): Promise<Found> {
+): Promise<Finding | undefined> {
   const account = `ServiceAccount/${namespace}/${podAccount ?? (await sdkRole(run))}`;
-  const [causedBy] =
-    code === 'not-created'
-      ? await run.causes(webhookUnreachable)
-      : (await run.causes(sdkAccountMissing)).filter((finding) => finding.object === account);
+  return (await run.causes(sdkAccountMissing)).find(({ object }) => object === account);
+}
+
+async function found(
+  run: DoctorRun,
+  game: Fleet | GameServer,
+  object: string,
+  givesNoServer: boolean,
+  lead: string,
+  { code, why, steps, needsRepair }: StartFailure,
+): Promise<Found> {
+  const causedBy =
+    code === 'not-created' ? (await run.causes(webhookUnreachable))[0] : await missingAccountOf(run, game);
   return {
-    severity: noneReady ? 'error' : 'warning',
+    severity: givesNoServer ? 'error' : 'warning',
     object,
     cause: `${lead}, because ${why}`.replace(/\.?$/, '.'),
     steps: causedBy ? [seeAbove(causedBy)] : steps,
     causedBy,
     alike: code,
+    needsRepair,
   };
 }
