@@ -6,6 +6,7 @@ import { measureDoctor } from './cases/doctor.js';
 import { measureDrain } from './cases/drain.js';
 import { measureNamespaces } from './cases/namespaces.js';
 import { measureRequests } from './cases/requests.js';
+import { measureMonitor, measureWait } from './cases/serving.js';
 import { fillCluster, removeSelectors, SIZES, startCluster } from './cluster.js';
 import { prepareContenders } from './contenders.js';
 import { options, refuse } from './options.js';
@@ -21,6 +22,8 @@ const withoutSelectors = (measure) => async (clusters) => {
 /** In the order in which they run, each with the clusters that it needs. */
 const CASES = {
   doctor: [measureDoctor, 'large'],
+  monitor: [measureMonitor, 'large'],
+  wait: [measureWait, 'large'],
   requests: [measureRequests, 'large'],
   agones: [measureAgonesWork, 'large'],
   namespaces: [measureNamespaces, 'large', 'small'],

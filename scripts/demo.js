@@ -1,4 +1,4 @@
-// Shows two denials, a Fleet that is deleted during a match, a node's drain and the removal of Agones, through real kubectl and Helm.
+// Shows two denials, a deploy, a Fleet that is deleted during a match, a node's drain and the removal of Agones, through real kubectl and Helm.
 import { startSandbox, stepsIn } from '../test/sandbox/index.js';
 import { eventually } from '../test/sandbox/processes.js';
 
@@ -35,6 +35,13 @@ try {
 
   say('Mistake 2: scaling a Fleet whose count an autoscaler owns.');
   await show('kubectl scale fleet arena --namespace games --replicas=5', { denied: true });
+
+  say('Deploying a new build during the match, and waiting until players can get it.');
+  const newImage = [
+    { op: 'replace', path: '/spec/template/spec/template/spec/containers/0/image', value: 'game:2' },
+  ];
+  await show(`kubectl patch fleet arena --namespace games --type=json -p '${JSON.stringify(newImage)}'`);
+  await show('agones-guard wait arena --namespace games');
 
   say('Deleting the Fleet during the match. The idle servers go, and the match runs to its end.');
   await show('kubectl delete fleetautoscaler arena-scaler --namespace games');

@@ -62,4 +62,7 @@ export const TARGETS = [
   target('memory', "The guard's peak memory", atMost(128, mebibytes)),
   target('doctor', "`doctor`'s time", atMost(10_000, seconds), ({ ms }) => ms),
   target('doctor', "`doctor`'s peak memory", atMost(200, mebibytes), ({ peak }) => peak),
+  target('monitor', '`monitor` follows a change', atMost(25_000, seconds), ({ ms }) => ms),
+  target('monitor', "`monitor`'s peak memory", atMost(128, mebibytes), ({ peak }) => peak),
+  target('wait', '`wait` returns after the last server is Ready', atMost(2000, seconds)),
 ];

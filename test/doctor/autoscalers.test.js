@@ -115,6 +115,7 @@ t.test('a person who tries twice is no pipeline', async (t) => {
 t.test('a HorizontalPodAutoscaler is still named on a Fleet whose count is kept', async (t) => {
   const kept = [
     agones(),
+    guard(),
     quietFleet('arena', { annotations: { 'agones-guard/keep-replicas': 'true' } }),
     scaler('arena'),
   ];
@@ -136,13 +137,16 @@ t.test("a release's manifest shows that Helm sets the count, and Helm 4 is told 
   ]) {
     const metadata = { annotations: releasedBy('game', 'games'), managedFields };
     const games = ['arena', 'lobby'].flatMap((name) => [quietFleet(name, metadata), scaler(name)]);
-    const { findings } = await examine([agones(), record, games]);
+    const { findings } = await examine([agones(), guard(), record, games], { scope: 'games' });
     t.match(findings, {
       length: 1,
       0: { object: 'Fleet/games/arena', cause: /the manifest of Helm release game/ },
     });
     t.equal(findings[0].steps[0].text.includes('--force-conflicts'), forces);
-    t.match(findings[0].steps[0].text, /only while the guard's fleet rule enforces\.$/);
+    t.match(
+      findings[0].steps[0].text,
+      /^In your chart, give the Fleet the annotation `agones-guard.keep-replicas: "true"`/,
+    );
     t.match(commandsOf(findings[0]), 'agones-guard/keep-replicas=true');
   }
 });
@@ -158,17 +162,60 @@ t.test("a writer is only a note to an account that cannot read the guard's setti
       ],
       options,
     );
-  for (const [options, code] of [
-    [{ failing: { validatingwebhookconfigurations: 403 } }, 'forbidden'],
-    [{ readOnly: true }, 'privileged'],
-    [{ guardSays: false }, undefined],
+  for (const options of [
+    { failing: { validatingwebhookconfigurations: 403 } },
+    { readOnly: true },
+    { guardSays: false },
   ]) {
-    const { of, notes, skipCodes } = await contested({}, options);
-    t.same([of('replicas-contested'), skipCodes['replicas-contested']], [undefined, code]);
+    const { of, notes } = await contested({}, options);
+    t.equal(of('replicas-contested'), undefined);
     t.match(notes.join(), '"flux" sets the replicas of autoscaled Fleet games/arena. That is harmless if');
     const optedOut = await contested({ 'agones-guard/keep-replicas': 'false' }, options);
     t.ok(optedOut.of('replicas-contested'), 'unless the Fleet has opted out');
   }
+});
+
+t.test("a read-only account learns the guard's settings from its Deployment", async (t) => {
+  for (const [args, isFound] of [
+    [['--mode=enforce'], true],
+    [['--mode=enforce', '--keep-replicas'], false],
+    [['--mode=enforce', '--fleet-mode=warn', '--keep-replicas'], true],
+  ]) {
+    const installed = structuredClone(guard());
+    installed.find(({ kind }) => kind === 'Deployment').spec.template.spec.containers[0].args = args;
+    const written = quietFleet('arena', { managedFields: [applied('flux')] });
+    const { ids, skipCodes } = await examine([agones(), installed, written, scaler('arena')], {
+      readOnly: true,
+    });
+    t.same(
+      [ids.includes('replicas-contested'), skipCodes['replicas-contested']],
+      [isFound, undefined],
+      args.join(),
+    );
+  }
+});
+
+t.test('keep-replicas keeps nothing unless a guard enforces', async (t) => {
+  const annotations = { 'agones-guard/keep-replicas': 'true' };
+  const games = (managedFields) => [
+    agones(),
+    quietFleet('arena', { annotations, managedFields }),
+    scaler('arena'),
+  ];
+  for (const [installed, options, why] of [
+    [[], {}, 'no guard is installed'],
+    [guard(), { modes: { fleet: 'warn' } }, "the guard's fleet rule does not enforce"],
+  ]) {
+    const said = `but ${why}, so nothing keeps its count.`;
+    const written = await examine([...games([applied('flux')]), installed], options);
+    t.match(written.of('replicas-contested'), { cause: said });
+    t.equal(commandsOf(written.of('replicas-contested')), '');
+    t.match((await examine([...games([AUTOSCALED]), installed], options)).notes.join(), said);
+  }
+  t.match(await examine([...games([applied('flux')]), guard()]), {
+    ids: { length: 0 },
+    notes: { length: 0 },
+  });
 });
 
 t.test('a Fleet that is deleted with its autoscaler is no finding, in either order', async (t) => {

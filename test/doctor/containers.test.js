@@ -46,7 +46,10 @@ t.test('game-exited', async (t) => {
       /^kubectl patch gameservers arena-v1-0 .*"uid":"arena-v1-0".*"Shutdown"/,
     );
   }
-  t.same((await see(arena([having('Ready', [ended('game', 0, 200)])]))).ids, ['game-exited']);
+  t.same((await see(arena([having('Ready', [ended('game', 0, 200)])]))).ids, [
+    'game-exited',
+    'fleet-not-serving',
+  ]);
   for (const [name, fine] of Object.entries({
     'it has only just exited': having('Ready', [ended('game', 0, 1), runs('logs')]),
     'its pod is about to end': having('Ready', [ended('game', 0)]),
@@ -60,7 +63,13 @@ t.test('game-exited', async (t) => {
     t.same((await see(arena([fine]))).ids, [], name);
 
   const many = await see(arena(Array(300).fill(having('Ready', dead))));
-  t.same([many.findings.length, many.calls.filter((path) => path.includes('/pods')).length], [300, 4]);
+  t.same(
+    [
+      many.ids.filter((id) => id === 'game-exited').length,
+      many.calls.filter((path) => path.includes('/pods')).length,
+    ],
+    [300, 4],
+  );
   t.equal((await see(arena(['Ready']), { failing: { pods: 500 } })).skipCodes['game-exited'], 'error');
 });
 

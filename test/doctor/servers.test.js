@@ -171,7 +171,10 @@ t.test('no false alarms', async (t) => {
     'some crash, while others stay up': [...arena('Ready', YOUNG), ...unhealthy(5, 20, 40)],
     'crashes that have stopped': [...arena(YOUNG), ...unhealthy(130, 150, 170)],
     'at its ceiling, with a server starting': [...arena('Allocated', STARTING), scaler('arena', buffer(2))],
-    'about to be scaled up': [...arena('Allocated'), scaler('arena', buffer(2))],
+    'about to be scaled up': [
+      ...fleet('arena', 1, { v1: ['Allocated'] }, { age: 20 }),
+      scaler('arena', buffer(2)),
+    ],
     rolling: fleet('arena', 3, { v1: ['Ready', 'Ready'], v2: [STARTING] }),
     'a rollout that has just begun': fleet('arena', 2, { v1: ['Ready', 'Ready'], v2: [] }, { age: 3 }),
     'a rollout whose old servers are slow to go': fleet('arena', 2, {
@@ -272,12 +275,7 @@ t.test('fleet-full', async (t) => {
     ]);
   };
   t.match((await counted(20, 25)).findings, [{ severity: 'error', cause: /maxCapacity of 25/ }]);
-  t.match((await counted(17, 25)).findings, [{ severity: 'warning', cause: /Only 3 places/ }]);
-  t.same((await counted(20, 30)).ids, []);
-  t.match(await see(full), { ids: { length: 0 }, notes: [/has no Ready server: matches fill its count/] });
-  t.match((await see([...full, scaler('arena', { type: 'Webhook' })])).notes, [
-    /arena-scaler has not raised that/,
-  ]);
+  t.same((await counted(20, 30)).ids, ['fleet-not-serving'], 'below its ceiling, that is not the cause');
   const crowded = fleet('arena', 2, { v1: Array(3).fill('Allocated') }, { image: 'v2' });
   t.match(
     (await see([crowded, scaler('arena', buffer(2))])).text,
@@ -303,7 +301,7 @@ t.test('rollout-stalled says which build players get', async (t) => {
       'has no Ready server',
       /^kubectl get resourcequotas.*\n.*patch fleets.*$/,
     ],
-    [fleet('arena', 2, { v1: matches, v2: [] }), 'Players get no server until', '--replicas=6'],
+    [fleet('arena', 2, { v1: matches, v2: [] }), 'Players get no server from it', '--replicas=6'],
     [
       fleet('arena', 2, { v1: ['Ready'], v2: ['Ready'] }),
       /1 idle server of an old template .* either build/,
@@ -314,7 +312,6 @@ t.test('rollout-stalled says which build players get', async (t) => {
     t.match(findings, { length: 1, 0: { id: 'rollout-stalled', object: 'Fleet/games/arena', cause } });
     t.match(commandsOf(findings[0]), command);
   }
-  t.same((await see(fleet('arena', 2, { v1: ['Allocated'], v2: [NO_IMAGE] }))).ids, ['servers-not-ready']);
   t.match(await see(fleet('arena', 2, { v1: ['Allocated'], v2: ['Ready'] })), {
     ids: { length: 0 },
     notes: ['The rollout of Fleet games/arena waits only for 1 match to end.'],

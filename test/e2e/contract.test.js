@@ -100,6 +100,18 @@ t.test('a template change rolls, around a match', async (t) => {
   await eventually('the old set is gone', async () => (await imagesOf('rolled')).join() === 'next 3');
 });
 
+t.test('an old set that has only matches goes to 0, and allocationOverflow then marks them', async (t) => {
+  const fleet = make.fleet('games', 'marked', 1);
+  await api.create({
+    ...fleet,
+    spec: { ...fleet.spec, allocationOverflow: { labels: { accepting: 'false' } } },
+  });
+  const match = await agones.allocate('games', 'marked');
+  await change('marked', make.withImage('next'));
+  await eventually('it is marked', async () => (await api.get(match)).metadata.labels.accepting === 'false');
+  t.same(await imagesOf('marked'), ['game 0', 'next 0']);
+});
+
 t.test('in a rollout with nothing Ready, only scaling the old GameServerSet empties it', async (t) => {
   await api.create(make.fleet('games', 'stalled', 0));
   await change('stalled', { spec: { ...make.withImage('broken-1').spec, replicas: 8 } });

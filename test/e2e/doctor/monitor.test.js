@@ -41,11 +41,25 @@ const untilRuns = (monitor, count) =>
   eventually(`it has run ${count} times`, () => runsOf(monitor).length >= count);
 const seriesOf = async (monitor, pattern) => (await monitor.ops('/metrics')).text.match(pattern) ?? [];
 const findingsOf = (monitor) => seriesOf(monitor, /(?<=^agones_guard_finding)\{.*/gm);
+const servingOf = (monitor, fleet) =>
+  seriesOf(
+    monitor,
+    new RegExp(`(?<=^agones_guard_fleet_serving.namespace="games",fleet="${fleet}". ).*`, 'gm'),
+  );
 const failuresOf = (monitor) => seriesOf(monitor, /^agones_guard_check_skipped(?!.*privileged).*/gm);
 
 t.test('it checks at once, skips only what needs a write or a Secret, and ends on a signal', async (t) => {
+  proxy.requests = [];
   const monitor = await start(t);
   await untilRuns(monitor, 1);
+  t.same(await servingOf(monitor, 'arena'), ['1']);
+  t.same(
+    proxy.requests.filter(
+      (line) => !/^GET |\/selfsubjectaccessreviews/.test(line) || line.includes('/secrets'),
+    ),
+    [],
+    'it tries neither',
+  );
   t.same([await findingsOf(monitor), await failuresOf(monitor), await monitor.isReady()], [[], [], true]);
   t.equal(await monitor.metric('agones_guard_check_skipped{id="webhook-unreachable",code="privileged"}'), 1);
   t.ok(Date.now() / 1000 - (await monitor.metric('agones_guard_last_run_timestamp_seconds')) < 60);
@@ -68,15 +82,21 @@ t.test('a finding comes, outlasts an outage of the API server, and goes with its
     spec: { ...make.withImage('broken-1').spec, replicas: 1 },
   });
   const named = await eventually('it shows', async () => (await findingsOf(monitor))[0]);
-  t.equal(named, '{id="servers-not-ready",severity="error",object="Fleet/games/typo"} 1');
+  t.equal(
+    named,
+    '{id="servers-not-ready",severity="error",object="Fleet/games/typo",namespace="games",fleet="typo"} 1',
+  );
+  await eventually('it is not serving', async () => (await servingOf(monitor, 'typo'))[0] === '0');
   t.same(await failuresOf(monitor), [], 'its evidence needs no further right');
 
   proxy.inject('reset');
+  proxy.cutConnections();
   await untilRuns(monitor, runsOf(monitor).length + 2);
   t.same(
     [await findingsOf(monitor), (await failuresOf(monitor)).length, (await monitor.ops('/healthz')).status],
     [[named], DIAGNOSES.length, 200],
   );
+  t.same(await servingOf(monitor, 'typo'), ['0']);
   t.match(runsOf(monitor).at(-1), { level: 40, failed: [{ code: 'unreachable', reason: /./ }] });
 
   await api.delete(fleetPath('games', 'typo'));
@@ -85,13 +105,29 @@ t.test('a finding comes, outlasts an outage of the API server, and goes with its
     'all is well',
     async () => (await findingsOf(monitor)).length + (await failuresOf(monitor)).length === 0,
   );
+  await eventually('its series has gone', async () => (await servingOf(monitor, 'typo')).length === 0);
 });
 
+t.test(
+  'it finds a writer that contests a count, although it may not ask the guard for its settings',
+  async (t) => {
+    await api.patch(fleetPath('games', 'arena'), {
+      metadata: {
+        annotations: { 'kubectl.kubernetes.io/last-applied-configuration': '{"spec":{"replicas":1}}' },
+      },
+    });
+    const monitor = await start(t);
+    await untilRuns(monitor, 1);
+    t.match(await findingsOf(monitor), [/replicas-contested/]);
+    t.same(await seriesOf(monitor, /check_skipped.id="replicas-contested"/g), []);
+  },
+);
+
 t.test('a run that hangs is not joined by another, and does not read as clean', async (t) => {
-  proxy.inject('hang', /\/fleetautoscalers/);
+  proxy.inject('hang', /\/apiservices/);
   proxy.requests = [];
   const monitor = await start(t, { ...OFTEN, env: { MONITOR_INTERVAL_MS: '1' } });
-  const asked = () => proxy.requests.filter((line) => /\/fleetautoscalers/.test(line)).length;
+  const asked = () => proxy.requests.filter((line) => /\/apiservices/.test(line)).length;
   await eventually('it has asked', asked);
   await sleep(1000);
   t.same(

@@ -8,6 +8,7 @@ t.test('the demo', async (t) => {
   const inOrder = [
     'Namespace games holds',
     'owns the replicas',
+    'arena is ready.*Older builds still run 1 match',
     '1 match in progress will run to the end',
     'still Allocated',
     'No resources found in games',

@@ -72,10 +72,10 @@ t.test('an operator that keeps applying replicas: 0', async (t) => {
   );
 });
 
-// Keeping the count is undone on the way, so that it is each writer's own fix that clears its finding.
+// The annotation is taken off again, so that it is each writer's own fix that clears its finding.
 for (const [name, flags, evidence, asked] of [
   ['ci', '', 'the last-applied annotation', /^Remove `replicas`/],
-  ['flux', '--server-side', 'managedFields', /^Leave `replicas` out/],
+  ['flux', '--server-side', 'managedFields', /Leave `replicas` out/],
 ]) {
   t.test(`doctor finds an applier in ${evidence}, and its own fix works`, async (t) => {
     const apply = (replicas) =>
@@ -83,6 +83,8 @@ for (const [name, flags, evidence, asked] of [
     await apply(2);
     await autoscale(name);
     const leaveOut = async () => {
+      // A server-side applier that owns the count can give it up only while it is kept.
+      if (flags) await apply();
       await plane.must(`kubectl annotate fleet ${name} ${DROP_KEEP}`);
       await apply();
     };

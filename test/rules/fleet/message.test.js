@@ -28,7 +28,7 @@ Nothing was changed. If this was a slip, there is nothing to do.
 
 1. Set the autoscaler's ceiling. This caps the Fleet at 1 replica: allocations past that fail.
      ${patch} '{"metadata":{"annotations":{"agones-guard/changed-bounds":"minReplicas=4:1,maxReplicas=6:1,bufferSize=4:1"}},"spec":{"policy":{"buffer":{"minReplicas":1,"maxReplicas":1,"bufferSize":1}}}}'
-2. Not now, but to undo that later, restore the bounds that it had first:
+2. Later, to give the autoscaler its original bounds back:
      ${patch} '{"metadata":{"annotations":{"agones-guard/changed-bounds":null}},"spec":{"policy":{"buffer":{"minReplicas":4,"maxReplicas":6,"bufferSize":4}}}}'
 
 To write it anyway, which lasts only until the autoscaler's next sync, set the override:

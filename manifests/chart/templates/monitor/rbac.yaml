@@ -11,7 +11,7 @@ metadata:
   {{- include "monitor.clusterMetadata" . | nindent 2 }}
 rules:
   - apiGroups: ['']
-    resources: [events, namespaces, pods, serviceaccounts, services]
+    resources: [events, namespaces, persistentvolumeclaims, pods, serviceaccounts, services]
     verbs: [get, list]
   - { apiGroups: [''], resources: [nodes], verbs: [get, list, watch] }
   - apiGroups: [admissionregistration.k8s.io]
