@@ -18,10 +18,10 @@ interface RawAutoscaler extends RawObject {
 
 export interface Autoscaler extends ObjectInfo, Caller {
   fleet: string;
-  /** The Fleet that `teardown` took it off, for as long as that pause stands. */
+  /** While `teardown` has it paused, the Fleet that it scaled before. */
   pausedFor?: string;
   operator?: string;
-  /** It would undo a manual write. That holds even while it is being deleted. */
+  /** Its last sync succeeded, so it would undo a manual write, even while it is being deleted. */
   active: boolean;
   desired: number;
   policy: ScalingPolicy;
@@ -62,13 +62,13 @@ export const autoscalers: Kind<Autoscaler> = {
 export const activeFirst = (a: Autoscaler, b: Autoscaler): number =>
   Number(b.active) - Number(a.active) || a.created.localeCompare(b.created) || a.name.localeCompare(b.name);
 
-/** Pointing `fleetName` here pauses an autoscaler. That field takes 63 characters, so a long name ends in its hash. */
+/** Setting `fleetName` to this name pauses an autoscaler. That field takes 63 characters, so a long name ends in its hash. */
 export function pausedName(fleet: string): string {
   if (fleet.length <= 56) return `${fleet}.paused`;
   return `${fleet.slice(0, 47)}-${createHash('sha256').update(fleet).digest('hex').slice(0, 8)}.paused`;
 }
 
-/** Also while it is paused. */
+/** Whether the autoscaler is for that Fleet, even while it is paused. */
 export const namesFleet = ({ fleet }: Autoscaler, name: string): boolean =>
   fleet === name || fleet === pausedName(name);
 

@@ -20,9 +20,9 @@ export interface Writer {
 export interface WriteTraces {
   user: string;
   viaScale: boolean;
-  /** From the request's options. Clients that leave it out are named after their user agent. */
+  /** From the request's options. Without it, the API server names the manager after the client's user agent. */
   fieldManager?: string;
-  /** As the write leaves them. */
+  /** The Fleet's managedFields after the write. */
   after: ManagedFields[];
 }
 
@@ -42,14 +42,14 @@ export function renamedClientSideApplier(entries: ManagedFields[]): string | und
 /** Flux's helm-controller and Terraform's provider use Helm's own code. */
 export const isHelm = (manager: string): boolean => /^helm|^terraform-provider-helm/.test(manager);
 
-/** As a user or a field manager. It writes through `scale`, where the count is never kept. */
+/** Whether a user or a field manager is the HorizontalPodAutoscaler, which writes through `scale`. */
 export const isPodAutoscaler = (name: string): boolean =>
   /horizontal-pod-autoscaler|kube-controller-manager/.test(name);
 
 export function identifyWriter(traces: WriteTraces): Writer {
   const { user, fieldManager, after } = traces;
   const own = ({ manager }: ManagedFields): boolean => !fieldManager || manager === fieldManager;
-  // Changing a field takes it over. A write that drops the field leaves no owner to go by.
+  // A writer that changes `replicas` becomes its owner. One that drops the field is found by its field manager.
   const entry =
     replicaOwners(after).find(own) ??
     after.find((each) => fieldManager && own(each) && each.operation === 'Apply');

@@ -128,7 +128,7 @@ export class DoctorRun {
     return read.catch((error: unknown) => {
       const unread = new Unread(error);
       const code = isPrivileged(error) ? 'privileged' : unread.problem;
-      // A right that is withheld on purpose must not hide a read that failed.
+      // A `privileged` refusal is expected of a read-only account, so it must not replace a real failure.
       if (code !== 'privileged' || !this.skipped.has(id))
         this.skipped.set(id, { id, code, reason: unread.message });
       return unread;

@@ -287,6 +287,25 @@ t.test(
   },
 );
 
+t.test('so is a build that crashes soon after it is Ready', async (t) => {
+  const crashes = [5, 20, 40].map((age) =>
+    event(
+      { kind: 'GameServer', metadata: { name: `arena-v2-${age}`, namespace: 'games' } },
+      'Unhealthy',
+      'crashed',
+      age,
+    ),
+  );
+  for (const state of ['Ready', 'Scheduled']) {
+    const { findings } = await see([
+      fleet('arena', 2, { v1: ['Allocated'], v2: [{ state, age: 5 }] }),
+      crashes,
+    ]);
+    t.match(findings, { length: 1, 0: { id: 'rollout-stalled' } }, state);
+    t.match(commandsOf(findings[0]), '"value":"v1"');
+  }
+});
+
 t.test('a missing ConfigMap or Secret counts early, but not the disk of a claim', async (t) => {
   const mount = {
     ...event(

@@ -71,7 +71,7 @@ t.test('one cause fires one alert, which goes on when only the cause changes', a
   const series = (name, values = '1x30') => ({ series: `agones_guard_${name}`, values });
   const lastRun = (values) => series('last_run_timestamp_seconds', values);
   const running = lastRun('0+60x30');
-  const ofNode = (values, id = 'a') => series(`finding{id="${id}",severity="error",object="Node/a",namespace="agones-guard"}`, values);
+  const ofNode = (values, id = 'a', severity = 'error') => series(`finding{id="${id}",severity="${severity}",object="Node/a",namespace="agones-guard"}`, values);
   const ofFleet = (values, labels = 'id="a",severity="error",object="Fleet/games/arena"') =>
     series(`finding{${labels},namespace="games",fleet="arena",pod="x"}`, values);
   const serving = (values, fleet = 'arena') => series(`fleet_serving{namespace="games",fleet="${fleet}",pod="x"}`, values);
@@ -83,7 +83,7 @@ t.test('one cause fires one alert, which goes on when only the cause changes', a
   const arena = { namespace: 'games', fleet: 'arena' };
   const NOT_SERVING = { AgonesGuardFleetNotServing: [expected('critical', arena, `Players cannot get a server from Fleet games/arena. ${ADVICE} ${FLAGS}`)] };
   const ON_FLEET = { AgonesGuardFinding: [expected('warning', arena, `Fleet/games/arena has a finding. ${ADVICE} ${FLAGS}`)] };
-  const ON_NODE = { AgonesGuardFinding: [expected('warning', { namespace: 'agones-guard', object: 'Node/a' }, `Node/a has a finding. ${ADVICE}`)] };
+  const ON_NODE = { AgonesGuardFinding: [expected('error', { namespace: 'agones-guard', object: 'Node/a' }, `Node/a has a finding. ${ADVICE}`)] };
   const [STOPPED, CANNOT_READ] = [{ AgonesGuardMonitorStopped: undefined }, { AgonesGuardMonitorCannotRead: undefined }];
   const cases = {
     'a short finding, and a check that needs a write': [{}, running, series('check_skipped{id="a",code="privileged"}'), ofNode('_x21 1x3')],
@@ -96,7 +96,7 @@ t.test('one cause fires one alert, which goes on when only the cause changes', a
     'a finding on a Fleet that still serves': [ON_FLEET, running, serving('1x30'), ofFleet()],
     'or serves only now and then': [ON_FLEET, running, serving('0 1 '.repeat(15).trim()), ofFleet()],
     'whose cause, severity and object keep changing': [ON_FLEET, running, ofFleet(even), ofFleet(odd, 'id="b",severity="warning",object="FleetAutoscaler/games/a"')],
-    'another object, whose cause keeps changing': [ON_NODE, running, ofNode(even), ofNode(odd, 'b')],
+    'another object, whose cause keeps changing': [ON_NODE, running, ofNode(even), ofNode(odd, 'b', 'warning')],
     'nothing is scraped': [STOPPED],
     'no run has finished': [STOPPED, lastRun('0x30')],
     'the runs have stopped': [STOPPED, lastRun('0+60x9 600x20')],

@@ -10,18 +10,21 @@ groups:
           summary: >-
             Players cannot get a server from Fleet {{ $labels.namespace }}/{{ $labels.fleet }}. For the cause and the
             repair, run: agones-guard doctor --namespace {{ $labels.namespace }} --fleet {{ $labels.fleet }}
-      # There is one alert for each Fleet or other object. The finding's id and severity are not among its labels,
-      # since a change of either would resolve the alert and start the 5 minutes again.
+      # There is one alert for each Fleet or other object. A change of label would resolve it and start the 5 minutes
+      # again, so it has no id. For a Fleet it is a warning, since the alert above is for one that gives no server.
+      # For another object it is an error if any finding of the last 5 minutes was one.
       - alert: AgonesGuardFinding
         expr: >-
-          (
+          label_replace(
             group by (namespace, fleet) (agones_guard_finding{fleet!=""})
-            unless on (namespace, fleet) ALERTS{alertname="AgonesGuardFleetNotServing", alertstate="firing"}
+            unless on (namespace, fleet) ALERTS{alertname="AgonesGuardFleetNotServing", alertstate="firing"},
+            "severity", "warning", "", ""
           )
-          or group by (namespace, object) (agones_guard_finding{fleet=""})
+          or (
+            group by (namespace, object, severity) (max_over_time(agones_guard_finding{fleet="", severity="error"}[5m]))
+            or on (object) group by (namespace, object, severity) (agones_guard_finding{fleet=""})
+          ) and on (object) agones_guard_finding{fleet=""}
         for: 5m
-        labels:
-          severity: warning
         annotations:
           summary: >-
             {{ if $labels.fleet }}Fleet/{{ $labels.namespace }}/{{ $labels.fleet }}{{ else }}{{ $labels.object }}{{ end }}

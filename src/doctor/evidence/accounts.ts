@@ -6,7 +6,7 @@ import { inCharge } from './install.js';
 
 const SDK = 'agones-sdk';
 
-/** The name of Agones's own account, and of its ClusterRole. */
+/** The name of Agones's default ServiceAccount for games. Its ClusterRole has the same name. */
 export async function sdkRole(run: DoctorRun): Promise<string> {
   const question = `whether Agones's account for games is still named ${SDK}`;
   return inCharge(await run.allowedList(question, run.controllers()))?.env.SDK_SERVICE_ACCOUNT ?? SDK;
@@ -15,7 +15,7 @@ export async function sdkRole(run: DoctorRun): Promise<string> {
 export interface AccountUse {
   namespace: string;
   account: string;
-  /** Empty if only a Fleet's template names it. */
+  /** The servers that run as the account. Empty if only a Fleet's template names it. */
   servers: GameServer[];
 }
 

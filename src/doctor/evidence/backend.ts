@@ -1,4 +1,4 @@
-// What stands behind a Service, and how to bring it back.
+// The Deployments behind a Service, and the steps that restore them.
 import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
 import { LAST_APPLIED, stringAt } from '../../kubernetes/client/metadata.js';
 import { isUnread } from '../../kubernetes/client/unread.js';
@@ -22,10 +22,10 @@ export interface Backend {
   deployments: Restorable[];
 }
 
-/** `wanted` is the count to come back with, if it is scaled to 0. */
+/** `wanted` is the count to restore, for a Deployment that is scaled to 0. */
 type Restorable = Deployment & { wanted: number };
 
-/** Never throws: whoever asks has a finding already, and must not lose it for want of detail. */
+/** Never throws. The caller already has a finding, and a failed read here must not make it lose that. */
 export async function backendOf(run: DoctorRun, service: ServiceRef): Promise<Backend> {
   const { name, namespace } = service;
   const label = `Service ${namespace}/${name}`;

@@ -14,10 +14,10 @@ import { isReady, SLOW_MS } from './fleet-servers.js';
 
 export const SIDECAR = 'agones-gameserver-sidecar';
 
-/** The last time that a container ended. */
+/** A container's most recent exit. */
 export interface Exit {
   container: string;
-  /** `init`: it must start, or finish, before the game can. */
+  /** An `init` container must start, or finish, before the game can. */
   role: 'game' | 'sidecar' | 'init' | 'other';
   code: number;
   reason?: string;

@@ -32,8 +32,10 @@ export async function crashLoop(
     const [last, first] = [events[0], events.at(-1)];
     if (!last || !first || isOlderThan(SLOW_MS, Date.parse(last.at))) return undefined;
     const count = unique(events.map(({ object }) => object)).length;
-    const [goesOn, outnumbers] = [Date.parse(last.at) - Date.parse(first.at) >= AT_ONCE_MS, count > wanted];
-    if (count < 3 || !(ready.length > 0 ? goesOn && outnumbers : goesOn || outnumbers)) return undefined;
+    const isSpreadOut = Date.parse(last.at) - Date.parse(first.at) >= AT_ONCE_MS;
+    const exceedsSize = count > wanted;
+    if (count < 3 || !(ready.length > 0 ? isSpreadOut && exceedsSize : isSpreadOut || exceedsSize))
+      return undefined;
     const why =
       `${what}: ${counted(count, 'server')} ${how} in the last ${ageOf(Date.parse(first.at))}. ` +
       `The last Event says: ${clip(last.message, 400)}`;
@@ -47,7 +49,7 @@ export async function crashLoop(
     'a container crashes, or the game misses its health pings',
     'went Unhealthy',
   );
-  // Every match ends in a shutdown too, so these count only where no server has been Ready at all.
+  // Every match ends in a shutdown too, so shutdowns show a crash only where no server has been Ready at all.
   if (crashes || ready.length > 0 || servers.some(isMatch) || (await recent(becameReady)).length > 0)
     return crashes;
   // One round of shutdowns may only be the idle servers of a drained node.

@@ -1,4 +1,4 @@
-// The Events about a server, its pod, and the others of its set, which may have gone since.
+// The Events about a server, its pod, and the other servers of its set, including those that have been deleted.
 import type { GameServer } from '../../agones/servers/game-servers.js';
 import type { Kind } from '../../kubernetes/client/kind.js';
 import { ifPermitted, isUnread, type Read } from '../../kubernetes/client/unread.js';
@@ -17,7 +17,7 @@ const OF_EVERY_POD = ['Scheduled', 'Pulling', 'Pulled', 'Created', 'Started', 'K
 const OF_EVERY_SERVER = ['PortAllocation', 'Creating', 'RequestReady', 'Ready', 'Allocated', 'Shutdown'];
 const OF_EVERY_SET = ['SuccessfulCreate', 'SuccessfulDelete'];
 
-/** All but the routine ones. Any selector costs the API server a pass over every Event, so a healthy run has only this. */
+/** Every Event except the routine ones. Each list costs the API server a pass over all Events, so a healthy run makes only this one. */
 export const incidents = where(
   [...OF_EVERY_POD, ...OF_EVERY_SERVER, ...OF_EVERY_SET].map((reason) => `reason!=${reason}`).join(),
 );
@@ -27,25 +27,25 @@ export const isRecent = ({ at }: Warning): boolean => !isOlderThan(RECENT_MS, Da
 
 export const pathOf = ({ namespace, object }: Warning): string => `${namespace}/${object}`;
 
-/** Kubernetes cuts a generated name's start to 58 characters, and adds 5. */
-const stemOf = (name: string): string => name.slice(0, name.length < 63 ? name.lastIndexOf('-') + 1 : 58);
+/** The prefix that a set's servers share. Kubernetes cuts a `generateName` to 58 characters, and adds 5. */
+const prefixOf = (name: string): string => name.slice(0, name.length < 63 ? name.lastIndexOf('-') + 1 : 58);
 
-/** About this object and the others of its set, latest first. */
+/** The Events about this server and the other servers of its set, the latest first. */
 export async function eventsNear(
   run: DoctorRun,
   kind: Kind<Warning>,
   { namespace, name }: GameServer,
 ): Promise<Read<Warning[]>> {
-  const index = await run.once(kind, 'by stem', () =>
+  const index = await run.once(kind, 'by prefix', () =>
     ifPermitted(
       run
         .inScope(kind)
         .then((all) =>
-          groupBy(all.toSorted(latestFirst), (each) => `${each.namespace}/${stemOf(each.object)}`),
+          groupBy(all.toSorted(latestFirst), (each) => `${each.namespace}/${prefixOf(each.object)}`),
         ),
     ),
   );
-  return isUnread(index) ? index : (index.get(`${namespace}/${stemOf(name)}`) ?? []);
+  return isUnread(index) ? index : (index.get(`${namespace}/${prefixOf(name)}`) ?? []);
 }
 
 /** The matches that were allocated once more in the last minutes, without having been Ready in between. */

@@ -57,7 +57,7 @@ export interface SetServers {
   namespace: string;
   name: string;
   servers: [ListedServer, ...ListedServer[]];
-  /** Undefined if it has gone, or could not be read. */
+  /** Undefined if the set has been deleted, or could not be read. */
   set?: SetDetail;
   /** The object whose template their replacements get: the Fleet, or else the set. */
   owner?: FleetDetail | SetDetail;
@@ -87,7 +87,7 @@ export const setServers = (run: DoctorRun): Promise<SetServers[]> =>
       const set = setAt.get(key);
       const fleet = set ? set.fleet : label;
       const owner = fleet ? fleetAt.get(fleetKey(namespace, fleet)) : set;
-      // A set that is younger than the run may be missing from its list.
+      // A set that was made after the run began may be missing from the list without having been deleted.
       const isHeld = set ? set.deleting : !isUnread(sets) && createdAt < run.startedAt - 1000;
       const isLeftOver = isHeld || set?.released === true || (fleet !== undefined && !owner);
       return {
@@ -152,7 +152,7 @@ export const isFrozen = async (run: DoctorRun): Promise<boolean> =>
 
 /** A change of a Fleet's template that is under way, or was made in the last hour. */
 export interface Rollout {
-  /** Undefined if Agones has not made it. */
+  /** The set of the current template. Undefined if Agones has not made it. */
   current?: SetDetail;
   old: SetDetail[];
   newServers: ListedServer[];
@@ -168,9 +168,11 @@ export const currentSetOf = (fleet: FleetDetail, newestFirst: SetDetail[]): SetD
       changesBetween(template, fleet.template).length === 0,
   );
 
-/** No server of the new template is Ready or has a match. */
+/** No server of the new template has a match, or has stayed Ready. A build that crashes is often Ready at first. */
 export const isUnproven = ({ newServers }: Rollout): boolean =>
-  !newServers.some((server) => isReady(server) || isMatch(server));
+  !newServers.some(
+    (server) => isMatch(server) || (isReady(server) && isOlderThan(SLOW_MS, server.createdAt)),
+  );
 
 /** Agones makes a new Fleet's first set within this time, so a later set comes from a change of template. */
 const FIRST_SET_MS = 10_000;

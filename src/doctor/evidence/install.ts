@@ -8,7 +8,7 @@ import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { apiServices } from '../../kubernetes/kinds/services.js';
 import type { DoctorRun } from '../run.js';
 
-/** Of two installs, the one that runs. */
+/** Where Agones is installed twice, this picks the controller that is available. */
 export const inCharge = (controllers: Deployment[]): Deployment | undefined =>
   controllers.find(({ available }) => available) ?? controllers[0];
 
@@ -24,15 +24,15 @@ export async function installOf(run: DoctorRun): Promise<Installation> {
   return installationIn(home, { controllers, webhooks, apiServices: aggregated, crds });
 }
 
-/** Undefined if only its CRDs are left. The API server lets a webhook name any text as its Service's namespace. */
+/** Agones's namespace, or undefined if only its CRDs are left. The name is checked, since a webhook may give any text. */
 export const homeOf = ({ controller, webhooks, apiServices }: Installation): string | undefined =>
   [controller, webhooks[0]?.services[0], apiServices[0]?.service].map((part) => part?.namespace).find(isName);
 
-/** Whether the namespace exists, and is not going. */
+/** Whether the namespace exists, and is not being deleted. */
 export const isActive = async (run: DoctorRun, namespace?: string): Promise<boolean> =>
   namespace !== undefined && (await run.get(namespaces, namespace))?.deleting === false;
 
-/** Reads only its metadata, which matters for a Secret. */
+/** Reads only an object's metadata, so that a Secret's contents are never fetched. */
 export const infoAt = (
   run: DoctorRun,
   resource: Resource,

@@ -1,4 +1,4 @@
-// Why some servers do not become Ready, in the words of whoever refused them.
+// Why some servers do not become Ready. It quotes the scheduler, the kubelet or the API server where it can.
 import type { GameServer } from '../../agones/servers/game-servers.js';
 import { ifPermitted, isUnread, type Unread } from '../../kubernetes/client/unread.js';
 import type { PodTrouble } from '../../kubernetes/kinds/pods.js';
@@ -22,7 +22,8 @@ import { inCharge } from './install.js';
 
 export async function startFailure(run: DoctorRun, group: ServerGroup): Promise<StartFailure | undefined> {
   const unready = group.servers.filter(isUnready).sort((a, b) => a.createdAt - b.createdAt);
-  // A set replaces an Unhealthy server at once, and a match that is handed back passes through RequestReady.
+  // Unhealthy is no failure in a set, which replaces the server at once. Nor is RequestReady, which a server passes
+  // through when it returns to Ready after a match.
   const failed = unready.find(({ state, set }) => state === 'Error' || (state === 'Unhealthy' && !set));
   if (failed) return failedServer(run, failed);
   const starting = unready.filter(({ state }) => !['Unhealthy', 'RequestReady'].includes(state));
@@ -65,7 +66,7 @@ function containerFailure(server: GameServer, { sidecarArgs }: ServerPod, exit: 
 const quote = ({ reason, message }: { reason: string; message: string }): string =>
   clip(`${reason}: ${message}`, 400);
 
-const unseen = (what: string, { message }: Unread): StartFailure => ({
+const causeUnread = (what: string, { message }: Unread): StartFailure => ({
   code: 'unread',
   why: `${what}. The cause could not be read: ${message}`,
   steps: [say('Run this again with that permission, or ask someone who has it.')],
@@ -75,7 +76,7 @@ async function failedServer(run: DoctorRun, server: GameServer): Promise<StartFa
   const { name, namespace, state, set } = server;
   const events = await eventsNear(run, serverWarnings, server);
   if (isUnread(events))
-    return { ...unseen(`GameServer ${name} is in the state ${state}`, events), needsRepair: true };
+    return { ...causeUnread(`GameServer ${name} is in the state ${state}`, events), needsRepair: true };
   const event = events.find(({ object, reason }) => reason === state && (set || object === name));
   const said = event ? clip(event.message, 400) : 'no Event says why any more';
   const then = set
@@ -107,7 +108,7 @@ async function stuckServer(
   const waits = `GameServer ${name} is still ${state || 'new'} after ${ageOf(createdAt)}`;
   const pod = await ifPermitted(run.get(serverPods, name, namespace));
   if (isUnread(pod)) {
-    if (isSlow) return unseen(waits, pod);
+    if (isSlow) return causeUnread(waits, pod);
     run.note(
       `Could not tell whether the servers of ${group.label} that are not Ready are only starting: ${pod.message}.`,
       'starting',
@@ -135,7 +136,7 @@ async function stuckServer(
   if (state === 'PortAllocation') return unhandled(run, waits);
 
   const events = await eventsNear(run, pod ? incidents : serverWarnings, server);
-  if (isUnread(events)) return unseen(waits, events);
+  if (isUnread(events)) return causeUnread(waits, events);
   const event = events.find(({ object }) => object === name);
   if (!pod && !event) return unhandled(run, waits);
   const describe = kubectl('describe', pod ? 'pod' : 'gameserver', name, ...inNamespace(namespace));
@@ -176,7 +177,7 @@ async function unhandled(run: DoctorRun, waits: string): Promise<StartFailure> {
   return { code: 'unhandled', why: `${waits}: its update is refused, or no controller handles it`, steps };
 }
 
-/** What the cluster autoscaler and Karpenter say of a pod for which a node is on its way. */
+/** The reasons of the Events with which the cluster autoscaler and Karpenter announce a new node for a pod. */
 const SCALE_UPS = ['TriggeredScaleUp', 'Nominated'];
 
 /** Whether the pod's trouble needs a repair, and is not just a wait that will end by itself. */

@@ -1,4 +1,4 @@
-// Servers that went in the last minutes without being asked to. Only their Events are left.
+// Servers that crashed, or whose pods were evicted or preempted, in the last minutes. Only their Events are left.
 import { latestFirst } from '../../kubernetes/kinds/warnings.js';
 import { clip } from '../../output/text.js';
 import { allocations, incidents, isRecent, pathOf } from '../evidence/events.js';

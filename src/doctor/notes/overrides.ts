@@ -1,4 +1,4 @@
-// Gaps that may be deliberate, and so are no findings. But one that is forgotten protects nothing.
+// Overrides and other gaps in the protection. They may be deliberate, so they are notes and not findings.
 import { replicaOwners } from '../../agones/replica-writers.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
 import { isWhenIdle, PERMANENT_NAMESPACES, WHEN_IDLE } from '../../kubernetes/kinds/namespaces.js';
@@ -27,7 +27,7 @@ export async function noteFleets(run: DoctorRun): Promise<void> {
   }
 }
 
-/** The annotation outlives the drain. `teardown` writes it with the count, which a later writer takes over. */
+/** The annotation stays after a drain is abandoned, so it counts only while its writer still owns `replicas`. */
 function isDrained({ drainedFrom, replicas, managedFields }: FleetDetail): boolean {
   const writers = managedFields.filter(
     ({ fieldsV1 }) => fieldsV1?.['f:metadata']?.['f:annotations']?.[`f:${DRAINED_FROM}`],

@@ -30,7 +30,7 @@ export interface Note {
 /** A check that could not run, or only in part. */
 export interface Skipped {
   id: string;
-  /** `privileged`: it was refused a write or a Secret, as any read-only account is. The others are reads that failed. */
+  /** `privileged` means that the check needs a write or a Secret. The other codes say why a read failed. */
   code: 'privileged' | Problem;
   reason: string;
 }

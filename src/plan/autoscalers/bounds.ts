@@ -1,4 +1,4 @@
-// The bounds that give a Buffer policy's Fleet a count, and the way back to those that it had first.
+// Works out the bounds with which a Buffer policy gives its Fleet a certain count, and how to restore the original ones.
 import type { Autoscaler } from '../../agones/autoscalers.js';
 import type { BufferPolicy } from '../../agones/policies.js';
 import { unique } from '../../output/text.js';
@@ -6,7 +6,7 @@ import { unique } from '../../output/text.js';
 const FIELDS = ['minReplicas', 'maxReplicas', 'bufferSize'] as const;
 
 interface Bounds {
-  /** Null while it is left out. */
+  /** Null if the policy does not set it. */
   minReplicas: number | null;
   maxReplicas: number;
   bufferSize: number | string;
@@ -43,13 +43,13 @@ export function boundsFor(
   return {
     caps,
     patch: pick(next, differing(current, next)),
-    // Both bounds, so that it still gives the first ones if it is pasted after a later patch.
+    // It always sets both bounds, so that it restores the original ones even after a second change.
     restore: pick(first, unique<keyof Bounds>(['minReplicas', 'maxReplicas', ...changed])),
     record: changed.map((field) => `${field}=${first[field] ?? ''}:${next[field] ?? ''}`).join(','),
   };
 }
 
-/** A field that has been changed since it was recorded is someone's new setting, and stands. */
+/** The bounds before any printed patch. A field that someone has changed since the patch keeps its new value. */
 function firstBounds(current: Bounds, record: string): Bounds {
   const first = { ...current };
   for (const field of FIELDS) {
@@ -59,7 +59,7 @@ function firstBounds(current: Bounds, record: string): Bounds {
   return capped(first, first.maxReplicas);
 }
 
-/** It never lowers the present `ceiling`, which matches may have filled. */
+/** Bounds with a higher floor. The present `ceiling` is never lowered, since matches may have filled it. */
 function raised(first: Bounds, floor: number, ceiling: number): Bounds {
   const { minReplicas, maxReplicas, bufferSize } = first;
   const spare =

@@ -100,7 +100,7 @@ function nextDeploy({ owner, release, fromManifest }: Autoscaler, fields: string
 }
 
 /** A Webhook or Wasm policy may answer "no change". Agones then sets the count to `status.replicas`, even to 0. */
-export const mayHoldStill = (all: Autoscaler[]): boolean =>
+export const mayAnswerNoChange = (all: Autoscaler[]): boolean =>
   all.flatMap(({ policy }) => policiesIn(policy)).some(({ type }) => type === 'Webhook' || type === 'Wasm');
 
 function pause({ fleet, autoscaler, others, from, to }: CountChange): Step[] {
@@ -112,7 +112,7 @@ function pause({ fleet, autoscaler, others, from, to }: CountChange): Step[] {
   const point = (fleetName: string): Command[] =>
     all.length > 0 ? [patch(named(autoscalers.resource, all, fleet.namespace), { spec: { fleetName } })] : [];
   const target = one(fleets, fleet);
-  const keepsStatus = mayHoldStill(all);
+  const keepsStatus = mayAnswerNoChange(all);
   const grow = (replicas: number): Command[] => [
     scale(target, replicas),
     ...(keepsStatus ? [waitUntil(target, { replicas })] : []),

@@ -8,7 +8,7 @@ import { clip, fitted } from '../../output/text.js';
 import {
   changeCount,
   changePolicy,
-  mayHoldStill,
+  mayAnswerNoChange,
   type CountChange,
 } from '../../plan/autoscalers/change-count.js';
 import { keepStep, writerFix } from '../../plan/autoscalers/writer-fixes.js';
@@ -55,8 +55,8 @@ function wayOut(
       further: to > 0 && autoscaler.policy.type !== 'Buffer' ? [lasting] : [],
     };
   }
-  // Keeping the count would leave such a Fleet at 0.
-  if (from === 0 && mayHoldStill([autoscaler, ...others]))
+  // Keeping the count would leave the Fleet at 0 if its policy answers "no change".
+  if (from === 0 && mayAnswerNoChange([autoscaler, ...others]))
     return {
       lead: 'Its policy may never scale up from 0, so do that by hand once, and then deploy again.',
       steps: changeCount(change),

@@ -21,7 +21,7 @@ const failures: Kind<Warning> = {
 /** Agones reports a Schedule outside its window as an error too. */
 const CLOSED = 'inactive schedule';
 
-/** A Fleet and its autoscaler come and go one after the other, and are not read at one instant. */
+/** A deploy creates or deletes a Fleet and its autoscaler moments apart, so a missing Fleet is read again after this. */
 const SETTLE_MS = 3000;
 
 export const autoscalerFailing: Diagnosis = {

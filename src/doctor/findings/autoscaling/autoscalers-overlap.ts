@@ -48,7 +48,7 @@ export const autoscalersOverlap: Diagnosis = {
 
 type Overlap = 'yes' | 'no' | 'unknown';
 
-/** From now on. */
+/** Whether the two can be in force at the same time, now or later. */
 function overlapOf(a: Autoscaler, b: Autoscaler): Overlap {
   const answers = windowsOf(a.policy).flatMap((x) =>
     windowsOf(b.policy).map((y): Overlap => {

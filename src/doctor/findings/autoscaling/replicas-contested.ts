@@ -101,7 +101,7 @@ async function allClues(
 
 function storedClues({ managedFields, lastApplied, replicas, owner }: FleetDetail): Clue[] {
   const owners = replicaOwners(managedFields);
-  // To share the field, an applier must have sent the count that was already there.
+  // An applier that shares the field sent the count that was already there, so only a sole owner has changed it.
   const [only] = owners.length === 1 ? owners : [];
   const { manager = '', operation } = only ?? {};
   const kind = manager.startsWith('argocd') ? 'argo-cd' : 'server-side-apply';

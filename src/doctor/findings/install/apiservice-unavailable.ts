@@ -1,4 +1,4 @@
-// An unavailable APIService, anyone's, stops the namespace controller from finishing any deletion.
+// Any unavailable APIService, not only Agones's, stops the namespace controller from finishing any deletion.
 import { isAgonesDomain } from '../../../agones/install/parts.js';
 import { remove, waitUntil } from '../../../plan/kubectl/commands.js';
 import { one } from '../../../plan/kubectl/target.js';
@@ -27,7 +27,7 @@ async function check(run: DoctorRun, api: ApiService): Promise<Found[]> {
   const ofAgones = isAgonesDomain(api.group);
   const untrusted = failure.includes('x509:');
   const [incomplete] = ofAgones && !untrusted ? await run.causes(installIncomplete) : [];
-  // One server answers both.
+  // agones-extensions serves both the APIService and the webhook, so one outage breaks both.
   const [webhook] = ofAgones && backend.state === 'down' ? await run.causes(webhookUnreachable) : [];
   const repair = untrusted ? trustAgain : bringBack;
   return [

@@ -12,7 +12,7 @@ import { isOlderThan, SLOW_MS } from '../../evidence/fleet-servers.js';
 import { isActive } from '../../evidence/install.js';
 import { installIncomplete } from './install-incomplete.js';
 
-/** A Deployment of Agones, as a finding speaks of it. */
+/** How a finding describes one of Agones's Deployments, and which checks may explain its outage. */
 export interface Role {
   diagnosis: Diagnosis;
   name: string;

@@ -16,7 +16,7 @@ const needs = (group: string, resources: string[], verbs: string[]): Permission[
     return verbs.map((verb) => ({ group, resource, subresource, verb }));
   });
 
-/** Not all that its ClusterRole grants: just what it cannot start, or run a game, without. */
+/** The permissions that the controller needs to start and to run a game. Its ClusterRole grants more. */
 const NEEDED = [
   ...needs('apiextensions.k8s.io', ['customresourcedefinitions'], ['get']),
   ...needs('', ['nodes', 'secrets'], ['list', 'watch']),
@@ -49,11 +49,11 @@ async function check(run: DoctorRun, controller: Deployment): Promise<Found[]> {
   const lacks = [...missing].map(
     ([resource, permissions]) => `${permissions.map(({ verb }) => verb).join('/')} ${resource}`,
   );
-  // With the role still there and nothing allowed, it is the binding that has gone.
+  // If the role exists and nothing is allowed, its binding must have been deleted.
   const roles = await run.detailList(`whether ClusterRole ${account} exists`, run.all(clusterRoles));
   const onlyUnbound = !allowed.includes(true) && roles.some(({ name }) => name === account);
   const binding = `${account}-access`;
-  // One made by hand would lack the marks of a deploy tool, which then refuses to take it over.
+  // A binding made by hand lacks a deploy tool's labels and annotations, so that tool would refuse to take it over.
   const byHand =
     onlyUnbound &&
     !controller.release &&
@@ -74,7 +74,7 @@ async function check(run: DoctorRun, controller: Deployment): Promise<Found[]> {
       severity: 'error',
       object: `ServiceAccount/${controller.namespace}/${account}`,
       cause:
-        `Agones's controller may not ${listed(lacks)}, as after a deleted ClusterRole${onlyUnbound ? 'Binding' : ' or binding'}. ` +
+        `Agones's controller may not ${listed(lacks)}, probably because its ClusterRole${onlyUnbound ? 'Binding' : ' or binding'} was deleted. ` +
         (controller.available
           ? "Pods that restart cannot become ready without that, and Agones's webhook then has no endpoints."
           : "Its pods cannot become ready without that, which is why Agones's webhook has no endpoints."),
@@ -84,7 +84,7 @@ async function check(run: DoctorRun, controller: Deployment): Promise<Found[]> {
           after: ['Its pods then start by themselves, within the 5 minutes of their crash back-off.'],
         },
       ],
-      // The same step restores both.
+      // Applying the install again repairs this finding and `install-incomplete` alike.
       causedBy: byHand ? undefined : (await run.causes(installIncomplete))[0],
     },
   ];

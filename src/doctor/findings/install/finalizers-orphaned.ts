@@ -1,5 +1,5 @@
-// Only Agones's controller removes its finalizer, so without one a deleted GameServer stays forever. So does
-// its pod: whatever releases the finalizer, the controller included, ends the match in it.
+// Only Agones's controller removes its finalizer, so without one a deleted GameServer stays forever. Its pod
+// keeps running too, so removing the finalizer ends its match, even when it is the controller that removes it.
 import { webhooksInTheWay } from '../../../plan/actions/abandon-games.js';
 import { awaitGameServerCrd } from '../../../plan/actions/remove-games.js';
 import { gameServers, type GameServer } from '../../../agones/servers/game-servers.js';
@@ -19,9 +19,9 @@ export const finalizersOrphaned: Diagnosis = {
   async find(run) {
     const controllers = await run.controllers();
     if (controllers.some(({ available }) => available)) return [];
-    // A controller that is merely down will see to the living ones when it is back.
+    // A controller that is only down will handle the servers that are not being deleted when it is back.
     const [down] = controllers;
-    // One that has replicas may only be moving to another node.
+    // A controller that still wants replicas may only be moving to another node.
     const patience = down?.replicas ? SLOW_MS : -Infinity;
     const orphans = (await run.allServers()).filter(
       ({ hasFinalizer, deletedAt }) => hasFinalizer && (deletedAt ? isOlderThan(patience, deletedAt) : !down),
@@ -36,7 +36,7 @@ export const finalizersOrphaned: Diagnosis = {
 
     return [...groupBy(orphans, ({ namespace }) => namespace)].map(([namespace, servers], index) => {
       const [isHeld, loss] = [servers.some(({ deleting }) => deleting), lossAmong(servers)];
-      // With deleted servers, the reader must see what restoring the controller ends.
+      // Restoring the controller ends the matches on deleted servers. A symptom's text is hidden, so this is not one then.
       const causedBy = isHeld ? undefined : incomplete;
       const release: Step = {
         text: [
@@ -84,7 +84,7 @@ async function clearTheWay(run: DoctorRun): Promise<Step[]> {
   return commands.length > 0 ? [{ text, commands }] : [];
 }
 
-/** The CRD waits for the servers of every namespace, and nothing can call its deletion off. */
+/** For a GameServer CRD that is being deleted. That waits for the servers of every namespace, and cannot be undone. */
 function finishUninstall(servers: GameServer[], first: Step[]): Step[] {
   return [
     say(

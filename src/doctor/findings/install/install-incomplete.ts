@@ -70,7 +70,7 @@ async function hasLivingGames(run: DoctorRun): Promise<boolean> {
   return [...all, ...servers].some(({ deleting }) => !deleting);
 }
 
-/** Nothing can be installed there until it has gone, and its own dead APIService keeps it from going. */
+/** Agones cannot be installed again until its namespace has gone, and its dead APIService blocks that deletion. */
 async function namespaceDeleted(run: DoctorRun, install: Installation, name: string): Promise<Damage> {
   const hasGames = (await run.allServers()).some(({ namespace }) => namespace === name);
   const free: Step = {
@@ -135,7 +135,16 @@ async function partsDeleted(run: DoctorRun, install: Installation, namespace?: s
     ({ account }) => account === install.controller?.account,
   );
   const restarted = await Promise.all(users.map((each) => restorable(run, each)));
-  return [faults, [...steps, restartStep('Restart what ran as that account, for a new token', restarted)]];
+  return [
+    faults,
+    [
+      ...steps,
+      restartStep(
+        'Restart the Deployments that run as that account, so that they get a new token',
+        restarted,
+      ),
+    ],
+  ];
 }
 
 /** Each as "Kind name". */
@@ -154,7 +163,7 @@ async function missingParts(
   const serves = (type: string): boolean =>
     all.webhooks.some((each) => each.type === type && each.seesGames && !each.deleting);
 
-  // A release that leaves a part out by its values does not lack it. Only its Deployments are always there.
+  // A release's values may leave a part out on purpose. Only the Deployments are in every release.
   const mayBeLeftOut = (kind: string): boolean =>
     isUnread(record) ? kind !== 'Deployment' : record?.objects(kind).length === 0;
   const lacks = (kind: string, name: string, present: unknown): string[] =>
@@ -163,7 +172,7 @@ async function missingParts(
     !name || (await infoAt(run, resource, name, resource.clusterWide ? undefined : namespace))
       ? []
       : [`${kind} ${name}`];
-  // Pods that run still have their copy, so nothing else shows this until one is replaced.
+  // Running pods keep their copy of a deleted Secret, so nothing else shows its loss until a pod is replaced.
   const mounted = unique([controller, extensions, allocator].flatMap((each) => each?.secrets ?? []));
   const secret = (name: string): Promise<string[]> =>
     run.allowedList(`whether Agones's Secret ${name} exists`, absent('Secret', RESOURCES.secrets, name));
@@ -171,7 +180,7 @@ async function missingParts(
     ...CRDS.filter((name) => !all.crds.some((crd) => crd.name === name)).map((name) => `CRD ${name}`),
     ...(controller ? [] : [`Deployment ${CONTROLLER_DEPLOYMENT}`]),
     ...lacks('Deployment', EXTENSIONS, extensions),
-    // The allocator is optional, so only its other half shows that it belongs.
+    // The allocator is optional, so its Deployment counts as missing only if its Service exists, and the reverse.
     ...lacks('Deployment', ALLOCATOR_DEPLOYMENT, allocator ?? !hasAllocatorService),
     ...lacks('Service', ALLOCATOR_DEPLOYMENT, hasAllocatorService || !allocator),
     ...(await absent('Service', RESOURCES.services, service?.name)),

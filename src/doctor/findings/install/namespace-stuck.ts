@@ -14,10 +14,10 @@ import { flatEach, type Diagnosis, type DoctorRun, type Found } from '../../run.
 import { isOlderThan } from '../../evidence/fleet-servers.js';
 import { finalizersOrphaned } from './finalizers-orphaned.js';
 
-/** Pods and GameServers take a while to end. After this, waiting is no longer an explanation. */
+/** The longest that a normal deletion takes, with its pods and GameServers. */
 const PATIENCE_MS = 5 * 60_000;
 
-/** Such as those of volumes and load balancers, which are released in the normal course of a deletion. */
+/** Kubernetes's own finalizers, as on volumes and load balancers. It releases them during a normal deletion. */
 const BUILT_IN_FINALIZER = /(kubernetes|k8s)\.io\/|^(foregroundDeletion|orphan)$/;
 
 export const namespaceStuck: Diagnosis = {
@@ -33,7 +33,7 @@ async function check(run: DoctorRun, { name, conditions, deletedAt = '' }: Names
   const said = (type: string): string => raised.find((condition) => condition.type === type)?.message ?? '';
   const named = (type: string, pattern: RegExp): string[] =>
     [...said(type).matchAll(pattern)].map(([, each = '']) => each);
-  // From Kubernetes 1.33 pods go first, and the conditions do not count them.
+  // From Kubernetes 1.33, pods are deleted first, and the namespace's conditions do not mention them.
   const read = await run.partOf(namespaceStuck, run.all(pods, name));
   const left = isUnread(read) ? [] : read;
   const overdue = left.filter(isOverdue);
@@ -72,7 +72,7 @@ async function check(run: DoctorRun, { name, conditions, deletedAt = '' }: Names
       severity: certain ? 'error' : 'warning',
       object: `Namespace/${name}`,
       cause: `It is stuck in Terminating${others && `, because of ${others}`}${doubt}. Its conditions ${reports ? `say: ${reports}` : 'give no reason.'}`,
-      // The repair of its cause may end by creating it again.
+      // The cause's repair may create the namespace again, so waiting for its deletion would then never end.
       steps: causedBy?.causedBy
         ? repairs
         : [...(repairs.length > 0 ? repairs : [lookAtNamespace(name)]), wait],

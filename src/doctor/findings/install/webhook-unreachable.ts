@@ -20,12 +20,12 @@ import { controllerRbacMissing } from './controller-rbac-missing.js';
 import { seeAbove, type Diagnosis, type DoctorRun } from '../../run.js';
 import { installIncomplete } from './install-incomplete.js';
 
-type Reading = [cause: string, steps: Step[], causedBy?: Finding];
+type Explanation = [cause: string, steps: Step[], causedBy?: Finding];
 
 export const webhookUnreachable: Diagnosis = {
   id: 'webhook-unreachable',
   async find(run) {
-    // With rights in one namespace, the dry run alone still tells.
+    // A user with rights in one namespace cannot list the webhooks, but can still make the dry run.
     const readable = await (run.scope ? ifPermitted(run.agonesWebhooks()) : run.agonesWebhooks());
     if (!isUnread(readable) && readable.length === 0) return [];
     const configurations = isUnread(readable) ? [] : readable;
@@ -35,18 +35,18 @@ export const webhookUnreachable: Diagnosis = {
     if (webhook && !webhook.endsWith('.agones.dev'))
       throw new Error(`webhook ${webhook}, which is not Agones's, failed first: ${detail}`);
 
-    // With two installs, the URL in the error says which one it is.
+    // With two installs, the URL in the error says whose Service failed.
     const all = configurations.flatMap(({ services }) => services);
     const service =
       all.find(({ name, namespace }) => detail.includes(`//${name}.${namespace}.svc`)) ?? all[0];
     const backend = service && (await backendOf(run, service));
-    // Without the dry run, only a fault that shows in an object counts.
+    // If the dry run could not be made, only a missing Service or an unavailable Deployment proves a fault.
     if (isUnread(failure) && backend?.state !== 'gone' && backend?.state !== 'down') return [];
     const advice = isUnread(readable)
       ? `Have someone with rights in the whole cluster run \`agones-guard doctor\` (${readable.message}).`
       : "Restore what serves the URL in Agones's webhook configurations.";
-    const [cause, steps, causedBy]: Reading = backend
-      ? await read(run, detail, backend, configurations)
+    const [cause, steps, causedBy]: Explanation = backend
+      ? await explain(run, detail, backend, configurations)
       : ['It does not answer.', [say(advice)]];
     return [
       {
@@ -60,7 +60,7 @@ export const webhookUnreachable: Diagnosis = {
   },
 };
 
-/** As a dry run. A refusal by a webhook, or by a schema, is no failure. */
+/** Creates a GameServer as a dry run. If a webhook or the schema rejects it, the webhook still answered. */
 async function createGameServer(run: DoctorRun): Promise<WebhookFailure | undefined> {
   const home = await attempt(run.get(namespaces, run.namespace));
   const namespace = isUnread(home) || home?.deleting === false ? run.namespace : 'default';
@@ -83,12 +83,12 @@ async function createGameServer(run: DoctorRun): Promise<WebhookFailure | undefi
   }
 }
 
-async function read(
+async function explain(
   run: DoctorRun,
   detail: string,
   backend: Backend,
   configurations: WebhookConfiguration[],
-): Promise<Reading> {
+): Promise<Explanation> {
   const { label, service, state } = backend;
   const isOut = !['up', 'unknown'].includes(state) || /no endpoints|connection refused/.test(detail);
   const [incomplete] = isOut ? await run.causes(installIncomplete) : [];
@@ -106,14 +106,14 @@ async function read(
   if (detail.includes('Address is not allowed')) return useHostNetwork(backend);
   if (detail.includes('x509:'))
     return [certificateFault(detail, service.namespace), renewCertificate(backend, configurations)];
-  // Every such error quotes a URL that ends in ?timeout=10s.
+  // The pattern skips "timeout=", since every webhook error quotes a URL that ends in ?timeout=10s.
   if (state !== 'down' && /timeout(?!=)|deadline exceeded/i.test(detail)) return FIREWALL;
   const [rbac] = await run.causes(controllerRbacMissing);
   if (rbac) return [`Its ${label} has no endpoints, because of ${rbac.id}.`, [seeAbove(rbac)], rbac];
   return [isOut ? outage : `Its ${label} does not answer properly.`, restore(backend)];
 }
 
-const FIREWALL: Reading = [
+const FIREWALL: Explanation = [
   'The call hits a timeout, as when a firewall stands between the control plane and the nodes.',
   [
     say(
@@ -150,7 +150,7 @@ export function renewCertificate(backend: Backend, configurations: WebhookConfig
   ];
 }
 
-function useHostNetwork(backend: Backend): Reading {
+function useHostNetwork(backend: Backend): Explanation {
   const body = { spec: { template: { spec: { hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' } } } };
   const step = {
     text: ['Run the webhook server with hostNetwork. It needs ports 8080 and 8081 free on its nodes:'],

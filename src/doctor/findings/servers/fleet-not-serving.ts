@@ -58,15 +58,21 @@ async function explain(run: DoctorRun, each: FleetState): Promise<Explanation | 
 }
 
 async function causeElsewhere(run: DoctorRun, each: FleetState): Promise<Finding | undefined> {
-  const { fleet, servers, autoscalers } = each;
+  const { fleet, servers, autoscalers, unreachable } = each;
   const findingOf = async (check: Diagnosis, objects?: string[]): Promise<Finding | undefined> => {
     const found = await run.detail(`whether ${check.id} is a cause`, run.findings(check));
     return isUnread(found) ? undefined : found.find(({ object }) => objects?.includes(object) ?? true);
   };
   if (await isFrozen(run)) return (await findingOf(controllerDown)) ?? findingOf(installIncomplete);
   if (servers.some(isUnready)) return undefined;
-  const ready = servers.filter(isReady).map((server) => objectOf('GameServer', server));
-  if (ready.length > 0) return findingOf(gameExited, ready);
+  const candidates = servers.some(isReady) ? servers.filter(isReady) : servers;
+  const exited = candidates.filter(({ name }) => unreachable.get(name) === 'game-exited');
+  if (exited.length > 0)
+    return findingOf(
+      gameExited,
+      exited.map((server) => objectOf('GameServer', server)),
+    );
+  if (servers.some(isReady)) return undefined;
   if (servers.filter(isMatch).length < fleet.replicas) return undefined;
   return findingOf(
     autoscalerFailing,

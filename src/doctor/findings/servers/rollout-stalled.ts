@@ -95,7 +95,7 @@ async function stallOf(run: DoctorRun, each: FleetState, rollout: Rollout): Prom
     const commands = [scale(named(gameServerSets.resource, old, fleet.namespace), 0)];
     return { code: 'old-stay', why, steps: [{ text, commands }] };
   }
-  const isStarting = newServers.some(isUnready) && isUnproven(rollout);
+  const isStarting = newServers.some(isUnready) && !newServers.some(isReady);
   if (matches > 0 && !oldServers.some(isIdle) && !isStarting && each.availability.state !== 'not-serving')
     run.note(
       `The rollout of Fleet ${fleet.namespace}/${fleet.name} waits only for ${describeMatches(matches)} to end.`,
@@ -117,6 +117,7 @@ function whatPlayersGet(
   const was = build(
     old.filter(({ name }) => open.some(({ set }) => set === name)).map((set) => set.template),
   );
+  if (newServers.some(isReady) && !oldServers.some(isReady)) return `Players get the new build (${now}).`;
   if (newServers.some(isReady)) return `Players get either build: the old (${was}) or the new (${now}).`;
   return `Players still get the old build (${was}), not the new one (${now}).`;
 }

@@ -57,13 +57,13 @@ async function check(run: DoctorRun, use: AccountUse, deployer?: Deployer): Prom
   if (exists && bound !== false) {
     if (!hasBudget)
       run.note(
-        `Namespace ${namespace} lacks PodDisruptionBudget ${BUDGET}, ${await withoutBudget(run, namespace)}. To get it, ${forGood(namespace)}.`,
+        `Namespace ${namespace} lacks PodDisruptionBudget ${BUDGET}, ${await withoutBudget(run, namespace)}. To get it, ${lastingFix(namespace)}.`,
         'no-budget',
       );
     return [];
   }
 
-  const causedBy = await halfRemoved(run, use, deployer);
+  const causedBy = await brokenReleaseOf(run, use, deployer);
   const state = { exists: Boolean(exists), bound: bound === true, hasBudget };
   const steps = causedBy ? [seeAbove(causedBy)] : await repair(run, use, state, deployer);
   const again = say(
@@ -92,11 +92,11 @@ async function withoutBudget(run: DoctorRun, namespace: string): Promise<string>
     : 'so a node drain does not wait for its matches';
 }
 
-const forGood = (namespace: string): string =>
+const lastingFix = (namespace: string): string =>
   `add ${namespace} to gameservers.namespaces in the values of Agones's chart`;
 
 /** The finding about a Helm release that has this account, and whose repair therefore restores it. */
-async function halfRemoved(
+async function brokenReleaseOf(
   run: DoctorRun,
   { namespace, account }: AccountUse,
   agones?: Deployer,
@@ -126,7 +126,7 @@ async function repair(
   const lostRole = deployer && !isUnread(roles) && !roles.some(({ name }) => name === role);
   const record = deployer?.release && (await attempt(recordOf(run, deployer.release)));
   const isListed = !isUnread(record) && record?.object('ServiceAccount', { namespace, name: account });
-  // Without its marks, Helm would refuse to take the objects over.
+  // Without the release's label and annotations, Helm would refuse to take the new objects over.
   const create = creator(namespace, account === role ? deployer?.release : undefined);
   const [binding, user] = [`${account}-access`, `--user=${accountName(namespace, account)}`];
   const taken = await run.detail(
@@ -151,7 +151,7 @@ async function repair(
     { text: ['Fix it now. Agones replaces the failed servers of a Fleet within a minute:'], commands },
     ...(hasBudget ? [] : [budget]),
     ...(account === role && !isListed
-      ? [say(`To fix it for good, ${forGood(namespace)}, unless it is there.`)]
+      ? [say(`To fix it for good, ${lastingFix(namespace)}, unless it is there.`)]
       : []),
   ];
 }

@@ -27,7 +27,7 @@ async function check(
 ): Promise<Found[]> {
   const key = `${namespace}/${name}`;
   const account = isAccountName(name) && (await run.get(serviceAccounts, name, namespace));
-  // One that is missing is for `sdk-account-missing`.
+  // `sdk-account-missing` reports an account that does not exist.
   if (!account || isOlderThan(LONGEST_MS, Date.parse(account.created))) return [];
   const madeAt = Date.parse(account.created);
   const older = users.filter(
@@ -64,7 +64,7 @@ async function check(
   });
 }
 
-/** Only a draft, since nothing here can tell when a match's players have left. */
+/** The command is shown as text and not as a step to paste, since only the reader can tell when the players have left. */
 function endByHand(matches: GameServer[]): Step[] {
   const [first] = matches;
   if (!first) return [];

@@ -80,7 +80,7 @@ const REPLACED_MS = 10_000;
 
 function notCreated({ fleet, servers }: FleetServers): StartFailure | undefined {
   const count = Math.max(fleet.servers, servers.length);
-  // Each match that ends changes the Fleet, so one that has nothing but old matches gets less time.
+  // A Fleet that has only old matches gets less time, since each match that ends would restart the longer wait.
   const onlyMatches =
     servers.length > 0 && servers.every((each) => isMatch(each) && isOlderThan(SLOW_MS, each.createdAt));
   if (count >= fleet.replicas || !isOlderThan(onlyMatches ? REPLACED_MS : SLOW_MS, fleet.changedAt))
