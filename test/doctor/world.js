@@ -61,12 +61,12 @@ export async function examine(objects, options = {}) {
   }
   const run = new DoctorRun({ send }, scope ?? 'default', scope, options.fleet);
   const report = await diagnose(run);
-  const { findings, skipped = [], notes = [], fleets = [] } = reportAsJson(report, {});
+  const { findings, skipped = [], notes = [] } = reportAsJson(report, {});
   return {
     findings,
     skipped,
     notes,
-    answers: fleets.map(({ state }) => state),
+    answers: report.fleets?.map(({ state }) => state) ?? [],
     skipCodes: Object.fromEntries(report.skipped.map(({ id, code }) => [id, code])),
     ids: findings.map(({ id }) => id),
     of: (id) => findings.find((finding) => finding.id === id),

@@ -157,9 +157,10 @@ export function reportAsJson(
   { findings, skipped, notes, fleets = [] }: Report,
   target: ClusterChoice,
 ): object {
+  const withoutServer = fleets.filter(({ state }) => state === 'full' || state === 'not-serving');
   return {
     findings: findings.map((finding) => findingAsJson(finding, target)),
-    ...(fleets.length > 0 && { fleets }),
+    ...(withoutServer.length > 0 && { fleets: withoutServer }),
     ...(skipped.length > 0 && { skipped: skipped.map(({ id, reason }) => ({ id, reason })) }),
     ...(notes.length > 0 && { notes: notes.map((note) => noteAsText(note, target)) }),
   };

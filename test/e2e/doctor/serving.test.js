@@ -1,5 +1,9 @@
 // Can players get a server? `wait` after a deploy, and the repairs of Fleets that give nobody one.
 import t from 'tap';
+import { DoctorRun } from '../../../dist/doctor/run.js';
+import { fleetStates } from '../../../dist/doctor/serving/fleet-states.js';
+import { ApiClient } from '../../../dist/kubernetes/client/client.js';
+import { findCluster } from '../../../dist/kubernetes/kubeconfig/kubeconfig.js';
 import { AGONES_BIN } from '../../sandbox/agones/real-agones.js';
 import { FaultProxy } from '../../sandbox/fault-proxy.js';
 import { pathOf, reportStatus } from '../../sandbox/http.js';
@@ -44,10 +48,14 @@ async function autoscale(fleet, policy) {
   await agones.untilSettled('games', fleet);
 }
 
+const client = new ApiClient(
+  findCluster({ kubeconfig: plane.writeKubeconfig('admin', { token: plane.token }) }),
+);
+
 /** Holds the Fleet's answer to `expected` and, beside the real Agones, to what an allocation gives. */
 async function answers(t, fleet, expected, selector = {}) {
-  const { fleets } = await diagnose(plane, `--fleet ${fleet}`);
-  t.same(fleets, [{ object: `Fleet/games/${fleet}`, state: expected }]);
+  const [{ availability }] = await fleetStates(new DoctorRun(client, 'games', 'games', fleet));
+  t.equal(availability.state, expected);
   if (!AGONES_BIN) return;
   const matchLabels = { 'agones.dev/fleet': fleet, ...selector.matchLabels };
   const selectors = [

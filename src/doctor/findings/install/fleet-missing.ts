@@ -15,7 +15,7 @@ import { say, type Step } from '../../../output/message.js';
 import { annotate } from '../../../plan/kubectl/commands.js';
 import { one } from '../../../plan/kubectl/target.js';
 import { objectOf } from '../../evidence/fleet-servers.js';
-import { fleetDetails } from '../../evidence/fleets.js';
+import { fleetDetails, type FleetDetail } from '../../evidence/fleets.js';
 import { recordIn, rollbackOf } from '../../evidence/releases.js';
 import { flatEach, groupBy, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 
@@ -25,6 +25,7 @@ const RECORDS_AT_ONCE = 8;
 export const fleetMissing: Diagnosis = {
   id: 'fleet-missing',
   async find(run) {
+    const live = await run.inScope(fleetDetails);
     const question = 'whether a Helm release has lost a Fleet';
     const revisions = await run.detail(question, await ifPermitted(run.inScope(helmRevisions)));
     if (isUnread(revisions)) return [];
@@ -35,15 +36,14 @@ export const fleetMissing: Diagnosis = {
       .filter(({ status }) => status === 'deployed');
     const found: Found[] = [];
     while (deployed.length > 0)
-      found.push(...(await flatEach(deployed.splice(0, RECORDS_AT_ONCE), (each) => check(run, each))));
+      found.push(...(await flatEach(deployed.splice(0, RECORDS_AT_ONCE), (each) => check(run, each, live))));
     return found;
   },
 };
 
-async function check(run: DoctorRun, revision: Revision): Promise<Found[]> {
+async function check(run: DoctorRun, revision: Revision, live: FleetDetail[]): Promise<Found[]> {
   const release = releaseNamed(revision.release, revision.namespace);
   if (!release) return [];
-  const live = await run.inScope(fleetDetails);
   // Other checks read the records of releases that have Fleets, and the run keeps those.
   const read = live.some((fleet) => fleet.release?.name === release.name)
     ? recordIn(run, revision)
