@@ -1,5 +1,6 @@
 // Until a signal comes, serves metrics on which Fleets give players a server, and on `doctor`'s findings.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import { Registry } from 'prom-client';
 import { diagnose } from '../doctor/index.js';
 import { findingMetrics, servingMetric } from '../doctor/rendering/metrics.js';
@@ -23,6 +24,8 @@ const ANSWERS_PER_RUN = 6;
 const FIRST_LISTS_MS = 30_000;
 
 export async function monitor(settings: MonitorSettings, intervalMs = 60_000): Promise<void> {
+  // It idles for most of its life, so it trades speed for memory: V8 collects sooner, and compiles no machine code.
+  setFlagsFromString('--optimize-for-size --heap-growing-percent=10 --no-opt --no-maglev --no-sparkplug');
   const signalled = new Promise((resolve) => process.on('SIGTERM', resolve).once('SIGINT', resolve));
   const config = findCluster(settings);
   const client = new ApiClient(config);

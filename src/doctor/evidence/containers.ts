@@ -98,23 +98,27 @@ export async function podsNamed(run: DoctorRun, namespace: string, names: string
   return (await run.all(serverPods, namespace)).filter(({ name }) => wanted.has(name));
 }
 
-/** Which of these game pods have a container that is not ready. kubectl's table shows that far more cheaply than pods do. */
+/** Which of these game pods have started, and have a container that is not ready. kubectl's table shows that far more cheaply than pods do. */
 async function unreadyAmong(run: DoctorRun, namespace: string, names: string[]): Promise<string[]> {
   const labelSelector =
     names.length <= MAX_NAMES_IN_SELECTOR ? oneOf('agones.dev/gameserver', names) : GAME_PODS;
-  const unready = new Set<string>();
+  const statusOf = new Map<string, string>();
   let token: string | undefined;
   do {
-    const query = { includeObject: 'None', labelSelector, limit: '1000', ...(token && { continue: token }) };
+    const query = { includeObject: 'None', labelSelector, limit: '500', ...(token && { continue: token }) };
     const { rows, metadata } = await run.live.table(pods.resource, run.deadline, namespace, query);
     for (const { cells } of rows ?? []) {
-      const [name = '', count = ''] = cells as string[];
+      const [name = '', count = '', status = ''] = cells as string[];
       const [ready, all] = count.split('/');
-      if (ready !== all) unready.add(name);
+      if (ready !== all && status !== 'Pending') statusOf.set(name, status);
     }
     token = metadata.continue;
   } while (token);
-  return names.filter((name) => unready.has(name));
+  const unready = names.filter((name) => statusOf.has(name));
+  // Hundreds of unready pods that show as Running share a failing readiness probe, and are not worth reading whole.
+  return unready.length > MAX_SINGLE_READS
+    ? unready.filter((name) => statusOf.get(name) !== 'Running')
+    : unready;
 }
 
 /** How long a game's last call to Shutdown() may take to show in its server's state. */
