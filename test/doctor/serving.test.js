@@ -258,34 +258,22 @@ t.test(
   },
 );
 
-t.test(
-  "Helm's rollback is offered only where it deletes nothing that a match needs, and is not denied",
-  async (t) => {
-    const broken = fleet(
-      'arena',
-      2,
-      { v1: ['Ready'], v2: [NO_IMAGE] },
-      { metadata: { annotations: releasedBy('game', 'games') } },
-    );
-    const chart = [make.fleet(undefined, 'arena', 2)];
-    const stepWith = async (latest, ...more) => {
-      const records = [
-        helmRecord('games', 'game', chart, { status: 'superseded' }),
-        helmRecord('games', 'game', latest, { revision: 2 }),
-      ];
-      return (await see([broken, records, more])).of('rollout-stalled').steps.at(-1);
-    };
-    t.same((await stepWith(chart)).commands, ['helm rollback game 1 --namespace games']);
-    for (const step of [
-      await stepWith([...chart, make.serviceAccount(undefined, 'own')]),
-      await stepWith(chart, scaler('arena')),
-    ])
-      t.match(step, {
-        commands: { length: 0 },
-        text: /old template, with v1, back in the chart of Helm release game/,
-      });
-  },
-);
+t.test('under Helm it is a rollback of one revision, or else a change to the chart', async (t) => {
+  const metadata = { annotations: releasedBy('game', 'games') };
+  const broken = fleet('arena', 2, { v1: ['Ready'], v2: [NO_IMAGE] }, { metadata });
+  const chart = [make.fleet(undefined, 'arena', 2)];
+  const records = [
+    helmRecord('games', 'game', chart, { status: 'superseded' }),
+    helmRecord('games', 'game', chart, { revision: 2 }),
+  ];
+  const lastStep = async (options) =>
+    (await see([broken, records], options)).of('rollout-stalled').steps.at(-1);
+  t.same((await lastStep()).commands, ['helm rollback game 1 --namespace games']);
+  t.match(await lastStep({ readOnly: true }), {
+    commands: { length: 0 },
+    text: /old template, with v1, back in the chart of Helm release game/,
+  });
+});
 
 t.test('so is a build that crashes soon after it is Ready', async (t) => {
   const crashes = [5, 20, 40].map((age) =>

@@ -95,9 +95,13 @@ export const lastGood = (revisions: Revision[]): Revision | undefined =>
   revisions.find(({ status }) => status !== 'failed' && !status.startsWith('pending-'));
 
 /** The commands that restore a release and end no match. The step's first line goes on from a lead, such as "To go back,". */
-export async function rollbackOf(run: DoctorRun, release: HelmRelease): Promise<Step | undefined> {
+export async function rollbackOf(
+  run: DoctorRun,
+  release: HelmRelease,
+  to?: Revision,
+): Promise<Step | undefined> {
   const revisions = await revisionsOf(run, release);
-  const revision = lastGood(revisions) ?? revisions[0];
+  const revision = to ?? lastGood(revisions) ?? revisions[0];
   const [target, latest] = await Promise.all([recordIn(run, revision), recordIn(run, revisions[0])]);
   if (!revision || !target || !latest) return undefined;
   const { name } = release;

@@ -1,19 +1,15 @@
 // A deployed Helm release has a Fleet that the cluster lacks, as after `kubectl delete fleet`. Helm does not notice.
-import { autoscalers } from '../../../agones/autoscalers.js';
 import { fleetKey, fleets } from '../../../agones/fleets.js';
 import {
   helmRecords,
   helmRevisions,
   type Declared,
-  type ReleaseRecord,
   type Revision,
 } from '../../../kubernetes/deploy-tools/helm.js';
 import { releaseNamed, type HelmRelease } from '../../../kubernetes/deploy-tools/ownership.js';
 import { ifPermitted, isUnread } from '../../../kubernetes/client/unread.js';
-import { KEEP_REPLICAS } from '../../../names.js';
 import { say, type Step } from '../../../output/message.js';
-import { annotate } from '../../../plan/kubectl/commands.js';
-import { one } from '../../../plan/kubectl/target.js';
+import { rollBack } from '../../../plan/reinstall.js';
 import { objectOf } from '../../evidence/fleet-servers.js';
 import { fleetDetails, type FleetDetail } from '../../evidence/fleets.js';
 import { recordIn, rollbackOf } from '../../evidence/releases.js';
@@ -65,7 +61,7 @@ async function check(run: DoctorRun, revision: Revision, live: FleetDetail[]): P
         object: objectOf('Fleet', fleet),
         cause: `Helm release ${release.name} is deployed with this Fleet, but the cluster does not have it, so players get no server from it.`,
         steps: [
-          ...(await wayBack(run, release, record, fleet)),
+          await wayBack(run, release, fleet),
           say(
             'If it is meant to be gone, take it out of the chart and upgrade instead, or uninstall the release.',
           ),
@@ -76,32 +72,11 @@ async function check(run: DoctorRun, revision: Revision, live: FleetDetail[]): P
   });
 }
 
-async function wayBack(
-  run: DoctorRun,
-  release: HelmRelease,
-  record: ReleaseRecord,
-  fleet: Declared,
-): Promise<Step[]> {
+async function wayBack(run: DoctorRun, release: HelmRelease, fleet: Declared): Promise<Step> {
   // Flux may keep the record in a namespace of its own, where `helm rollback` would put such a Fleet.
   const isStoredElsewhere = !fleet.hasNamespace && fleet.namespace !== release.namespace;
   const rollback = isStoredElsewhere ? undefined : await rollbackOf(run, release);
-  if (!rollback) return [say('To bring it back, have the tool that deploys the release upgrade it again.')];
-  const text = ['To bring it back, apply the deployed revision again. No match ends:'];
-  return [...(await keepCounts(run, record)), { text, commands: [rollback.command] }];
-}
-
-/** A server-side apply also writes the counts of the release's other Fleets, which the guard would deny. */
-async function keepCounts(run: DoctorRun, record: ReleaseRecord): Promise<Step[]> {
-  const withCounts = record.serverSide
-    ? record.objects('Fleet').filter((each) => each.replicas !== undefined)
-    : [];
-  const commands = await flatEach(withCounts, async ({ namespace, name }) => {
-    const fleet = (await run.all(fleetDetails, namespace)).find((each) => each.name === name);
-    const isScaled = (await run.all(autoscalers, namespace)).some((each) => each.fleet === name);
-    return fleet && isScaled && !fleet.keepsCount
-      ? [annotate(one(fleets, fleet), { [KEEP_REPLICAS]: 'true' })]
-      : [];
-  });
-  const text = ["First have the guard keep the autoscalers' counts, which the next step would overwrite:"];
-  return commands.length > 0 ? [{ text, commands }] : [];
+  return rollback
+    ? rollBack('To bring it back,', release, rollback)
+    : say('To bring it back, have the tool that deploys the release upgrade it again.');
 }
