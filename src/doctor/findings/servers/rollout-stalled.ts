@@ -118,6 +118,7 @@ function whatPlayersGet(
     old.filter(({ name }) => open.some(({ set }) => set === name)).map((set) => set.template),
   );
   if (newServers.some(isReady) && !oldServers.some(isReady)) return `Players get the new build (${now}).`;
+  if (was === now && !newServers.some(isReady)) return 'Players still get servers of the old template.';
   if (newServers.some(isReady)) return `Players get either build: the old (${was}) or the new (${now}).`;
   return `Players still get the old build (${was}), not the new one (${now}).`;
 }

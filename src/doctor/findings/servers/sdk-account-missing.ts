@@ -148,7 +148,17 @@ async function repair(
     ...(lostRole
       ? [await reapplyStep(run, deployer, `ClusterRole ${role} is missing too. To restore it,`)]
       : []),
-    { text: ['Fix it now. Agones replaces the failed servers of a Fleet within a minute:'], commands },
+    {
+      text: [
+        ...(exists || account === role
+          ? []
+          : [
+              "If the name is misspelt, correct the template's serviceAccountName, and stop here. Otherwise:",
+            ]),
+        'Fix it now. Agones replaces the failed servers of a Fleet within a minute:',
+      ],
+      commands,
+    },
     ...(hasBudget ? [] : [budget]),
     ...(account === role && !isListed
       ? [say(`To fix it for good, ${lastingFix(namespace)}, unless it is there.`)]
