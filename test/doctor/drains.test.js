@@ -34,7 +34,11 @@ t.test('drain-blocked', async (t) => {
     ],
     [[...mixed, ...guard()], ENFORCING, [/The guard moves them while/]],
     [arena([evictable]), {}, []],
-    [mixed, { failing: { nodes: 403 } }, [/^Could not tell .* missing permission to list nodes/]],
+    [
+      mixed,
+      { failing: { nodes: 403 } },
+      Array(2).fill(/^Could not tell .* missing permission to list nodes/),
+    ],
   ]) {
     const report = await see([cordoned, objects], options);
     t.same([report.ids, report.skipped, report.notes.length], [[], [], notes.length]);

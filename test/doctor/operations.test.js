@@ -206,7 +206,10 @@ t.test('it gives no rollback under Argo CD, nor one that Flux would undo', async
 t.test('a Fleet that Helm has forgotten is a note', async (t) => {
   for (const objects of [CHART, [{ kind: 'List', items: CHART }]])
     t.same((await see([released(), record({}, objects)])).notes, []);
-  for (const records of [[record({}, [make.fleet(undefined, 'renamed', 2)])], []])
+  for (const records of [
+    [record({}, [make.fleet(undefined, 'renamed', 0)]), make.fleet('games', 'renamed', 0)],
+    [],
+  ])
     t.match(await see([released(), records]), {
       ids: { length: 0 },
       notes: [/^Fleet games\/arena still runs, but Helm release game no longer has it/],
