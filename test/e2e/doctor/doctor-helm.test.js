@@ -345,5 +345,7 @@ t.test('webhooks and policies that have outlived the guard', async (t) => {
   const kinds =
     'validatingwebhookconfigurations,mutatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings';
   t.notMatch(await plane.must(`kubectl get ${kinds} -o name`), 'agones-guard');
+  // With no guard to keep their counts, the charts of earlier tests would contest them.
+  await plane.must('kubectl delete fleetautoscalers --all --namespace games');
   await isHealthy(t);
 });
