@@ -1,4 +1,4 @@
-import { labelled, type Kind, type RawObject } from '../kubernetes/client/kind.js';
+import type { Kind, RawObject } from '../kubernetes/client/kind.js';
 import {
   LAST_APPLIED,
   overrideIn,
@@ -118,9 +118,6 @@ export const RELEASE = {
   },
   spec: { replicas: 0 },
 };
-
-/** Few at any time, so the guard can cache them. */
-export const releasedSets = labelled(gameServerSets, `${DRAINING}=true`);
 
 export const fleets: Kind<Fleet> = { resource: agonesResource('fleets'), parse: parseFleet };
 

@@ -4,7 +4,7 @@ import type { LiveReader, Reader } from '../kubernetes/client/reader.js';
 import type { Deadline } from '../deadline.js';
 import { counted, fitted, unique } from '../output/text.js';
 import { autoscalers, type Autoscaler } from './autoscalers.js';
-import { fleets, gameServerSets, releasedSets, type Fleet, type GameServerSet } from './fleets.js';
+import { fleets, gameServerSets, type Fleet, type GameServerSet } from './fleets.js';
 import { gameServers, isMatch, type GameServer } from './servers/game-servers.js';
 import { readMatches } from './servers/matches.js';
 
@@ -31,14 +31,12 @@ export async function readGames(
   deadline: Deadline,
 ): Promise<Games> {
   const { namespace, servers } = known;
-  const [scalers, allFleets, sets, released] = await Promise.all([
+  const [scalers, allFleets, sets] = await Promise.all([
     reader.page(autoscalers, deadline, namespace),
     reader.page(fleets, deadline, namespace),
     reader.page(gameServerSets, deadline, namespace),
-    reader.page(releasedSets, deadline, namespace),
   ]);
-  const items = [...sets.items.filter((set) => !set.released), ...released.items];
-  const games = { ...known, autoscalers: scalers, fleets: allFleets, sets: { ...sets, items } };
+  const games = { ...known, autoscalers: scalers, fleets: allFleets, sets };
   const seen = servers.items.filter(isMatch);
   const estimate = Math.max(seen.length, sumOf(games, 'matches') + seen.filter(({ set }) => !set).length);
   return { ...games, matches: servers.complete ? seen.length : estimate, isEstimate: !servers.complete };

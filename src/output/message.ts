@@ -15,11 +15,10 @@ export interface Step {
 /** A step that has no command. */
 export const say = (...text: string[]): Step => ({ text, commands: [] });
 
-const NOTHING_DELETED = 'Nothing was deleted. If this was a slip, there is nothing to do.';
+const NOTHING_DELETED = 'Nothing was deleted from it. If this was a slip, there is nothing to do.';
 /** It speaks of one object, since the same command may have deleted others. */
 export const notDeleted = (kind: string): Step =>
   say(`This ${kind} was not deleted. If this was a slip, there is nothing to do.`);
-export const NOTHING_CHANGED = 'Nothing was changed. If this was a slip, there is nothing to do.';
 
 /** A denial, in the order in which it is read. */
 export interface Message {

@@ -3,7 +3,7 @@ import { fleets } from '../../agones/fleets.js';
 import type { Writer } from '../../agones/replica-writers.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
 import { ALLOW_REPLICA_WRITES } from '../../names.js';
-import { fits, NOTHING_CHANGED, RETRY, say, type Message, type Step } from '../../output/message.js';
+import { fits, RETRY, say, type Message, type Step } from '../../output/message.js';
 import { clip, fitted } from '../../output/text.js';
 import {
   changeCount,
@@ -12,14 +12,14 @@ import {
   type CountChange,
 } from '../../plan/autoscalers/change-count.js';
 import { keepStep, writerFix } from '../../plan/autoscalers/writer-fixes.js';
-import { setOverride } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
-import { overrideMistake } from '../override.js';
+import { overrideMistake, overrideStep } from '../override.js';
 
 /** A rollback's request looks just like an upgrade's. */
 const AFTER_ROLLBACK =
   'Helm 3 records a denied rollback as a new revision. First roll back to the one before that.';
 
+const NOTHING_CHANGED = 'Nothing was changed in this Fleet. If this was a slip, there is nothing to do.';
 const HALF_DEPLOYED = 'This Fleet was not changed. The other objects of the same deploy may have been.';
 
 export function denialMessage(change: CountChange, writer: Writer, viaScale: boolean): Message {
@@ -30,8 +30,12 @@ export function denialMessage(change: CountChange, writer: Writer, viaScale: boo
       ? `The Fleet is also named by ${fitted(namesOf(others), 60)}. Keep only one autoscaler.`
       : `It syncs every ${autoscaler.syncSeconds}s, and its policy is ${describePolicy(autoscaler)}.`;
   const override: Step = {
-    text: ["To write it anyway, which lasts only until the autoscaler's next sync, set the override:"],
-    commands: [setOverride(one(fleets, fleet), ALLOW_REPLICA_WRITES)],
+    ...overrideStep(
+      'write it',
+      "which lasts only until the autoscaler's next sync",
+      one(fleets, fleet),
+      ALLOW_REPLICA_WRITES,
+    ),
     after: [[RETRY, ...overrideMistake(ALLOW_REPLICA_WRITES, fleet.replicaOverride)].join(' ')],
   };
   const { lead, steps, further = [] } = wayOut(change, writer, viaScale);

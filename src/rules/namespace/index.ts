@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { autoscalers } from '../../agones/autoscalers.js';
 import { allocationPolicies } from '../../agones/callers.js';
 import { DRAIN_ON_DELETE_KINDS } from '../../agones/drain-on-delete.js';
-import { fleets, gameServerSets, releasedSets } from '../../agones/fleets.js';
+import { fleets, gameServerSets } from '../../agones/fleets.js';
 import { gameServers } from '../../agones/servers/game-servers.js';
 import { INSTALLATION_KINDS, ROLE_AND_PRIORITY_KINDS } from '../../agones/install/installation.js';
 import { controllers, crds, webhookKinds } from '../../agones/install/parts.js';
@@ -35,11 +35,11 @@ export const namespaceRule: Rule = {
       autoscalers,
       allocationPolicies,
       fleets,
-      releasedSets,
+      gameServerSets,
       ...ROLE_AND_PRIORITY_KINDS,
     ],
     // Too many to cache, and they change too often.
-    listed: [gameServers, gameServerSets, namespaces],
+    listed: [gameServers, namespaces],
     fetched: [
       ...Object.values(webhookKinds),
       apiServices,

@@ -2,7 +2,7 @@
 // install comes back with a re-apply, and upgrades delete parts of it for good reasons, so that is never judged.
 import { autoscalers } from '../../agones/autoscalers.js';
 import { DRAIN_ON_DELETE_KINDS } from '../../agones/drain-on-delete.js';
-import { fleets, gameServerSets, releasedSets } from '../../agones/fleets.js';
+import { fleets, gameServerSets } from '../../agones/fleets.js';
 import { INSTALLATION_KINDS, ROLE_AND_PRIORITY_KINDS } from '../../agones/install/installation.js';
 import { crds } from '../../agones/install/parts.js';
 import { gameServers } from '../../agones/servers/game-servers.js';
@@ -25,8 +25,8 @@ export const uninstallRule: Rule = {
   covers: 'uninstalling Agones',
   webhooks: ['uninstall.agones-guard.internal'],
   reads: {
-    cached: [...INSTALLATION_KINDS, autoscalers, fleets, releasedSets, ...ROLE_AND_PRIORITY_KINDS],
-    listed: [gameServers, gameServerSets, namespaces],
+    cached: [...INSTALLATION_KINDS, autoscalers, fleets, gameServerSets, ...ROLE_AND_PRIORITY_KINDS],
+    listed: [gameServers, namespaces],
     fetched: [crds, gameServers, claims, ...DRAIN_ON_DELETE_KINDS],
   },
   event: 'Uninstall',

@@ -24,7 +24,7 @@ t.test('the whole denial', async (t) => {
     await denial(1, [scaler]),
     `FleetAutoscaler arena-scaler owns the replicas of Fleet games/arena, and would undo this change from 4 to 1.
 It syncs every 5s, and its policy is Buffer (bufferSize 4, minReplicas 4, maxReplicas 6).
-Nothing was changed. If this was a slip, there is nothing to do.
+Nothing was changed in this Fleet. If this was a slip, there is nothing to do.
 
 1. Set the autoscaler's ceiling. This caps the Fleet at 1 replica: allocations past that fail.
      ${patch} '{"metadata":{"annotations":{"agones-guard/changed-bounds":"minReplicas=4:1,maxReplicas=6:1,bufferSize=4:1"}},"spec":{"policy":{"buffer":{"minReplicas":1,"maxReplicas":1,"bufferSize":1}}}}'

@@ -40,7 +40,7 @@ t.test('the whole denial, for a namespace that holds games', async (t) => {
     await denial([...releasing(), ...controller('m'), ...arena]),
     `Namespace n holds 3 Agones GameServers.
 Deleting it now would end 2 matches in progress.
-Nothing was deleted. If this was a slip, there is nothing to do.
+Nothing was deleted from it. If this was a slip, there is nothing to do.
 
 To delete the namespace, with its games (1 Fleet in n), and let the matches finish first:
 1. Delete the Fleets. Idle servers go, and matches run to their end.
