@@ -4,11 +4,11 @@ import { REQUESTS } from '../cases/requests.js';
 import { serversIn, SIZES } from '../cluster.js';
 import { CONTENDERS } from '../contenders.js';
 import { options, refuse } from '../options.js';
-import { byRound, judge, median, spreadOf } from '../statistics.js';
+import { judge, median, spreadOf } from '../statistics.js';
 import { renderChart } from './chart.js';
 import { publish, table } from './publish.js';
-import { ratio, TARGETS } from './targets.js';
-import { mebibytes, millis, times, whole } from './units.js';
+import { TARGETS } from './targets.js';
+import { mebibytes, millis, whole } from './units.js';
 
 function range(rounds, show) {
   const { low, high } = spreadOf(rounds);
@@ -46,16 +46,6 @@ function requestTimes({ requests, namespaces }) {
   );
 }
 
-/** What the guard takes beyond a bare webhook and its one live read. */
-function remainders(requests) {
-  const [denied, kept] = [requests.denied, requests.kept].map(({ guard, bare }) => {
-    const rounds = byRound((total, hop, read) => total - hop - read, guard, bare, requests.read.guard);
-    return `${millis(median(rounds))} (${range(rounds, millis)})`;
-  });
-  const floor = times(median(ratio(requests.kept.bare, requests.free.none)));
-  return `Beyond the bare webhook and one live read, the guard takes ${denied} for a denial, and ${kept} for a kept count. Keeping a count costs the bare webhook ${floor} of a write with no guard.`;
-}
-
 function headline({ requests: { autoscaler, free, denied, busy }, memory }) {
   const ms = (rounds) => millis(median(rounds));
   return [
@@ -75,7 +65,7 @@ export async function publishFigures(figures, failures, setting) {
   await publish('performance.md', 'targets', `${targets(figures)}\n\n${setting}`);
   const { requests } = figures;
   if (!requests) return;
-  await publish('performance.md', 'requests', `${requestTimes(figures)}\n\n${remainders(requests)}`, {
+  await publish('performance.md', 'requests', requestTimes(figures), {
     'performance.svg': renderChart(requests),
   });
   await publish('../README.md', 'cost', headline(figures));

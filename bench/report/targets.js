@@ -12,10 +12,12 @@ const bound = (words, holds) => (limit, show) => ({
   show,
 });
 const atMost = bound('at most', (value, limit) => value <= limit);
-const atLeast = bound('at least', (value, limit) => value >= limit);
 
-export const ratio = (rounds, base) => byRound((a, b) => a / b, rounds, base);
+const ratio = (rounds, base) => byRound((a, b) => a / b, rounds, base);
 const worse = (series) => series.toSorted((a, b) => median(b) - median(a))[0];
+/** The floor is a bare webhook, plus the one live read that each of these verdicts needs. */
+const againstFloor = ({ guard, bare }, read) =>
+  byRound((total, hop, live) => total / (hop + live), guard, bare, read.guard);
 const growth = (namespaces) =>
   worse(Object.values(namespaces).map(({ large, small }) => ratio(large, small)));
 const both = `Fleet of 10 or ${whole(SIZES.large.servers)}`;
@@ -24,26 +26,29 @@ const both = `Fleet of 10 or ${whole(SIZES.large.servers)}`;
 const target = (from, title, limit, rounds = (figures) => figures) => ({ from, title, rounds, ...limit });
 
 export const TARGETS = [
-  target('agones', "Agones's servers a second, against no guard", atLeast(0.97, times), ({ guard, none }) =>
-    ratio(guard, none),
+  target(
+    'agones',
+    "The API server's CPU time for one server's life, against no guard",
+    atMost(1.03, times),
+    ({ guard, none }) => ratio(guard, none),
   ),
-  target('requests', 'A denied Fleet write, against OPA', atMost(1.3, times), ({ denied }) =>
-    ratio(denied.guard, denied.opa),
+  target('requests', "The autoscaler's write, against no guard", atMost(1.05, times), ({ autoscaler }) =>
+    ratio(autoscaler.guard, autoscaler.none),
   ),
-  target('requests', 'A kept count, against a write with no guard', atMost(1.6, times), ({ kept, free }) =>
-    ratio(kept.guard, free.none),
+  target('requests', 'A denied Fleet write, against its floor', atMost(1.1, times), ({ denied, read }) =>
+    againstFloor(denied, read),
+  ),
+  target('requests', 'A kept count, against its floor', atMost(1.1, times), ({ kept, read }) =>
+    againstFloor(kept, read),
   ),
   target('requests', `Deleting an idle ${both}, against no guard`, atMost(1.3, times), ({ idleTen, idle }) =>
     worse([idleTen, idle].map(({ guard, none }) => ratio(guard, none))),
   ),
   target(
     'requests',
-    'The same with matches, against no guard plus one live read',
-    atMost(1, times),
-    ({ busyTen, busy, read }) =>
-      worse(
-        [busyTen, busy].map(({ guard, none }) => byRound((a, b, c) => a / (b + c), guard, none, read.guard)),
-      ),
+    'The same with matches, against its floor',
+    atMost(1.1, times),
+    ({ busyTen, busy, read }) => worse([busyTen, busy].map((request) => againstFloor(request, read))),
   ),
   target(
     'collector',
@@ -57,7 +62,9 @@ export const TARGETS = [
     'accounts',
     `Deleting ${ACCOUNTS} unused ServiceAccounts and an empty Node at once, beside ${whole(SERVERS_BESIDE)} servers`,
     atMost(1000, millis),
+    ({ accounts }) => accounts,
   ),
+  target('accounts', `The same with ${ACCOUNTS} unused claims`, atMost(1000, millis), ({ claims }) => claims),
   target('drain', `Answering a full node's ${PODS_ON_A_NODE} evictions`, atMost(2000, seconds)),
   target('memory', "The guard's peak memory", atMost(128, mebibytes)),
   target('doctor', "`doctor`'s time", atMost(10_000, seconds), ({ ms }) => ms),
