@@ -72,6 +72,15 @@ export function renderMessage(message: Message, options: RenderOptions = {}): st
   return isRefusal && text.split('\n').at(-1)?.startsWith(COMMAND_INDENT) ? `${text}\n` : text;
 }
 
+const denialTexts = new WeakMap<Message, string>();
+
+/** Renders a denial only once, although a rule measures it with `fits` before it is sent. Do not change it afterwards. */
+export function renderDenial(message: Message): string {
+  const text = denialTexts.get(message) ?? renderMessage(message);
+  denialTexts.set(message, text);
+  return text;
+}
+
 export const RETRY = 'Then run your command again. The override stays until you remove it.';
 const SHORTCUT = 'Or have one command do the same. It shows its plan, and asks first:';
 const COMMAND_INDENT = '     ';
@@ -81,7 +90,7 @@ const isShortEnough = (text: string, { maxLines = MAX_LINES, warnings = [] }: Me
 
 /** Whether it keeps to its lines, and has only commands that a person would type. */
 export const fits = (message: Message): boolean =>
-  isShortEnough(renderMessage(message), message) &&
+  isShortEnough(renderDenial(message), message) &&
   message.steps.every(({ commands }) => commands.every(isPlain));
 
 export const renderSteps = (steps: Step[], options: RenderOptions): string[] =>

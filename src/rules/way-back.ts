@@ -17,10 +17,13 @@ const REVERT =
 const APPLY_AGAIN =
   'If the same command deleted other objects, apply your manifests again to have them back.';
 
-/** `reason` is one line for `helm uninstall`, which prints warnings and hides the denial. */
+/**
+ * `condition` completes the warning "run this again once ...", since `helm uninstall` prints warnings and hides the
+ * denial. It must fit in 76 characters, or its end is cut off.
+ */
 export function wayBack(
   { kind, object, user }: Refused,
-  reason: string,
+  condition: string,
 ): Pick<Message, 'outcome' | 'warnings'> {
   if (isArgoCd(user)) return { outcome: say(`This ${kind} was not deleted. ${REVERT}`) };
   // `kubectl replace --force` and Terraform delete first, and create nothing once a deletion is refused.
@@ -31,7 +34,7 @@ export function wayBack(
     ),
     warnings: [
       'agones-guard: to go back, run the `helm rollback` that `agones-guard doctor` prints',
-      `agones-guard: to go on, run this again once ${reason}`,
+      `agones-guard: to go on, run this again once ${condition}`,
     ],
   };
 }

@@ -5,7 +5,7 @@ import { fleets, gameServerSets, type Fleet } from '../agones/fleets.js';
 import { gameServers } from '../agones/servers/game-servers.js';
 import type { World } from '../agones/worlds.js';
 import { claims } from '../kubernetes/kinds/claims.js';
-import { fits, type Message, type Step } from '../output/message.js';
+import { fits, say, type Message, type Step } from '../output/message.js';
 import { drainSteps } from '../plan/drain.js';
 import { awaitGone } from '../plan/kubectl/commands.js';
 import { named, one } from '../plan/kubectl/target.js';
@@ -21,10 +21,10 @@ export const TWO_GAMES = 'can start two games on one save';
 export interface WorldRequest {
   code: string;
   user: string;
-  /** What the request would do, to follow "To" and "which". */
+  /** These two complete the sentence "To <action> anyway, which <effect>, set the override". */
   action: string;
   effect: string;
-  /** The denial's start and its last step. */
+  /** The lines that the denial starts with. */
   refusal: (world: World) => Pick<Message, 'problem' | 'outcome' | 'warnings'>;
   lastStep: Step;
 }
@@ -60,10 +60,22 @@ export async function judgeWorlds(
   };
   const reason = `a match on ${describeGame(world)} saves to PersistentVolumeClaim ${claim.name}`;
   const advice = [...revertAdvice(user), 'To go on, stop the game and wait for its match to end.'].join(' ');
-  return (
-    exemptionOrUnchecked(exemptions, effect) ??
-    deniedDeletion(code, reason, fits(denial) ? denial : { ...denial, lead: undefined }, advice)
-  );
+  const shown = [denial, { ...denial, lead: undefined }].find(fits) ?? {
+    ...denial,
+    steps: [...ownerSteps(world), say(stopInWords(world)), say(...request.lastStep.text)],
+  };
+  const exemption = exemptionOrUnchecked(exemptions, effect);
+  // A damaged save cannot be had back, so an exemption that could not be read lets nothing pass.
+  if (exemption?.unread) return { ...exemption, denial: shown };
+  return exemption ?? deniedDeletion(code, reason, shown, advice);
+}
+
+const ownerSteps = ({ fleet, set }: Partial<World>): Step[] => ownerAdvice([fleet ?? set ?? []].flat());
+
+/** For when the commands are too long or too many for a denial. */
+function stopInWords({ fleet, set }: World): string {
+  if (!fleet) return set ? 'Scale it to 0, and wait for its match to end.' : 'Wait for its match to end.';
+  return `Remove any autoscaler, scale the Fleet to 0, and wait until it has no server. Or run \`agones-guard teardown ${fleet.namespace} --fleet ${fleet.name}\`, which also deletes the Fleet.`;
 }
 
 const IF_TIMED_OUT = 'stop the game as you normally would, and repeat it';
@@ -72,7 +84,7 @@ const IF_TIMED_OUT = 'stop the game as you normally would, and repeat it';
 export async function stopSteps({ fleet, set, server }: Partial<World>, context: Context): Promise<Step[]> {
   const scalers = fleet ? await autoscalersOf(fleet, context) : [];
   return [
-    ...ownerAdvice([fleet ?? set ?? []].flat()),
+    ...ownerSteps({ fleet, set }),
     ...drainSteps({
       what: 'the Fleet',
       byDeletion: false,
@@ -86,7 +98,7 @@ export async function stopSteps({ fleet, set, server }: Partial<World>, context:
   ];
 }
 
-/** If they cannot be read, the steps still do no harm: the `fleet` rule denies the scaling, and says what to do. */
+/** If the autoscalers cannot be read, the steps still do no harm: the `fleet` rule denies the scaling, and says what to do. */
 async function autoscalersOf(fleet: Fleet, { cluster, deadline }: Context): Promise<{ name: string }[]> {
   const all = await cluster.cached.all(autoscalers, deadline).catch(() => []);
   return all.filter((each) => each.namespace === fleet.namespace && namesFleet(each, fleet.name));

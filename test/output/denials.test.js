@@ -7,6 +7,7 @@ import { released, releasing } from '../support/offline/draining.js';
 import {
   activeAutoscaler,
   admit,
+  DELETING,
   fleetWith,
   hookAccount,
   install,
@@ -15,6 +16,7 @@ import {
   withMetadata,
   withPods,
 } from '../support/offline/fake-cluster.js';
+import { worldIn } from '../support/offline/worlds.js';
 import { creation, deletion, eviction, removal, write } from '../support/reviews.js';
 
 const OWNERS = {
@@ -23,8 +25,11 @@ const OWNERS = {
   Flux: { labels: { 'helm.toolkit.fluxcd.io/name': 'agones', 'helm.toolkit.fluxcd.io/namespace': 'flux' } },
 };
 
+const ARGO_CD = { userInfo: { username: 'system:serviceaccount:argocd:argocd-application-controller' } };
+const PIPELINE = { userInfo: { username: 'system:serviceaccount:ci:deployer' } };
+
 /** Each row: the rule, the request, and the most lines that its denial may take. */
-function world({ length, spaces, drains, owner, helm = true, available = true, extras = false }) {
+function clusterWith({ length, spaces, drains, owner, helm = true, available = true, extras = false }) {
   const long = (name, most = 63) => name.padEnd(Math.min(length, most), 'x');
   const [home, release, fleetName, nodeName] = [
     long('agones'),
@@ -52,17 +57,32 @@ function world({ length, spaces, drains, owner, helm = true, available = true, e
   };
   const [configuration, binding] = releasing();
   configuration.webhooks = [...ownConfiguration().webhooks, ...(drains ? configuration.webhooks : [])];
+  const [savesIn, worldName] = [long('saves'), long('world', 57)];
+  const renamed = JSON.stringify(worldIn(savesIn))
+    .replace(/"world(?=["-])/g, `"${worldName}`)
+    .replaceAll('"claimName":"save"', `"claimName":"${long('save')}"`);
+  const saved = JSON.parse(renamed);
+  saved.fleet = withMetadata(saved.fleet, marks);
+  saved.claim = withMetadata(saved.claim, { name: long('save'), ...marks });
+  const mistake = extras ? { labels: { ...labels, 'agones-guard/allow-deletion': 'true' } } : {};
+  saved.claim = withMetadata(saved.claim, mistake);
+  const applications = [
+    { metadata: { name: 'last' }, spec: { syncPolicy: { syncOptions: ['PruneLast=true'] } } },
+    { metadata: { name: 'deleted', ...DELETING } },
+  ].map((each) => withMetadata({ kind: 'Application', ...each }, { namespace: 'argocd' }));
   const node = { ...make.node(nodeName), spec: { unschedulable: true } };
   const objects = [
     configuration,
     binding,
     node,
+    ...applications,
+    ...Object.values(saved),
+    activeAutoscaler(savesIn, worldName, { name: long('scaler') }),
     ...install(home, { available, ...marks }),
     ...withPods(names.flatMap(gamesIn), { node: nodeName }),
   ];
   const first = (kind) => objects.find((each) => each.kind === kind && each.metadata.namespace === namespace);
   const [account, roleBinding] = make.sdkAccess(namespace).map((each) => withMetadata(each, marks));
-  const mistake = extras ? { labels: { 'agones-guard/allow-deletion': 'true' } } : {};
   const lock = { annotations: { 'agones-guard/allow-deletion': 'false' } };
   // Only an install that must be removed object by object may take more.
   const more = helm && owner !== 'Flux' ? 0 : 20;
@@ -70,6 +90,9 @@ function world({ length, spaces, drains, owner, helm = true, available = true, e
     annotations: { 'helm.sh/hook': 'pre-delete', ...annotations },
   });
   const scaled = (fields) => write(namespace, fleetName, 3, 9, fields);
+  const trackedBy = (application, object) =>
+    withMetadata(object, { annotations: { 'argocd.argoproj.io/tracking-id': `${application}:x` } });
+  const successor = withMetadata(saved.fleet, { name: long('next', 57) });
   const rows = [
     ['namespace', deletion(home, mistake), 24 + more],
     ['namespace', deletion(namespace, mistake), 18],
@@ -84,6 +107,28 @@ function world({ length, spaces, drains, owner, helm = true, available = true, e
     ['pod', removal(first('Pod'))],
     ['pod', removal(account)],
     ['pod', removal(roleBinding)],
+    ...[{}, PIPELINE, ARGO_CD].flatMap((user) => [
+      ['match', removal(saved.fleet, user)],
+      ['match', creation(successor, user)],
+      ['pod', removal(saved.claim, user)],
+      [
+        'match',
+        removal(
+          withMetadata(saved.fleet, { annotations: { ...marks.annotations, ...lock.annotations } }),
+          user,
+        ),
+      ],
+    ]),
+    ...['last', 'deleted', 'other'].flatMap((application) =>
+      [account, roleBinding].map((each) => ['pod', removal(trackedBy(application, each), ARGO_CD)]),
+    ),
+    ['pod', removal(trackedBy('games', make.sdkAccess(savesIn)[0]), ARGO_CD)],
+    ...[account, roleBinding, first('Pod')].map((each) => [
+      'pod',
+      removal(withMetadata(each, mistake), PIPELINE),
+    ]),
+    ['match', removal(withMetadata(first('GameServer'), mistake), PIPELINE)],
+    ['drain', removal(withMetadata(node, mistake), PIPELINE)],
     ['drain', removal(node)],
     ['drain', eviction(namespace, first('Pod').metadata.name)],
     ...(extras ? [['drain', eviction(namespace, long('lone-idle'))]] : []),
@@ -107,7 +152,7 @@ function world({ length, spaces, drains, owner, helm = true, available = true, e
 /** Two names of 63 characters leave no room for any command, so a name counts as 30 at the most. */
 const lengthOf = (command) => command.replace(/[\w-]*xxx[\w-]*/g, (name) => name.slice(0, 30)).length;
 
-function faultsOf(message, maxLines) {
+function faultsOf(message, warnings, maxLines) {
   const lines = message.trimEnd().split('\n');
   const commands = lines
     .map((line) => line.trim())
@@ -118,7 +163,8 @@ function faultsOf(message, maxLines) {
   // As Helm 4 joins two.
   const joined = commandsIn(`${message} && admission webhook denied the request`);
   return [
-    ...(lines.length > maxLines ? [`${lines.length} lines`] : []),
+    ...(lines.length + warnings.length > maxLines ? [`${lines.length + warnings.length} lines`] : []),
+    ...warnings.filter((warning) => /(\.\.\.|…)$/.test(warning)),
     ...commands.filter((line) => !isPlain(line)),
     ...commands.filter(
       (line) => /^(kubectl (wait|drain)|helm uninstall)/.test(line) && !line.includes('--timeout'),
@@ -128,7 +174,7 @@ function faultsOf(message, maxLines) {
   ];
 }
 
-const WORLDS = [12, 30, 63].flatMap((length) =>
+const CLUSTERS = [12, 30, 63].flatMap((length) =>
   [1, 12].flatMap((spaces) =>
     [
       { drains: true, owner: 'none' },
@@ -142,22 +188,23 @@ const WORLDS = [12, 30, 63].flatMap((length) =>
   ),
 );
 
-for (const options of WORLDS) {
+for (const options of CLUSTERS) {
   t.test(JSON.stringify(options), async (t) => {
-    const { objects, rows } = world(options);
+    const { objects, rows } = clusterWith(options);
     for (const [rule, review, maxLines = 14] of rows) {
-      const { allowed, message, reason, status } = await admit(review, objects, {
+      const { allowed, message, reason, status, warnings } = await admit(review, objects, {
         cached: objects,
         timeMs: 10_000,
       });
       if (!t.equal(allowed, false, `${rule} refuses: ${reason}`)) continue;
-      t.same(faultsOf(message, maxLines), [], `${rule}: ${reason}`, { message });
-      if (status.code === 403) t.match(message, /Nothing was (deleted|changed)|was not (deleted|changed)/);
+      t.same(faultsOf(message, warnings, maxLines), [], `${rule}: ${reason}`, { message });
+      if (status.code === 403)
+        t.match(message, /Nothing was (deleted|changed)|was not (deleted|changed|created)/);
     }
   });
 }
 
 t.test('that covers every rule', async (t) => {
-  const covered = new Set(world(WORLDS[0]).rows.map(([rule]) => rule));
+  const covered = new Set(clusterWith(CLUSTERS[0]).rows.map(([rule]) => rule));
   t.same([...covered].sort(), RULES.map(({ name }) => name).sort());
 });

@@ -71,7 +71,9 @@ export async function readInventory(
     isOnlyInstall ? readRolesAndPriorities(reader, deadline) : undefined,
   ]);
   const [drains, namedClaims] = await Promise.all([
-    games.fleets.complete && drainsOnDelete(games.fleets.items, live, deadline),
+    games.fleets.complete &&
+      games.sets.complete &&
+      drainsOnDelete(games.fleets.items, live, deadline, games.sets.items),
     reader instanceof CachedReader ? countNamedClaims(namespace, games, live, deadline) : 0,
   ]);
   return { install, games, drainsOnDelete: drains, namedClaims, roles };

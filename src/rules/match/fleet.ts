@@ -1,10 +1,12 @@
-// A Fleet's deletion passes, unless the Fleet is locked or hosts a world. The release of its sets keeps its matches.
+// A Fleet's deletion passes, unless the Fleet is locked or hosts a world. Its matches survive, since
+// release.ts keeps the garbage collector from deleting its sets.
 import {
   fleetKey,
   fleets,
   gameServerSets,
   hasOneServer,
   type Fleet,
+  type GameServerSet,
   type Scalable,
 } from '../../agones/fleets.js';
 import { describeMatches } from '../../agones/games.js';
@@ -13,7 +15,7 @@ import { controllers } from '../../agones/install/parts.js';
 import type { MatchNeeds } from '../../agones/match-needs.js';
 import { readWorlds } from '../../agones/worlds.js';
 import { labelled } from '../../kubernetes/client/kind.js';
-import { attempt, isUnread } from '../../kubernetes/client/unread.js';
+import { attempt, isUnread, type Read } from '../../kubernetes/client/unread.js';
 import { FLEET_LABEL } from '../../agones/servers/game-servers.js';
 import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
@@ -44,30 +46,39 @@ export async function judgeFleet(
   if (fleet.locked) return denyLocked(deletion, context);
   if (orphans) return ORPHANS;
   if (fleet.matches === 0) return NO_MATCH;
-  const played = await playedSets(fleet, context);
-  return (await judgeAsWorld(deletion, played, needs, context)) ?? warnOfMatches(fleet, played, context);
+  const sets = await readSetsOf(fleet, context);
+  const templates = templatesInPlay(fleet, isUnread(sets) ? [] : sets);
+  return (
+    (await judgeAsWorld(deletion, templates, needs, context)) ??
+    (isUnread(sets) ? unchecked('the deletion', sets) : warnOfMatches(fleet, templates, context))
+  );
 }
 
-/** A match has the template of its set, which may be older than the Fleet's. Without sets, the Fleet stands in. */
-async function playedSets(fleet: Fleet, { cluster, deadline }: Context): Promise<Scalable[]> {
-  const { name, namespace } = fleet;
-  const own = labelled(gameServerSets, `${FLEET_LABEL}=${name}`);
-  const sets =
-    cluster.cached.cache(gameServerSets)?.lookup(fleetKey(namespace, name)) ??
-    (await cluster.live.all(own, deadline, namespace).catch(() => []));
-  const played = sets.filter((set) => set.fleet === name && set.matches > 0);
-  return played.length > 0 ? played : [fleet];
+export async function readSetsOf(
+  { name, namespace }: Fleet,
+  { cluster, deadline }: Context,
+): Promise<Read<GameServerSet[]>> {
+  const cached = cluster.cached.cache(gameServerSets)?.lookup(fleetKey(namespace, name));
+  if (cached) return cached;
+  const listed = cluster.live.all(labelled(gameServerSets, `${FLEET_LABEL}=${name}`), deadline, namespace);
+  return attempt(listed.then((sets) => sets.filter((set) => set.fleet === name)));
+}
+
+/** A match has the template of its set, which may be older than the Fleet's. If no set shows one, the Fleet's counts. */
+function templatesInPlay(fleet: Fleet, sets: GameServerSet[]): Scalable[] {
+  const withMatches = sets.filter((set) => set.matches > 0);
+  return withMatches.length > 0 ? withMatches : [fleet];
 }
 
 async function judgeAsWorld(
   deletion: Deletion<Fleet>,
-  played: Scalable[],
+  templates: Scalable[],
   needs: MatchNeeds,
   context: Context,
 ): Promise<Verdict | undefined> {
   const { object: fleet, user, target } = deletion;
   const { name, namespace } = fleet;
-  const claims = played.flatMap(({ mounts, templateAllowsDeletion }) =>
+  const claims = templates.flatMap(({ mounts, templateAllowsDeletion }) =>
     templateAllowsDeletion ? [] : mounts.map(({ claim }) => claim),
   );
   if (claims.length === 0 || !hasOneServer(fleet)) return undefined;
@@ -79,7 +90,7 @@ async function judgeAsWorld(
   );
   const refusal = (why: string): Pick<Message, 'problem' | 'outcome' | 'warnings'> => ({
     problem: [`Fleet ${namespace}/${name} may not be deleted yet: ${why}.`],
-    ...wayBack(deletion, `Fleet ${name} is scaled to 0, and its match has ended`),
+    ...wayBack(deletion, `Fleet ${clip(name, 30)} is scaled to 0, and its match has ended`),
   });
   const lastStep = deleteAfterWait(deletion, target);
   if (isUnread(worlds)) {
@@ -113,9 +124,9 @@ async function judgeAsWorld(
 const namespaceHasOverride = async ({ namespace }: Fleet, { cluster, deadline }: Context): Promise<boolean> =>
   Boolean((await cluster.live.get(namespaces, deadline, namespace))?.override.set);
 
-async function warnOfMatches(fleet: Fleet, played: Scalable[], context: Context): Promise<Verdict> {
+async function warnOfMatches(fleet: Fleet, templates: Scalable[], context: Context): Promise<Verdict> {
   const all = describeMatches(fleet.matches);
-  const ended = played.reduce((sum, set) => sum + (set.templateAllowsDeletion ? set.matches : 0), 0);
+  const ended = templates.reduce((sum, set) => sum + (set.templateAllowsDeletion ? set.matches : 0), 0);
   if (ended >= fleet.matches) return deletionOverridden("matches' template", `ends ${all}`);
   if (await namespaceHasOverride(fleet, context)) return deletionOverridden('namespace', `ends ${all}`);
   if (!context.enforces)
@@ -146,15 +157,17 @@ async function warnOfMatches(fleet: Fleet, played: Scalable[], context: Context)
 async function denyLocked(deletion: Deletion<Fleet>, context: Context): Promise<Verdict> {
   const { object: fleet, user, target } = deletion;
   // These reads only word the denial, so one that fails counts as the worse case.
+  const sets = await readSetsOf(fleet, context);
   const mayEndMatches =
     !context.enforces ||
-    (await playedSets(fleet, context)).some(({ templateAllowsDeletion }) => templateAllowsDeletion) ||
+    isUnread(sets) ||
+    templatesInPlay(fleet, sets).some(({ templateAllowsDeletion }) => templateAllowsDeletion) ||
     (await namespaceHasOverride(fleet, context).catch(() => true));
   const denial: Message = {
     problem: [
       `Fleet ${fleet.namespace}/${fleet.name} may not be deleted: it is locked by its annotation ${ALLOW_DELETION}: "false".`,
     ],
-    ...wayBack(deletion, `Fleet ${fleet.name} is not locked by ${ALLOW_DELETION}=false`),
+    ...wayBack(deletion, `Fleet ${clip(fleet.name, 19)} is not locked by ${ALLOW_DELETION}=false`),
     steps: [],
     override: {
       text: [

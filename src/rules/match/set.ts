@@ -1,5 +1,7 @@
-// A GameServerSet may not be deleted while its status shows a match. The policy holds any that it does not show.
+// A GameServerSet may not be deleted while its status shows a match. A match that the status does not
+// show yet is kept from the garbage collector by the admission policy agones-guard-matches.
 import { fleets, gameServerSets, mayHostWorld, type Fleet, type GameServerSet } from '../../agones/fleets.js';
+import { mustBeScaled } from '../../agones/drain-on-delete.js';
 import { describeMatches } from '../../agones/games.js';
 import { gameServers, SET_LABEL } from '../../agones/servers/game-servers.js';
 import { attempt, isUnread, type Read } from '../../kubernetes/client/unread.js';
@@ -14,7 +16,9 @@ import type { AdmissionRequest } from '../request.js';
 import type { Context, Parsed, RuleSettings } from '../rule.js';
 import { deniedDeletion, overridden, type Verdict } from '../verdict.js';
 import { overrideMistakeIn, readExemptions, exemptionOrUnchecked } from '../live-exemptions.js';
+import { TWO_GAMES } from '../world-denial.js';
 import { NO_MATCH, ORPHANS, parseDeletion, type Deletion } from './deletion.js';
+import { readSetsOf } from './fleet.js';
 
 const DRAIN_FIRST = 'Scale it to 0 first, or delete its Fleet.';
 
@@ -50,11 +54,17 @@ export async function judgeSet(deletion: SetDeletion, context: Context): Promise
   const { cluster, deadline, enforces } = context;
   const [exemptions, fleet] = await Promise.all([
     readExemptions(user, set.namespace, context),
-    // It only shapes the steps.
+    // The Fleet only decides which steps are printed, so the verdict does not wait long for it.
     set.fleet ? attempt(cluster.live.get(fleets, halfway(deadline), set.fleet, set.namespace)) : undefined,
   ]);
   const matches = describeMatches(set.matches);
-  const { problem = [], ...order } = orderFor(deletion, fleet, enforces);
+  const { problem = [], ...order } = await safeOrder(deletion, fleet, {
+    ...context,
+    deadline: halfway(deadline),
+  });
+  const effect = enforces ? 'leaves its matches to finish without a set' : `ends ${matches}`;
+  // The Fleet makes a new set at once, while the match runs on.
+  const startsSecondGame = enforces && set.fleet !== undefined && mayHostWorld(set);
   const denial: Message = {
     problem: [
       `GameServerSet ${set.namespace}/${set.name} may not be deleted: it has ${matches} in progress.`,
@@ -65,7 +75,7 @@ export async function judgeSet(deletion: SetDeletion, context: Context): Promise
     outcome: notDeleted('GameServerSet'),
     override: overrideStep(
       'delete it',
-      enforces ? 'which leaves its matches to finish without a set' : `which ends ${matches}`,
+      `which ${effect}${startsSecondGame ? `, and ${TWO_GAMES}` : ''}`,
       target,
     ),
   };
@@ -76,11 +86,11 @@ export async function judgeSet(deletion: SetDeletion, context: Context): Promise
   );
 }
 
-function orderFor(
+async function safeOrder(
   { object: set, target }: SetDeletion,
   fleet: Read<Fleet | undefined>,
-  enforces: boolean,
-): Partial<Message> & Pick<Message, 'steps'> {
+  context: Context,
+): Promise<Partial<Message> & Pick<Message, 'steps'>> {
   const { name, namespace } = set;
   if (!set.fleet && !set.released) {
     const drain = [scale(target, 0), waitUntil(target, { replicas: 0 }, DRAIN_MINUTES)];
@@ -104,8 +114,9 @@ function orderFor(
       ],
     };
   }
+  const sets = isUnread(fleet) ? fleet : await readSetsOf(fleet, context);
   const retire =
-    enforces && !isUnread(fleet) && !fleet.locked && !fleet.templateAllowsDeletion && !mayHostWorld(fleet)
+    context.enforces && !isUnread(fleet) && !isUnread(sets) && !mustBeScaled(fleet, [set, ...sets])
       ? {
           text: ['Delete the Fleet. Idle servers go, and matches run to their end.'],
           commands: remove(one(fleets, fleet)),

@@ -63,7 +63,7 @@ export async function readUsers(
       (each) =>
         each.namespace === namespace && !each.deleting && using.some(({ name }) => namesFleet(each, name)),
     ),
-    drainsOnDelete: await drainsOnDelete(using, live, halfway(deadline)),
+    drainsOnDelete: await drainsOnDelete(using, live, halfway(deadline), sets),
     noController: noController(installs),
   };
 }

@@ -6,7 +6,7 @@ import type { Cluster } from '../../kubernetes/client/reader.js';
 import { Unread } from '../../kubernetes/client/unread.js';
 import type { ObjectWriter } from '../../kubernetes/client/writer.js';
 import { PROBE } from '../../names.js';
-import { renderMessage } from '../../output/message.js';
+import { renderDenial } from '../../output/message.js';
 import { clip } from '../../output/text.js';
 import { failsClosedWith } from '../../rules/fail-closed.js';
 import type { Route, Rule, RuleSettings } from '../../rules/rule.js';
@@ -60,7 +60,7 @@ export class Admission {
       mode === 'enforce' && (['deny', 'waiting', 'kept'].includes(judged.decision) || judged.denial);
     const verdict = wouldAct && hasGivenUp() ? tooLate(judged) : judged;
     const outcome = applyMode(verdict, mode);
-    const text = outcome.denial && renderMessage(outcome.denial);
+    const text = outcome.denial && renderDenial(outcome.denial);
 
     this.observe(review, verdict, { outcome, mode, text, milliseconds: performance.now() - start });
     return outcome.allowed
@@ -82,11 +82,11 @@ export class Admission {
     const writer = enforces && !review.dryRun ? this.writer : undefined;
     const context = { cluster, deadline, settings, enforces, writer };
     const verdict = await this.backlog.track(review.judge(context)).catch(failed);
-    if (!verdict?.unread) return verdict;
+    if (!verdict?.unread || verdict.denial) return verdict;
     const cause = `agones-guard could not confirm that (${clip(verdict.unread.message, 120)})`;
     const later = verdict.unread.transient && putOff(cause, verdict.sawMatch);
     if (later) return later;
-    return review.failsClosed ? { denial: uncheckedMessage(verdict.unread, target), ...verdict } : verdict;
+    return review.failsClosed ? { ...verdict, denial: uncheckedMessage(verdict.unread, target) } : verdict;
   }
 
   /** Apart, since a warning is cut at 120 characters. */

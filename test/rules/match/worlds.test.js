@@ -202,6 +202,60 @@ t.test("a Fleet's deletion is put off if its claim cannot be read, whatever the 
   }
 });
 
+t.test('a confirmed world is kept although its namespace cannot be read', async (t) => {
+  const world = worldIn('n');
+  for (const status of [403, 504])
+    for (const review of requestsOf(world)) {
+      const options = { failing: { namespaces: status } };
+      t.has(await admit(review, clusterOf(world), options), { status: { code: 429 } });
+      t.has(await admit(review, clusterOf(world), { ...options, mode: 'warn' }), { allowed: true });
+    }
+});
+
+t.test('the deletion of a claim that a match saves to is put off if a later read fails', async (t) => {
+  const world = worldIn('n');
+  for (const plural of ['persistentvolumeclaims', 'gameserversets', 'fleets'])
+    for (const status of [403, 504]) {
+      const options = { failing: { [plural]: status } };
+      const answer = await admit(removal(world.claim), clusterOf(world), options);
+      t.has(answer, { status: { code: 429 } }, `${plural}: ${status}`);
+      t.match(commandsIn(answer.message ?? ''), ['kubectl annotate persistentvolumeclaims save ']);
+      const overriding = { ...world, namespace: make.namespace('n', OVERRIDE) };
+      t.has(await admit(removal(world.claim), clusterOf(overriding), options), { code: 'override' });
+    }
+});
+
+t.test("if a Fleet's sets cannot be read, nothing says that its matches will finish", async (t) => {
+  const world = worldIn('n');
+  world.fleet.spec = make.fleet('n', 'world', 1).spec;
+  const options = { failing: { gameserversets: 403 } };
+  t.has(await admit(removal(world.fleet), clusterOf(world), options), { decision: 'unchecked' });
+  const locked = withMetadata(world.fleet, { annotations: { 'agones-guard/allow-deletion': 'false' } });
+  t.match(await admit(removal(locked), clusterOf(world), options), { message: /may end its matches/ });
+});
+
+t.test("no step deletes a Fleet whose match's older template has a claim or the override", async (t) => {
+  const plain = make.fleet('n', 'world', 1).spec;
+  const overriding = { ...plain, template: { ...plain.template, metadata: OVERRIDE } };
+  for (const oldSpec of [worldIn('n').set.spec, overriding]) {
+    const world = worldIn('n');
+    const newSet = { ...withMetadata(world.set, { name: 'world-2' }), spec: plain };
+    [world.fleet.spec, world.set.spec] = [plain, oldSpec];
+    const objects = [...clusterOf(world), newSet];
+    for (const object of [make.sdkAccess('n')[0], newSet, world.namespace])
+      for (const cached of [undefined, objects]) {
+        const { status, message } = await admit(removal(object), objects, { cached });
+        t.equal(status.code, 403);
+        t.notMatch(message, /kubectl delete fleets /, object.kind);
+      }
+  }
+});
+
+t.test("the override of a world's set warns that its Fleet would start a second game", async (t) => {
+  const world = worldIn('n');
+  t.match(await admit(removal(world.set), clusterOf(world)), { message: /two games on one save/ });
+});
+
 t.test('unused claims that are deleted at once share one scan, and read no server by name', async (t) => {
   const objects = [make.namespace('n'), ...withPods(fleetWith('n', 'arena', Array(60).fill('Allocated')))];
   const send = await fakeGuard(objects, { cached: objects, timeMs: 60_000 });
