@@ -30,6 +30,7 @@ export interface Autoscaler extends ObjectInfo, Caller {
   /** The id of the Chain's entry that is in force. */
   chainEntry?: string;
   fromManifest: boolean;
+  /** The annotation in which a printed step records the bounds that it changed. Empty if there is none. */
   changedBounds: string;
 }
 
@@ -37,7 +38,7 @@ function parseAutoscaler({ metadata, spec, status }: RawAutoscaler): Autoscaler 
   const [fleet, pausedFor] = [spec?.fleetName ?? '', stringAt(metadata.annotations, PAUSED_FOR)];
   return Object.assign(infoOf(metadata), {
     fleet,
-    // An apply puts `fleetName` back, and leaves the annotation.
+    // Applying the manifest again restores `fleetName` but leaves the annotation, so the two must agree.
     pausedFor: pausedFor && fleet === pausedName(pausedFor) ? pausedFor : undefined,
     operator: operatorOf(metadata, 'Fleet'),
     calls: policiesIn(spec?.policy ?? {}).flatMap(servicesCalledBy),
@@ -62,7 +63,10 @@ export const autoscalers: Kind<Autoscaler> = {
 export const activeFirst = (a: Autoscaler, b: Autoscaler): number =>
   Number(b.active) - Number(a.active) || a.created.localeCompare(b.created) || a.name.localeCompare(b.name);
 
-/** Setting `fleetName` to this name pauses an autoscaler. That field takes 63 characters, so a long name ends in its hash. */
+/**
+ * Setting `fleetName` to this name pauses an autoscaler. That field takes 63 characters, so a long name
+ * ends in its hash.
+ */
 export function pausedName(fleet: string): string {
   if (fleet.length <= 56) return `${fleet}.paused`;
   return `${fleet.slice(0, 47)}-${createHash('sha256').update(fleet).digest('hex').slice(0, 8)}.paused`;

@@ -25,10 +25,10 @@ interface RawScalable extends RawObject {
 /** What a Fleet and a GameServerSet have in common. */
 export interface Scalable extends ObjectInfo {
   replicas: number;
-  /** These two are from its status, which lags, and stays as it is while no controller runs. */
+  /** `servers` and `matches` come from the status, which lags, and freezes while no controller runs. */
   servers: number;
   matches: number;
-  /** The count from which `teardown` scaled it down. It stays on one that was scaled up by other means. */
+  /** The count from which `teardown` scaled it down. It remains if something else scales it up again. */
   drainedFrom?: number;
   /** The ServiceAccount that it names in place of the SDK's. */
   podAccount?: string;
@@ -42,7 +42,7 @@ export interface Scalable extends ObjectInfo {
 
 function parseScalable({ metadata, spec, status }: RawScalable): Scalable {
   const drainedFrom = stringAt(metadata.annotations, DRAINED_FROM) ?? '';
-  // Not a spread, which V8 makes slowly here, and then reads slowly in each of thousands of Fleets.
+  // Object.assign, since V8 builds and reads spread objects more slowly, which shows with thousands of Fleets.
   return Object.assign(infoOf(metadata), {
     replicas: spec?.replicas ?? 0,
     servers: status?.replicas ?? 0,
@@ -62,13 +62,13 @@ export const mayHostWorld = (game: Scalable): boolean => game.mounts.length > 0 
 
 export interface Fleet extends Scalable {
   operator?: string;
-  /** The Argo CD Application that its marks name. The mark may be a label that a chart has set. */
+  /** The Argo CD Application in its tracking annotation or label. A Helm chart may have set that label too. */
   application?: string;
   replicaOverride: Override;
   hasLastApplied: boolean;
-  /** Whether it has opted in to keeping the count, or out. */
+  /** The value of its keep-replicas annotation, if it has one. */
   keepsCount?: boolean;
-  /** It may not be deleted at all. */
+  /** Its allow-deletion annotation is "false", so it may not be deleted at all. */
   locked: boolean;
 }
 

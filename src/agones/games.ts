@@ -42,7 +42,7 @@ export async function readGames(
   return { ...games, matches: servers.complete ? seen.length : estimate, isEstimate: !servers.complete };
 }
 
-/** Agones freezes the status of a Fleet that is being deleted. Its sets count once they are released. */
+/** Adds up statuses. It skips a Fleet that is being deleted, whose status is frozen, and counts its released sets. */
 const sumOf = ({ fleets, sets }: Pick<Games, 'fleets' | 'sets'>, field: 'servers' | 'matches'): number =>
   [...fleets.items.filter(({ deleting }) => !deleting), ...sets.items.filter(({ fleet }) => !fleet)].reduce(
     (sum, owner) => sum + owner[field],
@@ -58,7 +58,10 @@ export async function withExactMatches(games: Games, live: LiveReader, deadline:
   };
 }
 
-/** Counts the Ready servers that report players. That takes whole servers, so they are listed only if some could. */
+/**
+ * Counts the Ready servers that report players. That needs a costly list, so it is skipped if no template
+ * allows players.
+ */
 export async function countBusyServers(games: Games, live: LiveReader, deadline: Deadline): Promise<number> {
   const sets = games.sets.items.filter((set) => set.reportsPlayers).map(({ name }) => name);
   if (sets.length + loneServers(games).length === 0 && !mayHideServers(games)) return 0;

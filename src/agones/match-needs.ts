@@ -16,7 +16,10 @@ interface Group {
   names: string[];
 }
 
-/** A chart's objects are deleted together, so their requests share one scan. */
+/**
+ * Finds the matches that need an account or a claim. A chart's objects are deleted together, so requests
+ * share a scan.
+ */
 export class MatchNeeds {
   private readonly scans = new SharedReads<Group[]>(gameServers.resource);
 
@@ -38,7 +41,10 @@ export class MatchNeeds {
 
 const setOrOwnName = ({ set, name }: GameServer): string => set ?? `/${name}`;
 
-/** With more matches than this, only each set's oldest and newest pods are read. They differ after a renaming. */
+/**
+ * With more matches than this, only each set's oldest and newest pods are read. They differ if the SDK's
+ * account was renamed.
+ */
 const MAX_PODS_READ = 100;
 
 function groupByAccount(all: GameServer[], live: LiveReader, deadline: Deadline): Promise<Group[]> {

@@ -43,7 +43,10 @@ interface CapacityPolicy {
   maxCapacity?: number;
 }
 
-/** A span of time, in milliseconds, in which a policy is in force: throughout, or `periodic`ally. */
+/**
+ * A span of time, in milliseconds, in which a policy is in force. If it is `periodic`, then only on its
+ * cron schedule.
+ */
 export interface Window {
   start: number;
   end: number;

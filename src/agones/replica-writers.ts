@@ -1,4 +1,4 @@
-// Tells which kind of tool writes a Fleet's `replicas`, since each has its own way out.
+// Tells which kind of tool writes a Fleet's `replicas`, since a denial tells each kind a different fix.
 import { LAST_APPLIED, type ManagedFields } from '../kubernetes/client/metadata.js';
 
 export const WRITER_KINDS = [

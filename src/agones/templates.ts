@@ -47,7 +47,10 @@ function changesAt(path: string, from: unknown, to: unknown): object[] {
 const hasFields = (value: unknown): value is Record<string, unknown> =>
   Boolean(value) && typeof value === 'object';
 
-/** A set's copy has been through Agones's Go types, which add and drop empty fields, and respell quantities. */
+/**
+ * Makes two templates comparable. A set's has been through Go's types, which drop empty fields and respell
+ * quantities.
+ */
 function normalised(value: unknown, key: string, inResources: boolean): unknown {
   const ifEmpty = KEPT_WHEN_EMPTY.includes(key) ? (value ?? undefined) : undefined;
   if (Array.isArray(value))

@@ -7,7 +7,10 @@ import { groupBy, unique } from '../output/text.js';
 import { fleets, gameServerSets, hasOneServer, type Fleet, type GameServerSet } from './fleets.js';
 import { gameServers, isMatch, type GameServer } from './servers/game-servers.js';
 
-/** A match that saves to two claims is two of these. A lone server has neither `set` nor `fleet`. */
+/**
+ * One match and one claim, so a match that saves to two claims gives two. A lone server has neither `set`
+ * nor `fleet`.
+ */
 export interface World {
   server: GameServer;
   claim: Claim;
@@ -36,7 +39,7 @@ async function worldsOf(
 ): Promise<World[]> {
   const server = await live.get(gameServers, deadline, name, namespace);
   if (!server || !isMatch(server) || server.mounts.length === 0) return [];
-  const owners = await readOwnersOfOne(server, live, deadline);
+  const owners = await readOwnersIfOnlyServer(server, live, deadline);
   if (!owners) return [];
   const names = unique(server.mounts.map(({ claim }) => claim));
   const found = await Promise.all(names.map((claim) => live.get(claims, deadline, claim, namespace)));
@@ -44,7 +47,7 @@ async function worldsOf(
 }
 
 /** Undefined if the server's game has other servers, or has been deleted and is draining already. */
-async function readOwnersOfOne(
+async function readOwnersIfOnlyServer(
   server: GameServer,
   live: LiveReader,
   deadline: Deadline,

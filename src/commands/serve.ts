@@ -1,7 +1,7 @@
 // Wires the webhook together, runs it until a signal comes, and shuts it down.
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Admission, type Policy } from '../webhook/admission/admit.js';
+import { Admission, type AdmissionSettings } from '../webhook/admission/admit.js';
 import { modeOf } from '../webhook/admission/modes.js';
 import { cachedKinds } from '../webhook/admission/reads.js';
 import { readCrdsAhead } from '../agones/install/crds.js';
@@ -28,7 +28,7 @@ import { CertificateKeeper } from '../webhook/tls/keeper.js';
 import type { CertificateSource } from '../webhook/tls/pair.js';
 import { SelfManagedCertificate } from '../webhook/tls/self-managed.js';
 
-export interface ServeSettings extends ClusterChoice, Policy {
+export interface ServeSettings extends ClusterChoice, AdmissionSettings {
   host?: string;
   port: number;
   opsPort: number;
@@ -39,7 +39,7 @@ export interface ServeSettings extends ClusterChoice, Policy {
   logLevel: string;
 }
 
-/** For Events and log lines that are still unwritten at the end. */
+/** How long a shutdown waits for Events and log lines that are still unwritten. */
 const LAST_WRITES_MS = 2000;
 
 /** `clock` is the time by which certificates are issued and renewed. */
@@ -96,7 +96,10 @@ export async function serve(settings: ServeSettings, clock?: () => Date): Promis
 
   await signalled;
   stopping = true;
-  log.info({ seconds: settings.shutdownDelay }, 'unready; answering until the Service has let go');
+  log.info(
+    { seconds: settings.shutdownDelay },
+    'shutting down; still answering until the Service stops sending requests',
+  );
   await sleep(settings.shutdownDelay * 1000);
   await stopListening(webhook);
   background.abort();

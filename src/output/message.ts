@@ -31,7 +31,7 @@ export interface Message {
   steps: Step[];
   /** The one command that does what the steps do. */
   shortcut?: Command;
-  /** Absent where there is no way round. */
+  /** Absent if the denial cannot be overridden. */
   override?: Step;
   /** For an object of a Helm release: `helm uninstall` prints these, and hides the rest. Each takes a line. */
   warnings?: string[];
@@ -51,7 +51,7 @@ export interface RenderOptions {
   paint?: Paint;
 }
 
-/** With a `target` it is a forecast: nothing has been refused, and the commands name their cluster. */
+/** With a `target`, the text is for `plan`: nothing has been refused yet, and the commands name their cluster. */
 export function renderMessage(message: Message, options: RenderOptions = {}): string {
   const { problem, outcome = say(NOTHING_DELETED), lead, steps, shortcut, override } = message;
   const isRefusal = !options.target;
@@ -74,7 +74,10 @@ export function renderMessage(message: Message, options: RenderOptions = {}): st
 
 const denialTexts = new WeakMap<Message, string>();
 
-/** Renders a denial only once, although a rule measures it with `fits` before it is sent. Do not change it afterwards. */
+/**
+ * Renders a denial only once, although a rule measures it with `fits` before it is sent. Do not change it
+ * afterwards.
+ */
 export function renderDenial(message: Message): string {
   const text = denialTexts.get(message) ?? renderMessage(message);
   denialTexts.set(message, text);
@@ -88,7 +91,7 @@ const COMMAND_INDENT = '     ';
 const isShortEnough = (text: string, { maxLines = MAX_LINES, warnings = [] }: Message): boolean =>
   text.split('\n').length + warnings.length <= maxLines;
 
-/** Whether it keeps to its lines, and has only commands that a person would type. */
+/** Whether a denial keeps to its line limit, and has only commands that a person would type. */
 export const fits = (message: Message): boolean =>
   isShortEnough(renderDenial(message), message) &&
   message.steps.every(({ commands }) => commands.every(isPlain));

@@ -1,4 +1,5 @@
-// The users whose deletions pass without being listed. `npm run manifests` writes these lists into the chart.
+// The users whose deletions pass although `exemptUsers` does not list them.
+// `npm run manifests` writes these lists into the chart.
 import { accountName } from '../kubernetes/client/metadata.js';
 import { clip } from '../output/text.js';
 import type { RuleSettings } from './rule.js';
@@ -11,6 +12,7 @@ const COLLECTOR = [MANAGER, accountName('kube-system', 'generic-garbage-collecto
 /** An entry may begin or end in `*`, which stands for any text. */
 export const USERS = {
   collector: COLLECTOR,
+  /** The controllers that delete an owner's dependents, or a namespace's contents. */
   cascades: [...COLLECTOR, accountName('kube-system', 'namespace-controller')],
   kubernetes: [
     MANAGER,
@@ -19,6 +21,7 @@ export const USERS = {
     accountName('kube-system', '*'),
     '*:karpenter',
   ],
+  /** Users that match `kubernetes`, but are not exempt. */
   notKubernetes: [
     // Deploy tools: Argo CD, and the Jobs of k3s's HelmChart.
     accountName('kube-system', 'argocd-manager'),
@@ -28,6 +31,7 @@ export const USERS = {
     accountName('kube-system', 'lke-admin'),
     accountName('kube-system', 'kubeconfig-sa'),
   ],
+  /** Cloud providers' controllers, except for the users in `notProviders`. */
   providers: ['system:*', 'eks:node-manager', 'eks:managed', 'aksService', 'hcpService'],
   notProviders: ['system:admin', 'system:serviceaccount:*'],
 };
@@ -46,21 +50,21 @@ const ifListed = (user: string, { exemptUser = [] }: RuleSettings): Verdict | un
   isAmong(user, exemptUser) ? allow('by-exempt-user', 'the writer is an exempt user') : undefined;
 
 /** For Fleets, GameServerSets and GameServers. */
-export const exemptFromGames = (user: string, settings: RuleSettings): Verdict | undefined =>
+export const exemptionForGames = (user: string, settings: RuleSettings): Verdict | undefined =>
   isAmong(user, USERS.cascades) ? BY_KUBERNETES : ifListed(user, settings);
 
 /** For what games run on: Nodes, pods, and the pods' accounts and claims. */
-export function exemptFromHosts(user: string, settings: RuleSettings): Verdict | undefined {
+export function exemptionForInfrastructure(user: string, settings: RuleSettings): Verdict | undefined {
   if (isAmong(user, USERS.kubernetes) && !isAmong(user, USERS.notKubernetes)) return BY_KUBERNETES;
   if (isAmong(user, USERS.providers) && !isAmong(user, USERS.notProviders))
-    return allow('by-provider', "the writer is named as a cloud's controllers are");
+    return allow('by-provider', "the writer has the name of a cloud provider's controller");
   return ifListed(user, settings);
 }
 
 /** Cluster API and vcluster's syncer use an administrator's certificate, so they have the names that people have. */
 const MAY_BE_CONTROLLERS = ['system:serviceaccount:*', 'kubernetes-admin', 'kubernetes-super-admin'];
 
-/** Ends a denial to a user that may be a program, whose name the guard cannot know beforehand. */
+/** The last lines of a denial, if its user may be a controller that the guard does not know. */
 export const exemptionAdvice = (user: string): string[] =>
   isAmong(user, MAY_BE_CONTROLLERS)
     ? [

@@ -38,13 +38,13 @@ async function namespaceOfAgonesHook(
   live: LiveReader,
   deadline: Deadline,
 ): Promise<Namespace | undefined> {
-  const [, , home = '', account] = user.split(':');
+  const [, , hookNamespace = '', account] = user.split(':');
   const isHook =
-    account === HOOK_ACCOUNT && (await live.get(controllers, deadline, CONTROLLER_DEPLOYMENT, home));
-  return isHook ? live.get(namespaces, deadline, home) : undefined;
+    account === HOOK_ACCOUNT && (await live.get(controllers, deadline, CONTROLLER_DEPLOYMENT, hookNamespace));
+  return isHook ? live.get(namespaces, deadline, hookNamespace) : undefined;
 }
 
-/** Looks only at the reads that succeeded. `effect` follows "which", as in "ends 1 match". */
+/** Ignores reads that failed. `effect` completes "allowed by the override, which ...", as "ends 1 match" does. */
 export function exemptionIn(
   { byController, namespace }: LiveExemptions,
   effect: string,

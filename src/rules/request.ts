@@ -9,7 +9,7 @@ const MAX_NAME = 1024;
 const shortText = z.string().max(MAX_NAME);
 
 const isOptionalText = (value: unknown): boolean => value === undefined || typeof value === 'string';
-/** An entry that is stored takes over 80 bytes, so an object holds under 20,000. */
+/** A stored entry of managedFields takes over 80 bytes, so an object holds under 20,000. */
 const MAX_MANAGERS = 50_000;
 const isManagedEntry = (entry: Record<string, unknown> | null): boolean =>
   typeof entry === 'object' &&
@@ -17,7 +17,7 @@ const isManagedEntry = (entry: Record<string, unknown> | null): boolean =>
   !Array.isArray(entry) &&
   isOptionalText(entry.manager) &&
   isOptionalText(entry.operation);
-// z.record and z.array copy a collection and note each of its faults, and a million would fill the heap.
+// z.custom, since z.record and z.array copy a collection and record each fault. A million faults would fill the heap.
 const stringMap = z.custom<StringMap>(
   (value) => typeof value === 'object' && !Array.isArray(value),
   'expected an object',
@@ -76,7 +76,7 @@ export type AdmissionRequest = z.infer<typeof envelope>['request'];
 
 export const requestIn = (body: unknown): AdmissionRequest => parse(envelope, body, []).request;
 
-/** Only the authenticator limits a user's name, so a long one is no fault. */
+/** Kubernetes sets no limit on a user's name, so a long one is cut short, and not refused. */
 export const userOf = ({ userInfo }: AdmissionRequest): string => clip(userInfo?.username ?? '', MAX_NAME);
 
 /** A DELETE has no `object`, and a CREATE no `oldObject`. */
@@ -86,7 +86,7 @@ export const objectIn = <T>(
   schema: z.ZodType<T>,
 ): T => parse(schema, request[key], ['request', key]);
 
-/** In a collection's deletion, only the object has the name. */
+/** Fills in the name and namespace. In a `deletecollection`, the request has no name, and only the object has. */
 export function withName(request: AdmissionRequest, own: z.infer<typeof metadata>): Metadata {
   const name = request.name || own.name;
   if (!name) throw invalid('request.name is missing');

@@ -13,15 +13,15 @@ export interface Rule {
   name: string;
   /** What it judges, for --help. */
   covers: string;
-  /** Those that the chart has in every mode. */
+  /** The names of its webhooks in the chart, without those that exist only in `enforce`. */
   webhooks: string[];
   /** By list and watch, by list, and by name. The chart's permissions are written from these. */
   reads: Record<'cached' | 'listed' | 'fetched', Kind<unknown>[]>;
   /** The chart grants these only while the rule enforces. */
   writes?: Right[];
-  /** Its Events' reasons are this and `Denied`, or `WouldBeDenied`. */
+  /** The start of its Events' reasons, as in `DeletionDenied` and `DeletionWouldBeDenied`. */
   event: string;
-  /** Called once for each server, so that what they remember between requests is that server's. */
+  /** A function, since handlers keep state between requests, and each running guard needs its own. */
   handlers(): Handler[];
 }
 
@@ -55,49 +55,58 @@ export type Route = (typeof ROUTES)[number];
 export interface Handler {
   /** `validate` if absent. */
   route?: Route;
-  takes: { operation: 'CREATE' | 'UPDATE' | 'DELETE'; resource: Resource; subResource?: string }[];
+  operations: { operation: 'CREATE' | 'UPDATE' | 'DELETE'; resource: Resource; subResource?: string }[];
   /** Undefined lets the request pass. */
-  open(request: AdmissionRequest, settings: RuleSettings): Case | undefined;
+  parse(request: AdmissionRequest, settings: RuleSettings): PendingRequest | undefined;
 }
 
 /** The little that is kept of a request, so that the rest can be freed before any read is waited for. */
-export interface Case {
+export interface PendingRequest {
   object: ObjectRef;
   /** For a request that can ask for a dry run in its object. */
   dryRun?: boolean;
-  /** Set for a deletion that could end a match. If it is put off, the message says to override this object. */
-  overrideOn?: Target;
-  /** A cache may allow, and a denial rests on live reads. A read that fails may throw. Undefined is not logged. */
+  /** Set for a deletion that could end a match. A "try again" answer offers the override on this object. */
+  overrideTarget?: Target;
+  /**
+   * A denial must rest on live reads. A read that fails may throw. Undefined lets the request pass, with no
+   * log line.
+   */
   judge: (context: Context) => Promise<Verdict | undefined>;
 }
 
-/** `passes` is the verdict where the request alone shows it. */
-export type Parsed<Subject> = Omit<Case, 'judge'> & { subject: Subject; passes?: Verdict };
+/** `earlyVerdict` is set where the request alone allows it, so that nothing needs to be read. */
+export type Parsed<Subject> = Omit<PendingRequest, 'judge'> & { subject: Subject; earlyVerdict?: Verdict };
 
 export function handler<Subject>(
-  takes: Handler['takes'],
+  operations: Handler['operations'],
   parse: (request: AdmissionRequest, settings: RuleSettings) => Parsed<Subject> | undefined,
   judge: (subject: Subject, context: Context) => Promise<Verdict | undefined>,
 ): Handler {
-  const caseOf = ({ object, dryRun, overrideOn, subject, passes }: Parsed<Subject>): Case => ({
+  const pendingOf = ({
     object,
     dryRun,
-    overrideOn: passes ? undefined : overrideOn,
-    judge: async (context) => passes ?? judge(subject, context),
+    overrideTarget,
+    subject,
+    earlyVerdict,
+  }: Parsed<Subject>): PendingRequest => ({
+    object,
+    dryRun,
+    overrideTarget: earlyVerdict ? undefined : overrideTarget,
+    judge: async (context) => earlyVerdict ?? judge(subject, context),
   });
   return {
-    takes,
-    open(request, settings) {
+    operations,
+    parse(request, settings) {
       const parsed = parse(request, settings);
-      return parsed && caseOf(parsed);
+      return parsed && pendingOf(parsed);
     },
   };
 }
 
-export const deletionsOf = (...resources: Resource[]): Handler['takes'] =>
+export const deletionsOf = (...resources: Resource[]): Handler['operations'] =>
   resources.map((resource) => ({ operation: 'DELETE', resource }));
 
-/** Every read that it needs the right to. */
+/** The read permissions that the rule needs. */
 export const readsOf = ({ reads }: Rule): Right[] => [
   ...reads.fetched.map((kind) => ({ kind, verb: 'get' as const })),
   ...[...reads.listed, ...reads.cached].map((kind) => ({ kind, verb: 'list' as const })),

@@ -1,4 +1,5 @@
-// Whether a namespace is guarded, for a write that the API server's own selectors have not already narrowed.
+// Whether a namespace is guarded. The guard asks this itself before it writes, and for the namespaces of a Node's
+// matches, since the API server has not applied the webhook's namespaceSelector to those.
 import { ApiError } from '../kubernetes/client/call.js';
 import type { LiveReader } from '../kubernetes/client/reader.js';
 import type { Deadline } from '../deadline.js';

@@ -32,7 +32,7 @@ export interface Verdict {
   patch?: object[];
   /** Further fields for the log line. */
   fields?: Record<string, string>;
-  /** For the Event of a denial. The steps themselves go stale, and are too long for one. */
+  /** For the Event of a denial, which gives brief advice, since the steps are too long and go stale. */
   event?: { advice: string; action?: 'Creation'; annotations?: Record<string, string> };
   /** The Event of a request that is not denied. It is about the request's object unless it names another. */
   notice?: { reason: string; advice?: string; type?: 'Normal'; object?: ObjectRef };

@@ -5,7 +5,7 @@ import { say, type Message, type Step } from '../output/message.js';
 import { remove } from '../plan/kubectl/commands.js';
 import type { Target } from '../plan/kubectl/target.js';
 
-export interface Refused {
+export interface RefusedDeletion {
   kind: string;
   object: ObjectInfo;
   user: string;
@@ -22,7 +22,7 @@ const APPLY_AGAIN =
  * denial. It must fit in 76 characters, or its end is cut off.
  */
 export function wayBack(
-  { kind, object, user }: Refused,
+  { kind, object, user }: RefusedDeletion,
   condition: string,
 ): Pick<Message, 'outcome' | 'warnings'> {
   if (isArgoCd(user)) return { outcome: say(`This ${kind} was not deleted. ${REVERT}`) };
@@ -39,11 +39,11 @@ export function wayBack(
   };
 }
 
-/** For the Event, and for a denial that has an outcome of its own. */
+/** Argo CD's way back as a sentence, for Events and for denials that do not use `wayBack`. Empty for other users. */
 export const revertAdvice = (user: string): string[] => (isArgoCd(user) ? [REVERT] : []);
 
 /** A deploy tool must finish its own work, so kubectl is offered only for an object that has none. */
-export function deleteAfterWait({ kind, object, user }: Refused, target: Target): Step {
+export function deleteAfterWait({ kind, object, user }: RefusedDeletion, target: Target): Step {
   if (isArgoCd(user)) return say('Only once the wait has succeeded, sync again.');
   return object.release
     ? say('Only once the wait has succeeded, run your command again.')

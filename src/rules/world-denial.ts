@@ -98,7 +98,10 @@ export async function stopSteps({ fleet, set, server }: Partial<World>, context:
   ];
 }
 
-/** If the autoscalers cannot be read, the steps still do no harm: the `fleet` rule denies the scaling, and says what to do. */
+/**
+ * If the autoscalers cannot be read, the steps still do no harm: the `fleet` rule denies the scaling, and
+ * says what to do.
+ */
 async function autoscalersOf(fleet: Fleet, { cluster, deadline }: Context): Promise<{ name: string }[]> {
   const all = await cluster.cached.all(autoscalers, deadline).catch(() => []);
   return all.filter((each) => each.namespace === fleet.namespace && namesFleet(each, fleet.name));

@@ -26,7 +26,10 @@ export interface Dependents {
 export const unreadIn = ({ install, servers }: Dependents): Unread[] =>
   unique([...install.unread, servers].filter(isUnread));
 
-/** A namespace's own GameServers are read live, and at once: under a burst, that one read must be enough to deny. */
+/**
+ * Lists the namespace's own GameServers without waiting for the other reads, so that a busy guard can deny
+ * on that alone.
+ */
 export async function readDependents(
   namespace: string,
   reader: Reader,

@@ -44,9 +44,9 @@ export interface Installation {
   controller?: Deployment;
   /** A controller that runs in another namespace. */
   successor?: Deployment;
-  /** The controller of another install, if no other is available. It is then unknown what that install needs. */
+  /** Another install's controller that is down, while none is available. What that install needs is then unknown. */
   dormant?: Deployment;
-  /** Nothing will release a finalizer. False when that is not known. */
+  /** No controller is available to remove GameServers' finalizers. False if the controllers could not be read. */
   noController: boolean;
   /** The reads that failed. Their objects are missing from the lists above. */
   unread: Unread[];

@@ -27,7 +27,7 @@ export const ALLOCATOR_DEPLOYMENT = 'agones-allocator';
 /** The account of the chart's pre-delete hook. No value renames it. */
 export const HOOK_ACCOUNT = 'helm-hook-cleanup';
 
-/** The hook's Job, which deletes every game, has this name after that of the release. */
+/** The hook's Job, which deletes every game, is named after the release, with this suffix. */
 export const HOOK_JOB_SUFFIX = '-delete-agones-resources';
 
 export const pendingHookJobs: Kind<ObjectInfo> = {
@@ -48,13 +48,13 @@ export const controllers: Kind<Deployment> = {
 export const isAgonesDomain = (name: string): boolean =>
   name === 'agones.dev' || name.endsWith('.agones.dev');
 
-/** What Agones's chart was rendered as, by Helm or for the YAML install. */
+/** The release name and version that Agones's chart was rendered with, by Helm or for the YAML install. */
 export interface Rendering {
   release: string;
   version: string;
   /** The `chart` label, such as `agones-1.60.0`. As a subchart with an alias, the chart has that name instead. */
   chart: string;
-  /** The label that all of its parts have, with `release`. */
+  /** The `app` label. With the `release` label, it selects every object of the install. */
   app: string;
 }
 
@@ -142,7 +142,7 @@ export const clusterRoles: Kind<ObjectInfo> = {
   resource: RESOURCES.clusterRoles,
   metadataOnly: true,
   parse({ metadata }) {
-    // Under an alias, only their names show that the roles are Agones's.
+    // As a subchart with an alias, the chart has another `chart` label, so the roles are known by their names.
     const hasAgonesName = /^agones-(controller|allocator|sdk)$/.test(metadata.name) && renderingOf(metadata);
     return inAgonesChart(metadata) || hasAgonesName ? infoOf(metadata) : undefined;
   },
@@ -174,7 +174,7 @@ export const priorityClasses: Kind<ObjectInfo> = {
   parse: ({ metadata }) => (metadata.name.startsWith('system-') ? undefined : infoOf(metadata)),
 };
 
-/** kubectl fails on a type whose CRD has gone, and a deleted CRD goes with its last object. */
+/** Whether a printed command can name this type. kubectl fails once its CRD has gone, which is with its last object. */
 export function crdState(known: Crd[], { resource }: { resource: Resource }): 'served' | 'deleting' | 'gone' {
   const crd = known.find(({ name }) => name === qualified(resource));
   if (!crd) return known.length === 0 ? 'served' : 'gone';

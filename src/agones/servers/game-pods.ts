@@ -35,7 +35,7 @@ export function parseGamePod({ metadata, spec }: RawObject & { spec?: V1PodSpec 
 
 export const gamePods: Kind<GamePod> = { resource: RESOURCES.pods, parse: parseGamePod };
 
-/** Not so if it is left over from an earlier server of the same name. */
+/** False for a pod that is left over from an earlier server of the same name. */
 export const runs = (pod: GamePod, server: GameServer): boolean => pod.serverUid === server.uid;
 
 /** Why the server that replaces this one could land on the same node, although that is being drained. */

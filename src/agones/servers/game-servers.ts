@@ -10,7 +10,7 @@ export const agonesResource = (plural: string): Resource => ({ group: 'agones.de
 /** `agones.dev` is the name in old releases. */
 export const AGONES_FINALIZERS = ['agones.dev/controller', 'agones.dev'];
 
-/** On GameServers and GameServerSets. They stay on those that have been orphaned. */
+/** Agones puts these labels on GameServers and GameServerSets. An orphaned object keeps them. */
 export const FLEET_LABEL = 'agones.dev/fleet';
 export const SET_LABEL = 'agones.dev/gameserverset';
 
@@ -28,7 +28,7 @@ export interface GameServer extends ObjectInfo {
   leaving: boolean;
   /** The ServiceAccount that it names in place of the SDK's. */
   podAccount?: string;
-  /** The `nodeName` in its template, with which no scheduler is asked. */
+  /** The `nodeName` in its template, which bypasses the scheduler. */
   pinnedTo?: string;
   /** The claims that its template writes to. Empty if it was read without its spec. */
   mounts: Mount[];
@@ -36,7 +36,7 @@ export interface GameServer extends ObjectInfo {
   isBusy: boolean;
   hasFinalizer: boolean;
   isDev: boolean;
-  /** By its label, which anyone can change. */
+  /** The Fleet in its label. Anyone can change that, so `set` is the proof of ownership. */
   fleet?: string;
 }
 

@@ -10,7 +10,7 @@ export interface ServerRow extends RawObject {
 
 export interface RowQuery {
   namespace?: string;
-  /** Each row's metadata then has only the name. */
+  /** Asks for the table's cells alone, so each row's metadata has only the name. */
   bare?: boolean;
   selectors?: Record<string, string>;
   /** Rows with metadata take a few kilobytes each, and only one page is held at a time. */
@@ -34,7 +34,7 @@ export async function readRows<T>(
     const columns = table.columnDefinitions?.map(({ name }) => name) ?? [];
     const [state, node] = [columns.indexOf('State'), columns.indexOf('Node')];
     for (const { cells, object } of table.rows ?? []) {
-      // A CRD that does not show them.
+      // If the CRD lacks either column, read whole objects instead.
       if (state < 0 || node < 0) return live.all({ resource, selectors, parse }, deadline, namespace);
       const item = parse({
         metadata: object?.metadata ?? { name: cells[0] as string },

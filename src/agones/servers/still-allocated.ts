@@ -1,10 +1,11 @@
-// A server that hosts several matches stays Allocated, and a selector for that state finds it however it is drained.
+// A server that hosts several matches stays Allocated. A matchmaker that selects Allocated servers keeps giving it
+// new ones, so waiting never drains it.
 import { namesOf } from '../../kubernetes/client/metadata.js';
 import { someOf } from '../../output/text.js';
 import { isMatch } from './game-servers.js';
 import type { ListedServer } from './server-list.js';
 
-/** `since` is a time, by the cluster's clock, from which none of the servers has been idle. */
+/** The matches that were allocated again after `since`, the cluster's time from which none of them has been idle. */
 export const stillAllocated = (servers: ListedServer[], since: number): ListedServer[] =>
   servers.filter((server) => isMatch(server) && server.matchSince > since);
 

@@ -1,4 +1,4 @@
-// The first case that fits decides. Whatever is allowed here is still up to Agones's disruption budget.
+// Decides on an eviction. One that is allowed here can still be refused by Agones's disruption budget.
 import { whyItReturns } from '../../agones/servers/game-pods.js';
 import type { GameServer } from '../../agones/servers/game-servers.js';
 import { ALLOW_DELETION } from '../../names.js';
@@ -17,7 +17,7 @@ export function checkEviction(facts: EvictionFacts): Verdict {
   const { pod, server, scope, node, set, hasController, supply } = facts;
   if (pod?.deleting || server?.deleting) return LEAVING;
   if (pod?.safeToEvict) return allow('safe-to-evict', "the GameServer's eviction.safe lets it be evicted");
-  if (!pod || !server) return allow('not-a-game', "it is no GameServer's pod");
+  if (!pod || !server) return allow('not-a-game', "it is not a GameServer's pod");
   if (server.override.set || scope?.hasOverride)
     return overridden(
       'override',
@@ -26,17 +26,17 @@ export function checkEviction(facts: EvictionFacts): Verdict {
   if (!scope?.selected)
     return allow('not-selected', "the guard's namespaceSelector leaves out this namespace");
 
-  const it = describe(server);
+  const subject = describe(server);
   if (server.inUse)
     return waiting(
       'match-in-progress',
-      `${it} has a match in progress. The drain goes on when it ends. To call the drain off, stop it and uncordon the node`,
+      `${subject} has a match in progress. The drain goes on when it ends. To call the drain off, stop it and uncordon the node`,
       'a drain waits until the match on this server has ended',
     );
   if (server.isBusy)
     return waiting(
       'has-players',
-      `${it} is Ready, but reports players to Agones, so it is not moved. The drain goes on when they have left. For a way on, run: agones-guard doctor`,
+      `${subject} is Ready, but reports players to Agones, so it is not moved. The drain goes on when they have left. For your options, run: agones-guard doctor`,
       'a drain waits until the players on this Ready server have left',
     );
   if (!node?.beingDrained) return allow('node-not-drained', 'its node is not being drained');
@@ -45,24 +45,24 @@ export function checkEviction(facts: EvictionFacts): Verdict {
   if (cause)
     return waiting(
       'would-return',
-      `${it} is idle, but its replacement could land on this node again: ${cause}. Take that out of the template of ${set.fleet ? `Fleet ${set.fleet}` : `GameServerSet ${set.name}`}`,
-      HELD,
+      `${subject} is idle, but its replacement could land on this node again: ${cause}. Take that out of the template of ${set.fleet ? `Fleet ${set.fleet}` : `GameServerSet ${set.name}`}`,
+      HELD_BY_BUDGET,
     );
   if (!hasController)
     return waiting(
       'no-controller',
-      `${it} is idle, but Agones has no available controller to replace it. The drain goes on when it has one`,
-      HELD,
+      `${subject} is idle, but Agones has no available controller to replace it. The drain goes on when it has one`,
+      HELD_BY_BUDGET,
     );
   if (supply && !canSpareOne(supply.ready.size, supply.wanted)) return tooFewReady(supply, supply.ready.size);
   return waiting(
     WOULD_MOVE,
-    `${it} is idle, and would be moved to another node`,
-    `${HELD}; agones-guard can move it`,
+    `${subject} is idle, and would be moved to another node`,
+    `${HELD_BY_BUDGET}; agones-guard can move it`,
   );
 }
 
-const HELD = "Agones's disruption budget holds up the drain until this idle server has been played";
+const HELD_BY_BUDGET = "Agones's disruption budget holds up the drain until this idle server has been played";
 
 export const describe = ({ namespace, name }: GameServer): string => `GameServer ${namespace}/${name}`;
 
@@ -70,13 +70,13 @@ export const tooFewReady = ({ owner, wanted }: Supply, ready: number): Verdict =
   waiting(
     'too-few-ready',
     `${owner} has ${counted(ready, 'server')} Ready, and wants ${wanted}. The drain waits for replacements before it moves more`,
-    HELD,
+    HELD_BY_BUDGET,
   );
 
 function notReplaced(server: GameServer): Verdict {
   const reason = `${describe(server)} is idle, but no GameServerSet would replace it`;
   return {
-    ...waiting('not-replaced', reason, HELD),
+    ...waiting('not-replaced', reason, HELD_BY_BUDGET),
     denial: {
       problem: [`${reason}.`],
       outcome: say('The drain goes on when it has gone.'),

@@ -1,4 +1,4 @@
-// An eviction names a pod, and nothing more of it is believed: any pod that reaches the port can send one.
+// Takes only the pod's name and UID from an eviction, since anything that reaches the guard's port can forge one.
 import { z } from 'zod';
 import { Unread } from '../../kubernetes/client/unread.js';
 import { listOf, type AdmissionRequest } from '../request.js';
@@ -8,7 +8,7 @@ import { unchecked } from '../verdict.js';
 export interface Eviction {
   name: string;
   namespace: string;
-  /** The API server evicts no other pod than this. */
+  /** If set, the API server evicts the pod only if it has this UID. */
   uid?: string;
 }
 
@@ -27,7 +27,7 @@ export function parseEviction({ name = '', namespace = '', object }: AdmissionRe
   const malformed = (fault: string): Parsed<Eviction> => ({
     object: pod,
     subject: { name, namespace },
-    passes: {
+    earlyVerdict: {
       ...unchecked('the eviction', new Unread(`the Eviction is malformed: ${fault}`)),
       code: 'malformed',
     },

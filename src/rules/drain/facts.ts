@@ -8,9 +8,9 @@ import { DRAIN_WEBHOOK } from '../../names.js';
 import type { Context } from '../rule.js';
 import { readScope, type Scope } from '../scope.js';
 import type { Eviction } from './eviction.js';
-import type { Supplies, Supply } from './supply.js';
+import type { SupplyReader, Supply } from './supply.js';
 
-/** In the order of the check. What comes after the case that decides may be absent. */
+/** In the order in which `checkEviction` uses them. Those after the fact that decides are not read. */
 export interface EvictionFacts {
   pod?: GamePod;
   server?: GameServer;
@@ -18,13 +18,13 @@ export interface EvictionFacts {
   node?: Node;
   set?: GameServerSet;
   hasController?: boolean;
-  /** Absent for a server that is not Ready, which costs its Fleet nothing. */
+  /** Absent if the server is not Ready, since moving it then takes no Ready server away. */
   supply?: Supply;
 }
 
 export async function gatherEviction(
   { name, namespace, uid }: Eviction,
-  supplies: Supplies,
+  supplyReader: SupplyReader,
   { cluster: { live }, deadline }: Context,
 ): Promise<EvictionFacts> {
   const pod = await live.get(gamePods, deadline, name, namespace);
@@ -47,9 +47,9 @@ export async function gatherEviction(
     readControllers(live, live, deadline),
   ]);
   const set = owner?.deleting ? undefined : owner;
-  // One that has just been scaled to 0 still counts as available for a moment.
+  // A controller that has just been scaled to 0 still counts as available for a moment.
   const hasController = controllers.some(({ available, replicas }) => available && replicas > 0);
   const supply =
-    set && hasController && server.state === 'Ready' ? await supplies.of(set, live, deadline) : undefined;
+    set && hasController && server.state === 'Ready' ? await supplyReader.of(set, live, deadline) : undefined;
   return { pod, server, scope, node, set, hasController, supply };
 }

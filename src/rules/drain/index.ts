@@ -14,7 +14,7 @@ import { parseEviction } from './eviction.js';
 import { gatherEviction } from './facts.js';
 import { Mover } from './move.js';
 import { judgeNode, parseNodeDeletion } from './node.js';
-import { Supplies } from './supply.js';
+import { SupplyReader } from './supply.js';
 
 export const drainRule: Rule = {
   name: 'drain',
@@ -28,18 +28,18 @@ export const drainRule: Rule = {
   writes: [{ verb: 'delete', kind: gameServers }],
   event: 'Deletion',
   handlers: () => [
-    evictions(new Supplies(), new Mover()),
+    evictions(new SupplyReader(), new Mover()),
     handler(deletionsOf(nodes.resource), parseNodeDeletion, judgeNode),
   ],
 };
 
-const evictions = (supplies: Supplies, mover: Mover): Handler =>
+const evictions = (supplyReader: SupplyReader, mover: Mover): Handler =>
   handler(
     [{ operation: 'CREATE', resource: gamePods.resource, subResource: 'eviction' }],
     parseEviction,
     async (eviction, context) => {
       const { writer, deadline } = context;
-      const facts = await gatherEviction(eviction, supplies, context);
+      const facts = await gatherEviction(eviction, supplyReader, context);
       const verdict = checkEviction(facts);
       return verdict.code === WOULD_MOVE && writer ? mover.move(facts, writer, deadline) : verdict;
     },

@@ -7,19 +7,20 @@ import type { ObjectWriter } from '../../kubernetes/client/writer.js';
 import { unchecked, waiting, type Verdict } from '../verdict.js';
 import { describe, LEAVING, tooFewReady } from './check.js';
 import type { EvictionFacts } from './facts.js';
-import { canSpareOne, shareOf, type Supply } from './supply.js';
+import { canSpareOne, maxMovesAtOnce, type Supply } from './supply.js';
 
-/** Longer than any review takes, so that no count from before the move is still in use. */
+/** How long a move is remembered. No review takes this long, so none still uses a count from before the move. */
 const REMEMBER_MS = 30_000;
 /** Just under the time between two of kubectl's tries. */
 const ROUND_MS = 4000;
-/** A deletion that is cut short may land unreported, so it may use time that the reads must leave spare. */
+/** The deletion gets this long even past the reads' deadline, since one that is cut short may succeed unreported. */
 const DELETION_MS = 1000;
 
 interface Move {
   uid?: string;
-  /** Its set, if it was not Ready. */
-  unreadyIn?: string;
+  /** The server's set, if the server was not Ready. */
+  unreadyInSet?: string;
+  /** When the deletion was answered. Infinity until then. */
   landedAt: number;
 }
 
@@ -34,10 +35,10 @@ export class Mover {
     // Nothing is awaited between this check and noting the move, so a Fleet's moves are decided in turn.
     const notYet = supply ? this.paceReady(supply) : this.paceUnready(set);
     if (notYet) return notYet;
-    const own: Move = { uid: server.uid, unreadyIn: supply ? undefined : keyOf(set), landedAt: Infinity };
+    const own: Move = { uid: server.uid, unreadyInSet: supply ? undefined : keyOf(set), landedAt: Infinity };
     this.recent.add(own);
 
-    // On the condition that it is as it was read, so that an allocation in that instant wins.
+    // The deletion fails if the server has changed since it was read, so an allocation in that instant wins.
     const until = Math.max(deadline, after(DELETION_MS));
     const written = await attempt(writer.delete(gameServers.resource, server, 'unchanged', until));
     // A deletion that got no answer may still land.
@@ -75,11 +76,13 @@ export class Mover {
     return canSpareOne(left, wanted) ? undefined : tooFewReady(supply, left);
   }
 
-  /** By the clock, since their replacements may never be Ready either, and the drain must still finish. */
+  /** Servers that are not Ready are paced by time, since their replacements may never be Ready either. */
   private paceUnready(set: GameServerSet): Verdict | undefined {
     const since = performance.now() - ROUND_MS;
-    const moves = [...this.recent].filter((each) => each.unreadyIn === keyOf(set) && each.landedAt > since);
-    return moves.length < shareOf(set.replicas)
+    const moves = [...this.recent].filter(
+      (each) => each.unreadyInSet === keyOf(set) && each.landedAt > since,
+    );
+    return moves.length < maxMovesAtOnce(set.replicas)
       ? undefined
       : waiting('paced', `GameServerSet ${keyOf(set)} has just had servers moved. The next try moves more`);
   }

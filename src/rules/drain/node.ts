@@ -12,7 +12,7 @@ import { notDeleted, RETRY, type Message } from '../../output/message.js';
 import { fitted, unique } from '../../output/text.js';
 import { DRAIN_MINUTES, remove } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
-import { exemptFromHosts, exemptionAdvice } from '../exempt.js';
+import { exemptionForInfrastructure, exemptionAdvice } from '../exempt.js';
 import { deletionOverridden, overrideMistake, overrideStep } from '../override.js';
 import { listOf, metadata, namedObjectIn, userOf, type AdmissionRequest } from '../request.js';
 import type { Context, Parsed, RuleSettings } from '../rule.js';
@@ -41,8 +41,8 @@ export function parseNodeDeletion(
   return {
     object: { apiVersion: 'v1', kind: 'Node', name: node.name, uid: node.uid },
     subject: { node, user },
-    overrideOn: one(nodes, node),
-    passes: exemptFromHosts(user, settings) ?? exemption(node, old.metadata),
+    overrideTarget: one(nodes, node),
+    earlyVerdict: exemptionForInfrastructure(user, settings) ?? exemption(node, old.metadata),
   };
 }
 
@@ -59,10 +59,10 @@ export async function judgeNode({ node, user }: NodeDeletion, context: Context):
   const candidates = all.filter((match) => !overrideIn(match, ALLOW_DELETION).set);
   const reads = await Promise.all(
     unique(candidates.map(({ namespace = '' }) => namespace)).map((namespace) =>
-      attempt(guardedIn(namespace, candidates, context)),
+      attempt(guardedMatchesIn(namespace, candidates, context)),
     ),
   );
-  // A match that was read denies, whichever other namespace could not be.
+  // One confirmed match is enough to deny, even if another namespace could not be read.
   const matches = reads.flatMap((read) => (isUnread(read) ? [] : read));
   const unread = reads.find(isUnread);
   if (matches.length === 0)
@@ -78,7 +78,7 @@ export async function judgeNode({ node, user }: NodeDeletion, context: Context):
   );
 }
 
-async function guardedIn(
+async function guardedMatchesIn(
   namespace: string,
   candidates: Metadata[],
   { cluster: { live }, deadline }: Context,

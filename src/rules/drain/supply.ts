@@ -10,9 +10,9 @@ import { SharedReads } from '../../kubernetes/client/shared-reads.js';
 import { unique } from '../../output/text.js';
 
 interface Count {
-  /** By `performance.now()`. It may miss any move that had not landed by then. */
+  /** When the count began, by `performance.now()`. It may miss any move that had not finished by then. */
   startedAt: number;
-  /** The uids of those that are Ready, and are not being deleted. */
+  /** The UIDs of the servers that are Ready, and are not being deleted. */
   ready: Set<string | undefined>;
   matches: number;
 }
@@ -24,13 +24,14 @@ export interface Supply extends Count {
   wanted: number;
 }
 
-/** How many may be on their way at once. A quarter, so that two replicas that decide in one instant still leave half. */
-export const shareOf = (wanted: number): number => Math.max(1, Math.floor(wanted / 4));
+/** A quarter of the idle servers, so that two replicas of the guard that decide at the same time still leave half. */
+export const maxMovesAtOnce = (wanted: number): number => Math.max(1, Math.floor(wanted / 4));
 
-export const canSpareOne = (ready: number, wanted: number): boolean => wanted - ready < shareOf(wanted);
+export const canSpareOne = (ready: number, wanted: number): boolean =>
+  wanted - ready < maxMovesAtOnce(wanted);
 
 /** kubectl sends a node's evictions all at once, so they share one count. */
-export class Supplies {
+export class SupplyReader {
   private readonly counts = new SharedReads<Count>(gameServers.resource);
 
   async of(set: GameServerSet, live: LiveReader, deadline: Deadline): Promise<Supply> {
@@ -54,7 +55,10 @@ export class Supplies {
   }
 }
 
-/** Not from a status, which freezes with the controller. With metadata, since a deleted server still says Ready. */
+/**
+ * Lists the servers, since a status freezes with the controller. It needs their metadata, as a deleted one
+ * says Ready.
+ */
 async function count(
   namespace: string,
   labelSelector: string,

@@ -1,7 +1,8 @@
-// The first case that fits decides.
+// Decides on a write to a Fleet's `replicas`. The first case that applies decides.
 import { isUnread } from '../../kubernetes/client/unread.js';
 import { ALLOW_REPLICA_WRITES, EVENT_WRITER_KIND, EVENT_WRITER_NAME } from '../../names.js';
 import { clip } from '../../output/text.js';
+import { BY_CONTROLLER } from '../live-exemptions.js';
 import { allow, overridden, unchecked, type Verdict } from '../verdict.js';
 import type { FleetFacts } from './facts.js';
 import { denialMessage } from './message.js';
@@ -17,8 +18,8 @@ function decide({ from, to, writer, viaScale }: ReplicaWrite, facts: FleetFacts)
   const { fleet, autoscalers, byController, noController, unread } = facts;
   if (from === to) return allow('count-unchanged', 'the count is unchanged');
   if (fleet.deleting) return allow('being-deleted', 'the Fleet is being deleted');
-  // By identity, not by value: the autoscaler writes the Fleet before its own status.
-  if (byController) return allow('by-controller', "the writer is Agones's controller");
+  // The autoscaler writes the Fleet before its own status, so its write is known by its user, and not by the count.
+  if (byController) return BY_CONTROLLER;
 
   if (isUnread(autoscalers)) return unchecked('the write', autoscalers);
   const [autoscaler, ...others] = autoscalers;
@@ -65,7 +66,7 @@ function decide({ from, to, writer, viaScale }: ReplicaWrite, facts: FleetFacts)
       advice:
         writer.kind === 'by-hand'
           ? 'Change the autoscaler instead.'
-          : "For this writer's way out, run: agones-guard doctor",
+          : 'To see how to fix this writer, run: agones-guard doctor',
       annotations: { [EVENT_WRITER_KIND]: writer.kind, [EVENT_WRITER_NAME]: who },
     },
   };

@@ -15,7 +15,7 @@ export interface FleetFacts {
   autoscalers: Read<Autoscaler[]>;
   byController?: boolean;
   noController?: boolean;
-  /** A read that could only have allowed the write. */
+  /** A failed read whose result might have allowed the write. */
   unread?: Unread;
 }
 
@@ -24,14 +24,14 @@ const fleetMetadata = metadataOf(fleets);
 export async function gather(write: ReplicaWrite, cluster: Cluster, deadline: Deadline): Promise<FleetFacts> {
   const { fleet } = write;
   const { cached, live } = cluster;
-  const unneeded = withoutReads(write, [fleet.name], cluster);
+  const unneeded = factsIfAllowedByCache(write, [fleet.name], cluster);
   if (unneeded) return unneeded;
 
   const known = cached.cache(controllers)?.all();
   const [facts, stored, installs] = await Promise.all([
     readAutoscalers(write, [fleet.name], cluster, deadline),
     write.viaScale ? attempt(live.get(fleetMetadata, deadline, fleet.name, fleet.namespace)) : fleet,
-    // A cache that shows a controller is believed. It lags less than the Deployment's status lags a dead pod.
+    // A cached controller needs no live read: the cache lags less than a Deployment's status does after a pod dies.
     known && !noController(known) ? known : attempt(live.all(controllers, deadline)),
   ]);
   return {
@@ -43,22 +43,26 @@ export async function gather(write: ReplicaWrite, cluster: Cluster, deadline: De
 }
 
 /** The facts, where the request and the caches show that the write may pass. */
-export function withoutReads(
+export function factsIfAllowedByCache(
   { fleet, from, to, user }: ReplicaWrite,
   names: string[],
   cluster: Cluster,
 ): FleetFacts | undefined {
-  if (from === to || fleet.deleting || cachedFor(fleet, names, cluster)?.length === 0)
+  if (from === to || fleet.deleting || cachedAutoscalers(fleet, names, cluster)?.length === 0)
     return { fleet, autoscalers: [] };
   return isCachedController(user, cluster) ? { fleet, autoscalers: [], byController: true } : undefined;
 }
 
-function cachedFor({ namespace }: Fleet, names: string[], { cached }: Cluster): Autoscaler[] | undefined {
+function cachedAutoscalers(
+  { namespace }: Fleet,
+  names: string[],
+  { cached }: Cluster,
+): Autoscaler[] | undefined {
   const cache = cached.cache(autoscalers);
   return cache && names.flatMap((name) => cache.lookup(fleetKey(namespace, name)));
 }
 
-/** Those that point at one of `names`. */
+/** Reads the autoscalers whose `fleetName` is one of `names`, and whether the writer is Agones's controller. */
 export async function readAutoscalers(
   write: ReplicaWrite,
   names: string[],
@@ -67,8 +71,8 @@ export async function readAutoscalers(
 ): Promise<FleetFacts> {
   const { fleet, user, writer, viaScale } = write;
   const { live } = cluster;
-  const known = cachedFor(fleet, names, cluster);
-  // A controller that is newer than the cache must pass too. Its field manager is its program's name.
+  const known = cachedAutoscalers(fleet, names, cluster);
+  // A controller that the cache has not seen yet must pass too. Agones's writes as the field manager "controller".
   const mayBeController =
     !cluster.cached.cache(controllers) || (!viaScale && ['controller', user].includes(writer.name));
   const [found, byController] = await Promise.all([

@@ -9,7 +9,7 @@ import { gather } from './facts.js';
 import { keepCount } from './keep.js';
 import { parseWrite, type ReplicaWrite } from './write.js';
 
-const UPDATE: Handler['takes'][number] = { operation: 'UPDATE', resource: fleets.resource };
+const UPDATE: Handler['operations'][number] = { operation: 'UPDATE', resource: fleets.resource };
 
 export const fleetRule: Rule = {
   name: 'fleet',
@@ -27,12 +27,12 @@ export const fleetRule: Rule = {
   ],
 };
 
-/** A write that it leaves alone goes on to be validated, and is logged then. */
+/** If the count is not kept, the write goes on to `validate`, and is logged there. */
 const mutate = async (write: ReplicaWrite, context: Context): Promise<Verdict | undefined> =>
   context.enforces ? keepCount(write, context) : undefined;
 
 async function validate(write: ReplicaWrite, context: Context): Promise<Verdict> {
-  // Short of `enforce`, a write whose count would be kept must not read as one that would be denied.
+  // In `warn` and `dry-run` nothing is mutated. Report that the count would be kept, and not that it would be denied.
   const kept = context.enforces ? undefined : await keepCount(write, context);
   if (kept) return kept.patch ? allow('would-keep', `in enforce mode, ${kept.reason}`) : kept;
   return check(write, await gather(write, context.cluster, context.deadline));

@@ -6,7 +6,7 @@ import { KEEP_REPLICAS } from '../../names.js';
 import { clip } from '../../output/text.js';
 import type { Context } from '../rule.js';
 import { unchecked, type Verdict } from '../verdict.js';
-import { readAutoscalers, withoutReads } from './facts.js';
+import { readAutoscalers, factsIfAllowedByCache } from './facts.js';
 import type { ReplicaWrite } from './write.js';
 import type { Writer } from '../../agones/replica-writers.js';
 
@@ -14,16 +14,16 @@ export async function keepCount(
   write: ReplicaWrite,
   { cluster, deadline, settings }: Context,
 ): Promise<Verdict | undefined> {
-  const { viaScale, drains, has, fleet, keep, from, to, writer } = write;
+  const { viaScale, isTeardown, has, fleet, keep, from, to, writer } = write;
   const names = [fleet.name, pausedName(fleet.name)];
   // Through `scale`, the writer wants nothing but the count.
   const applies =
     !viaScale &&
-    !drains &&
+    !isTeardown &&
     has.spec &&
     !fleet.replicaOverride.set &&
     (keep.written ?? keep.stored ?? settings.keepReplicas);
-  if (!applies || withoutReads(write, names, cluster)) return undefined;
+  if (!applies || factsIfAllowedByCache(write, names, cluster)) return undefined;
 
   const { autoscalers, byController, unread } = await readAutoscalers(write, names, cluster, deadline);
   if (byController) return undefined;
@@ -43,7 +43,7 @@ export async function keepCount(
 
 const APPLIERS: Writer['kind'][] = ['client-side-apply', 'server-side-apply', 'argo-cd'];
 
-/** A writer that replaces the whole Fleet drops the annotation unawares, and would be denied the next time. */
+/** Puts keep-replicas back if a writer that replaces the whole Fleet dropped it. Its next write would be denied. */
 function keepAnnotation({ keep, has, writer }: ReplicaWrite): object[] {
   if (!keep.stored || keep.written !== undefined || APPLIERS.includes(writer.kind)) return [];
   return has.annotations

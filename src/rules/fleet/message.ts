@@ -15,7 +15,7 @@ import { keepStep, writerFix } from '../../plan/autoscalers/writer-fixes.js';
 import { one } from '../../plan/kubectl/target.js';
 import { overrideMistake, overrideStep } from '../override.js';
 
-/** A rollback's request looks just like an upgrade's. */
+/** Shown for every write by Helm 3, since a rollback's request looks just like an upgrade's. */
 const AFTER_ROLLBACK =
   'Helm 3 records a denied rollback as a new revision. First roll back to the one before that.';
 
@@ -38,15 +38,15 @@ export function denialMessage(change: CountChange, writer: Writer, viaScale: boo
     ),
     after: [[RETRY, ...overrideMistake(ALLOW_REPLICA_WRITES, fleet.replicaOverride)].join(' ')],
   };
-  const { lead, steps, further = [] } = wayOut(change, writer, viaScale);
+  const { lead, steps, further = [] } = stepsFor(change, writer, viaScale);
   const outcome = writer.kind === 'by-hand' ? NOTHING_CHANGED : HALF_DEPLOYED;
   const least: Message = { problem: [refused], outcome: say(outcome), lead, steps };
   const full = { ...least, problem: [refused, detail], override };
-  // Where the message is too long, the further steps go first, then the detail, then the override.
+  // Where the message is too long, drop the further steps first, then the detail, then the override.
   return [{ ...full, steps: [...steps, ...further] }, full, { ...least, override }].find(fits) ?? least;
 }
 
-function wayOut(
+function stepsFor(
   change: CountChange,
   writer: Writer,
   viaScale: boolean,

@@ -14,11 +14,11 @@ export interface ReplicaWrite {
   to: number;
   user: string;
   writer: Writer;
-  /** The annotation that opts in to keeping the count, or out. */
+  /** The keep-replicas annotation, before and after this write. */
   keep: { stored?: boolean; written?: boolean };
-  /** It is the drain of `teardown`. */
-  drains: boolean;
-  /** What a patch can add to. */
+  /** `teardown` is scaling the Fleet to 0. */
+  isTeardown: boolean;
+  /** Whether the written object has these fields, which a JSON patch must know. */
   has: { spec: boolean; annotations: boolean };
 }
 
@@ -51,7 +51,7 @@ export function parseWrite(request: AdmissionRequest): { object: ObjectRef; subj
         stored: keepChoiceIn(before.metadata.annotations),
         written: keepChoiceIn(after.metadata.annotations),
       },
-      drains:
+      isTeardown:
         !after.spec?.replicas &&
         stringAt(after.metadata.annotations, DRAINED_FROM) === String(before.spec?.replicas),
       has: { spec: Boolean(after.spec), annotations: Boolean(after.metadata.annotations) },

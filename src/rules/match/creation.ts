@@ -6,7 +6,7 @@ import { gameServers, type GameServer } from '../../agones/servers/game-servers.
 import { readWorlds, type World } from '../../agones/worlds.js';
 import type { Kind } from '../../kubernetes/client/kind.js';
 import { say } from '../../output/message.js';
-import { exemptFromGames } from '../exempt.js';
+import { exemptionForGames } from '../exempt.js';
 import { metadata, objectIn, userOf, type AdmissionRequest } from '../request.js';
 import type { Context, Parsed, RuleSettings } from '../rule.js';
 import { allow, type Verdict } from '../verdict.js';
@@ -45,7 +45,7 @@ export function parseCreation(
   return {
     object: { apiVersion: 'agones.dev/v1', kind, name: game.name, namespace },
     subject: { kind, game, user },
-    passes: game.mounts.length === 0 ? NO_WORLD : exemptFromGames(user, settings),
+    earlyVerdict: game.mounts.length === 0 ? NO_WORLD : exemptionForGames(user, settings),
   };
 }
 

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
 import type { ObjectInfo } from '../../kubernetes/deploy-tools/ownership.js';
 import { one, type Target } from '../../plan/kubectl/target.js';
-import { exemptFromGames } from '../exempt.js';
+import { exemptionForGames } from '../exempt.js';
 import { namedObjectIn, ownedMetadata, userOf, type AdmissionRequest } from '../request.js';
 import type { Parsed, RuleSettings } from '../rule.js';
 import { allow } from '../verdict.js';
@@ -56,8 +56,8 @@ export function parseDeletion<T extends ObjectInfo>(
       user,
       orphans: propagationPolicy === 'Orphan' || orphanDependents === true,
     },
-    passes: object.deleting
+    earlyVerdict: object.deleting
       ? allow('being-deleted', `the ${kind} is already being deleted`)
-      : exemptFromGames(user, settings),
+      : exemptionForGames(user, settings),
   };
 }

@@ -11,7 +11,7 @@ import { namespaces } from '../../kubernetes/kinds/namespaces.js';
 import { deletionsOf, handler, type Rule } from '../rule.js';
 import { GAME_KINDS, judgeCreation, parseCreation } from './creation.js';
 import { judgeFleet, parseFleetDeletion } from './fleet.js';
-import { judgeCollection } from './release.js';
+import { judgeGarbageCollection } from './release.js';
 import { judgeServer, parseServerDeletion } from './server.js';
 import { judgeSet, parseSetDeletion } from './set.js';
 
@@ -40,7 +40,7 @@ export const matchRule: Rule = {
         judgeFleet(deletion, needs, context),
       ),
       handler(deletionsOf(gameServerSets.resource), parseSetDeletion, (deletion, context) =>
-        deletion.byCollector ? judgeCollection(deletion.object, context) : judgeSet(deletion, context),
+        deletion.byCollector ? judgeGarbageCollection(deletion.object, context) : judgeSet(deletion, context),
       ),
       handler(deletionsOf(gameServers.resource), parseServerDeletion, judgeServer),
       handler(creations, parseCreation, (creation, context) => judgeCreation(creation, needs, context)),

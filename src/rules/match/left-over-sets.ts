@@ -12,7 +12,7 @@ import { releaseIfFleetDeleted } from './release.js';
 
 const PAUSE_MS = 500;
 const PAUSE_AFTER_FAILURE_MS = 2000;
-/** For a set that the guard has to leave to the garbage collector. */
+/** How long to skip a set after looking at it. Some are never released, and are left to the garbage collector. */
 const LOOK_AGAIN_MS = 30_000;
 const TIMEOUT_MS = 10_000;
 
@@ -53,7 +53,7 @@ export async function tendLeftOverSets(
   }
 }
 
-/** As far as the caches show. The release reads each set and its Fleet again, live. */
+/** The sets whose Fleet has gone, as far as the caches show. The release reads each set and its Fleet again, live. */
 function withoutFleet(sets: GameServerSet[], { cached }: Cluster): GameServerSet[] {
   const all = cached.cache(fleets)?.all();
   if (!all) return [];

@@ -17,8 +17,8 @@ const fleetMetadata: Kind<Metadata> = {
   parse: ({ metadata }: RawObject) => metadata,
 };
 
-/** The collector tries again by itself, so a read that may succeed then is no reason to let the set go. */
-export async function judgeCollection(set: GameServerSet, context: Context): Promise<Verdict> {
+/** The garbage collector retries by itself, so after a transient failure it is told to wait, and the set stays. */
+export async function judgeGarbageCollection(set: GameServerSet, context: Context): Promise<Verdict> {
   if (!context.enforces) return allow('by-kubernetes', 'the writer is the garbage collector');
   const verdict = await attempt(releaseIfFleetDeleted(set, context));
   if (!isUnread(verdict)) return verdict;
@@ -33,15 +33,15 @@ export async function releaseIfFleetDeleted(
   context: Pick<Context, 'cluster' | 'deadline' | 'writer'>,
 ): Promise<Verdict> {
   const { cluster, deadline, writer } = context;
-  const [set, home] = await Promise.all([
+  const [set, ownNamespace] = await Promise.all([
     cluster.live.get(gameServerSets, deadline, name, namespace),
     cluster.live.get(namespaces, deadline, namespace),
   ]);
-  if (!set || set.deleting || !home || home.deleting)
+  if (!set || set.deleting || !ownNamespace || ownNamespace.deleting)
     return allow('being-deleted', 'the set or its namespace is already being deleted');
-  if (home.override.set || set.templateAllowsDeletion)
+  if (ownNamespace.override.set || set.templateAllowsDeletion)
     return overridden('override', `the namespace or the template has the override ${ALLOW_DELETION}`);
-  // The API server may admit a request again that has just been refused, against the patched set.
+  // The API server may send the same deletion again, after the set has been patched.
   if (set.released) return waiting('already-released', 'the set is draining, and goes once it is empty');
   if (set.replicas + set.servers === 0) return allow('no-match', 'the set has no server, and wants none');
   if (!(await hasLostItsFleet(set, context))) return allow('not-cascaded', 'no deleted Fleet owns the set');
@@ -52,8 +52,8 @@ export async function releaseIfFleetDeleted(
   if (isUnread(written)) {
     const reason = `the set could not be released: ${written.message}`;
     const failed = { ...unchecked('the deletion', written), code: 'release-failed', reason };
-    const isPutOff = set.matches > 0 || written.transient;
-    return isPutOff
+    const mustRetry = set.matches > 0 || written.transient;
+    return mustRetry
       ? { ...failed, denial: { problem: [`${reason}.`], outcome: notDeleted('GameServerSet'), steps: [] } }
       : failed;
   }

@@ -15,9 +15,9 @@ export function parseServerDeletion(
   const parsed = parseDeletion('GameServer', gameServers, request, settings);
   if (!parsed) return undefined;
   const { object, target } = parsed.subject;
-  if (!object.inUse) parsed.passes ??= NO_MATCH;
-  if (object.override.set) parsed.passes ??= deletionOverridden('GameServer', 'ends 1 match');
-  return { ...parsed, overrideOn: target };
+  if (!object.inUse) parsed.earlyVerdict ??= NO_MATCH;
+  if (object.override.set) parsed.earlyVerdict ??= deletionOverridden('GameServer', 'ends 1 match');
+  return { ...parsed, overrideTarget: target };
 }
 
 export async function judgeServer(

@@ -33,7 +33,12 @@ export function parseSetDeletion(
   const { object, user, target } = parsed.subject;
   const subject = { ...parsed.subject, byCollector: isAmong(user, USERS.collector) && !object.deleting };
   if (subject.byCollector) return { object: parsed.object, subject };
-  return { ...parsed, subject, overrideOn: target, passes: parsed.passes ?? exemption(subject) };
+  return {
+    ...parsed,
+    subject,
+    overrideTarget: target,
+    earlyVerdict: parsed.earlyVerdict ?? exemption(subject),
+  };
 }
 
 function exemption({ object, orphans }: SetDeletion): Verdict | undefined {

@@ -11,8 +11,8 @@ export interface Blocker {
   names: string[];
 }
 
-/** All that the page shows are being deleted, and a controller may be there to release them. */
-export const seemToBeLeaving = ({ servers, install }: Dependents): boolean =>
+/** Whether every listed GameServer is being deleted, and a controller may be there to remove their finalizers. */
+export const listedServersAreLeaving = ({ servers, install }: Dependents): boolean =>
   !install.noController &&
   !install.isOnlyInstall &&
   !isUnread(servers) &&
@@ -33,7 +33,7 @@ export function blockersIn(dependents: Dependents): Blocker[] {
     of('APIService', install.apiServices),
     of('CRD', install.isOnlyInstall ? install.all.crds.filter(({ deleting }) => !deleting) : install.crds),
   ];
-  if (!isUnread(servers) && !(servers.complete && seemToBeLeaving(dependents))) {
+  if (!isUnread(servers) && !(servers.complete && listedServersAreLeaving(dependents))) {
     const names = servers.items.map(({ namespace, name }) =>
       install.isOnlyInstall ? `${namespace}/${name}` : name,
     );

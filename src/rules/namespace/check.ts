@@ -1,4 +1,4 @@
-// The first case that fits decides. A blocker that was read denies, whichever other read failed.
+// Decides on a namespace's deletion. One confirmed blocker is enough to deny, even if another read failed.
 import { unreadIn } from '../../agones/install/dependents.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
 import { isUnread } from '../../kubernetes/client/unread.js';
@@ -34,7 +34,7 @@ export function check(namespace: Namespace, facts: NamespaceFacts | undefined, b
     return overridden(
       'override',
       `the namespace has the override ${ALLOW_DELETION}`,
-      `agones-guard: allowed by the override ${ALLOW_DELETION}, whatever of Agones depends on it`,
+      `agones-guard: allowed by the override ${ALLOW_DELETION}, even if Agones depends on this namespace`,
       ...effects,
     );
   }

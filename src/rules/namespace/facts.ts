@@ -58,7 +58,7 @@ export async function gather(
     ? await proveIdle(namespace.name, dependents, cluster, deadline)
     : undefined;
   if (idle === true) return { ...dependents, callers, idle };
-  // The verdict comes first: what is not read in half of the time that is left only costs the steps.
+  // The inventory only gives the printed steps, so it gets half of the time that is left, and the denial is not late.
   const inventory = byUser
     ? readExactly(namespace.name, dependents, cluster.live, deadline)
     : readInventory(namespace.name, dependents, cluster.cached, cluster.live, halfway(deadline));
@@ -90,7 +90,7 @@ async function confirmedDependents(
   const found = await readDependents(namespace, cached, live, deadline);
   if (hasOverride || blockersIn(found).length === 0) return found;
   try {
-    return (await stillBlocked(namespace, found, live, deadline))
+    return (await confirmsOneBlocker(namespace, found, live, deadline))
       ? found
       : await readDependents(namespace, live, live, deadline);
   } catch (error) {
@@ -100,8 +100,8 @@ async function confirmedDependents(
   }
 }
 
-/** One small read of a blocker that stands by itself. Anything subtler takes reading it all live. */
-async function stillBlocked(
+/** Confirms one cached blocker with one live read. If this gives false, the caller reads everything live. */
+async function confirmsOneBlocker(
   namespace: string,
   { install, servers }: Dependents,
   live: LiveReader,

@@ -60,14 +60,14 @@ export const namespaceRule: Rule = {
 
 function parse(request: AdmissionRequest): Parsed<Namespace> {
   const old = objectIn(request, 'oldObject', schema);
-  // A request about a Namespace gives it as its own namespace too.
+  // The API server sets `request.namespace` for a Namespace too, although it is an object of the whole cluster.
   const subject = parseNamespace({ metadata: { ...withName(request, old.metadata), namespace: undefined } });
   subject.deleting ||= old.status?.phase === 'Terminating';
   const { name, uid, deleting } = subject;
-  const passes = deleting || PERMANENT_NAMESPACES.includes(name) || subject.override.set;
+  const isAlwaysAllowed = deleting || PERMANENT_NAMESPACES.includes(name) || subject.override.set;
   return {
     object: { apiVersion: 'v1', kind: 'Namespace', name, uid },
     subject,
-    overrideOn: passes ? undefined : one(namespaces, subject),
+    overrideTarget: isAlwaysAllowed ? undefined : one(namespaces, subject),
   };
 }

@@ -8,7 +8,7 @@ import type { Message } from '../../output/message.js';
 import { clip, counted, fitted, listed, someOf, unique } from '../../output/text.js';
 import { withSteps } from '../../plan/instead.js';
 import { overrideMistake, overrideStep } from '../override.js';
-import { blockersIn, describeBlockers, seemToBeLeaving } from './blockers.js';
+import { blockersIn, describeBlockers, listedServersAreLeaving } from './blockers.js';
 import type { BrokenCaller, NamespaceFacts } from './facts.js';
 
 const MAX_LINES = { agones: 24, games: 18 };
@@ -22,7 +22,7 @@ export function blockedMessage(
   const { install, idle } = facts;
   const blockers = blockersIn(facts);
   const servers = blockers.find(({ kind }) => kind === 'GameServer')?.count ?? 0;
-  const leaving = servers > 0 && seemToBeLeaving(facts);
+  const leaving = servers > 0 && listedServersAreLeaving(facts);
   // Uninstalling Agones removes the callers too.
   const broken = install.isOnlyInstall ? [] : describeCallers(facts.callers);
   const [failure] = isUnread(install.all.controllers) || install.hostsAgones ? [] : install.unread;

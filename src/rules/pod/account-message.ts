@@ -13,14 +13,14 @@ import { clip, fitted, unique } from '../../output/text.js';
 import { ownerAdvice } from '../../plan/owners.js';
 import { overrideStep } from '../override.js';
 import { deleteAfterWait, wayBack } from '../way-back.js';
-import type { Users } from './account-users.js';
+import type { GamesUsingAccount } from './account-users.js';
 import type { NeedDeletion } from './need.js';
 
-/** `refusedPrune` says how Argo CD's sync stands, if that is who asked. */
+/** `refusedPrune` is set if the request came from Argo CD, and says what its sync does next. */
 export function accountMessage(
   deletion: NeedDeletion,
   matches: GameServer[],
-  users: Read<Users>,
+  games: Read<GamesUsingAccount>,
   mistake: string[],
   refusedPrune?: string,
 ): Message {
@@ -39,18 +39,18 @@ export function accountMessage(
     override: overrideStep('delete it', `which cuts off ${loss}${safeIf}`, target),
   };
   const last = say('Only once their matches have ended, delete it.');
-  if (isUnread(users)) {
-    const lead = `The Fleets could not be read: ${clip(users.message, 100)}.`;
+  if (isUnread(games)) {
+    const lead = `The Fleets could not be read: ${clip(games.message, 100)}.`;
     return { ...refusal, lead, steps: [say('Scale the Fleets that use it to 0.'), last] };
   }
-  if (users.noController) return { ...refusal, lead: NO_CONTROLLER, steps: [] };
+  if (games.noController) return { ...refusal, lead: NO_CONTROLLER, steps: [] };
 
-  const names = namesOf(users.fleets);
+  const names = namesOf(games.fleets);
   const which = `${names.length > 1 ? 'Fleets' : 'Fleet'} ${fitted(names, 50)}`;
-  const fate = users.drainsOnDelete ? `delete ${which}` : `scale ${which} to 0`;
+  const fate = games.drainsOnDelete ? `delete ${which}` : `scale ${which} to 0`;
   const lead = `To ${names.length > 0 ? `${fate}, ` : ''}let the matches finish, and then delete the ${kind}:`;
-  const owners = ownerAdvice([...users.fleets, ...users.autoscalers]);
-  const steps = [...owners, ...drain(namespace, users, matches), deleteAfterWait(deletion, target)];
+  const owners = ownerAdvice([...games.fleets, ...games.autoscalers]);
+  const steps = [...owners, ...drain(namespace, games, matches), deleteAfterWait(deletion, target)];
   const message = { ...refusal, lead, steps };
   if (fits(message)) return message;
 
@@ -59,9 +59,9 @@ export function accountMessage(
   return { ...message, steps: [...owners, ...(names.length > 0 ? [say(retire)] : []), others, last] };
 }
 
-function drain(namespace: string, users: Users, matches: GameServer[]): Step[] {
-  const { drainsOnDelete: byDeletion, loneSets } = users;
-  const names = namesOf(users.fleets);
+function drain(namespace: string, games: GamesUsingAccount, matches: GameServer[]): Step[] {
+  const { drainsOnDelete: byDeletion, loneSets } = games;
+  const names = namesOf(games.fleets);
   const isOwn = ({ set, fleet = '' }: GameServer): boolean => set !== undefined && names.includes(fleet);
   const setsOf = (servers: GameServer[]): string[] => unique(servers.flatMap(({ set }) => set ?? []));
   const inRollout = setsOf(matches.filter(isOwn)).length > names.length;
@@ -75,13 +75,13 @@ function drain(namespace: string, users: Users, matches: GameServer[]): Step[] {
     what: names.length > 1 ? 'the Fleets' : 'the Fleet',
     byDeletion,
     fleets: theFleets && { ...theFleets, namespaces: [namespace] },
-    autoscalers: called(autoscalers, namesOf(users.autoscalers))[0],
+    autoscalers: called(autoscalers, namesOf(games.autoscalers))[0],
     sets: [
       ...having(gameServerSets, FLEET_LABEL, inRollout && !byDeletion ? names : []),
       ...called(gameServerSets, loneSets),
     ],
     idle: [],
-    reportsPlayers: users.fleets.some(({ reportsPlayers }) => reportsPlayers),
+    reportsPlayers: games.fleets.some(({ reportsPlayers }) => reportsPlayers),
     waits: [
       ...having(gameServers, FLEET_LABEL, byDeletion ? names : []),
       ...having(gameServers, SET_LABEL, otherSets),

@@ -9,9 +9,9 @@ import { halfway } from '../../deadline.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
 import type { Deployment } from '../../kubernetes/kinds/deployments.js';
 import type { Context } from '../rule.js';
-import { covers, type NeedDeletion } from './need.js';
+import { affects, type NeedDeletion } from './need.js';
 
-export interface Users {
+export interface GamesUsingAccount {
   /** The Fleets whose template names the account now. A match of another Fleet has an earlier template. */
   fleets: Fleet[];
   /** The matches' GameServerSets that have no Fleet, and that nothing else scales down. */
@@ -27,18 +27,18 @@ const DEFAULT_SDK = 'agones-sdk';
 const sdkNames = (installs: Deployment[]): string[] =>
   installs.length > 0 ? installs.map(({ env }) => env.SDK_SERVICE_ACCOUNT ?? DEFAULT_SDK) : [DEFAULT_SDK];
 
-/** Whether a binding gives the SDK's role. With no controller to ask, a role named after one of its accounts counts. */
+/** Whether a binding gives the SDK's role. With no controller, a role that is named like one of its accounts counts. */
 export function concernsSdk({ role = '', names }: NeedDeletion, installs: Deployment[]): boolean {
   const renamed = installs.length > 0 || names === 'all' ? sdkNames(installs) : names;
   return [DEFAULT_SDK, ...renamed].includes(role);
 }
 
 /** The Fleets are read live, since the command that deletes an account has often just deleted them. */
-export async function readUsers(
+export async function readGamesUsing(
   deletion: NeedDeletion,
   matches: GameServer[],
   { cluster: { cached, live }, deadline }: Context,
-): Promise<Users> {
+): Promise<GamesUsingAccount> {
   const { namespace } = deletion.object;
   const [installs, allFleets, sets, scalers] = await Promise.all([
     cached.all(controllers, deadline),
@@ -49,12 +49,16 @@ export async function readUsers(
   const using = allFleets.filter(
     ({ deleting, podAccount }) =>
       !deleting &&
-      (podAccount ? [podAccount] : sdkNames(installs)).some((account) => covers(deletion, account)),
+      (podAccount ? [podAccount] : sdkNames(installs)).some((account) => affects(deletion, account)),
   );
-  const played = new Set(matches.map(({ set }) => set));
+  const setsWithMatches = new Set(matches.map(({ set }) => set));
   const loneSets = sets.filter(
     (set) =>
-      set.namespace === namespace && played.has(set.name) && !set.fleet && !set.released && !set.deleting,
+      set.namespace === namespace &&
+      setsWithMatches.has(set.name) &&
+      !set.fleet &&
+      !set.released &&
+      !set.deleting,
   );
   return {
     fleets: using,

@@ -9,7 +9,7 @@ import type { Context } from '../rule.js';
 import { allow, deniedDeletion, type Verdict } from '../verdict.js';
 import { revertAdvice } from '../way-back.js';
 import { accountMessage } from './account-message.js';
-import { readUsers } from './account-users.js';
+import { readGamesUsing } from './account-users.js';
 import type { NeedDeletion } from './need.js';
 import { readApplication, whyRefusePrune } from './prune.js';
 
@@ -25,18 +25,18 @@ export async function judgeAccount(
   const matches = all.filter(({ override }) => !override.set);
   if (matches.length === 0) return deletionOverridden('GameServer of each match', cutsOff(all));
 
-  const [exemptions, users, application] = await Promise.all([
+  const [exemptions, games, application] = await Promise.all([
     readExemptions(user, object.namespace, context),
-    attempt(readUsers(deletion, matches, context)),
+    attempt(readGamesUsing(deletion, matches, context)),
     prune && readApplication(prune.application, user, context),
   ]);
-  const refusedPrune = prune && (await whyRefusePrune(user, prune, { application, matches, users }, context));
+  const refusedPrune = prune && (await whyRefusePrune(user, prune, { application, matches, games }, context));
   if (prune && !refusedPrune) return letArgoCdPrune(deletion, matches);
 
   const denial = accountMessage(
     deletion,
     matches,
-    users,
+    games,
     overrideMistakeIn(exemptions, object.override),
     refusedPrune,
   );

@@ -9,7 +9,7 @@ import { unchecked, type Verdict } from '../verdict.js';
 import { judgeAccount } from './account.js';
 import { concernsSdk } from './account-users.js';
 import { judgeClaim } from './claim.js';
-import { covers, NO_MATCH, type NeedDeletion } from './need.js';
+import { affects, NO_MATCH, type NeedDeletion } from './need.js';
 
 export async function judgeNeed(
   deletion: NeedDeletion,
@@ -24,7 +24,7 @@ export async function judgeNeed(
     return NO_MATCH;
 
   const matches = await attempt(
-    needs.matchesNeeding(need, (name) => covers(deletion, name), object.namespace, context),
+    needs.matchesNeeding(need, (name) => affects(deletion, name), object.namespace, context),
   );
   if (isUnread(matches)) {
     const effect = 'harms any match that needs it';

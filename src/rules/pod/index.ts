@@ -11,7 +11,7 @@ import { WORLD_KINDS } from '../../agones/worlds.js';
 import { applications } from '../../kubernetes/deploy-tools/argo-cd.js';
 import { deletionsOf, handler, type Rule } from '../rule.js';
 import { judgeNeed } from './check.js';
-import { NEEDED, parseNeedDeletion } from './need.js';
+import { NEEDED_RESOURCES, parseNeedDeletion } from './need.js';
 import { judgePod, parsePodDeletion } from './pod.js';
 
 export const podRule: Rule = {
@@ -29,7 +29,7 @@ export const podRule: Rule = {
     const needs = new MatchNeeds();
     return [
       handler(deletionsOf(gamePods.resource), parsePodDeletion, judgePod),
-      handler(deletionsOf(...Object.values(NEEDED)), parseNeedDeletion, (deletion, context) =>
+      handler(deletionsOf(...Object.values(NEEDED_RESOURCES)), parseNeedDeletion, (deletion, context) =>
         judgeNeed(deletion, needs, context),
       ),
     ];

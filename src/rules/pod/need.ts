@@ -7,19 +7,19 @@ import { isArgoCd, PRUNE_LAST, SYNC_OPTIONS } from '../../kubernetes/deploy-tool
 import { applicationOf, infoOf } from '../../kubernetes/deploy-tools/ownership.js';
 import { parseClaim } from '../../kubernetes/kinds/claims.js';
 import { named, type Target } from '../../plan/kubectl/target.js';
-import { exemptFromHosts } from '../exempt.js';
+import { exemptionForInfrastructure } from '../exempt.js';
 import { listOf, metadata, namedObjectIn, userOf, type AdmissionRequest } from '../request.js';
 import type { Parsed, RuleSettings } from '../rule.js';
 import { allow } from '../verdict.js';
-import type { Refused } from '../way-back.js';
+import type { RefusedDeletion } from '../way-back.js';
 
-export const NEEDED = {
+export const NEEDED_RESOURCES = {
   ServiceAccount: RESOURCES.serviceAccounts,
   RoleBinding: RESOURCES.roleBindings,
   PersistentVolumeClaim: RESOURCES.claims,
 };
 
-export interface NeedDeletion extends Refused {
+export interface NeedDeletion extends RefusedDeletion {
   need: Need;
   target: Target;
   /** The object's own name or, for a binding, the accounts of its namespace that it names. */
@@ -32,7 +32,7 @@ export interface NeedDeletion extends Refused {
 
 export const NO_MATCH = allow('no-match', 'no match depends on it');
 
-export const covers = ({ names }: NeedDeletion, name: string): boolean =>
+export const affects = ({ names }: NeedDeletion, name: string): boolean =>
   names === 'all' || names.includes(name);
 
 const subject = z.object({ kind: z.string(), name: z.string(), namespace: z.string().optional() });
@@ -49,7 +49,7 @@ export function parseNeedDeletion(
 ): Parsed<NeedDeletion> | undefined {
   const old = namedObjectIn(request, 'oldObject', schema);
   const [kind, resource] =
-    Object.entries(NEEDED).find(([, { plural }]) => plural === request.resource.resource) ?? [];
+    Object.entries(NEEDED_RESOURCES).find(([, { plural }]) => plural === request.resource.resource) ?? [];
   if (!old?.metadata.namespace || !kind || !resource) return undefined;
   const object = infoOf(old.metadata);
   const { name, namespace, uid } = object;
@@ -61,8 +61,8 @@ export function parseNeedDeletion(
   const application = isArgoCd(user) ? applicationOf(old.metadata, true) : undefined;
   const isLast = stringAt(old.metadata.annotations, SYNC_OPTIONS)?.includes(PRUNE_LAST) ?? false;
   const isHarmless = need === 'claim' ? !parseClaim(old).isSingleNode : names.length === 0;
-  // Putting off Argo CD's prune of an account would take a renamed game offline, just as a denial would.
-  const mayBePutOff = !object.override.set && !(application && need === 'account');
+  // A 429 for Argo CD's prune of an account would take a renamed game offline, just as a denial would.
+  const mayGetTryAgain = !object.override.set && !(application && need === 'account');
   return {
     object: { apiVersion: resource.group ? `${resource.group}/v1` : 'v1', kind, name, namespace, uid },
     subject: {
@@ -75,10 +75,10 @@ export function parseNeedDeletion(
       role: isBinding ? (old.roleRef?.name ?? '') : undefined,
       prune: application ? { application, isLast } : undefined,
     },
-    overrideOn: mayBePutOff ? target : undefined,
-    passes: object.deleting
+    overrideTarget: mayGetTryAgain ? target : undefined,
+    earlyVerdict: object.deleting
       ? allow('being-deleted', `the ${kind} is already being deleted`)
-      : (exemptFromHosts(user, settings) ?? (isHarmless ? NO_MATCH : undefined)),
+      : (exemptionForInfrastructure(user, settings) ?? (isHarmless ? NO_MATCH : undefined)),
   };
 }
 

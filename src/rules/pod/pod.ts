@@ -4,7 +4,7 @@ import { gamePods, parseGamePod, runs, type GamePod } from '../../agones/servers
 import { gameServers, isMatch } from '../../agones/servers/game-servers.js';
 import { attempt, isUnread } from '../../kubernetes/client/unread.js';
 import { one } from '../../plan/kubectl/target.js';
-import { exemptFromHosts } from '../exempt.js';
+import { exemptionForInfrastructure } from '../exempt.js';
 import { endsMatch } from '../one-match.js';
 import { deletionOverridden } from '../override.js';
 import { namedObjectIn, ownedMetadata, userOf, type AdmissionRequest } from '../request.js';
@@ -30,8 +30,8 @@ export function parsePodDeletion(
   return {
     object: { apiVersion: 'v1', kind: 'Pod', name: pod.name, namespace: pod.namespace, uid: pod.uid },
     subject: { pod, user },
-    overrideOn: one(gamePods, pod),
-    passes: exemptFromHosts(user, settings) ?? exemption(pod),
+    overrideTarget: one(gamePods, pod),
+    earlyVerdict: exemptionForInfrastructure(user, settings) ?? exemption(pod),
   };
 }
 

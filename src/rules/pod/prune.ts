@@ -9,17 +9,21 @@ import { placeOf } from '../../kubernetes/deploy-tools/gitops.js';
 import type { Context } from '../rule.js';
 import { revertAdvice } from '../way-back.js';
 import { describeGame } from '../world-denial.js';
-import type { Users } from './account-users.js';
+import type { GamesUsingAccount } from './account-users.js';
 import type { NeedDeletion } from './need.js';
 
 /**
- * Says how things stand and what to do, for the denial and its Event. Undefined if the prune may pass.
+ * Gives the reason to refuse and the next step, for the denial and its Event. Undefined if the prune may pass.
  * A read that fails is no reason to refuse, since refusing could take the game offline.
  */
 export async function whyRefusePrune(
   user: string,
   prune: NonNullable<NeedDeletion['prune']>,
-  { application, matches, users }: { application?: Application; matches: GameServer[]; users: Read<Users> },
+  {
+    application,
+    matches,
+    games,
+  }: { application?: Application; matches: GameServer[]; games: Read<GamesUsingAccount> },
   context: Context,
 ): Promise<string | undefined> {
   if (application?.deleting)
@@ -28,9 +32,9 @@ export async function whyRefusePrune(
     return 'The rest of the sync has landed. It shows Failed, so sync again once the matches have ended.';
 
   const revert = revertAdvice(user).join(' ');
-  const foreign = isUnread(users)
+  const foreign = isUnread(games)
     ? undefined
-    : users.fleets.find((fleet) => fleet.application !== prune.application);
+    : games.fleets.find((fleet) => fleet.application !== prune.application);
   if (foreign)
     return `${revert} Fleet ${foreign.name} uses the account, and is not part of this Application.`;
 
@@ -45,7 +49,9 @@ export async function readApplication(
   user: string,
   { cluster, deadline }: Context,
 ): Promise<Application | undefined> {
-  const home = argoCdNamespaceOf(user);
-  const { name, namespace = home } = placeOf({ kind: 'Argo CD Application', name: trackedName });
-  return home ? cluster.live.get(applications, deadline, name, namespace).catch(() => undefined) : undefined;
+  const argoCdNamespace = argoCdNamespaceOf(user);
+  const { name, namespace = argoCdNamespace } = placeOf({ kind: 'Argo CD Application', name: trackedName });
+  return argoCdNamespace
+    ? cluster.live.get(applications, deadline, name, namespace).catch(() => undefined)
+    : undefined;
 }

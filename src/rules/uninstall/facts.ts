@@ -15,17 +15,17 @@ import { namespaces, type Namespace } from '../../kubernetes/kinds/namespaces.js
 import { unique } from '../../output/text.js';
 import type { Removal } from './removal.js';
 
-/** The second is another chart's hook of the same name. */
+/** `foreign-hook` is another chart's hook that has the same name. */
 export type Exemption = 'being-deleted' | 'foreign-hook';
 
 export interface UninstallFacts {
-  /** Those of the whole cluster. */
+  /** The GameServers of the whole cluster. */
   servers: Page<GameServer>;
-  /** They only add the number of matches. */
+  /** Read only to give the number of matches. */
   games?: Games;
   /** The namespaces whose installs it would remove: the hook's own, or all that share the CRD. */
   hosts: Namespace[];
-  /** For the order that the hook's denial gives. */
+  /** For the steps in the hook's denial. */
   inventory?: Read<Inventory>;
   /** The deploy tool that Agones belongs to. */
   owner?: GitOpsOwner;
@@ -33,7 +33,7 @@ export interface UninstallFacts {
 
 const POLL_MS = 200;
 
-export interface Unknown {
+export interface FailedRead {
   unread: Unread;
   sawMatch: boolean;
 }
@@ -42,7 +42,7 @@ export async function gather(
   removal: Removal,
   cluster: Cluster,
   deadline: Deadline,
-): Promise<UninstallFacts | Exemption | Unknown> {
+): Promise<UninstallFacts | Exemption | FailedRead> {
   if (removal.object.deleting) return 'being-deleted';
   const page = cluster.live.page(gameServers, deadline);
   const [facts, servers] = await Promise.all([
@@ -55,7 +55,7 @@ export async function gather(
 }
 
 async function readFacts(
-  { of, object, namespace, surelyAgones }: Removal,
+  { kind, object, namespace, surelyAgones }: Removal,
   page: Promise<Page<GameServer>>,
   { cached, live }: Cluster,
   deadline: Deadline,
@@ -70,16 +70,16 @@ async function readFacts(
   const homes = await Promise.all(names.map((name) => live.get(namespaces, deadline, name)));
   const isDown = noController(installs);
 
-  // Otherwise Helm would remove the controller before it has released them.
+  // Wait a little for servers that are being deleted, or Helm would remove the controller before their finalizers.
   let servers = first;
-  while (of === 'hook' && !isDown && allLeaving(servers) && timeLeft(deadline) > 3 * POLL_MS) {
+  while (kind === 'hook' && !isDown && allLeaving(servers) && timeLeft(deadline) > 3 * POLL_MS) {
     await sleep(POLL_MS);
     servers = await live.page(gameServers, deadline).catch(() => servers);
   }
   const facts = {
     servers,
     hosts: homes.filter((host) => host !== undefined),
-    // Argo CD marks no CRD as its own, and Helm no hook.
+    // Argo CD puts no tracking mark on a CRD, nor Helm on a hook, so other parts of the install are asked too.
     owner: [object, ...installs, ...(cached.cache(webhookKinds.validating)?.all() ?? [])].find(
       ({ owner }) => owner,
     )?.owner,

@@ -14,7 +14,7 @@ import { check } from './check.js';
 import { gather } from './facts.js';
 import { parseRemoval } from './removal.js';
 
-const TAKES: Handler['takes'] = [
+const OPERATIONS: Handler['operations'] = [
   { operation: 'DELETE', resource: RESOURCES.crds },
   { operation: 'CREATE', resource: RESOURCES.serviceAccounts },
   { operation: 'CREATE', resource: RESOURCES.jobs },
@@ -31,7 +31,7 @@ export const uninstallRule: Rule = {
   },
   event: 'Uninstall',
   handlers: () => [
-    handler(TAKES, parseRemoval, async (removal, { cluster, deadline }) =>
+    handler(OPERATIONS, parseRemoval, async (removal, { cluster, deadline }) =>
       check(removal, await gather(removal, cluster, deadline)),
     ),
   ],

@@ -18,7 +18,7 @@ const HOOK_LINES = 20;
 const describeGames = ({ servers, games }: UninstallFacts): string =>
   `${counted(servers.total, 'GameServer')}${games?.matches ? ` (${describeLoss(games)})` : ''}`;
 
-/** It comes once for each CRD, among other output, so it leaves the steps to `plan`. */
+/** kubectl and Helm print this once for each CRD, so it is short, and leaves the steps to `teardown`. */
 export function crdMessage({ object }: Removal, facts: UninstallFacts, host?: string): Message {
   const lead = "After an uninstall, Agones's controller may be gone. To restore it,";
   const restore = facts.owner ? callOff(facts.owner, object.release, lead) : reapply(object, lead);

@@ -19,9 +19,9 @@ export interface Removal {
    * `hook` is the creation of the pre-delete hook's account, which is how `helm uninstall` begins, or of its Job,
    * which Argo CD creates even if the account was denied.
    */
-  of: 'crd' | 'hook';
+  kind: 'crd' | 'hook';
   object: ObjectInfo;
-  /** The hook's. */
+  /** The hook's namespace. A CRD has none. */
   namespace?: string;
   /** False where the chart's label does not show it, as when Agones is a subchart under an alias. */
   surelyAgones: boolean;
@@ -49,8 +49,8 @@ export function parseRemoval(request: AdmissionRequest): Parsed<Removal> | undef
     if (!isAgonesCrd(name)) return undefined;
     return {
       object: { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', name, uid },
-      subject: { of: 'crd', object, surelyAgones: true },
-      overrideOn: object.deleting || object.override.set ? undefined : one(crds, object),
+      subject: { kind: 'crd', object, surelyAgones: true },
+      overrideTarget: object.deleting || object.override.set ? undefined : one(crds, object),
     };
   }
   const isJob = request.resource.resource === RESOURCES.jobs.plural;
@@ -72,7 +72,7 @@ export function parseRemoval(request: AdmissionRequest): Parsed<Removal> | undef
       name,
       namespace,
     },
-    subject: { of: 'hook', object, namespace, surelyAgones },
-    overrideOn: surelyAgones ? one(namespaces, { name: namespace }) : undefined,
+    subject: { kind: 'hook', object, namespace, surelyAgones },
+    overrideTarget: surelyAgones ? one(namespaces, { name: namespace }) : undefined,
   };
 }

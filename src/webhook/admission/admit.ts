@@ -1,4 +1,4 @@
-// One review's way through the guard: rule, mode, output, response.
+// Answers one AdmissionReview: asks its rule, applies the mode, reports the verdict, and builds the response.
 import type { Deadline } from '../../deadline.js';
 import { messageOf } from '../../errors.js';
 import { ApiError } from '../../kubernetes/client/call.js';
@@ -17,9 +17,9 @@ import { allowed, denied, type AdmissionResponse } from './response.js';
 import { parseReview, type Review, type RuleHandler } from './review.js';
 import { Backlog, cachesShowMatch, tryAgain, uncheckedMessage } from './try-again.js';
 
-export type Policy = Modes & RuleSettings;
+export type AdmissionSettings = Modes & RuleSettings;
 
-/** Hears of every verdict. `text` is the whole denial, even where the mode kept it from the client. */
+/** Called with every verdict. `text` is the whole denial, even where the mode kept it from the client. */
 export type Observer = (
   review: Review,
   verdict: Verdict,
@@ -34,26 +34,26 @@ export class Admission {
   constructor(
     private readonly rules: Rule[],
     private readonly cluster: Cluster,
-    private readonly policy: Policy,
+    private readonly settings: AdmissionSettings,
     private readonly observe: Observer,
     private readonly writer: ObjectWriter,
   ) {
     this.handlers = rules.flatMap((rule) => rule.handlers().map((handler) => ({ ...handler, rule })));
-    this.failsClosed = failsClosedWith(policy);
+    this.failsClosed = failsClosedWith(settings);
   }
 
-  /** Apart from `admit`, so that a large body is freed before any read is waited for. */
+  /** Separate from `admit`, so that a large body is freed before any read is waited for. */
   parse(body: unknown, route: Route = 'validate'): Review {
-    return parseReview(body, route, this.handlers, this.policy, this.failsClosed);
+    return parseReview(body, route, this.handlers, this.settings, this.failsClosed);
   }
 
   /** `hasGivenUp` says whether the API server has stopped waiting for the answer. */
   async admit(review: Review, deadline: Deadline, hasGivenUp = () => false): Promise<AdmissionResponse> {
     const { uid, rule } = review;
-    if (review.probe) return allowed(uid, await this.describeSelf(deadline));
+    if (review.probe) return allowed(uid, await this.answerProbe(deadline));
 
     const start = performance.now();
-    const mode = modeOf(rule, this.policy);
+    const mode = modeOf(rule, this.settings);
     const judged = await this.judge(review, mode === 'enforce', deadline);
     if (!judged) return allowed(uid, []);
     const wouldAct =
@@ -69,33 +69,33 @@ export class Admission {
   }
 
   private async judge(review: Review, enforces: boolean, deadline: Deadline): Promise<Verdict | undefined> {
-    const { cluster, policy: settings } = this;
-    const { overrideOn: target, user } = review;
-    const putOff = (cause: string, sawMatch = false): Verdict | undefined =>
+    const { cluster, settings } = this;
+    const { overrideTarget: target, user } = review;
+    const tryAgainIfMatch = (cause: string, sawMatch = false): Verdict | undefined =>
       enforces && target && (sawMatch || cachesShowMatch(target, user, cluster))
         ? tryAgain(target, cause)
         : undefined;
-    // With no reads, which would only add to the load.
-    const shed = this.backlog.overloaded && putOff('agones-guard is too busy to confirm that');
-    if (shed) return shed;
+    // An overloaded guard answers from its caches, since reads would only add to the load.
+    const tooBusy = this.backlog.overloaded && tryAgainIfMatch('agones-guard is too busy to confirm that');
+    if (tooBusy) return tooBusy;
 
     const writer = enforces && !review.dryRun ? this.writer : undefined;
     const context = { cluster, deadline, settings, enforces, writer };
     const verdict = await this.backlog.track(review.judge(context)).catch(failed);
     if (!verdict?.unread || verdict.denial) return verdict;
     const cause = `agones-guard could not confirm that (${clip(verdict.unread.message, 120)})`;
-    const later = verdict.unread.transient && putOff(cause, verdict.sawMatch);
+    const later = verdict.unread.transient && tryAgainIfMatch(cause, verdict.sawMatch);
     if (later) return later;
     return review.failsClosed ? { ...verdict, denial: uncheckedMessage(verdict.unread, target) } : verdict;
   }
 
-  /** Apart, since a warning is cut at 120 characters. */
-  private async describeSelf(deadline: Deadline): Promise<string[]> {
+  /** Tells `doctor` the guard's settings, in several warnings, since each is cut at 120 characters. */
+  private async answerProbe(deadline: Deadline): Promise<string[]> {
     const failure = await failedRead(this.rules, this.cluster.live, deadline);
     return [
       PROBE.answer,
-      PROBE.settings + this.rules.map((each) => `${each.name}=${modeOf(each, this.policy)}`).join(' '),
-      `${PROBE.settings}keep-replicas=${this.policy.keepReplicas ?? false}`,
+      PROBE.settings + this.rules.map((each) => `${each.name}=${modeOf(each, this.settings)}`).join(' '),
+      `${PROBE.settings}keep-replicas=${this.settings.keepReplicas ?? false}`,
       ...(failure ? [PROBE.failedRead + failure] : []),
     ];
   }

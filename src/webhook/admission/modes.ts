@@ -13,19 +13,19 @@ export const modeOf = (rule: { name: string } | undefined, modes: Modes): Mode =
 /** What the client gets for a verdict, and what the log calls that. */
 export interface Outcome extends Pick<Verdict, 'decision' | 'warnings' | 'denial'> {
   allowed: boolean;
-  /** Of a refusal. */
+  /** The status code, if the request is refused. */
   status: 403 | 429;
 }
 
 /** The outcome keeps the `denial` if the request is refused, or would be. */
 export function applyMode({ decision, warnings, denial }: Verdict, mode: Mode): Outcome {
   const denies = decision === 'deny';
-  const putsOff =
+  const asksToRetry =
     decision === 'waiting' || decision === 'moved' || (decision === 'unchecked' && denial !== undefined);
-  const allowed = mode !== 'enforce' || !(denies || putsOff);
+  const allowed = mode !== 'enforce' || !(denies || asksToRetry);
   return {
     allowed,
-    status: putsOff ? 429 : 403,
+    status: asksToRetry ? 429 : 403,
     decision: denies && allowed ? 'would-deny' : decision,
     warnings: allowed && mode !== 'dry-run' ? warnings : [],
     denial: denies || !allowed ? denial : undefined,

@@ -1,4 +1,4 @@
-// What the rules read between them, and whether the guard can read it.
+// The kinds that the rules read, and whether the guard can read them.
 import type { Kind } from '../../kubernetes/client/kind.js';
 import type { LiveReader } from '../../kubernetes/client/reader.js';
 import type { Deadline } from '../../deadline.js';

@@ -1,10 +1,10 @@
 // Finds the handler that takes a request, and keeps only what that needs of it.
 import { PROBE } from '../../names.js';
 import { requestIn, userOf, type AdmissionRequest } from '../../rules/request.js';
-import type { Case, Handler, Route, Rule, RuleSettings } from '../../rules/rule.js';
+import type { PendingRequest, Handler, Route, Rule, RuleSettings } from '../../rules/rule.js';
 import { allow } from '../../rules/verdict.js';
 
-export interface Review extends Case {
+export interface Review extends PendingRequest {
   uid: string;
   user: string;
   dryRun: boolean;
@@ -17,7 +17,7 @@ export interface Review extends Case {
 
 export type RuleHandler = Handler & { rule: Rule };
 
-const NO_RULE = (): ReturnType<Case['judge']> =>
+const NO_RULE = (): ReturnType<PendingRequest['judge']> =>
   Promise.resolve(allow('no-rule', 'no rule covers this request'));
 
 export function parseReview(
@@ -29,24 +29,24 @@ export function parseReview(
 ): Review {
   const request = requestIn(body);
   const { uid, resource, name = '', namespace } = request;
-  const handler = handlers.find((each) => (each.route ?? 'validate') === route && takes(each, request));
-  const taken = handler?.open(request, settings);
-  const dryRun = request.dryRun === true || taken?.dryRun === true;
+  const handler = handlers.find((each) => (each.route ?? 'validate') === route && handles(each, request));
+  const pending = handler?.parse(request, settings);
+  const dryRun = request.dryRun === true || pending?.dryRun === true;
   return {
     uid,
     user: userOf(request),
     dryRun,
     probe: dryRun && request.options?.gracePeriodSeconds === PROBE.gracePeriodSeconds,
-    rule: taken && handler?.rule,
-    object: taken?.object ?? { apiVersion: '', kind: resource.resource, name, namespace },
-    overrideOn: taken?.overrideOn,
+    rule: pending && handler?.rule,
+    object: pending?.object ?? { apiVersion: '', kind: resource.resource, name, namespace },
+    overrideTarget: pending?.overrideTarget,
     failsClosed: failsClosed(request),
-    judge: taken?.judge ?? NO_RULE,
+    judge: pending?.judge ?? NO_RULE,
   };
 }
 
-const takes = (handler: Handler, request: AdmissionRequest): boolean =>
-  handler.takes.some(
+const handles = (handler: Handler, request: AdmissionRequest): boolean =>
+  handler.operations.some(
     ({ operation, resource, subResource = '' }) =>
       operation === request.operation &&
       resource.plural === request.resource.resource &&

@@ -1,4 +1,4 @@
-// A slow or failing API server is no reason to let a match go.
+// Answers "try again" (429) to a deletion that the guard could not check, where letting it pass could end a match.
 import { fleets, gameServerSets, type Scalable } from '../../agones/fleets.js';
 import { isCachedController } from '../../agones/install/controller.js';
 import { controllers } from '../../agones/install/parts.js';
@@ -24,16 +24,18 @@ export function cachesShowMatch(
 ): boolean {
   const all = <T>(kind: Kind<T>): T[] => cluster.cached.cache(kind)?.all() ?? [];
   const isNamespace = resource === RESOURCES.namespaces;
-  const home = isNamespace ? names?.[0] : namespace;
-  const anywhere = !home || (isNamespace && all(controllers).some((each) => each.namespace === home));
-  const isPlayed = (each: Scalable): boolean => each.matches > 0 && (anywhere || each.namespace === home);
+  const scope = isNamespace ? names?.[0] : namespace;
+  const anywhere = !scope || (isNamespace && all(controllers).some((each) => each.namespace === scope));
+  const hasMatchInScope = (each: Scalable): boolean =>
+    each.matches > 0 && (anywhere || each.namespace === scope);
   return (
-    !isCachedController(user, cluster) && (all(fleets).some(isPlayed) || all(gameServerSets).some(isPlayed))
+    !isCachedController(user, cluster) &&
+    (all(fleets).some(hasMatchInScope) || all(gameServerSets).some(hasMatchInScope))
   );
 }
 
-/** One slow review is no overload, so it takes this many. */
-const CROWD = 8;
+/** The guard is overloaded once this many reviews wait, and the oldest has waited for `LONG_WAIT_MS`. */
+const MIN_WAITING_REVIEWS = 8;
 const LONG_WAIT_MS = 1000;
 
 /** The reviews that are being judged, oldest first. */
@@ -43,7 +45,9 @@ export class Backlog {
   get overloaded(): boolean {
     const [oldest] = this.waiting;
     return (
-      oldest !== undefined && this.waiting.size >= CROWD && performance.now() - oldest.since > LONG_WAIT_MS
+      oldest !== undefined &&
+      this.waiting.size >= MIN_WAITING_REVIEWS &&
+      performance.now() - oldest.since > LONG_WAIT_MS
     );
   }
 
@@ -54,7 +58,7 @@ export class Backlog {
   }
 }
 
-const putOffMessage = (problem: string, target?: Target): Message => ({
+const tryAgainMessage = (problem: string, target?: Target): Message => ({
   problem: [problem],
   outcome: say('It was not deleted. Try again in a moment. If this lasts, run `agones-guard doctor`.'),
   steps: [],
@@ -63,11 +67,11 @@ const putOffMessage = (problem: string, target?: Target): Message => ({
 
 export const tryAgain = (target: Target, cause: string): Verdict => ({
   ...waiting('too-slow-to-check', `a match seems to be in progress, and ${cause}`),
-  denial: putOffMessage(`This seems to end a match in progress, but ${cause}.`, target),
+  denial: tryAgainMessage(`This seems to end a match in progress, but ${cause}.`, target),
 });
 
 export const uncheckedMessage = ({ message }: Unread, target?: Target): Message =>
-  putOffMessage(
+  tryAgainMessage(
     `This deletion must be checked first, and agones-guard could not check it: ${clip(message, 160)}.`,
     target,
   );

@@ -8,7 +8,7 @@ export const LIMITS = {
   depth: 10_100,
   /** Lists and objects, which is what parsing costs memory for. Two stored Fleets hold 1,048,576 at most. */
   containers: 1_050_000,
-  /** Of all bodies that are still arriving. Bodies under `smallBodyBytes` are never refused for it. */
+  /** The sum of all bodies that are still arriving. Bodies under `smallBodyBytes` are never refused for it. */
   arrivingBytes: 24 * MiB,
   smallBodyBytes: 32 * 1024,
   /** An API server has at most 600 requests in flight by default, each on its own connection. */

@@ -41,7 +41,7 @@ export function webhookApp({
   app.server.on('drop', () => onRejection(503, `more than the limit of ${LIMITS.connections} connections`));
 
   app.server.on('tlsClientError', (error: NodeJS.ErrnoException) => {
-    // A TCP health check just hangs up. The rest are such as an API server that does not trust the certificate.
+    // A TCP health check just hangs up. Other errors matter, as when an API server does not trust the certificate.
     if (error.code !== 'ECONNRESET') onRejection('tls', error.code ?? error.message);
   });
 

@@ -6,14 +6,15 @@ import type { Api } from '../../kubernetes/client/client.js';
 import { RESOURCES } from '../../kubernetes/client/resources.js';
 import { after } from '../../deadline.js';
 import { EVENT_USER, GUARD } from '../../names.js';
+import type { ObjectRef } from '../../rules/verdict.js';
 
 const MAX_SERIES = 1000;
-/** Before each write. It lets the API server finish the denied request, and bounds the load of a storm. */
+/** The pause before each write. It lets the API server finish the denied request, and limits the load of a burst. */
 const PAUSE_MS = 200;
 const WRITE_TIMEOUT_MS = 5000;
 
 export interface Occurrence {
-  object: { apiVersion: string; kind: string; name: string; namespace?: string; uid?: string };
+  object: ObjectRef;
   /** `Warning` if absent. */
   type?: 'Normal';
   reason: string;

@@ -56,7 +56,7 @@ export function reporter(log: Logger, metrics: Metrics, events: EventRecorder): 
       annotations: event.annotations,
     });
   };
-  // The writer is waiting for the answer, so that goes out first.
+  // The client is waiting for the answer, so reporting happens after that has been sent.
   return (...given) =>
     void setImmediate(() => {
       try {

@@ -1,4 +1,4 @@
-// The guard's own certificate. It is stored in a Secret, from which the caBundles and every replica take it.
+// The guard's own certificate. It is stored in a Secret, which every replica serves from and copies to the caBundles.
 import { isDeepStrictEqual } from 'node:util';
 import { hasStatus } from '../../kubernetes/client/call.js';
 import { after, timeLeft, type Deadline } from '../../deadline.js';
@@ -70,7 +70,8 @@ export class SelfManagedCertificate implements CertificateSource {
       'tls.key': text('tls.key'),
     };
 
-    // Stored data must still open after a rollback: a later release's Secret is served while usable, and never rewritten.
+    // Stored data must still open after a rollback: a later release's Secret is served while usable, and never
+    // rewritten.
     if (secret && secret.format > FORMAT) {
       const fault = faultOf(leafOf(stored), this.clock());
       if (!fault && trusts(stored['ca.crt'], stored['tls.crt'])) return stored;
