@@ -20,7 +20,7 @@ setFlagsFromString('--semi-space-growth-factor=1 --heap-growing-percent=30');
 
 const { version } = createRequire(import.meta.url)('../package.json') as { version: string };
 
-const complain = (message: string): void => {
+const printError = (message: string): void => {
   process.stderr.write(`${GUARD}: ${printable(message.trim().replace(/\s*\n\s*/g, ' '))}\n`);
 };
 
@@ -42,7 +42,7 @@ function fleetName(text: string): string {
   );
 }
 
-/** In milliseconds. */
+/** Parses a duration such as 1h30m into milliseconds. */
 function duration(text: string): number {
   const [whole, hours = 0, minutes = 0, seconds = 0] =
     /^(?:0|(?:(\d{1,2})h)?(?:(\d{1,4})m)?(?:(\d{1,5})s)?)$/.exec(text) ?? [];
@@ -59,7 +59,7 @@ const clusterOptions = (): Option[] => [
 ];
 
 /** A flag that takes true or false. With a plain flag, even "false" in its environment variable would turn it on. */
-const valueFlag = (name: string, help: string): Option =>
+const booleanOption = (name: string, help: string): Option =>
   new Option(`${name} [value]`, help)
     .preset('true')
     .default(false)
@@ -75,11 +75,11 @@ const serveOptions = [
   ...RULES.map(({ name, covers }) =>
     new Option(`--${name}-mode <mode>`, `the mode for ${covers} (default: --mode)`).choices(MODES),
   ),
-  valueFlag('--keep-replicas', "keep the autoscaler's count on every Fleet that has not opted out"),
-  valueFlag('--strict', "refuse a namespace's deletion that could not be checked"),
+  booleanOption('--keep-replicas', "keep the autoscaler's count on every Fleet that has not opted out"),
+  booleanOption('--strict', "refuse a namespace's deletion that could not be checked"),
   new Option(
     '--exempt-user <name>',
-    'a user who may delete matches and what they run on; may end in * (repeatable)',
+    'a user who may delete matches and what they run on; may begin or end in * (repeatable)',
   ).argParser((name, earlier: string[] | undefined) => [...(earlier ?? []), name]),
   new Option('--host <address>', 'address to listen on (default: all interfaces)'),
   new Option('--port <port>', 'HTTPS port for /validate and /mutate').argParser(upTo(65535)).default(10250),
@@ -98,7 +98,7 @@ const serveOptions = [
   new Option('--shutdown-delay <seconds>', 'how long to keep answering after SIGTERM')
     .argParser(upTo(3600))
     .default(5),
-  new Option('--log-level <level>', 'warn leaves out allowed requests')
+  new Option('--log-level <level>', 'what to log; warn leaves out allowed requests')
     .choices(['info', 'warn', 'error'])
     .default('info'),
   ...clusterOptions(),
@@ -107,7 +107,7 @@ const serveOptions = [
 const program = new Command(GUARD)
   .description('Stops deletions that end Agones matches, and writes that fight a FleetAutoscaler.')
   .version(version)
-  .configureOutput({ outputError: (message) => complain(message.replace(/^error: /, '')) })
+  .configureOutput({ outputError: (message) => printError(message.replace(/^error: /, '')) })
   .exitOverride();
 
 function command(usage: string, description: string, options: Option[]): Command {
@@ -172,8 +172,8 @@ command('teardown', 'remove a Fleet, a namespace or Agones, and end no match', [
   new Option('--timeout <duration>', 'how long to wait for matches to end')
     .argParser(duration)
     .default(duration('30m'), '30m'),
-  new Option('--end-matches', 'end the matches that are left after that'),
-  new Option('--ignore-gitops', 'go on although Flux, Argo CD or an operator is not seen to be stopped'),
+  new Option('--end-matches', 'end the matches that are left at the timeout'),
+  new Option('--ignore-gitops', 'go on although Flux, Argo CD or an operator may put back what is removed'),
   ...reportOptions(),
 ])
   .argument('<namespace>', "the namespace to remove, or the Fleet's", namespaceName)
@@ -192,8 +192,8 @@ command('report', "sum up the guard's log, and say whether enforcing is safe", [
 try {
   await program.parseAsync();
 } catch (error) {
-  if (!(error instanceof CommanderError)) complain(messageOf(error));
+  if (!(error instanceof CommanderError)) printError(messageOf(error));
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : EXIT.couldNotRun;
 }
-// Watches and abandoned reads would keep the process alive. Pipes are drained first.
+// Watches and abandoned reads would keep the process alive, so exit once the output has been written.
 process.stdout.write('', () => process.stderr.write('', () => process.exit()));

@@ -5,7 +5,7 @@ export const after = (milliseconds: number): Deadline => performance.now() + mil
 
 export const timeLeft = (deadline: Deadline): number => Math.max(0, deadline - performance.now());
 
-/** For a first stage of work, so that one slow read leaves time for the stages after it. */
+/** Gives a first stage of work half of the time left, so that one slow read leaves time for later stages. */
 export const halfway = (deadline: Deadline): Deadline => after(timeLeft(deadline) / 2);
 
 /** Settles as `work` does, or rejects with `late()` at the deadline. It does not stop the work. */
@@ -16,5 +16,5 @@ export function within<T>(deadline: Deadline, work: Promise<T>, late: () => Erro
   });
 }
 
-/** For calls through a client that sets its own limits. */
+/** A deadline an hour away, for calls through a client that sets its own timeouts. */
 export const noDeadline = (): Deadline => after(3_600_000);

@@ -4,9 +4,9 @@
 export const GUARD = 'agones-guard';
 export const NAMESPACE_WEBHOOK = 'namespaces.agones-guard.internal';
 export const DRAIN_WEBHOOK = 'drains.agones-guard.internal';
-/** It hears of the garbage collector's deletions of GameServerSets. The chart has it only while `match` enforces. */
+/** The webhook for the garbage collector's deletions of GameServerSets. It exists only while `match` enforces. */
 export const RELEASE_WEBHOOK = 'releases.agones-guard.internal';
-/** Before a webhook's name, that of its twin, whose requests the API server refuses while the guard is down. */
+/** The name prefix of the webhooks that fail closed: the API server refuses their requests while the guard is down. */
 export const REQUIRED = 'required-';
 /** The admission policy, and its binding, that keep the garbage collector from deleting a match. */
 export const MATCH_POLICY = 'agones-guard-matches';
@@ -20,7 +20,7 @@ export const DRAINING = 'agones-guard/draining';
 
 export const KEEP_REPLICAS = 'agones-guard/keep-replicas';
 
-/** What undoing a `teardown` needs: a Fleet's or GameServerSet's count, and an autoscaler's `fleetName`. */
+/** Annotations that record how to undo a `teardown`: the original `replicas`, and an autoscaler's `fleetName`. */
 export const DRAINED_FROM = 'agones-guard/drained-from';
 export const PAUSED_FOR = 'agones-guard/paused-for';
 

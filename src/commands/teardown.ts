@@ -1,4 +1,4 @@
-// A teardown goes one way: read, plan, check, ask, carry out, report.
+// The stages of a teardown, in order: read, plan, check, ask, carry out, report.
 import { once, setMaxListeners } from 'node:events';
 import { closeSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -133,7 +133,7 @@ async function untilDoneOrStopped(
 function interruption(): AbortSignal {
   const interrupt = new AbortController();
   setMaxListeners(0, interrupt.signal); // Every write in flight may wait on it.
-  // These listeners must stay: the live display ends the process on a signal that has no other.
+  // Never remove these listeners: log-update ends the process on a signal that has no other listener.
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interrupt.abort());
   // After a hang-up, the terminal refuses what is written to it.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);

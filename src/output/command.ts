@@ -5,7 +5,7 @@ type Invocation = ['kubectl' | 'helm' | 'xargs' | 'agones-guard', ...string[]];
 /** One program, or a pipe. */
 export type Command = Invocation[];
 
-/** The cluster that a command is pinned to. */
+/** The --kubeconfig and --context that make a printed command act on the cluster that was read. */
 export interface ClusterChoice {
   kubeconfig?: string;
   context?: string;
@@ -19,7 +19,7 @@ export const pipe = (...commands: Command[]): Command => commands.flat();
 export const inNamespace = (namespace?: string): string[] =>
   namespace === undefined ? ['--all-namespaces'] : ['--namespace', namespace];
 
-/** Pins the command, in every part of a pipe, to the cluster that was read. */
+/** Adds the flags that choose the cluster to every program in the pipe. */
 export const pinned = (command: Command, { kubeconfig, context }: ClusterChoice): Command =>
   command.map((invocation) => {
     const program = invocation.find((word) => word !== 'xargs' && !word.startsWith('-'));
@@ -37,7 +37,7 @@ export const renderCommand = (command: Command, target: ClusterChoice = {}): str
 
 const MAX_COMMAND = 130;
 
-/** Whether a person would type it, and can check it by eye. A patch is as long as its JSON. */
+/** Whether the command has no pipe, and is short enough to check by eye. A `kubectl patch` may be of any length. */
 export const isPlain = (command: Command): boolean =>
   command.length === 1 && (command[0]?.[1] === 'patch' || renderCommand(command).length <= MAX_COMMAND);
 

@@ -1,5 +1,5 @@
-// The order in which games go without ending a match. The printed steps are the shortest way, and the actions of
-// `teardown` are a way that can be undone.
+// How to remove games without ending a match. The printed steps take the shortest way, which may delete the Fleets.
+// The actions of `teardown` scale them to 0 first, so that it can be undone.
 import { abandonGames } from './actions/abandon-games.js';
 import { allOf } from './actions/action.js';
 import { awaitGameServerCrd, drainGames, removeGames, stopAutoscalers } from './actions/remove-games.js';
@@ -19,11 +19,11 @@ export const NO_CONTROLLER =
 
 /** The games that the printed steps drain. */
 export interface Drain {
-  /** As in "Delete the Fleets". */
+  /** How the steps name the Fleets, such as "the Fleets" or "every Fleet in the cluster". */
   what: string;
-  /** Deleting the Fleets lets their matches finish. Otherwise they are scaled to 0. */
+  /** True if the guard would let a deleted Fleet's matches finish. If false, the steps scale the Fleets to 0. */
   byDeletion: boolean;
-  /** Absent if there are none. `kubectl scale` takes one namespace at a time. */
+  /** Absent if there are no Fleets. `namespaces` is for `kubectl scale`, which takes one namespace at a time. */
   fleets?: Target & { namespaces: string[] };
   autoscalers?: Target;
   /** The GameServerSets that no Fleet scales down. */
@@ -48,13 +48,13 @@ export function drainSteps(drain: Drain): Step[] {
   } else if (fleets) {
     action = `${autoscalers ? 'Delete the autoscalers, and scale' : 'Scale'} ${what} to 0`;
     stop.unshift(...(autoscalers ? remove(autoscalers) : []));
-    // In a rollout with nothing Ready, a Fleet at 0 leaves its old sets as they are, and they replace their servers.
-    const theirSets = fleets.names ? [] : [{ resource: gameServerSets.resource }];
-    stop.push(...fleets.namespaces.map((namespace) => scale({ ...fleets, namespace }, 0, ...theirSets)));
+    // Scale the sets too: in a rollout with no Ready server, Agones leaves the old sets of a Fleet at 0 running.
+    const fleetSets = fleets.names ? [] : [{ resource: gameServerSets.resource }];
+    stop.push(...fleets.namespaces.map((namespace) => scale({ ...fleets, namespace }, 0, ...fleetSets)));
     // A wait for `allocatedReplicas` would end between two matches.
     waits.unshift(waitUntil(fleets, { replicas: 0 }, DRAIN_MINUTES));
   }
-  // A set that the controller deletes meanwhile fails the command.
+  // `kubectl scale` fails if the controller deletes one of the sets while it runs.
   const again = sets.length > 0 || (fleets && !byDeletion) ? ' If a command fails, repeat it.' : '';
   const going = drain.reportsPlayers ? 'Ready servers go, even with players on them' : 'Idle servers go';
   const failsOnMatch = 'It fails on one that has a match by then, or has gone.';
@@ -82,8 +82,8 @@ function drainOf(games: Games, crds: Crd[], byDeletion: boolean): Drain {
     (set) => set.replicas > 0 && (byDeletion || !namespaces.includes(set.namespace)),
   );
   const isServed = (kind: Pick<Target, 'resource'>): boolean => crdState(crds, kind) === 'served';
-  // A set can still create servers, so wait for the sets too. But only a released set goes by itself once empty.
-  const setsGo = byDeletion && lone.length === 0 && isServed(gameServerSets);
+  // A set can still create servers, so wait for the sets too, unless one has no Fleet and so is never deleted.
+  const setsGetDeleted = byDeletion && lone.length === 0 && isServed(gameServerSets);
   const servers = allOf(gameServers, games);
   const isLeavingWithCrd = crdState(crds, gameServers) === 'deleting' && !namespace;
   return {
@@ -96,7 +96,7 @@ function drainOf(games: Games, crds: Crd[], byDeletion: boolean): Drain {
     reportsPlayers: [...games.fleets.items, ...sets.items].some((each) => each.reportsPlayers),
     waits: [
       ...(isServed(gameServers)
-        ? [setsGo ? awaitGone(allOf(gameServerSets, games), servers) : awaitGone(servers)]
+        ? [setsGetDeleted ? awaitGone(allOf(gameServerSets, games), servers) : awaitGone(servers)]
         : []),
       ...(isLeavingWithCrd ? [awaitGameServerCrd(servers.count)] : []),
     ],

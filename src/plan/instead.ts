@@ -33,11 +33,11 @@ export function withSteps(
   const needsPerson = plan.some((stage) => stage.needsPerson);
   if (needsPerson && plan.length === 1) return { ...refusal, steps };
 
-  const keeps = options.keepNamespace || hasOnlyNamespaceRights(install);
-  const scope = [name, ...(keeps ? ['--keep-namespace'] : [])];
-  const goal = describeGoal(inventory, keeps);
+  const keepsNamespace = options.keepNamespace || hasOnlyNamespaceRights(install);
+  const scope = [name, ...(keepsNamespace ? ['--keep-namespace'] : [])];
+  const goal = describeGoal(inventory, keepsNamespace);
   if (games.noController && games.servers.total > 0)
-    return { ...refusal, lead: NO_CONTROLLER, steps: [giveUp(games, goal, scope)] };
+    return { ...refusal, lead: NO_CONTROLLER, steps: [endMatchesStep(games, goal, scope)] };
 
   const locked = namesOf(games.fleets.items.filter((fleet) => fleet.locked));
   const unlock = `Fleet ${fitted(locked, 40)} is locked. Go on only if it may go, and remove its annotation ${ALLOW_DELETION}.`;
@@ -51,17 +51,20 @@ export function withSteps(
       needsPerson || operatorsOf(ownedGames(games)).length > 0 ? undefined : guard('teardown', ...scope),
     maxLines: refusal.maxLines + (byObject ? BY_OBJECT_LINES : 0),
   };
-  const isAllSeen = games.fleets.complete && (games.servers.complete || loneServers(games).length === 0);
-  if (options.byUser || (isAllSeen && fits(message))) return message;
+  const isListComplete = games.fleets.complete && (games.servers.complete || loneServers(games).length === 0);
+  if (options.byUser || (isListComplete && fits(message))) return message;
 
-  const owners = ownerAdvice(ownedIn(keeps ? undefined : namespace, inventory));
+  const owners = ownerAdvice(ownedIn(keepsNamespace ? undefined : namespace, inventory));
   const order = hasGames(games)
     ? 'Stop the autoscalers, scale to 0, wait for the matches to end, and only then delete.'
     : 'Remove what depends on the namespace.';
   const list = { text: [`${order} This prints the commands:`], commands: [guard('plan', name)] };
   // The steps of `plan` end by deleting the namespace, so it is not offered where the namespace stays.
-  const inWords = { ...message, steps: [...first, ...owners, keeps && message.shortcut ? say(order) : list] };
-  return fits(inWords) ? inWords : { ...message, steps: [list] };
+  const shortMessage = {
+    ...message,
+    steps: [...first, ...owners, keepsNamespace && message.shortcut ? say(order) : list],
+  };
+  return fits(shortMessage) ? shortMessage : { ...message, steps: [list] };
 }
 
 /** Says what the steps remove, as the rest of a sentence that starts with "To". */
@@ -73,7 +76,7 @@ function describeGoal({ install, games }: Inventory, keepsNamespace: boolean): s
   return `remove ${agones}${keepsNamespace ? '' : ' and this namespace'}${hasGames(games) ? `, with ${all}` : ''}`;
 }
 
-const giveUp = (games: Games, goal: string, scope: string[]): Step => ({
+const endMatchesStep = (games: Games, goal: string, scope: string[]): Step => ({
   text: [`Only if you cannot restore it, ${goal}.`, `This ends ${describeLoss(games)}. It asks first:`],
   commands: [guard('teardown', ...scope, '--end-matches')],
 });

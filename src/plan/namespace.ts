@@ -1,4 +1,4 @@
-// The order in which a namespace can go: owners, games, Agones itself, and then the namespace.
+// The order of removing a namespace: stop its GitOps owners, remove its games, then Agones, and then the namespace.
 import { deleteObjects } from './actions/action.js';
 import type { Inventory } from '../agones/install/dependents.js';
 import { hasGames } from '../agones/games.js';
@@ -15,7 +15,7 @@ import { clip, someOf } from '../output/text.js';
 import { gamesPlan } from './drain.js';
 import { ownedGames, ownerAdvice, type Owned } from './owners.js';
 import { stageOf, type Plan } from './plan.js';
-import { handOverPlan, ownPartsPlan, uninstallPlan } from './uninstall.js';
+import { handOverPlan, agonesObjectsPlan, uninstallPlan } from './uninstall.js';
 
 export interface PlanOptions {
   /** The plan is for `plan` or `teardown`, which read with the user's rights and have room for every step. */
@@ -26,11 +26,11 @@ export interface PlanOptions {
   hasHook?: boolean;
 }
 
-const stop = (...text: string[]): Plan => [{ ...say(...text), needsPerson: true }];
+const manualPlan = (...text: string[]): Plan => [{ ...say(...text), needsPerson: true }];
 
 /** Gives no steps, since steps that miss a part of Agones could end matches or leave the cluster broken. */
 export const unreadPlan = (namespace: string, { message }: Unread): Plan =>
-  stop(
+  manualPlan(
     `No steps are safe to give, since a read failed: ${clip(message, 160)}.`,
     `Try again, or run \`agones-guard plan ${namespace}\` as someone who may read that.`,
   );
@@ -44,7 +44,7 @@ export function namespacePlan(namespace: ObjectInfo, inventory: Inventory, optio
   if (failure && !onlyGames && (install.hostsAgones || isUnread(install.all.controllers)))
     return unreadPlan(name, failure);
   if (install.dormant)
-    return stop(
+    return manualPlan(
       `Agones is also installed in ${install.dormant.namespace}, whose controller is not available, so it is not known which games and CRDs must stay.`,
       'Restore that controller, and try again. If that install is of no more use, remove it first.',
     );
@@ -56,8 +56,8 @@ export function namespacePlan(namespace: ObjectInfo, inventory: Inventory, optio
     ...gamesPlan(games, inventory.drainsOnDelete, install.all.crds, install.webhooks),
     ...(roles ? uninstallPlan(name, install, roles, { drained, hasHook }) : []),
     ...(install.successor ? handOverPlan(name, install, install.successor) : []),
-    ...(onlyGames ? askWebhook(namespace) : []),
-    ...(kept ? ownPartsPlan(name, install) : deletionPlan(name, install, drained && !roles)),
+    ...(onlyGames ? dryRunPlan(namespace) : []),
+    ...(kept ? agonesObjectsPlan(name, install) : deletionPlan(name, install, drained && !roles)),
   ];
 }
 
@@ -68,7 +68,7 @@ export const hasOnlyNamespaceRights = ({ all, hostsAgones, unread }: Installatio
   unread.length > 0 &&
   unread.every(({ problem }) => problem === 'forbidden');
 
-const askWebhook = (namespace: ObjectInfo): Plan => [
+const dryRunPlan = (namespace: ObjectInfo): Plan => [
   {
     text: [
       'You lack the rights to see whether Agones is installed in this namespace. Have the guard check, with a dry run.',
@@ -85,24 +85,25 @@ export const ownedIn = (namespace: ObjectInfo | undefined, { install, games }: I
   ...ownedGames(games),
 ];
 
-function deletionPlan(name: string, install: Installation, afterWait: boolean): Plan {
+function deletionPlan(name: string, install: Installation, followsWait: boolean): Plan {
   const unavailableApis = namesOf(
     unavailable(install.all.apiServices.filter((api) => !install.apiServices.includes(api))),
   );
   const hang = `It hangs until APIService ${someOf(unavailableApis, 1)} is fixed (see \`agones-guard doctor\`).`;
   const text = [
-    afterWait ? 'Only once the wait has succeeded, delete the namespace.' : 'Delete the namespace.',
+    followsWait ? 'Only once the wait has succeeded, delete the namespace.' : 'Delete the namespace.',
     ...(unavailableApis.length > 0 ? [hang] : []),
   ];
-  const agones = listingRelease(name, install);
+  const agones = releaseThatMayList(name, install);
+  // This comes last, since taking the namespace off that list deletes the account that its servers run as.
   if (agones) text.push(`Then take it off gameservers.namespaces in ${agones}, if it is there.`);
   const note =
     agones && `If ${agones} lists ${name} in gameservers.namespaces, take it off, or its next upgrade fails.`;
   return stageOf([text.join(' ')], deleteObjects(one(namespaces, { name })), { note });
 }
 
-/** The install of Agones that may list the namespace. Unlisting it deletes the servers' account, so that comes last. */
-function listingRelease(namespace: string, { all, isOnlyInstall }: Installation): string | undefined {
+/** The other install of Agones, whose `gameservers.namespaces` may list this namespace. */
+function releaseThatMayList(namespace: string, { all, isOnlyInstall }: Installation): string | undefined {
   if (isOnlyInstall || isUnread(all.controllers)) return undefined;
   const other = all.controllers.find((each) => each.namespace !== namespace && (each.release ?? each.owner));
   return other && (other.release ? `Helm release ${other.release.name}` : "Agones's chart");

@@ -8,7 +8,7 @@ export interface Stage extends Step {
   needsPerson?: true;
   /** The stage removes an install's objects one by one, which takes a line for each kind. */
   byObject?: boolean;
-  /** What is left for the reader once `teardown` has ended. */
+  /** Advice that `teardown` prints after it has finished. */
   note?: string;
 }
 

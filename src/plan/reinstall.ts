@@ -46,7 +46,7 @@ export function renderCertificate(namespace: string, rendering?: Rendering): Ste
 /** Three of Agones's CRDs are too large for a client-side apply, and those of 1.60 also fail a server-side one. */
 const REPLACE_CRDS = "If the sync fails on Agones's CRDs, add Replace=true to the Application's syncOptions.";
 
-/** `rollback` goes on from `lead`. Only `doctor` can read which revision it needs, so a denial points there. */
+/** Completes the sentence `lead` with `rollback`. A denial cannot read the revision, and prints `helm history`. */
 export function rollBack(lead: string, { name, namespace, flux }: HelmRelease, rollback?: Step): Step {
   if (rollback)
     return { ...rollback, text: [`${lead} ${rollback.text[0] ?? ''}`, ...rollback.text.slice(1)] };
@@ -60,7 +60,7 @@ export function rollBack(lead: string, { name, namespace, flux }: HelmRelease, r
 
 /** How to bring back the parts of an install that have been deleted. */
 export function reapply({ release, owner }: Deployer, lead: string, rollback?: Step): Step {
-  // By default, Flux does nothing about a release that it takes for deployed.
+  // Without --force, Flux does nothing about a release that Helm records as deployed.
   const how = owner?.kind === 'Flux HelmRelease' ? ', with `flux reconcile helmrelease --force`' : '';
   const crds = owner?.kind === 'Argo CD Application' ? ` ${REPLACE_CRDS}` : '';
   if (owner) return say(`${lead} have ${describeOwner(owner)} sync again${how}.${crds}`);
@@ -97,7 +97,7 @@ export function callOff(
   rollback?: Step,
 ): Step {
   const who = describeOwner(owner);
-  // Argo CD renders a chart, and keeps no release. From 3.3 it creates the hook's objects in any order.
+  // Argo CD 3.3 and later create the hook's objects in any order, so its Job may exist although the hook was denied.
   if (owner.kind === 'Argo CD Application') {
     const sync = `put Agones back in Git, and sync ${who}.`;
     const ifDeleted = `If that Application is being deleted, first remove its finalizers, which keeps its resources, and create it again. ${REPLACE_CRDS}`;

@@ -1,4 +1,4 @@
-// The order in which an install of Agones goes, or passes its shared parts to another.
+// How to remove an install of Agones, or to pass its shared objects to a second install.
 import { webhookTargets } from './actions/abandon-games.js';
 import { deleteObjects, rightsTo, type Action } from './actions/action.js';
 import {
@@ -20,7 +20,7 @@ import { counted, fitted, unique } from '../output/text.js';
 import { stageOf, type Plan } from './plan.js';
 import { NO_HOOKS } from './reinstall.js';
 
-/** An install has at most one release for its CRDs and one for the rest. Any other's objects are deleted by name. */
+/** An install has at most one release for its CRDs and one for the rest. A further release's objects go by name. */
 const MAX_RELEASES = 2;
 
 /** `drained`: an earlier step waits for the matches. `hasHook`: the release is known to have its pre-delete hook. */
@@ -37,45 +37,45 @@ export function uninstallPlan(
   // If the controller's Deployment has gone, Helm's record may have gone too, and Helm would remove nothing.
   const goesWithHelm = ({ release }: ObjectInfo): boolean =>
     controller !== undefined && release?.namespace === namespace && releases.includes(release.name);
-  const left = <T extends ObjectInfo>(objects: T[]): T[] =>
+  const leftByHelm = <T extends ObjectInfo>(objects: T[]): T[] =>
     objects.filter((object) => !object.deleting && !goesWithHelm(object));
   const byHelm = controller !== undefined && goesWithHelm(controller);
   // A CRD with Helm's keep policy may stay, unless it would still block the deletion of the namespace.
-  const stillHosts =
+  const mustDeleteKeptCrds =
     (controller && !byHelm) ||
     install.crds.some((crd) => crd.hasKeepPolicy && crd.conversionNamespace === namespace);
   const crds = all.crds.filter(
-    (crd) => !crd.deleting && (crd.hasKeepPolicy ? stillHosts : !goesWithHelm(crd)),
+    (crd) => !crd.deleting && (crd.hasKeepPolicy ? mustDeleteKeptCrds : !goesWithHelm(crd)),
   );
   const rendering = renderingIn(install);
 
   const actions = [
     ...releases.map((name) => uninstallRelease({ name, namespace }, !byHelm)),
-    ...deleteObjects(named(RESOURCES.apiServices, left(install.apiServices))),
-    ...webhookTargets(left(webhooks)).flatMap((target) => deleteObjects(target)),
+    ...deleteObjects(named(RESOURCES.apiServices, leftByHelm(install.apiServices))),
+    ...webhookTargets(leftByHelm(webhooks)).flatMap((target) => deleteObjects(target)),
     ...deleteObjects(named(RESOURCES.crds, crds)),
     ...deleteObjects(
       named(
         RESOURCES.clusterRoleBindings,
-        left(roles.bindings).filter((b) => b.inAgonesChart || b.onlyUser === account),
+        leftByHelm(roles.bindings).filter((b) => b.inAgonesChart || b.onlyUser === account),
       ),
-      named(RESOURCES.clusterRoles, left(roles.clusterRoles)),
+      named(RESOURCES.clusterRoles, leftByHelm(roles.clusterRoles)),
       named(
         RESOURCES.priorityClasses,
-        left(roles.priorityClasses).filter(({ name }) => name === controller?.priorityClass),
+        leftByHelm(roles.priorityClasses).filter(({ name }) => name === controller?.priorityClass),
       ),
     ),
-    ...(rendering && !byHelm ? removeElsewhere(rendering, account) : []),
+    ...(rendering && !byHelm ? removeFromOtherNamespaces(rendering, account) : []),
   ];
   const text = drained
     ? 'Only once the wait has succeeded, uninstall Agones.'
     : 'Uninstall Agones. It has no games now. This ends any match that has started since.';
-  const isUnsure = releases.length > 0 && !hasHook;
+  const mayLackHook = releases.length > 0 && !hasHook;
   const noHookWarning =
     'The guard cannot stop this if the release has no hook (cleanupOnDelete=false), and any match left is then cut off.';
   const ifNoRelease = `If Helm answers "release: not found" and no game is left, delete Deployment ${CONTROLLER_DEPLOYMENT}, and run your first command again.`;
-  const after = isUnsure && controller ? [ifNoRelease] : [];
-  return stageOf(isUnsure ? [text, noHookWarning] : [text], actions, { byObject: !byHelm, after });
+  const after = mayLackHook && controller ? [ifNoRelease] : [];
+  return stageOf(mayLackHook ? [text, noHookWarning] : [text], actions, { byObject: !byHelm, after });
 }
 
 function uninstallRelease(release: HelmRelease, mayBeGone: boolean): Action {
@@ -99,7 +99,7 @@ function uninstallRelease(release: HelmRelease, mayBeGone: boolean): Action {
   };
 }
 
-/** A rendered chart gives only the first of these budgets a namespace, so the others can be in any namespace. */
+/** Agones's PodDisruptionBudgets. Its chart names a namespace only for the first, so the others can be in any. */
 const BUDGETS = [
   'gameserver-safe-to-evict-false',
   'controller-pdb',
@@ -109,7 +109,7 @@ const BUDGETS = [
 ];
 
 /** Deletes the chart's objects in kube-system and in the games' namespaces. Left there, they fail a later install. */
-function removeElsewhere({ release, chart }: Rendering, account: string): Action[] {
+function removeFromOtherNamespaces({ release, chart }: Rendering, account: string): Action[] {
   const labelSelector = `chart=${chart},release=${release}`;
   const { serviceAccounts, roleBindings, disruptionBudgets } = RESOURCES;
   const reader = `${account.split(':').at(-1) ?? ''}-auth-reader`;
@@ -125,7 +125,7 @@ function removeElsewhere({ release, chart }: Rendering, account: string): Action
 }
 
 /** Removes Agones's objects from a namespace that is kept, unless `helm uninstall` has removed them. */
-export function ownPartsPlan(namespace: string, install: Installation): Plan {
+export function agonesObjectsPlan(namespace: string, install: Installation): Plan {
   const { controller, hostsAgones, isOnlyInstall } = install;
   const byHelm = isOnlyInstall && releasesOf(namespace, install).includes(controller?.release?.name ?? '');
   if (!hostsAgones || byHelm) return [];

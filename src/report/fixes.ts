@@ -1,4 +1,4 @@
-// What makes a logged denial stop. The log's text is not to be trusted, so a name is checked before it is advised.
+// The fix for each logged denial. A log can hold any text, so a name is validated before it goes into a command.
 import { HOOK_ACCOUNT } from '../agones/install/parts.js';
 import { isPodAutoscaler } from '../agones/replica-writers.js';
 import { WHEN_IDLE } from '../kubernetes/kinds/namespaces.js';
@@ -7,13 +7,13 @@ import { say, type Step } from '../output/message.js';
 import { keepStep } from '../plan/autoscalers/writer-fixes.js';
 import type { LoggedVerdict } from './line.js';
 
-const NAMED = /^\w+\/(?:([a-z0-9][a-z0-9-]{0,62})\/)?([a-z0-9][a-z0-9.-]{0,252})$/;
+const LOGGED_OBJECT = /^\w+\/(?:([a-z0-9][a-z0-9-]{0,62})\/)?([a-z0-9][a-z0-9.-]{0,252})$/;
 const ACCOUNT = /^system:serviceaccount:[a-z0-9-]{1,63}:[a-z0-9.-]{1,253}$/;
 const REMOVE_GAMES = 'Remove the games first, with `agones-guard teardown`.';
 
 const WORLD_CODES = ['hosts-world', 'holds-world', 'second-game'];
 
-const BY_KIND = new Map(
+const FIX_BY_KIND = new Map(
   Object.entries({
     Fleet: `It is locked. If the deletion is meant, first remove its annotation ${ALLOW_DELETION}.`,
     GameServerSet: 'Scale it to 0, or delete its Fleet. Either lets its matches finish.',
@@ -40,7 +40,7 @@ export const exemptStep = (users: string[]): Step =>
   );
 
 export function fixFor({ rule, code, user, kind, object, writer }: LoggedVerdict): Step {
-  const [, namespace, name] = NAMED.exec(object) ?? [];
+  const [, namespace, name] = LOGGED_OBJECT.exec(object) ?? [];
   if (rule === 'fleet') {
     if (writer === 'by-hand') return say('Change the autoscaler instead. The denial gives the commands.');
     if (isPodAutoscaler(user)) return say('Remove the HorizontalPodAutoscaler, or the FleetAutoscaler.');
@@ -58,6 +58,6 @@ export function fixFor({ rule, code, user, kind, object, writer }: LoggedVerdict
   if (rule === 'namespace' || rule === 'uninstall' || isHook(user)) return say(REMOVE_GAMES);
   if (WORLD_CODES.includes(code))
     return say('A saved world was being played. Scale its game to 0, and wait for its match to end first.');
-  const known = ['match', 'drain', 'pod'].includes(rule) && BY_KIND.get(kind);
+  const known = ['match', 'drain', 'pod'].includes(rule) && FIX_BY_KIND.get(kind);
   return say(known || 'This rule is of a later release. Its denial gives the fix.');
 }

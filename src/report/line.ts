@@ -23,9 +23,9 @@ export interface Line {
 }
 
 const HEAD = /\{"level":\d/;
-/** What is left of a line that was cut before its level, or that lost its start. */
+/** A piece of one of the guard's lines: a start that is too short to match `HEAD`, or an end with no start. */
 const STUB = /(^|[\]Z] )\{$|\{"(l|le|lev|leve|level"?|level":)?$|"ms":[\d.]+\}\s*$/;
-/** A verdict's fields, also where an export has nested, indented or quoted them. */
+/** A verdict's `decision` field, also where a log service's export has nested, indented or quoted it. */
 const FIELD = new RegExp(`"decision\\\\*"+: ?\\\\*"+(${DECISIONS.join('|')})\\b`);
 const NOT_TEXT = /[\0\ufffd]/;
 

@@ -14,15 +14,15 @@ export interface Row {
   verdict: LoggedVerdict;
 }
 
-/** Past this many rows, further verdicts share one row for each rule and decision. A backend still gets its own. */
+/** Past this many rows, verdicts share one row for each rule and decision. A possible backend keeps its user name. */
 export const MAX_ROWS = 10_000;
 export const OTHERS = '(others)';
 
-/** Most teams deploy, and most Schedules open, at least once in this time. */
+/** How much log "Safe to enforce" needs. Most teams deploy, and most Schedules start, at least once in this time. */
 export const HOURS_NEEDED = 24;
 
-/** The codes of writes that are denied once their autoscaler runs. */
-const PASSES_FOR_NOW = ['autoscaler-inactive', 'no-controller'];
+/** The codes of Fleet writes that were allowed, but will be denied once their autoscaler is active. */
+const INACTIVE_AUTOSCALER_CODES = ['autoscaler-inactive', 'no-controller'];
 
 export type Result = 'denials' | 'incomplete' | 'too-short' | 'safe';
 
@@ -45,7 +45,7 @@ export class Tally {
     if (decision === 'unchecked' || code === 'too-slow-to-check') this.unchecked++;
     extendSpan(this, time);
     if (code === 'would-move' && !dryRun && this.wouldMove.size < MAX_ROWS) this.wouldMove.add(object);
-    if (!isDenial(verdict) && !(decision === 'allow' && PASSES_FOR_NOW.includes(code))) return;
+    if (!isDenial(verdict) && !(decision === 'allow' && INACTIVE_AUTOSCALER_CODES.includes(code))) return;
 
     const row = this.rowFor(verdict);
     row.count++;

@@ -6,7 +6,7 @@ import { HOURS_NEEDED, isDenial, MAX_ROWS, OTHERS, type Row, type Tally } from '
 
 export function renderTally(tally: Tally, paint: Paint): string {
   const rows = tally.rows();
-  const [denials, forNow] = [rows.filter(isDenial), rows.filter((row) => !isDenial(row))];
+  const [denials, allowedWhileInactive] = [rows.filter(isDenial), rows.filter((row) => !isDenial(row))];
   const isBackend = ({ user, verdict }: Row): boolean => user !== OTHERS && mayBeBackend(verdict);
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? [paint('bold', title), ...lines, ''] : [];
@@ -20,7 +20,7 @@ export function renderTally(tally: Tally, paint: Paint): string {
     ...section('ServiceAccounts that are denied deleting a match:', backends(denials.filter(isBackend))),
     ...section(
       'Passed only because the autoscaler was not active, as outside its Schedule:',
-      forNow.flatMap(withFix),
+      allowedWhileInactive.flatMap(withFix),
     ),
     ...(moves > 0
       ? [

@@ -20,7 +20,7 @@ export class Journal {
   changes = 0;
   matchesEnded = 0;
   /** The count that each Fleet or set had when it was first seen, by UID. */
-  readonly firstCounts = new Map<string | undefined, number>();
+  readonly originalCounts = new Map<string | undefined, number>();
   private readonly undos = new Map<string | undefined, Undo & { resource: Resource }>();
   private readonly unconfirmed = new Set<string>();
   private readonly losses = new Map<string, string[]>();
@@ -31,8 +31,9 @@ export class Journal {
   rememberCounts(scalables: Scalable[], scalers: Autoscaler[]): void {
     const paused = new Set(scalers.map(({ namespace, pausedFor = '' }) => fleetKey(namespace, pausedFor)));
     for (const { uid, namespace, name, replicas, drainedFrom = replicas } of scalables) {
-      const isHeld = replicas === 0 || paused.has(fleetKey(namespace, name));
-      if (!this.firstCounts.has(uid)) this.firstCounts.set(uid, isHeld ? drainedFrom : replicas);
+      const isDrainedOrPaused = replicas === 0 || paused.has(fleetKey(namespace, name));
+      if (!this.originalCounts.has(uid))
+        this.originalCounts.set(uid, isDrainedOrPaused ? drainedFrom : replicas);
     }
   }
 
@@ -68,7 +69,7 @@ export class Journal {
 
   undoSteps(): Step[] {
     const lost = [...this.losses].map(([kind, names]) => `  - ${kind}: ${fitted(names, 200)}`);
-    if (this.unconfirmed.size > 0) lost.push(`  - perhaps: ${fitted([...this.unconfirmed], 200)}`);
+    if (this.unconfirmed.size > 0) lost.push(`  - perhaps deleted: ${fitted([...this.unconfirmed], 200)}`);
     // The counts come first: once an autoscaler has resumed, the guard denies them.
     const rank = ({ resource }: { resource: Resource }): number => Number(resource === autoscalers.resource);
     const undos = [...this.undos.values()].sort((a, b) => rank(a) - rank(b));

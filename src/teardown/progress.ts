@@ -1,4 +1,4 @@
-// Live progress on a terminal, a line for each change in a pipe, and nothing beside JSON.
+// Shows progress: a live display on a terminal, a line for each change in a pipe, and only notes with JSON output.
 import logUpdate from 'log-update';
 import { fleetKey } from '../agones/fleets.js';
 import type { GameServer } from '../agones/servers/game-servers.js';
@@ -19,7 +19,7 @@ export class Progress {
   }
 
   step(text: string): void {
-    if (this.style === 'live' && this.current) this.keep(`done: ${this.current}`);
+    if (this.style === 'live' && this.current) this.printPermanently(`done: ${this.current}`);
     this.current = printable(text);
     this.byFleet = new Map();
   }
@@ -41,7 +41,7 @@ export class Progress {
   }
 
   note(text: string): void {
-    if (this.style === 'live') this.keep(printable(text));
+    if (this.style === 'live') this.printPermanently(printable(text));
     else console.error(printable(text));
   }
 
@@ -52,7 +52,7 @@ export class Progress {
     logUpdate.done();
   }
 
-  private keep(line: string): void {
+  private printPermanently(line: string): void {
     logUpdate(line);
     logUpdate.done();
   }

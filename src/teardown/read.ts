@@ -38,9 +38,9 @@ export interface Snapshot {
   subject: ObjectInfo;
   games: Games;
   owners: Owners;
-  /** Absent for one Fleet. */
+  /** Absent with --fleet. */
   inventory?: Inventory;
-  /** A read that the user may not make, and that the teardown can do without. */
+  /** Set if RBAC refused a read that the teardown can do without. The plan then says what it cannot tell. */
   forbidden?: Unread;
 }
 
@@ -133,7 +133,7 @@ export async function readLosses(
   return { busyServers, claims };
 }
 
-/** A Fleet that someone has deleted leaves its matches to finish in released sets. */
+/** For a Fleet that has already been deleted, says how many of its matches still run in released sets. */
 export async function describeLeftovers(
   { namespace, fleet }: Scope,
   live: LiveReader,

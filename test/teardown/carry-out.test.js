@@ -209,7 +209,7 @@ t.test('a deletion that got no answer may have landed', async (t) => {
     throw new Error('lost');
   });
   t.match(await cluster.tearDown(N), {
-    undo: /gone for good.*\n +- perhaps: fleetautoscalers n\/arena-scaler/,
+    undo: /gone for good.*\n +- perhaps deleted: fleetautoscalers n\/arena-scaler/,
   });
 });
 

@@ -23,7 +23,7 @@ type WatchEvent =
 export class Cache<T> {
   /** False from any break in the watch until a new list is in. */
   current = false;
-  /** Hears of each object that is listed, added or changed. */
+  /** Called with each object that is listed, added or changed. */
   onStored?(item: T): void;
   private readonly items = new Map<string, T>();
   private readonly index = new Map<string, T[]>();
@@ -49,7 +49,7 @@ export class Cache<T> {
     const stopped = (): boolean => signal.aborted;
     let backoff = minBackoffMs;
     while (!stopped()) {
-      const proven = after(watchMs);
+      const stableAt = after(watchMs);
       let failure: unknown;
       try {
         await this.list();
@@ -58,7 +58,7 @@ export class Cache<T> {
         failure = error;
         if (!stopped() && !isExpected(error)) onBreak(error);
       }
-      if (this.current && timeLeft(proven) === 0) backoff = minBackoffMs;
+      if (this.current && timeLeft(stableAt) === 0) backoff = minBackoffMs;
       this.current = false;
       await sleep(pauseAfter(failure, backoff * (0.5 + Math.random() / 2)), undefined, { ref: false });
       backoff = Math.min(backoff * 2, maxBackoffMs);
@@ -87,7 +87,7 @@ export class Cache<T> {
       timeoutSeconds: String(Math.ceil(watchMs / 1000)),
     };
     const call: Call = { ...listCall(this.kind, this.namespace, query), verb: 'watch' };
-    const tooSoon = after(watchMs / 30);
+    const earliestEnd = after(watchMs / 30);
     await this.api.watch(call, after(watchMs * 1.2), signal, (received) => {
       const event = received as WatchEvent;
       if (event.type === 'ERROR') throw ApiError.fromResponse(call, event.object.code, event.object.message);
@@ -96,7 +96,7 @@ export class Cache<T> {
       }
       this.version = event.object.metadata.resourceVersion ?? this.version;
     });
-    if (timeLeft(tooSoon) > 0) throw new ApiError(call, 'error', 'the watch ended at once');
+    if (timeLeft(earliestEnd) > 0) throw new ApiError(call, 'error', 'the watch ended at once');
   }
 
   private store({ metadata }: RawObject, item: T | undefined): void {

@@ -7,7 +7,7 @@ export interface Resource {
   /** Such as `status`. */
   subresource?: string;
   clusterWide?: boolean;
-  /** What people call it in kubectl, where that is not its qualified name. */
+  /** The name that printed commands and messages use for the type, if that is not `plural`. */
   alias?: string;
   /** The guard works without the right to read it, so a refusal raises no alert. */
   isOptional?: boolean;
@@ -51,7 +51,7 @@ export function pathOf(call: Call): string {
   ].join('');
 }
 
-/** A bounded set, fit for a metric's label. */
+/** Why a call failed. The values are few, so that a metric can use them as a label. */
 export type Problem = 'forbidden' | 'unauthorized' | 'throttled' | 'timeout' | 'unreachable' | 'error';
 
 export class ApiError extends Error {
@@ -74,7 +74,7 @@ export class ApiError extends Error {
   }
 
   static fromResponse(call: Call, status: number, detail: string): ApiError {
-    // Admission refuses a write with 403 too, and the API server marks the difference only in its wording.
+    // RBAC and admission webhooks both refuse a write with 403. Only the wording tells them apart.
     if (status === 403 && (isRead(call) || / cannot \w+ resource /.test(detail)))
       return new ApiError(call, 'forbidden', detail, status);
     const problem = ({ 401: 'unauthorized', 429: 'throttled', 504: 'timeout' } as const)[status] ?? 'error';
@@ -82,7 +82,7 @@ export class ApiError extends Error {
   }
 }
 
-/** Not found, a lost race and an expired watch are answers, not failures. */
+/** 404 (not found), 409 (conflict) and 410 (expired watch) are normal answers, and are not counted as failures. */
 export const isExpected = (error: unknown): boolean =>
   error instanceof ApiError && [404, 409, 410].includes(error.status ?? 0);
 
@@ -93,6 +93,6 @@ export const hasStatus = (error: unknown, status: number): boolean =>
 export const pauseAfter = (error: unknown, ownMs: number): number =>
   Math.max(ownMs, (error instanceof ApiError && error.retryAfterMs) || 0);
 
-/** It may well succeed a moment later. */
+/** Whether the same call may succeed if it is retried. */
 export const isTransient = ({ problem, status = 0 }: ApiError): boolean =>
   problem === 'unreachable' || problem === 'throttled' || status >= 500;

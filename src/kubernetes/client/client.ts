@@ -31,10 +31,10 @@ const METHODS: Record<Verb, string> = {
 };
 /** The first retry is at once: the usual cause is a kept-alive connection that has just closed. */
 const RETRY_DELAYS_MS = [0, 100, 400];
-/** So that one wild answer cannot stop a watch for good. */
+/** A cap on Retry-After, so that one very large value cannot stop a watch for good. */
 const MAX_RETRY_AFTER_MS = 120_000;
 
-/** The API server sends a watch's headers at once. Until one is given up, its cache passes for current. */
+/** A watch whose headers take longer than this has stalled, and its cache must stop counting as current. */
 const WATCH_START_MS = 5000;
 
 export interface Reply {
@@ -137,13 +137,13 @@ export class ApiClient implements Api {
         : answer);
       const status = response.statusCode ?? 0;
       if (status === 401) this.credentials.expire(pending);
-      if (status >= 300) throw await refusalIn(response, call, status);
+      if (status >= 300) throw await errorIn(response, call, status);
       return read(response);
     };
     try {
       return await within(deadline, run(), () => ApiError.late(call));
     } catch (error) {
-      // A refusal was read to its end, so its connection can be used again.
+      // Keep the connection only after an HTTP error, whose body has been read to its end.
       if (!(error instanceof ApiError && error.status) || call.verb === 'watch') request?.destroy();
       throw error instanceof ApiError ? error : new ApiError(call, 'unreachable', messageOf(error));
     }
@@ -178,16 +178,16 @@ function worthRetrying(error: unknown, loggedInAgain: boolean): boolean {
   return isTransient(error) && isRead(error.call);
 }
 
-async function refusalIn(response: IncomingMessage, call: Call, status: number): Promise<ApiError> {
-  const refusal = ApiError.fromResponse(call, status, await complaintIn(response));
-  // Like client-go, it reads seconds, and no date.
+async function errorIn(response: IncomingMessage, call: Call, status: number): Promise<ApiError> {
+  const refusal = ApiError.fromResponse(call, status, await errorMessageIn(response));
+  // As in client-go, Retry-After counts only if it is a number of seconds, and a date is ignored.
   const seconds = response.headers['retry-after'] ?? '';
   if (/^\d+$/.test(seconds)) refusal.retryAfterMs = Math.min(Number(seconds) * 1000, MAX_RETRY_AFTER_MS);
   return refusal;
 }
 
 /** Most refusals are a Status object. An absent CRD, or a proxy, answers in plain text. */
-async function complaintIn(response: IncomingMessage): Promise<string> {
+async function errorMessageIn(response: IncomingMessage): Promise<string> {
   const text = await textOf(response);
   if (!response.headers['content-type']?.includes('json')) return text.trim().slice(0, 200);
   return (JSON.parse(text) as { message?: string }).message ?? 'no reason given';

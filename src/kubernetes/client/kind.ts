@@ -6,15 +6,15 @@ export interface RawObject {
   metadata: Metadata;
 }
 
-/** A kind of object, and the few facts that are kept of each. */
+/** How to read one kind of object, and reduce each object to the few fields that are needed. */
 export interface Kind<T> {
   resource: Resource;
   metadataOnly?: boolean;
   /** `fieldSelector` or `labelSelector`, for lists and watches. */
   selectors?: Record<string, string>;
-  /** Undefined for an object of no interest. */
+  /** Returns undefined to leave the object out of lists and caches. */
   parse(raw: RawObject): T | undefined;
-  /** What a cache indexes by. */
+  /** The key under which `Cache.lookup` finds the item. */
   keyOf?(item: T): string;
 }
 
@@ -32,5 +32,5 @@ export type Condition = Pick<V1NamespaceCondition, 'type' | 'status' | 'reason' 
 export const labelled = <T>(kind: Kind<T>, labelSelector?: string): Kind<T> =>
   labelSelector ? { ...kind, selectors: { labelSelector } } : kind;
 
-/** Leaves out the spec and the status, so whatever is parsed from those is empty. */
+/** The same kind, read without spec and status. The fields that are parsed from them are empty. */
 export const metadataOf = <T>(kind: Kind<T>): Kind<T> => ({ ...kind, metadataOnly: true });

@@ -2,7 +2,7 @@ import type { Call } from './call.js';
 import type { Kind, RawObject } from './kind.js';
 
 /** Small enough that a large cluster costs no more memory than a small one. */
-const CHUNK = 100;
+const CHUNK_SIZE = 100;
 
 export interface RawList {
   metadata: { resourceVersion?: string; continue?: string; remainingItemCount?: number };
@@ -33,7 +33,7 @@ export async function* chunksOf(
 ): AsyncGenerator<RawList> {
   let token: string | undefined;
   do {
-    const query = { limit: String(CHUNK), ...(token && { continue: token }) };
+    const query = { limit: String(CHUNK_SIZE), ...(token && { continue: token }) };
     const chunk = (await read(listCall(kind, namespace, query))) as RawList;
     yield chunk;
     token = chunk.metadata.continue;

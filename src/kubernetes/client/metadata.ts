@@ -7,7 +7,7 @@ export interface ManagedFields extends Pick<V1ManagedFieldsEntry, 'manager' | 'o
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
-/** Labels or annotations. There can be a great many, so only those that are read are checked. */
+/** Labels or annotations. There can be very many, so a value's type is checked only when `stringAt` reads it. */
 export type StringMap = Record<string, unknown>;
 
 export function stringAt(map: StringMap | null | undefined, key: string): string | undefined {
@@ -32,11 +32,11 @@ export interface Metadata {
 
 export interface Override {
   set: boolean;
-  /** An attempt at it that does not count. */
+  /** Set if someone tried to set the override, but used a label, or a value other than "true". */
   mistake?: { label: true } | { value: string };
 }
 
-/** Shared, since nearly every object has it. */
+/** One shared value saves memory, since nearly every cached object has no override. */
 const NOT_SET: Override = { set: false };
 
 export function overrideIn(

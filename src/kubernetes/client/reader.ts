@@ -10,12 +10,12 @@ import type { ObjectId } from './writer.js';
 
 /** Enough for a few names. The total comes with any page, so a larger one only costs time. */
 const PAGE_SIZE = 20;
-/** An upgrade of a CRD may bring the selectors that it lacked. */
-const ASK_AGAIN_MS = 60_000;
+/** How long to remember that a CRD has no field selectors. An upgrade may add them. */
+const SELECTOR_RETRY_MS = 60_000;
 
 export interface Reader {
   all<T>(kind: Kind<T>, deadline: Deadline): Promise<T[]>;
-  /** For kinds that can number thousands. Without a namespace, from all of them. */
+  /** The first few objects and the total, for kinds that can number thousands. By default, of all namespaces. */
   page<T extends { namespace: string }>(
     kind: Kind<T>,
     deadline: Deadline,
@@ -36,7 +36,7 @@ export function clusterOf(api: Api, caches: Cache<unknown>[] = []): Cluster {
 
 export class LiveReader implements Reader {
   private readonly reads = new Batcher<Reply>();
-  /** The last read of each object by `version`, which may still be under way, or have failed. */
+  /** The last read that `version()` made of each object. It may still be under way, or have failed. */
   private readonly versions = new Map<string, { version?: string; read: Promise<unknown> }>();
   private readonly noSelectorsUntil = new Map<Resource, Deadline>();
 
@@ -52,7 +52,7 @@ export class LiveReader implements Reader {
     return raw === undefined ? undefined : kind.parse(raw as RawObject);
   }
 
-  /** For a few large objects of the whole cluster, which are read once for each resourceVersion. */
+  /** Gets a large cluster-scoped object, such as a CRD, and reuses the result until its resourceVersion changes. */
   version<T>(kind: Kind<T>, deadline: Deadline, { name, resourceVersion }: ObjectId): Promise<T | undefined> {
     const { resource } = kind;
     const key = `${resource.plural}/${name}`;
@@ -65,21 +65,21 @@ export class LiveReader implements Reader {
     );
   }
 
-  /** For a read that selects by a CRD's own fields. Undefined where the CRD has no such selectors. */
+  /** Runs a read that uses a CRD's field selectors. Returns undefined if the CRD does not support them. */
   async ifSelectable<T>(resource: Resource, read: () => Promise<T>): Promise<T | undefined> {
     if (timeLeft(this.noSelectorsUntil.get(resource) ?? 0) > 0) return undefined;
     try {
       return await read();
     } catch (error) {
       if (!hasStatus(error, 400)) throw error;
-      this.noSelectorsUntil.set(resource, after(ASK_AGAIN_MS));
+      this.noSelectorsUntil.set(resource, after(SELECTOR_RETRY_MS));
       return undefined;
     }
   }
 
   async all<T>(kind: Kind<T>, deadline: Deadline, namespace?: string): Promise<T[]> {
     const items: T[] = [];
-    for await (const chunk of chunksOf(kind, namespace, (call) => this.read(call, deadline, NONE))) {
+    for await (const chunk of chunksOf(kind, namespace, (call) => this.read(call, deadline, EMPTY_LIST))) {
       items.push(...parseAll(kind, chunk));
     }
     return items;
@@ -103,7 +103,7 @@ export class LiveReader implements Reader {
     query: Call['query'] = {},
   ): Promise<Page<T>> {
     const call = listCall(kind, namespace, { limit: String(PAGE_SIZE), ...query });
-    const list = (await this.read(call, deadline, NONE)) as RawList;
+    const list = (await this.read(call, deadline, EMPTY_LIST)) as RawList;
     const items = parseAll(kind, list);
     const complete = !list.metadata.continue;
     return {
@@ -163,8 +163,8 @@ export class CachedReader implements Reader {
   }
 }
 
-const NONE: RawList = { metadata: {}, items: [] };
-/** Not "0", with which the API server ignores the limit. */
+const EMPTY_LIST: RawList = { metadata: {}, items: [] };
+/** Lets the API server answer from its watch cache. With the usual resourceVersion "0", it would ignore `limit`. */
 const FROM_WATCH_CACHE = { resourceVersion: '1', resourceVersionMatch: 'NotOlderThan' };
 
 function parseAll<T>(kind: Kind<T>, list: RawList): T[] {

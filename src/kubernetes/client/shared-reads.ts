@@ -1,7 +1,7 @@
 import { within, type Deadline } from '../../deadline.js';
 import { ApiError, type Resource } from './call.js';
 
-/** For a scan of many objects that a burst of requests all need. They join the one that is under way. */
+/** Lets a burst of requests share one costly list. Unlike with `Batcher`, they join a read that has already begun. */
 export class SharedReads<T> {
   private readonly underWay = new Map<string, Promise<T>>();
 

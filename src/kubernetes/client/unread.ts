@@ -4,9 +4,9 @@ import { ApiError, isTransient, type Problem } from './call.js';
 
 export class Unread {
   readonly problem: Problem;
-  /** It may well succeed a moment later, unlike one that lacks a permission. */
+  /** Whether the read may succeed if it is retried. A missing permission is not transient. */
   readonly transient: boolean;
-  /** For people only. */
+  /** Text to show. Code must decide on `problem` instead. */
   readonly message: string;
 
   constructor(error: unknown) {

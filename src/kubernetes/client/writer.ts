@@ -1,4 +1,4 @@
-// Changes objects on a condition. Every write is safe to repeat.
+// Patches and deletes objects with preconditions, so that every write is safe to repeat.
 import { noDeadline, type Deadline } from '../../deadline.js';
 import { hasStatus, type Call, type Resource } from './call.js';
 import type { Api } from './client.js';
@@ -11,15 +11,15 @@ export interface ObjectId {
   resourceVersion?: string;
 }
 
-/** A write never reaches a later object of the same name. `unchanged` also holds it to the version that was read. */
+/** `same` requires the UID that was read. `unchanged` also requires the resourceVersion that was read. */
 export type WriteCondition = 'same' | 'unchanged';
 
-/** `changed` says that the condition did not hold. */
+/** The API server's answer to the write, or `gone` for a 404, or `changed` if the precondition failed. */
 export type Written = RawObject | 'gone' | 'changed';
 
 export const landed = (written?: Written): written is RawObject => typeof written === 'object';
 
-const AT_ONCE = 16;
+const CONCURRENCY = 16;
 
 export class ObjectWriter {
   constructor(private readonly api: Api) {}
@@ -64,7 +64,7 @@ export class ObjectWriter {
 const preconditions = ({ uid, resourceVersion }: ObjectId, condition: WriteCondition): object =>
   condition === 'unchanged' ? { uid, resourceVersion } : { uid };
 
-/** After a failure it starts no more, and lets those in flight finish. */
+/** Runs `work` on several items at a time. After a failure it starts no more, waits for the rest, and throws. */
 export async function inParallel<T>(items: T[], work: (item: T) => Promise<unknown>): Promise<void> {
   const queue = items.toReversed();
   const worker = async (): Promise<void> => {
@@ -74,7 +74,7 @@ export async function inParallel<T>(items: T[], work: (item: T) => Promise<unkno
       queue.length = 0;
     }
   };
-  const results = await Promise.allSettled(Array.from({ length: AT_ONCE }, worker));
+  const results = await Promise.allSettled(Array.from({ length: CONCURRENCY }, worker));
   const failed = results.find((result) => result.status === 'rejected');
   if (failed) throw failed.reason;
 }

@@ -1,4 +1,4 @@
-// Who Argo CD is, and how an Application syncs.
+// Recognises Argo CD's accounts, and reads an Application's sync options.
 import type { Kind, RawObject } from '../client/kind.js';
 
 interface RawApplication extends RawObject {
@@ -16,7 +16,7 @@ interface RawApplication extends RawObject {
   };
 }
 
-/** The names of the Fleets whose `replicas` it never writes. `*` stands for all. */
+/** The names of the Fleets whose `replicas` the Application never writes. `*` stands for all. */
 export function ignoredCounts({ spec }: RawApplication): string[] {
   if (!spec?.syncPolicy?.syncOptions?.includes('RespectIgnoreDifferences=true')) return [];
   return (spec.ignoreDifferences ?? [])
@@ -31,7 +31,7 @@ export function ignoredCounts({ spec }: RawApplication): string[] {
 
 export interface Application {
   deleting: boolean;
-  /** It deletes what has left Git only after it has applied the rest. */
+  /** The sync prunes objects that were removed from Git only after it has applied the others. */
   prunesLast: boolean;
 }
 

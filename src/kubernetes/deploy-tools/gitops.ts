@@ -17,7 +17,7 @@ const OWNERS: Record<GitOpsOwner['kind'], Resource> = {
   'Argo CD Application': applications.resource,
 };
 
-/** Flux's is `namespace/name`. Argo CD's is `name`, or `namespace_name` outside its own namespace. */
+/** Splits an owner's name: `namespace/name` for Flux, and `name` or `namespace_name` for Argo CD. */
 export function placeOf(owner: GitOpsOwner): { name: string; namespace?: string } {
   const [name = '', namespace] = owner.name.split(/[/_]/).reverse();
   return { name, namespace };
@@ -35,7 +35,7 @@ export async function readOwner<T>(
   return ifPermitted(live.all(type, deadline, namespace));
 }
 
-/** Why it may put back what is removed. Undefined if it, and all that applies it, is seen to be suspended. */
+/** Says why the owner may recreate what is removed. Undefined if the owner and all its parents are suspended. */
 export async function whyActive(
   owner: GitOpsOwner,
   live: LiveReader,
@@ -43,16 +43,16 @@ export async function whyActive(
   children: string[] = [],
 ): Promise<string | undefined> {
   const who = describeOwner(owner);
-  // Flux's first Kustomization applies itself.
+  // Stop at a cycle, which is normal: Flux's root Kustomization applies itself.
   if (children.includes(who)) return undefined;
   const active = `${who} would ${children[0] ? `resume ${children[0]}, and so ` : ''}put everything back`;
   const found = await readOwner(owner, live, deadline, (raw: RawOwner) => raw);
   if (isUnread(found)) return `${active}, unless it is suspended (${found.message})`;
-  // One that is not there may run in another cluster.
+  // An owner that is not found may run in another cluster, so it counts as active.
   if (found.length === 0 || !found.every((each) => isSuspended(owner, each))) return active;
   for (const { metadata } of found) {
-    const set = metadata.ownerReferences?.find(({ kind }) => kind === 'ApplicationSet');
-    if (set) return `ApplicationSet ${set.name} would resume ${who}, and so put everything back`;
+    const appSet = metadata.ownerReferences?.find(({ kind }) => kind === 'ApplicationSet');
+    if (appSet) return `ApplicationSet ${appSet.name} would resume ${who}, and so put everything back`;
     const parent = ownerOf(metadata);
     const reason = parent && (await whyActive(parent, live, deadline, [who, ...children]));
     if (reason) return reason;

@@ -8,9 +8,9 @@ import { RESOURCES } from '../client/resources.js';
 export interface ReleaseRecord {
   /** Such as `deployed`, `failed` or `uninstalling`. */
   status: string;
-  /** What Helm said of it, such as why it failed, on one line. */
+  /** Helm's description of the revision, such as why it failed, on one line. */
   description: string;
-  /** Helm 4 applied it on the server, where a field that someone else has changed is a conflict. */
+  /** Helm 4 used server-side apply, so a field that someone else has changed is a conflict. */
   serverSide: boolean;
   hookEvents: string[];
   objects(kind: string): Declared[];
@@ -22,14 +22,14 @@ export interface Declared {
   kind: string;
   name: string;
   namespace: string;
-  /** Without one of its own, it goes to the namespace that Helm is run in. */
+  /** The manifest names the namespace. Otherwise the object goes to the namespace that Helm is run in. */
   hasNamespace: boolean;
   replicas?: number;
 }
 
 export interface Revision {
   secret: string;
-  /** The Secret's. */
+  /** The namespace of that Secret. */
   namespace: string;
   release?: string;
   number: number;
@@ -64,7 +64,7 @@ const MAX_RECORD_BYTES = 64 * 1024 * 1024;
 export const helmRecords: Kind<ReleaseRecord> = {
   resource: RESOURCES.secrets,
   parse({ metadata, data }: RawObject & { data?: { release?: string } }) {
-    // Helm encodes it, and so does the Secret.
+    // The record is in base64 twice: once by Helm, and once as the data of a Secret.
     const packed = Buffer.from(Buffer.from(data?.release ?? '', 'base64').toString(), 'base64');
     const raw = JSON.parse(gunzipSync(packed, { maxOutputLength: MAX_RECORD_BYTES }).toString()) as RawRecord;
     const { info, manifest = '', hooks, namespace = metadata.namespace ?? '' } = raw;
@@ -88,17 +88,17 @@ export const helmRecords: Kind<ReleaseRecord> = {
 
 type Manifest = RawObject & { kind?: string; spec?: { replicas?: unknown }; items?: Manifest[] | null };
 
-/** By namespace and name. Only what may be of the kind is parsed, since Agones's CRDs run to megabytes. */
-function parseKind(documents: string[], kind: string, home: string): Map<string, Declared> {
-  const mayBe = new RegExp(`(^|")kind"?: *["']?(${kind}|List)\\b`, 'm');
+/** Keyed by `namespace/name`. Documents of other kinds are not parsed, since Agones's CRDs run to megabytes. */
+function parseKind(documents: string[], kind: string, fallback: string): Map<string, Declared> {
+  const mayHoldKind = new RegExp(`(^|")kind"?: *["']?(${kind}|List)\\b`, 'm');
   const all = documents
-    .filter((text) => mayBe.test(text))
+    .filter((text) => mayHoldKind.test(text))
     .map((text) => load(text, { json: true }) as Manifest)
     .flatMap((object) => (object.kind === 'List' ? (object.items ?? []) : object))
     .filter((object) => object.kind === kind)
     .map(({ metadata: { name, namespace }, spec }) => {
       const replicas = typeof spec?.replicas === 'number' ? spec.replicas : undefined;
-      return { kind, name, namespace: namespace || home, hasNamespace: Boolean(namespace), replicas };
+      return { kind, name, namespace: namespace || fallback, hasNamespace: Boolean(namespace), replicas };
     });
   return new Map(all.map((each) => [`${each.namespace}/${each.name}`, each]));
 }

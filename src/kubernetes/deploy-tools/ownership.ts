@@ -6,7 +6,7 @@ import { clip } from '../../output/text.js';
 export interface HelmRelease {
   name: string;
   namespace: string;
-  /** Flux's HelmRelease. Helm's Secrets are then in its namespace, unless it names another. */
+  /** The Flux HelmRelease that manages the release. By default, Helm's Secrets are in that object's namespace. */
   flux?: GitOpsOwner;
 }
 
@@ -15,15 +15,15 @@ export interface GitOpsOwner {
   name: string;
 }
 
-/** What every fact about an object starts with. */
+/** The fields that most parsed objects share. */
 export interface ObjectInfo {
   name: string;
-  /** Empty for an object of the whole cluster. */
+  /** Empty for a cluster-scoped object. */
   namespace: string;
   uid?: string;
   resourceVersion?: string;
   deleting: boolean;
-  /** That of deletions. */
+  /** The annotation `agones-guard/allow-deletion`. */
   override: Override;
   release?: HelmRelease;
   owner?: GitOpsOwner;
@@ -54,13 +54,13 @@ function releaseOf({ annotations }: Metadata, owner?: GitOpsOwner): HelmRelease 
   return release && owner?.kind === 'Flux HelmRelease' ? { ...release, flux: owner } : release;
 }
 
-/** The annotations by which a release owns an object. Without one, those that take it off its release. */
+/** The annotations that assign an object to a release. With no release their values are null, which removes them. */
 export const marksOf = (release?: HelmRelease): Record<string, string | null> => ({
   'meta.helm.sh/release-name': release?.name ?? null,
   'meta.helm.sh/release-namespace': release?.namespace ?? null,
 });
 
-/** Helm accepts no other name, so anything else is not its work, and could pass for a flag. */
+/** Whether Helm accepts the text as a name. Other text did not come from Helm, and could pass for a flag. */
 export const isName = (text?: string): text is string => /^[a-z0-9][a-z0-9.-]{0,62}$/.test(text ?? '');
 
 export const releaseNamed = (name?: string, namespace?: string): HelmRelease | undefined =>
@@ -92,14 +92,14 @@ export const applicationOf = (
   stringAt(labels, 'argocd.argoproj.io/instance') ??
   (trustsInstanceLabel ? stringAt(labels, 'app.kubernetes.io/instance') : undefined);
 
-/** By kubectl, or by any tool that applies on the server. */
+/** Whether the object was written by `kubectl apply`, or by any tool that uses server-side apply. */
 export const isApplied = ({ annotations, managedFields }: Metadata): boolean =>
   stringAt(annotations, LAST_APPLIED) !== undefined ||
   (managedFields?.some(({ operation }) => operation === 'Apply') ?? false);
 
-/** What makes it again if it is deleted, as "Kind name". Owners of the kinds in `passive` make nothing. */
-export function operatorOf({ ownerReferences }: Metadata, ...passive: string[]): string | undefined {
-  const owner = ownerReferences?.find(({ kind }) => kind !== 'Namespace' && !passive.includes(kind));
+/** The owner that would recreate the object if it were deleted, as "Kind name". */
+export function operatorOf({ ownerReferences }: Metadata, ...ignoredKinds: string[]): string | undefined {
+  const owner = ownerReferences?.find(({ kind }) => kind !== 'Namespace' && !ignoredKinds.includes(kind));
   return owner && clip(`${owner.kind} ${owner.name}`, 127);
 }
 

@@ -21,7 +21,7 @@ export interface GuardConfiguration extends ObjectInfo {
 
 export const isGuardWebhook = (name: string): boolean => name.endsWith(`.${GUARD}.internal`);
 
-/** Under any name, since a tool such as Kustomize may have renamed it. */
+/** Finds the guard's configuration by its webhooks' names too, since a tool such as Kustomize may have renamed it. */
 export const guardConfigurations: Kind<GuardConfiguration> = {
   resource: RESOURCES.validating,
   parse({ metadata, webhooks: all = [] }: RawObject & { webhooks?: V1ValidatingWebhook[] }) {

@@ -1,4 +1,4 @@
-// The two objects that the guard writes for itself. Every write fails with 409 if another came first.
+// Writes the guard's certificate Secret and `caBundle`. A write fails with 409 if another replica wrote first.
 import { randomUUID } from 'node:crypto';
 import type { Call } from '../client/call.js';
 import type { Api } from '../client/client.js';
@@ -79,8 +79,8 @@ export class OwnObjects {
       namespace: this.namespace,
       name: CERTIFICATE_SECRET,
       body: { apiVersion: 'v1', kind: 'Secret', metadata, data: mapValues(data, encode) },
-      // RBAC can confine a create to one name only if it is an apply. Under a manager of its own, an apply
-      // conflicts with a replica that created the Secret a moment earlier.
+      // RBAC can limit a create to one name only if it is a server-side apply. A random field manager makes the apply
+      // conflict if another replica has just created the Secret.
       ...(old
         ? { contentType: 'application/merge-patch+json' }
         : {

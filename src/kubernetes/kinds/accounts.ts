@@ -7,5 +7,5 @@ export const serviceAccounts: Kind<{ created: string }> = {
   parse: ({ metadata }) => ({ created: metadata.creationTimestamp ?? '' }),
 };
 
-/** A template can name anything, but the API server gives an account no other name. */
+/** Whether a ServiceAccount can have this name. A Fleet's template is not validated, and may hold any text. */
 export const isAccountName = (name: string): boolean => /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/.test(name);

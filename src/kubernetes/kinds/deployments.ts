@@ -12,9 +12,9 @@ export interface Deployment extends ObjectInfo {
   account: string;
   priorityClass?: string;
   podLabels: StringMap;
-  /** Those without which its pods cannot start. */
+  /** The Secrets that its pods mount, and cannot start without. */
   secrets: string[];
-  /** Its first container's plain variables. */
+  /** The environment variables of its first container. Those set with `valueFrom` are undefined. */
   env: Record<string, string | undefined>;
 }
 

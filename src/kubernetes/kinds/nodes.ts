@@ -17,7 +17,7 @@ export interface Node extends ObjectInfo {
   ready: boolean;
   /** It is cordoned, or an autoscaler is about to remove it. */
   beingDrained: boolean;
-  /** Those that keep new pods off it. */
+  /** The taints that keep new pods off the node, including a cordon. */
   taints: Taint[];
 }
 

@@ -64,6 +64,6 @@ export function hasLabels(labels: StringMap, selector: StringMap): boolean {
   return wanted.length > 0 && wanted.every(([key, value]) => labels[key] === value);
 }
 
-/** Its grace period is over, and only its node's word is missing. */
+/** The pod's grace period is over, and it remains only because its kubelet has not confirmed that it stopped. */
 export const isOverdue = ({ node, finalizers, endsAt = '' }: Pod): boolean =>
   node !== undefined && finalizers.length === 0 && Date.parse(endsAt) < Date.now();

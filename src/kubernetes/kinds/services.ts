@@ -17,7 +17,7 @@ export interface ApiService extends ObjectInfo {
   outage?: Condition;
 }
 
-/** Aggregated ones only: those that the API server serves itself are always available. */
+/** The aggregated APIServices. The others are served by the API server itself, and are always available. */
 export const apiServices: Kind<ApiService> = {
   resource: RESOURCES.apiServices,
   parse: ({
@@ -36,7 +36,7 @@ export const apiServices: Kind<ApiService> = {
       : undefined,
 };
 
-/** While any of these lasts, no namespace can finish deleting. */
+/** While any APIService is unavailable, no namespace can finish deleting. */
 export const unavailable = (all: ApiService[]): ApiService[] =>
   all.filter((api) => api.outage && !api.deleting);
 

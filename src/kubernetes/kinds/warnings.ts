@@ -4,7 +4,7 @@ import { RESOURCES } from '../client/resources.js';
 
 export interface Warning {
   namespace: string;
-  /** The kind and the name of what it is about. */
+  /** The kind and the name of the object that the Event is about. */
   kind?: string;
   object: string;
   reason: string;

@@ -1,4 +1,4 @@
-// Checks certificates and keys first, since Node's TLS ignores a broken authority, and its errors name no field.
+// Validates a kubeconfig's certificates and keys, since Node's TLS ignores a broken CA, and its errors name no field.
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { messageOf } from '../../errors.js';
@@ -14,7 +14,7 @@ interface Pem {
 
 export async function certificatesOf(cluster: Cluster, user: User): Promise<Certificates> {
   const authority = await pemIn(cluster, 'certificate-authority');
-  // Without one, the system's authorities are trusted.
+  // Without a CA in the kubeconfig, the default CAs are trusted.
   const ca = authority.text || undefined;
   if (ca || cluster['certificate-authority-data']) certificateIn(authority);
   // kubectl does not open a key that has no certificate.
@@ -24,7 +24,7 @@ export async function certificatesOf(cluster: Cluster, user: User): Promise<Cert
   return { ca, cert: cert.text, key: key.text };
 }
 
-/** Each of these fields names a file, and has a twin that holds the same in base64. */
+/** Reads the file that `field` names, or else the base64 in `<field>-data`. */
 async function pemIn(
   entry: Cluster | User,
   field: 'certificate-authority' | 'client-certificate' | 'client-key',

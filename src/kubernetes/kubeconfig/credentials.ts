@@ -61,7 +61,7 @@ export class Credentials {
     return this.current.session;
   }
 
-  /** Many calls may be refused with one session, and only the first must set off a login. */
+  /** Drops a session that got a 401. Many calls may report the same session, and only the first causes a login. */
   expire(refused: Promise<Session>): void {
     if (this.current?.session === refused) this.current = this.login = undefined;
   }
@@ -77,7 +77,7 @@ export class Credentials {
     return { agent: this.pool.agent, headers: await headersOf(user) };
   }
 
-  /** The user, with what an exec plugin or an OIDC issuer gives in their place. */
+  /** The kubeconfig's user, with the credentials from its exec plugin or OIDC provider filled in. */
   private async loggedIn(): Promise<User> {
     const { exec, ...user } = this.config.user;
     if (this.login && this.login.expires <= Date.now()) this.login = undefined;

@@ -26,7 +26,7 @@ export interface Login {
   expires: number;
 }
 
-/** Whether the user sees what the plugin says. If not, that is kept for the error. */
+/** Whether the plugin's standard error goes straight to the user. If not, it is captured for the error message. */
 export const isHeard = (exec: ExecPlugin): boolean => isatty(2) || isInteractive(exec);
 
 const isInteractive = (exec: ExecPlugin): boolean => exec.interactiveMode !== 'Never' && isatty(0);
@@ -44,7 +44,7 @@ export async function runPlugin(exec: ExecPlugin, cluster: Cluster): Promise<Log
       KUBERNETES_EXEC_INFO: JSON.stringify({ kind: 'ExecCredential', apiVersion: exec.apiVersion, spec }),
     },
   });
-  const [output, complaint] = await Promise.all([
+  const [output, stderr] = await Promise.all([
     child.stdout && text(child.stdout),
     child.stderr && text(child.stderr),
     once(child, 'close').catch((error: unknown) => {
@@ -53,7 +53,7 @@ export async function runPlugin(exec: ExecPlugin, cluster: Cluster): Promise<Log
     }),
   ]);
   if (child.exitCode !== 0)
-    throw new Error(complaint?.trim() || `it ended with ${String(child.exitCode ?? child.signalCode)}`);
+    throw new Error(stderr?.trim() || `it ended with ${String(child.exitCode ?? child.signalCode)}`);
   return credentialIn(output ?? '');
 }
 

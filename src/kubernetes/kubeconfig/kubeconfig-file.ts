@@ -6,7 +6,7 @@ import { DEFAULT_SCHEMA, loadAll, Type, YAMLException } from 'js-yaml';
 import { z } from 'zod';
 import { messageOf } from '../../errors.js';
 
-/** To kubectl a date is text, `!!binary` is the text that it encodes, and a tag of one's own means nothing. */
+/** Parses YAML as kubectl does: a date stays a string, `!!binary` is decoded, and a custom tag is ignored. */
 const YAML = DEFAULT_SCHEMA.extend({
   implicit: [new Type('tag:yaml.org,2002:timestamp', { kind: 'scalar', resolve: () => false })],
   explicit: [

@@ -61,7 +61,7 @@ function resolveContext(
   const { file, entry = {} } = entryIn(files, 'user', context.user) ?? {};
   if (context.user && !file && server.startsWith('https:'))
     throw new Error(`the kubeconfig has no user "${context.user}" for context "${name}"`);
-  // An address with no scheme is plain HTTP to kubectl, which sends no credentials there.
+  // To an address with no scheme, kubectl uses plain HTTP and sends only the impersonation fields (`as`, `as-*`).
   const user: User = Object.fromEntries(Object.entries(entry).filter(([key]) => scheme ?? /^as\b/.test(key)));
   const provider = user['auth-provider']?.name;
   if (provider && provider !== 'oidc')
@@ -79,7 +79,7 @@ function resolveContext(
   };
 }
 
-/** Never through a proxy: one that is injected into every pod cannot reach a Service's address. */
+/** Uses the pod's ServiceAccount, and no proxy: a proxy that is set in every pod cannot reach a Service's address. */
 function inCluster(host: string, port: string): ClusterConfig {
   return {
     namespace: 'default',

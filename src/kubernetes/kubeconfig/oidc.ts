@@ -22,13 +22,13 @@ export async function oidcLogin(user: OidcUser): Promise<Login> {
   // kubectl may refresh the token and still fail its request, so the file is checked and the exit code is not.
   const failure = await promisify(execFile)('kubectl', [...user.flags, 'get', '--raw', '/version'], {
     timeout: REFRESH_LIMIT_MS,
-  }).then(() => 'it saved no new one', complaintOf);
+  }).then(() => 'it saved no new one', describeFailure);
   const after = savedLogin(user);
   if (after.user.token !== before.user.token) return after;
   throw new Error(`its OIDC id-token has expired, and kubectl could not refresh it: ${failure}`);
 }
 
-function complaintOf({ code, stderr }: { code?: unknown; stderr?: string }): string {
+function describeFailure({ code, stderr }: { code?: unknown; stderr?: string }): string {
   if (code === 'ENOENT') return 'kubectl is not on PATH';
   return stderr?.trim() || `it gave no answer within ${REFRESH_LIMIT_MS / 1000} s`;
 }

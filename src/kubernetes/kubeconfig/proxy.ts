@@ -15,7 +15,7 @@ export function proxyFor(address: string, env: NodeJS.ProcessEnv = process.env):
     return undefined;
 
   const whole = proxy.includes('://') ? proxy : `http://${proxy}`;
-  // Not quoted, since it may hold a password.
+  // The error does not quote the URL, which may hold a password.
   if (!/^(https?|socks5h?):/.test(whole) || !URL.canParse(whole))
     throw new Error(`${variable} is not an http, https or socks5 URL`);
   return whole;

@@ -9,11 +9,11 @@ export async function agentTo(
   { ca, cert, key }: Certificates,
 ): Promise<http.Agent> {
   const { server, 'proxy-url': proxy, 'tls-server-name': servername } = cluster;
-  const isPlain = server.startsWith('http:');
-  const skipTLSVerify = isPlain || Boolean(cluster['insecure-skip-tls-verify']);
+  const isHttp = server.startsWith('http:');
+  const skipTLSVerify = isHttp || Boolean(cluster['insecure-skip-tls-verify']);
   // Only a proxy needs client-node, which takes half a second and 60 MB to load.
   if (!proxy)
-    return new (isPlain ? http : https).Agent({
+    return new (isHttp ? http : https).Agent({
       ca,
       cert,
       key,
@@ -24,7 +24,7 @@ export async function agentTo(
   const [caData, certData, keyData] = [ca, cert, key].map(
     (pem) => pem && Buffer.from(pem).toString('base64'),
   );
-  // A SOCKS proxy resolves the name for kubectl, but for client-node only under this scheme.
+  // kubectl lets a SOCKS proxy resolve host names. client-node does that only with the scheme socks5h.
   const proxyUrl = proxy.replace(/^socks5:/, 'socks5h:');
   const config = new (await import('@kubernetes/client-node')).KubeConfig();
   config.loadFromClusterAndUser(

@@ -1,4 +1,4 @@
-// The actions that remove games when no controller is there to drain them. They end the matches.
+// Removes games by force when no controller is available to drain them. This ends their matches.
 import { gameServerSets } from '../../agones/fleets.js';
 import { gameServers } from '../../agones/servers/game-servers.js';
 import type { Games } from '../../agones/games.js';

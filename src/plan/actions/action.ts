@@ -22,7 +22,7 @@ export type Action = Operation & {
   /** The lines that `teardown` shows before it asks. They cover everything that the action does. */
   description: string[];
   rights: Call[];
-  /** The action would end a match, so `teardown` first makes sure that no game is left. */
+  /** The action would end any match that is running, so `teardown` first checks that no game is left. */
   needsNoGames?: true;
 };
 

@@ -13,11 +13,11 @@ interface Bounds {
 }
 
 export interface BoundsChange {
-  /** The Fleet can then never grow past the count. */
+  /** The patch lowers `maxReplicas` to the count, so the Fleet cannot grow. Otherwise it sets `minReplicas`. */
   caps: boolean;
   patch: Partial<Bounds>;
   restore: Partial<Bounds>;
-  /** The new value of the annotation that remembers the first bounds. */
+  /** The new value of the annotation `agones-guard/changed-bounds`, which records the original bounds. */
   record: string;
 }
 
@@ -28,40 +28,44 @@ export function boundsFor(
 ): BoundsChange {
   const { minReplicas = null, maxReplicas = 0, bufferSize = 0 } = buffer;
   const current = { minReplicas, maxReplicas, bufferSize };
-  const first = firstBounds(current, changedBounds);
+  const original = originalBounds(current, changedBounds);
   // Agones rejects bounds below an integer bufferSize.
-  const least = Math.max(first.minReplicas ?? 0, typeof first.bufferSize === 'number' ? first.bufferSize : 0);
-  const onRaisedFloor = desired === minReplicas && minReplicas > (first.minReplicas ?? 0);
-  const caps = wanted < least || (wanted < desired && !onRaisedFloor);
-  const next = caps ? capped(first, wanted) : raised(first, wanted, maxReplicas);
+  const lowestCount = Math.max(
+    original.minReplicas ?? 0,
+    typeof original.bufferSize === 'number' ? original.bufferSize : 0,
+  );
+  const onRaisedFloor = desired === minReplicas && minReplicas > (original.minReplicas ?? 0);
+  const caps = wanted < lowestCount || (wanted < desired && !onRaisedFloor);
+  const next = caps ? capped(original, wanted) : raised(original, wanted, maxReplicas);
 
   const differing = (a: Bounds, b: Bounds): (keyof Bounds)[] =>
     FIELDS.filter((field) => a[field] !== b[field]);
   const pick = (bounds: Bounds, fields: (keyof Bounds)[]): Partial<Bounds> =>
     Object.fromEntries(fields.map((field) => [field, bounds[field]]));
-  const changed = differing(first, next);
+  const changed = differing(original, next);
   return {
     caps,
     patch: pick(next, differing(current, next)),
     // It always sets both bounds, so that it restores the original ones even after a second change.
-    restore: pick(first, unique<keyof Bounds>(['minReplicas', 'maxReplicas', ...changed])),
-    record: changed.map((field) => `${field}=${first[field] ?? ''}:${next[field] ?? ''}`).join(','),
+    restore: pick(original, unique<keyof Bounds>(['minReplicas', 'maxReplicas', ...changed])),
+    record: changed.map((field) => `${field}=${original[field] ?? ''}:${next[field] ?? ''}`).join(','),
   };
 }
 
 /** The bounds before any printed patch. A field that someone has changed since the patch keeps its new value. */
-function firstBounds(current: Bounds, record: string): Bounds {
-  const first = { ...current };
+function originalBounds(current: Bounds, record: string): Bounds {
+  const original = { ...current };
   for (const field of FIELDS) {
     const [, before, after] = new RegExp(`${field}=(\\d{0,9}):(\\d+)`).exec(record) ?? [];
-    if (Number(after) === current[field]) Object.assign(first, { [field]: before ? Number(before) : null });
+    if (Number(after) === current[field])
+      Object.assign(original, { [field]: before ? Number(before) : null });
   }
-  return capped(first, first.maxReplicas);
+  return capped(original, original.maxReplicas);
 }
 
 /** Bounds with a higher floor. The present `ceiling` is never lowered, since matches may have filled it. */
-function raised(first: Bounds, floor: number, ceiling: number): Bounds {
-  const { minReplicas, maxReplicas, bufferSize } = first;
+function raised(original: Bounds, floor: number, ceiling: number): Bounds {
+  const { minReplicas, maxReplicas, bufferSize } = original;
   const spare =
     typeof bufferSize === 'number'
       ? bufferSize

@@ -1,4 +1,4 @@
-// How someone who wants a certain count gets it, and gives the Fleet back to its autoscaler afterwards.
+// The steps that give an autoscaled Fleet a chosen count, and that hand it back to its autoscaler afterwards.
 import { autoscalers, pausedName, type Autoscaler } from '../../agones/autoscalers.js';
 import { fleets, type Fleet } from '../../agones/fleets.js';
 import { hasEnded, policiesIn, type BufferPolicy } from '../../agones/policies.js';
@@ -31,7 +31,7 @@ export function changeCount(change: CountChange): Step[] {
 
 export function changeBounds(autoscaler: Autoscaler, buffer: BufferPolicy, to: number): Step[] {
   const bounds = boundsFor(to, buffer, autoscaler);
-  const setting = (values: object, record: string): Command =>
+  const patchBounds = (values: object, record: string): Command =>
     patch(one(autoscalers, autoscaler), {
       metadata: { annotations: { [CHANGED_BOUNDS]: record || null } },
       spec: { policy: { buffer: values } },
@@ -47,24 +47,24 @@ export function changeBounds(autoscaler: Autoscaler, buffer: BufferPolicy, to: n
         ? `Set the autoscaler's ceiling. This caps the Fleet at ${replicas}: allocations past that fail.`
         : `To keep at least ${replicas}, set the autoscaler's floor${ceiling}. The Fleet can still grow:`,
     ],
-    commands: [setting(bounds.patch, bounds.record)],
-    after: nextDeploy(autoscaler, `${listed(Object.keys(bounds.patch))} in spec.policy.buffer`),
+    commands: [patchBounds(bounds.patch, bounds.record)],
+    after: nextDeployWarning(autoscaler, `${listed(Object.keys(bounds.patch))} in spec.policy.buffer`),
   };
   const restore = {
     text: ['Later, to give the autoscaler its original bounds back:'],
-    commands: [setting(bounds.restore, '')],
+    commands: [patchBounds(bounds.restore, '')],
   };
   return bounds.record ? [hold, restore] : [hold];
 }
 
-/** Sets `values` in the policy whose `fields` lie at the JSON pointer `path`, and gives the way back. */
+/** Two steps: one sets `values` in the policy at the JSON pointer `path`, and one restores its present `fields`. */
 export function changeForNow(
   autoscaler: Autoscaler,
   { path, fields }: { path: string; fields: object },
   values: Record<string, number>,
   text: string,
 ): Step[] {
-  // With its tests, a patch that is pasted late cannot overwrite someone's new setting.
+  // The `test` operations keep a patch that is pasted later from overwriting a value that has changed meanwhile.
   const set = (from: object, to: object): Command =>
     patchPaths(
       one(autoscalers, autoscaler),
@@ -78,7 +78,7 @@ export function changeForNow(
     {
       text: [text],
       commands: [set(fields, values)],
-      after: nextDeploy(autoscaler, listed(Object.keys(values))),
+      after: nextDeployWarning(autoscaler, listed(Object.keys(values))),
     },
     {
       text: ['Later, to restore the settings that it had:'],
@@ -88,7 +88,7 @@ export function changeForNow(
   ];
 }
 
-function nextDeploy({ owner, release, fromManifest }: Autoscaler, fields: string): string[] {
+function nextDeployWarning({ owner, release, fromManifest }: Autoscaler, fields: string): string[] {
   const who = owner
     ? describeOwner(owner)
     : release
@@ -109,28 +109,28 @@ function pause({ fleet, autoscaler, others, from, to }: CountChange): Step[] {
   const [first] = all.flatMap(dropEndedSteps);
   if (first) return [{ ...first, after: ['Then run your command again, for the remaining steps.'] }];
 
-  const point = (fleetName: string): Command[] =>
+  const setFleetName = (fleetName: string): Command[] =>
     all.length > 0 ? [patch(named(autoscalers.resource, all, fleet.namespace), { spec: { fleetName } })] : [];
   const target = one(fleets, fleet);
-  const keepsStatus = mayAnswerNoChange(all);
+  const mayStayAsItIs = mayAnswerNoChange(all);
   const grow = (replicas: number): Command[] => [
     scale(target, replicas),
-    ...(keepsStatus ? [waitUntil(target, { replicas })] : []),
+    ...(mayStayAsItIs ? [waitUntil(target, { replicas })] : []),
   ];
-  const refill = keepsStatus && to === 0;
+  const refill = mayStayAsItIs && to === 0;
   return [
     {
       text: ['Pause the autoscaler, and scale. No match ends, but the Fleet no longer grows with demand:'],
-      commands: [...point(pausedName(fleet.name)), ...(to > from ? grow(to) : [scale(target, to)])],
-      after: nextDeploy(autoscaler, 'spec.fleetName'),
+      commands: [...setFleetName(pausedName(fleet.name)), ...(to > from ? grow(to) : [scale(target, to)])],
+      after: nextDeployWarning(autoscaler, 'spec.fleetName'),
     },
     {
       text: [
         refill
-          ? 'Later, resume it. Its policy may never scale up from 0, so do that first:'
-          : `${keepsStatus && from === 0 ? 'Then' : 'Later,'} resume it:`,
+          ? 'Later, resume it. Its policy may never scale up from 0, so scale up first:'
+          : `${mayStayAsItIs && from === 0 ? 'Then' : 'Later,'} resume it:`,
       ],
-      commands: [...(refill ? grow(from) : []), ...point(fleet.name)],
+      commands: [...(refill ? grow(from) : []), ...setFleetName(fleet.name)],
       after: all.flatMap(nextEndNotes).slice(0, 1),
     },
   ];

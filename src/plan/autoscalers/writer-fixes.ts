@@ -41,7 +41,7 @@ export function keepStep(fleet: { name: string; namespace?: string } & Deployer,
   return { text, commands, after };
 }
 
-/** Follows `keepStep`. Without that, an applier that owns the count would write 0 by leaving it out. */
+/** Must come after `keepStep`. Otherwise a tool that has applied `replicas` would write 0 when it leaves it out. */
 export function writerFix({ kind, name }: Writer, { release }: Fleet, autoscaler: Autoscaler): Step {
   switch (kind) {
     case 'by-hand':

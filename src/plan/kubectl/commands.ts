@@ -12,18 +12,18 @@ export const remove = (...targets: Target[]): Command[] => removeWith([], ...tar
 export const removeWith = (flags: string[], ...targets: Target[]): Command[] =>
   targets.flatMap((target) => {
     const tolerant = target.names && target.resource !== RESOURCES.namespaces ? ['--ignore-not-found'] : [];
-    return inLines(target, (some) =>
+    return splitByLength(target, (some) =>
       shortened('delete', objects(some), ...flags, ...tolerant, timeout(some)),
     );
   });
 
 /** Splits the names over several commands, so that each is short enough to check by eye. */
-function inLines(target: Target, commandFor: (some: Target) => Command): Command[] {
+function splitByLength(target: Target, commandFor: (some: Target) => Command): Command[] {
   if (!target.names) return [commandFor(target)];
   const lines: string[][] = [];
   for (const name of target.names) {
     const last = lines.at(-1);
-    // kubectl splits the first of several arguments at its commas.
+    // An unusual name gets a command of its own, since kubectl splits the first of several arguments at its commas.
     if (last?.every(isWord) && isWord(name) && isPlain(commandFor({ ...target, names: [...last, name] })))
       last.push(name);
     else lines.push([name]);
@@ -124,7 +124,7 @@ const where = ({ resource, namespace, labelSelector, fieldSelector }: Target): s
   ...(fieldSelector ? [`--field-selector=${fieldSelector}`] : []),
 ];
 
-/** The `others` are further types, which lie in the same place and are selected alike. */
+/** The arguments that select the target. `others` add more types, with the same namespace and selectors. */
 function objects(target: Target, ...others: Target[]): string[] {
   const { names, labelSelector, fieldSelector } = target;
   const type = [target, ...others].map(typeOf).join();
@@ -140,6 +140,6 @@ const isWord = (name: string): boolean => /^\w([\w.:-]*\w)?$/.test(name);
 
 const mergePatch = (body: object): string[] => ['--type=merge', '-p', JSON.stringify(body)];
 
-/** kubectl gets through about 5 objects a second. This allows for half of that. */
+/** kubectl handles about 5 objects a second. The timeout grows with the count, and allows for half that speed. */
 const timeout = ({ count = 0 }: Target, minutes = 5): string =>
   `--timeout=${minutes + Math.floor(count / 150)}m`;

@@ -3,7 +3,7 @@ import type { Resource } from '../../kubernetes/client/call.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
 import { someOf } from '../../output/text.js';
 
-/** Objects of one resource: those named, or else all that the selectors leave. */
+/** Objects of one resource: those in `names`, or else all that match the selectors. */
 export interface Target {
   resource: Resource;
   /** Undefined for every namespace. */
@@ -26,7 +26,7 @@ export const one = (
   object: { name: string; namespace?: string },
 ): Target => named(resource, [object], object.namespace || undefined);
 
-/** A label selector. */
+/** A label selector that matches any of the values. */
 export const oneOf = (label: string, values: string[]): string =>
   values.length > 1 ? `${label} in (${values.join()})` : `${label}=${values.join()}`;
 

@@ -17,15 +17,15 @@ export function pauseAutoscalers(run: Run, owners: Owners): Promise<void> {
   const { resource } = autoscalers;
   return writeEach(run, autoscalers, owners.autoscalers, async (autoscaler) => {
     const { fleet, pausedFor, policy } = autoscaler;
-    const isOurs = isInScope(autoscaler, run);
+    const inScope = isInScope(autoscaler, run);
     // An autoscaler whose Schedules have all ended never scales again.
-    const needsPause = isOurs && !isPaused(fleet) && !hasEnded(policy);
-    const original = needsPause ? fleet : isOurs && pausedFor;
+    const needsPause = inScope && !isPaused(fleet) && !hasEnded(policy);
+    const original = needsPause ? fleet : inScope && pausedFor;
     const resume = patch(one(autoscalers, autoscaler), {
       metadata: { annotations: { [PAUSED_FOR]: null } },
       spec: { fleetName: original },
     });
-    // A Schedule may end while it is paused.
+    // A Schedule may have ended while the autoscaler was paused. The undo must then remove that Schedule first.
     const drops = needsPause ? [] : dropEndedSteps(autoscaler);
     const undo = {
       commands: [...drops.flatMap(({ commands }) => commands), resume],

@@ -16,7 +16,7 @@ import { counted, fitted } from '../../output/text.js';
 import { pauseAutoscalers } from './autoscalers.js';
 import { deleteOne, DELETION_MS, nextPoll, TimedOut, writeEach, type Run } from './run.js';
 
-/** How often the wait looks for what has been added, or scaled up again, meanwhile. */
+/** How often the wait reads the Fleets, sets and autoscalers again, to catch new ones and raised counts. */
 const RECHECK_MS = 10_000;
 /** Idle servers may take this much longer than the timeout to shut down. */
 const GRACE_MS = 60_000;
@@ -38,10 +38,10 @@ export async function drainGames(run: Run): Promise<void> {
       all = run.servers.watched() ?? (recheck === 0 ? undefined : await run.servers.read());
       recheck = after(RECHECK_MS);
     }
-    const living = all?.filter(({ leaving }) => !leaving);
-    if (living?.length === 0) return;
-    if (living) {
-      const reallocated = living.flatMap((server) => {
+    const remaining = all?.filter(({ leaving }) => !leaving);
+    if (remaining?.length === 0) return;
+    if (remaining) {
+      const reallocated = remaining.flatMap((server) => {
         if (server.state !== 'Allocated') return [];
         const since = firstAllocations.get(server.uid) ?? server.matchSince;
         firstAllocations.set(server.uid, since);
@@ -50,23 +50,23 @@ export async function drainGames(run: Run): Promise<void> {
       if (reallocated.length > 0 && !hasWarned)
         run.progress.note(describeStillAllocated(reallocated).join(' '));
       hasWarned ||= reallocated.length > 0;
-      await removeServers(run, living, reallocated);
+      await removeServers(run, remaining, reallocated);
     }
     // Ending many matches takes longer than shutting idle servers down.
-    if (timeLeft(run.deadline + (living?.some(isMatch) ? DELETION_MS : GRACE_MS)) === 0)
+    if (timeLeft(run.deadline + (remaining?.some(isMatch) ? DELETION_MS : GRACE_MS)) === 0)
       throw new TimedOut(
-        living
-          ? `${counted(living.length, 'GameServer')} did not shut down`
+        remaining
+          ? `${counted(remaining.length, 'GameServer')} did not shut down`
           : 'the GameServers could not be watched',
       );
   }
 }
 
 /** Deletes the servers that have no set and no match. After the timeout, ends the matches or gives up. */
-async function removeServers(run: Run, living: GameServer[], reallocated: ListedServer[]): Promise<void> {
-  const matches = living.filter(isMatch);
+async function removeServers(run: Run, remaining: GameServer[], reallocated: ListedServer[]): Promise<void> {
+  const matches = remaining.filter(isMatch);
   run.progress.matches(matches);
-  const lone = living.filter(({ set, inUse }) => !set && !inUse);
+  const lone = remaining.filter(({ set, inUse }) => !set && !inUse);
   await run.checkOwners(lone);
   // With `unchanged`, a server that has just been allocated is not deleted.
   await inParallel(lone, (server) =>
@@ -75,11 +75,11 @@ async function removeServers(run: Run, living: GameServer[], reallocated: Listed
   if (timeLeft(run.deadline) > 0) return;
 
   // A server that is created after the timeout is never ended, even if it has the name of one that was.
-  run.outlasted ??= new Set(living.map(({ uid }) => uid));
-  const spared = matches.filter(({ uid }) => !run.endMatches || !run.outlasted?.has(uid));
-  if (spared.length > 0)
+  run.serversAtDeadline ??= new Set(remaining.map(({ uid }) => uid));
+  const mustNotEnd = matches.filter(({ uid }) => !run.endMatches || !run.serversAtDeadline?.has(uid));
+  if (mustNotEnd.length > 0)
     throw new TimedOut(
-      `${describeMatches(spared.length)} still in progress: ${fitted(namesOf(spared), 100)}`,
+      `${describeMatches(mustNotEnd.length)} still in progress: ${fitted(namesOf(mustNotEnd), 100)}`,
       reallocated.length > 0 ? describeStillAllocated(reallocated) : undefined,
     );
   await inParallel(matches, (server) => endServer(run, server));
@@ -88,7 +88,7 @@ async function removeServers(run: Run, living: GameServer[], reallocated: Listed
 const verbFor = ({ inUse, isBusy }: GameServer): string =>
   inUse ? 'ended the match on' : isBusy ? 'disconnected the players on' : 'deleted idle';
 
-/** Sets the override and deletes the server, unless it has changed since it was read. So the count of matches is exact. */
+/** Sets the override and deletes the server. It skips one that has changed, so `matchesEnded` stays exact. */
 export async function endServer(run: Run, server: GameServer, metadata?: object): Promise<void> {
   const { resource } = gameServers;
   const override = { metadata: { annotations: { [ALLOW_DELETION]: 'true' }, ...metadata } };
@@ -108,23 +108,23 @@ function scaleToZero<T extends Scalable>(
   const from = (count: number): object => ({ annotations: { [DRAINED_FROM]: String(count) } });
   return writeEach(run, kind, objects, async (object) => {
     const { uid, replicas, drainedFrom } = object;
-    const first = journal.firstCounts.get(uid) ?? replicas;
+    const original = journal.originalCounts.get(uid) ?? replicas;
     const target = one(kind, object);
     if (needsUndo(object) && (replicas > 0 || drainedFrom !== undefined))
       journal.setUndo(kind.resource, object, {
-        commands: [scale(target, first), annotate(target, { [DRAINED_FROM]: null })],
+        commands: [scale(target, original), annotate(target, { [DRAINED_FROM]: null })],
       });
     if (replicas === 0) return undefined;
 
-    // The guard lets this write through unchanged because its annotation equals the Fleet's present count.
+    // The guard does not put the count back on a write whose `drained-from` annotation equals the present count.
     const metadata = needsUndo(object) ? from(replicas) : {};
     const written = await writer.patch(kind.resource, object, 'unchanged', {
       metadata,
       spec: { replicas: 0 },
     });
     if (!landed(written)) return written;
-    if (needsUndo(object) && first !== replicas)
-      await writer.patch(kind.resource, object, 'same', { metadata: from(first) });
+    if (needsUndo(object) && original !== replicas)
+      await writer.patch(kind.resource, object, 'same', { metadata: from(original) });
     journal.changed(`scaled from ${replicas} to 0:`, kind.resource, object);
     return written;
   });

@@ -16,11 +16,11 @@ import { deleteOne, DELETION_MS, readTarget, untilGone, type Run } from './run.j
 /** Deletes each target's objects, and waits until they have gone before it starts on the next. */
 export async function deleteObjects(run: Run, targets: Target[]): Promise<void> {
   for (const target of targets) {
-    const living = (await readTarget(run, target)).filter(({ deleting }) => !deleting);
-    await inParallel(living, (object) => deleteOne(run, target.resource, object, 'same'));
+    const remaining = (await readTarget(run, target)).filter(({ deleting }) => !deleting);
+    await inParallel(remaining, (object) => deleteOne(run, target.resource, object, 'same'));
     await untilGone(run, target, async () => {
       if (target.resource !== RESOURCES.namespaces) return readTarget(run, target, true);
-      // A user's Role goes with its namespace. By then, nothing can stop the deletion.
+      // The user's Role is deleted with the namespace, so this read may be forbidden. The deletion finishes anyway.
       const left = await ifPermitted(readTarget(run, target));
       if (!isUnread(left)) return left;
       run.progress.note(

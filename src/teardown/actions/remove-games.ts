@@ -41,9 +41,9 @@ async function removeIfDrained(run: Run): Promise<boolean> {
   if (!games.fleet) await removeEmpty(gameServerSets, owners.sets);
   if (!(await areGone(run))) return false;
   // For one Fleet, `areGone` does not look at servers, so wait here until the controller has released them.
-  const held = async (): Promise<GameServer[]> =>
+  const withFinalizer = async (): Promise<GameServer[]> =>
     (run.servers.watched() ?? (await run.servers.read())).filter(({ hasFinalizer }) => hasFinalizer);
-  if (games.fleet) await untilGone(run, allOf(gameServers, games), held);
+  if (games.fleet) await untilGone(run, allOf(gameServers, games), withFinalizer);
   return true;
 }
 

@@ -22,7 +22,7 @@ import type { ClusterChoice } from '../../output/command.js';
 import type { Journal } from '../journal.js';
 import type { Progress } from '../progress.js';
 
-/** Every object that owns the games' servers. */
+/** The objects that decide how many servers the games have. */
 export interface Owners {
   autoscalers: Autoscaler[];
   fleets: Fleet[];
@@ -46,7 +46,7 @@ export interface Run {
   deadline: Deadline;
   endMatches: boolean;
   /** The UIDs of the servers that were still there at the deadline. */
-  outlasted?: Set<string | undefined>;
+  serversAtDeadline?: Set<string | undefined>;
   target: ClusterChoice;
 }
 
