@@ -19,7 +19,7 @@ import { FakeCluster } from './support/offline/fake-teardown.js';
 import { offlineGuard } from './support/offline/offline-guard.js';
 import { deletion, removal, write } from './support/reviews.js';
 
-const MAX_WORDS = 19_000;
+const MAX_WORDS = 18_000;
 
 const read = (file) => readFileSync(path.join(ROOT, file), 'utf8');
 const filesIn = (folder, ending) =>
