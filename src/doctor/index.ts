@@ -79,12 +79,12 @@ export async function diagnose(run: DoctorRun, onProgress?: (pending: string[]) 
   const pending = new Set(DIAGNOSES.map(({ id }) => id));
   onProgress?.([...pending]);
   const checks = flatEach(DIAGNOSES, async (diagnosis) => {
-    const found = await run.partOf(diagnosis, run.findings(diagnosis));
+    const found = await run.orSkip(diagnosis, run.findings(diagnosis));
     pending.delete(diagnosis.id);
     onProgress?.([...pending]);
     return isUnread(found) ? [] : found;
   });
-  const noted = Object.entries(NOTES).map(([question, note]) => run.detail(question, note(run)));
+  const noted = Object.entries(NOTES).map(([question, note]) => run.orNote(question, attempt(note(run))));
   const [findings] = await Promise.all([checks, ...noted]);
   // If this fails, `fleet-not-serving` is listed as skipped.
   const read = await attempt(fleetStates(run));

@@ -10,7 +10,7 @@ import type { Kind } from '../kubernetes/client/kind.js';
 import { Probes } from '../kubernetes/client/probes.js';
 import { LiveReader } from '../kubernetes/client/reader.js';
 import { RESOURCES } from '../kubernetes/client/resources.js';
-import { attempt, ifPermitted, isUnread, Unread, type Read } from '../kubernetes/client/unread.js';
+import { attempt, isUnread, Unread, type Read } from '../kubernetes/client/unread.js';
 import { after } from '../deadline.js';
 import type { Deployment } from '../kubernetes/kinds/deployments.js';
 import { namespaces, type Namespace } from '../kubernetes/kinds/namespaces.js';
@@ -118,13 +118,8 @@ export class DoctorRun {
     );
   }
 
-  /** For naming the root cause of a finding. */
-  causes(diagnosis: Diagnosis): Promise<Finding[]> {
-    return this.detailList(`whether ${diagnosis.id} is a cause`, this.findings(diagnosis));
-  }
-
-  /** For a read that a check can go on without. If it fails, the check is listed as skipped all the same. */
-  partOf<T>({ id }: Diagnosis, read: Promise<T>): Promise<Read<T>> {
+  /** If the read fails, lists the check as skipped. The check may still report what it can tell without the read. */
+  orSkip<T>({ id }: Diagnosis, read: Promise<T>): Promise<Read<T>> {
     return read.catch((error: unknown) => {
       const unread = new Unread(error);
       const code = isPrivileged(error) ? 'privileged' : unread.problem;
@@ -135,27 +130,14 @@ export class DoctorRun {
     });
   }
 
-  /** For a read that only adds to a finding or a note. If it fails, a note says what that leaves open. */
-  async detail<T>(question: string, read: Promise<Read<T>> | Read<T>): Promise<Read<T>> {
-    const result = await attempt(Promise.resolve(read));
+  /**
+   * If the result is unread, adds the note "Could not tell <question>". Wrap the read in `attempt` to go on after any
+   * failure, or in `ifPermitted` to go on only without a permission. A failure that is thrown skips the check.
+   */
+  async orNote<T>(question: string, read: Promise<Read<T>>): Promise<Read<T>> {
+    const result = await read;
     if (isUnread(result)) this.note(`Could not tell ${question}: ${result.message}.`, result.message);
     return result;
-  }
-
-  /** The same, for a list. It is then empty, so nothing may be concluded from its being empty. */
-  async detailList<T>(question: string, read: Promise<Read<T[]>> | Read<T[]>): Promise<T[]> {
-    const result = await this.detail(question, read);
-    return isUnread(result) ? [] : result;
-  }
-
-  /** Like `detail`, for a right that a healthy cluster does not call for. Any other failure skips the check. */
-  async ifAllowed<T>(question: string, read: Promise<T>): Promise<Read<T>> {
-    return this.detail(question, await ifPermitted(read));
-  }
-
-  /** Like `detailList`, for such a right. */
-  async allowedList<T>(question: string, read: Promise<T[]>): Promise<T[]> {
-    return this.detailList(question, await ifPermitted(read));
   }
 
   /** Notes with the same `alike` are shown as one. */
@@ -177,6 +159,16 @@ const isPrivileged = (error: unknown): boolean =>
   error.problem === 'forbidden' &&
   (!isRead(error.call) || error.call.resource.plural === RESOURCES.secrets.plural);
 
+/** The first finding of another check, on one of `objects` if given. With no known cause, a finding keeps its own repair. */
+export async function knownCause(
+  run: DoctorRun,
+  check: Diagnosis,
+  objects?: string[],
+): Promise<Finding | undefined> {
+  const found = await run.orNote(`whether ${check.id} is a cause`, attempt(run.findings(check)));
+  return isUnread(found) ? undefined : found.find(({ object }) => objects?.includes(object) ?? true);
+}
+
 /** A step that points at the finding to repair first. */
 export const seeAbove = ({ id }: Pick<Diagnosis, 'id'>): Step => say(`Repair ${id}, above.`);
 
@@ -186,12 +178,3 @@ export const prefaced = (line: string, steps: Step[]): Step[] =>
 
 export const flatEach = async <T, U>(items: T[], map: (item: T) => Promise<U[]>): Promise<U[]> =>
   (await Promise.all(items.map(map))).flat();
-
-export function groupBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, [T, ...T[]]> {
-  const groups = new Map<K, [T, ...T[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
-}

@@ -42,13 +42,4 @@ export function fitted(names: string[], width: number, total = names.length): st
   return someOf(names, shown, total);
 }
 
-export const unique = <T>(items: T[]): T[] => [...new Set(items)];
-
-export function groupBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, [T, ...T[]]> {
-  const groups = new Map<K, [T, ...T[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
-}
+export { groupBy, unique } from '../collections.js';

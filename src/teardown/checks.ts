@@ -1,4 +1,5 @@
 // What is checked before anything changes, and again while it runs. Each throws one line that says why not.
+import { unique } from '../collections.js';
 import { allOf, rightsTo } from '../plan/actions/action.js';
 import { gameServers } from '../agones/servers/game-servers.js';
 import { fleetKey } from '../agones/fleets.js';
@@ -14,8 +15,8 @@ import type { Deadline } from '../deadline.js';
 import { messageOf } from '../errors.js';
 import { whyActive } from '../kubernetes/deploy-tools/gitops.js';
 import { describeOwner, type GitOpsOwner } from '../kubernetes/deploy-tools/ownership.js';
-import { ALLOW_DELETION, PROBE } from '../names.js';
-import { fitted, listed, unique } from '../output/text.js';
+import { ALLOW_DELETION } from '../names.js';
+import { fitted, listed } from '../output/text.js';
 import { ownedIn } from '../plan/namespace.js';
 import { operatorsOf, ownedGames, ownersOf, STOP_OPERATOR } from '../plan/owners.js';
 import { actionsOf, type Plan } from '../plan/plan.js';
@@ -72,10 +73,8 @@ async function checkWebhooks({ subject, inventory }: Snapshot, scope: Scope, pro
     ...(scope.keepNamespace ? [] : [{ resource: RESOURCES.namespaces, name: subject.name }]),
     ...(isOnlyInstall ? all.crds.map(({ name }) => ({ resource: RESOURCES.crds, name })) : []),
   ];
-  // A guard that is up takes this for a probe, and logs no denial.
-  const body = { dryRun: ['All'], gracePeriodSeconds: PROBE.gracePeriodSeconds };
   await inParallel(deletions, async ({ resource, name }) => {
-    const answer = await probes.dryRun({ verb: 'delete', resource, name, body }).catch((error: unknown) => {
+    const answer = await probes.dryRunDeletion({ resource, name }).catch((error: unknown) => {
       // The guard's denial ends once the games have gone, and an object that is going or gone needs no deletion.
       if (![403, 404, 409].some((status) => hasStatus(error, status))) throw error;
     });

@@ -1,6 +1,8 @@
 // The ServiceAccounts that games run as.
+import { ifPermitted, isUnread } from '../../kubernetes/client/unread.js';
+import { groupBy } from '../../collections.js';
 import { isMatch, type GameServer } from '../../agones/servers/game-servers.js';
-import { groupBy, type DoctorRun } from '../run.js';
+import type { DoctorRun } from '../run.js';
 import { loneServers, setServers } from './fleet-servers.js';
 import { inCharge } from './install.js';
 
@@ -9,7 +11,8 @@ const SDK = 'agones-sdk';
 /** The name of Agones's default ServiceAccount for games. Its ClusterRole has the same name. */
 export async function sdkRole(run: DoctorRun): Promise<string> {
   const question = `whether Agones's account for games is still named ${SDK}`;
-  return inCharge(await run.allowedList(question, run.controllers()))?.env.SDK_SERVICE_ACCOUNT ?? SDK;
+  const controllers = await run.orNote(question, ifPermitted(run.controllers()));
+  return isUnread(controllers) ? SDK : (inCharge(controllers)?.env.SDK_SERVICE_ACCOUNT ?? SDK);
 }
 
 export interface AccountUse {

@@ -1,7 +1,7 @@
 // The Deployments behind a Service, and the steps that restore them.
 import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
 import { LAST_APPLIED, stringAt } from '../../kubernetes/client/metadata.js';
-import { isUnread } from '../../kubernetes/client/unread.js';
+import { attempt, isUnread } from '../../kubernetes/client/unread.js';
 import { scale } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
 import { deployments, type Deployment } from '../../kubernetes/kinds/deployments.js';
@@ -30,9 +30,9 @@ export async function backendOf(run: DoctorRun, service: ServiceRef): Promise<Ba
   const { name, namespace } = service;
   const label = `Service ${namespace}/${name}`;
   const question = `what runs behind ${label}`;
-  const found = await run.detail(question, run.get(services, name, namespace));
+  const found = await run.orNote(question, attempt(run.get(services, name, namespace)));
   if (!found) return { service, label, state: 'gone', deployments: [] };
-  const candidates = await run.detail(question, run.all(deployments, namespace));
+  const candidates = await run.orNote(question, attempt(run.all(deployments, namespace)));
   if (isUnread(found) || isUnread(candidates)) return { service, label, state: 'unknown', deployments: [] };
   const behind = candidates.filter(({ podLabels }) => hasLabels(podLabels, found.selector));
   const state = behind.length === 0 ? 'empty' : behind.some(({ available }) => available) ? 'up' : 'down';
@@ -63,7 +63,7 @@ export async function restorable(run: DoctorRun, deployment: Deployment): Promis
   const declared = release
     ? recordOf(run, release).then((record) => record?.object('Deployment', deployment)?.replicas)
     : run.get(appliedCounts, name, namespace);
-  const count = await run.detail(`how many replicas ${name} was installed with`, declared);
+  const count = await run.orNote(`how many replicas ${name} was installed with`, attempt(declared));
   return { ...deployment, wanted: (!isUnread(count) && count) || (CHART_COUNTS.get(name) ?? 1) };
 }
 

@@ -1,5 +1,6 @@
 // The containers of a server's pod, and which of them have ended.
 import type { V1ContainerStatus } from '@kubernetes/client-node';
+import { groupBy } from '../../collections.js';
 import { isMatch, type GameServer } from '../../agones/servers/game-servers.js';
 import type { ListedServer } from '../../agones/servers/server-list.js';
 import type { Kind } from '../../kubernetes/client/kind.js';
@@ -9,7 +10,7 @@ import { parsePod, pods, type Pod, type RawPod } from '../../kubernetes/kinds/po
 import { inNamespace, kubectl, type Command } from '../../output/command.js';
 import { clip } from '../../output/text.js';
 import { oneOf } from '../../plan/kubectl/target.js';
-import { flatEach, groupBy, type DoctorRun } from '../run.js';
+import { flatEach, type DoctorRun } from '../run.js';
 import { isReady, SLOW_MS } from './fleet-servers.js';
 
 export const SIDECAR = 'agones-gameserver-sidecar';
@@ -137,7 +138,7 @@ export const exitedGames = (run: DoctorRun): Promise<Read<ExitedGame[]>> =>
     const running = (await run.servers()).filter((server) => isReady(server) || isMatch(server));
     const byNamespace = [...groupBy(running, ({ namespace }) => namespace)];
     const read = flatEach(byNamespace, ([namespace, servers]) => exitedIn(run, namespace, servers));
-    return run.detail('whether a game has exited', await ifPermitted(read));
+    return run.orNote('whether a game has exited', ifPermitted(read));
   });
 
 async function exitedIn(run: DoctorRun, namespace: string, servers: ListedServer[]): Promise<ExitedGame[]> {

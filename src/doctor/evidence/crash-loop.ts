@@ -1,9 +1,11 @@
 // Games that end soon after they start. Agones replaces their servers at once, so only Events show it.
+import { isUnread, type Read } from '../../kubernetes/client/unread.js';
+import { unique } from '../../collections.js';
 import { isMatch, type GameServer } from '../../agones/servers/game-servers.js';
 import type { Kind } from '../../kubernetes/client/kind.js';
 import type { Warning } from '../../kubernetes/kinds/warnings.js';
 import type { Step } from '../../output/message.js';
-import { clip, counted, unique } from '../../output/text.js';
+import { clip, counted } from '../../output/text.js';
 import { ageOf } from '../rendering/findings.js';
 import type { DoctorRun } from '../run.js';
 import { logOf } from './containers.js';
@@ -26,8 +28,10 @@ export async function crashLoop(
     ready.length > 0
       ? 'whether games crash after they start'
       : `whether ${label}, which has no Ready server, is starting or crashing`;
-  const recent = async (kind: Kind<Warning>): Promise<Warning[]> =>
-    (await run.detailList(question, await eventsNear(run, kind, sample))).filter(isRecent);
+  const recent = async (kind: Kind<Warning>): Promise<Read<Warning[]>> => {
+    const events = await run.orNote(question, eventsNear(run, kind, sample));
+    return isUnread(events) ? events : events.filter(isRecent);
+  };
   const loop = (events: Warning[], code: string, what: string, how: string): StartFailure | undefined => {
     const [last, first] = [events[0], events.at(-1)];
     if (!last || !first || isOlderThan(SLOW_MS, Date.parse(last.at))) return undefined;
@@ -42,18 +46,22 @@ export async function crashLoop(
     return { code, why, steps: [readLog(sample)], needsRepair: true };
   };
 
-  const unhealthy = (await recent(serverWarnings)).filter(({ reason }) => reason === 'Unhealthy');
+  const warnings = await recent(serverWarnings);
+  if (isUnread(warnings)) return undefined;
+  const unhealthy = warnings.filter(({ reason }) => reason === 'Unhealthy');
   const crashes = loop(
     unhealthy,
     'unhealthy',
     'a container crashes, or the game misses its health pings',
     'went Unhealthy',
   );
+  if (crashes || ready.length > 0 || servers.some(isMatch)) return crashes;
   // Every match ends in a shutdown too, so shutdowns show a crash only where no server has been Ready at all.
-  if (crashes || ready.length > 0 || servers.some(isMatch) || (await recent(becameReady)).length > 0)
-    return crashes;
-  // One round of shutdowns may only be the idle servers of a drained node.
+  const started = await recent(becameReady);
+  if (isUnread(started) || started.length > 0) return undefined;
   const exits = await recent(shutdowns);
+  if (isUnread(exits)) return undefined;
+  // One round of shutdowns may only be the idle servers of a drained node.
   const rounds = unique(exits.map(({ object }) => object)).length / wanted;
   return rounds >= 2 ? loop(exits, 'exits', 'its game exits before it is Ready', 'shut down') : undefined;
 }

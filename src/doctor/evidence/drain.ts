@@ -1,4 +1,6 @@
 // What holds up the drain of a node.
+import { attempt, ifPermitted, isUnread } from '../../kubernetes/client/unread.js';
+import { groupBy } from '../../collections.js';
 import { fleets } from '../../agones/fleets.js';
 import { whyItReturns, type GamePod } from '../../agones/servers/game-pods.js';
 import { gameServers } from '../../agones/servers/game-servers.js';
@@ -15,7 +17,7 @@ import { say, type Step } from '../../output/message.js';
 import { clip, counted, someOf } from '../../output/text.js';
 import { patchPaths, scale } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
-import { flatEach, groupBy, type DoctorRun } from '../run.js';
+import { flatEach, type DoctorRun } from '../run.js';
 import { isOlderThan, isReady, setServers, SLOW_MS, type SetServers } from './fleet-servers.js';
 import { guardOf, settingsOf } from './guard.js';
 
@@ -106,7 +108,9 @@ function keepOff(label: string, owner: NonNullable<SetServers['owner']>, node: N
 /** Budgets that refuse the eviction of a pod that is no game's, and not just until a replacement has started. */
 export async function refusing(run: DoctorRun, node: Node): Promise<Obstacle[]> {
   const question = 'whether a disruption budget holds up the drain of a Node';
-  const budgets = (await run.allowedList(question, run.inScope(exhaustedBudgets))).filter(
+  const exhausted = await run.orNote(question, ifPermitted(run.inScope(exhaustedBudgets)));
+  if (isUnread(exhausted)) return [];
+  const budgets = exhausted.filter(
     ({ expected, needed, since }) => expected <= needed || isOlderThan(SLOW_MS, since),
   );
   if (budgets.length === 0) return [];
@@ -114,7 +118,8 @@ export async function refusing(run: DoctorRun, node: Node): Promise<Obstacle[]> 
     fieldSelector: `spec.nodeName=${node.name}`,
     labelSelector: 'agones.dev/role!=gameserver',
   };
-  const onNode = await run.allowedList(question, run.inScope({ ...pods, selectors }));
+  const onNode = await run.orNote(question, ifPermitted(run.inScope({ ...pods, selectors })));
+  if (isUnread(onNode)) return [];
   const evicted = onNode.filter(({ running, endsAt, staysOnNode }) => running && !endsAt && !staysOnNode);
   return flatEach(budgets, async (budget) => {
     const { name, namespace, selector, healthy, needed, expected } = budget;
@@ -132,8 +137,9 @@ const SCALABLE = ['agones-extensions', 'agones-allocator', 'agones-ping', GUARD]
 
 async function makeSlack(run: DoctorRun, budget: Budget): Promise<Step> {
   const { name, namespace, selector, expected, needed, minAvailable } = budget;
-  const all = await run.detailList(`what budget ${name} protects`, run.all(deployments, namespace));
-  const own = all.find((each) => SCALABLE.includes(each.name) && selects(selector, each.podLabels));
+  const all = await run.orNote(`what budget ${name} protects`, attempt(run.all(deployments, namespace)));
+  const own =
+    !isUnread(all) && all.find((each) => SCALABLE.includes(each.name) && selects(selector, each.podLabels));
   if (own && expected <= needed && typeof minAvailable === 'number')
     return {
       text: [

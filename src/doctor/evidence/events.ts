@@ -1,9 +1,10 @@
 // The Events about a server, its pod, and the other servers of its set, including those that have been deleted.
+import { groupBy } from '../../collections.js';
 import type { GameServer } from '../../agones/servers/game-servers.js';
 import type { Kind } from '../../kubernetes/client/kind.js';
-import { ifPermitted, isUnread, type Read } from '../../kubernetes/client/unread.js';
+import { attempt, ifPermitted, isUnread, type Read } from '../../kubernetes/client/unread.js';
 import { latestFirst, warnings, type Warning } from '../../kubernetes/kinds/warnings.js';
-import { groupBy, type DoctorRun } from '../run.js';
+import type { DoctorRun } from '../run.js';
 import { isOlderThan } from './fleet-servers.js';
 
 const where = (fieldSelector: string): Kind<Warning> => ({ ...warnings, selectors: { fieldSelector } });
@@ -49,16 +50,16 @@ export async function eventsNear(
 }
 
 /** The matches that were allocated once more in the last minutes, without having been Ready in between. */
-export async function allocatedAgain<T extends GameServer>(run: DoctorRun, matches: T[]): Promise<T[]> {
-  const repeated = async (kind: Kind<Warning>): Promise<Warning[]> =>
-    (await run.detailList('which servers are still being allocated', run.inScope(kind))).filter(
-      ({ count }) => count > 1,
-    );
+export async function allocatedAgain<T extends GameServer>(run: DoctorRun, matches: T[]): Promise<Read<T[]>> {
   if (matches.length === 0) return [];
-  const again = await run.once(allocatedAgain, '', async () => {
+  const read = run.once(allocatedAgain, '', async () => {
+    const repeated = async (kind: Kind<Warning>): Promise<Warning[]> =>
+      (await run.inScope(kind)).filter(({ count }) => count > 1);
     const paths = new Set((await repeated(allocations)).filter(isRecent).map(pathOf));
     if (paths.size > 0) for (const event of await repeated(becameReady)) paths.delete(pathOf(event));
     return paths;
   });
+  const again = await run.orNote('which servers are still being allocated', attempt(read));
+  if (isUnread(again)) return again;
   return matches.filter(({ namespace, name }) => again.has(`${namespace}/${name}`));
 }

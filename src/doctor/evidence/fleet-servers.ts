@@ -1,4 +1,5 @@
 // Each Fleet with its servers. They are counted one by one, since a Fleet's status freezes when the controller stops.
+import { groupBy } from '../../collections.js';
 import { activeFirst, type Autoscaler } from '../../agones/autoscalers.js';
 import { noController } from '../../agones/install/controller.js';
 import { fleetKey } from '../../agones/fleets.js';
@@ -9,7 +10,7 @@ import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
 import { ifPermitted, isUnread, type Read } from '../../kubernetes/client/unread.js';
 import { ageOf } from '../rendering/findings.js';
 import type { Step } from '../../output/message.js';
-import { groupBy, type DoctorRun } from '../run.js';
+import type { DoctorRun } from '../run.js';
 import { setDetails, type FleetDetail, type SetDetail } from './fleets.js';
 
 /** The longest that a normal start takes. */
@@ -68,9 +69,9 @@ export interface SetServers {
 }
 
 const setsOf = async (run: DoctorRun): Promise<Read<SetDetail[]>> =>
-  run.detail(
+  run.orNote(
     'whether a rollout has stalled, or a deleted Fleet has matches',
-    await ifPermitted(run.inScope(setDetails)),
+    ifPermitted(run.inScope(setDetails)),
   );
 
 const byName = <T extends { namespace: string; name: string }>(all: T[]): Map<string, T> =>

@@ -57,10 +57,8 @@ function probeObjectIn(covered: Namespace[]): ProbeObject | undefined {
   return covered[0] && { resource: RESOURCES.serviceAccounts, name: 'default', namespace: covered[0].name };
 }
 
-/** The guard knows this dry run by its grace period, and answers with its settings in any mode. */
 async function ask(run: DoctorRun, object: ProbeObject): Promise<GuardAnswer> {
-  const body = { dryRun: ['All'], gracePeriodSeconds: PROBE.gracePeriodSeconds };
-  const { warnings, failure } = await run.probes.dryRun({ verb: 'delete', ...object, body });
+  const { warnings, failure } = await run.probes.dryRunDeletion(object);
   if (!warnings.includes(PROBE.answer)) return { failure };
   // Each warning is a quoted string.
   const said = (lead: string): string[] =>

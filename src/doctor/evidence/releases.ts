@@ -1,4 +1,5 @@
 // What Helm has recorded of a release, and the rollback that restores it.
+import { groupBy } from '../../collections.js';
 import { autoscalers } from '../../agones/autoscalers.js';
 import { drainsOnDelete } from '../../agones/drain-on-delete.js';
 import { fleetKey, fleets, mayHostWorld, type Fleet } from '../../agones/fleets.js';
@@ -7,7 +8,7 @@ import { CONTROLLER_DEPLOYMENT } from '../../agones/install/parts.js';
 import { gameServers } from '../../agones/servers/game-servers.js';
 import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
 import { RESOURCES } from '../../kubernetes/client/resources.js';
-import { isUnread } from '../../kubernetes/client/unread.js';
+import { attempt, isUnread } from '../../kubernetes/client/unread.js';
 import { placeOf, readOwner } from '../../kubernetes/deploy-tools/gitops.js';
 import {
   helmRecords,
@@ -24,7 +25,7 @@ import { fitted } from '../../output/text.js';
 import { annotate, remove } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
 import { reapply } from '../../plan/reinstall.js';
-import { flatEach, groupBy, type DoctorRun } from '../run.js';
+import { flatEach, type DoctorRun } from '../run.js';
 import { fleetDetails } from './fleets.js';
 import { guardOf } from './guard.js';
 import { infoAt } from './install.js';
@@ -194,7 +195,8 @@ async function keepCounts(run: DoctorRun, latest: ReleaseRecord, target: Release
     .filter((fleet) => [latest, target].some((each) => each.object('Fleet', fleet)?.replicas !== undefined))
     .map((fleet) => annotate(one(fleets, fleet), { [KEEP_REPLICAS]: 'true' }));
   // If it is unknown whether the guard is installed, the annotation does no harm.
-  const isGuarded = commands.length > 0 && (await run.detail('whether the guard is installed', guardOf(run)));
+  const isGuarded =
+    commands.length > 0 && (await run.orNote('whether the guard is installed', attempt(guardOf(run))));
   const text = [
     "The annotation keep-replicas has the guard keep the autoscaler's count, or it would deny the rollback.",
   ];
@@ -202,7 +204,8 @@ async function keepCounts(run: DoctorRun, latest: ReleaseRecord, target: Release
 }
 
 export async function rollbackCommand(run: DoctorRun, release?: HelmRelease): Promise<Step | undefined> {
-  const rollback = release && (await run.detail('which revision to roll back to', rollbackOf(run, release)));
+  const rollback =
+    release && (await run.orNote('which revision to roll back to', attempt(rollbackOf(run, release))));
   return isUnread(rollback) ? undefined : rollback;
 }
 

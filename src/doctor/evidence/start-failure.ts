@@ -1,12 +1,13 @@
 // Why some servers do not become Ready. It quotes the scheduler, the kubelet or the API server where it can.
+import { groupBy } from '../../collections.js';
 import type { GameServer } from '../../agones/servers/game-servers.js';
-import { ifPermitted, isUnread, type Unread } from '../../kubernetes/client/unread.js';
+import { attempt, ifPermitted, isUnread, type Unread } from '../../kubernetes/client/unread.js';
 import type { PodTrouble } from '../../kubernetes/kinds/pods.js';
 import { inNamespace, kubectl } from '../../output/command.js';
 import { say } from '../../output/message.js';
 import { clip } from '../../output/text.js';
 import { ageOf } from '../rendering/findings.js';
-import { groupBy, type DoctorRun } from '../run.js';
+import type { DoctorRun } from '../run.js';
 import {
   firstFailureIn,
   describeExit,
@@ -39,7 +40,7 @@ export async function startFailure(run: DoctorRun, group: ServerGroup): Promise<
 async function failedContainer(run: DoctorRun, servers: GameServer[]): Promise<StartFailure | undefined> {
   for (const server of servers) {
     const read = run.get(serverPods, server.name, server.namespace);
-    const pod = await run.ifAllowed('which container fails', read);
+    const pod = await run.orNote('which container fails', ifPermitted(read));
     const exit = pod && !isUnread(pod) && firstFailureIn(pod);
     if (exit) return containerFailure(server, pod, exit);
   }
@@ -168,7 +169,8 @@ async function failedMount(
 
 /** For a server that has no pod. A lack of ports is never the cause: that would leave a pod unscheduled instead. */
 async function unhandled(run: DoctorRun, waits: string): Promise<StartFailure> {
-  const controller = inCharge(await run.allowedList("where Agones's controller runs", run.controllers()));
+  const all = await run.orNote("where Agones's controller runs", ifPermitted(run.controllers()));
+  const controller = isUnread(all) ? undefined : inCharge(all);
   const where = inNamespace(controller?.namespace ?? 'agones-system');
   const text = ["See whether an admission webhook or policy refuses it. Only the controller's log says:"];
   const steps = [
@@ -184,7 +186,11 @@ const SCALE_UPS = ['TriggeredScaleUp', 'Nominated'];
 async function isRefusal(run: DoctorRun, server: GameServer, { reason, by }: PodTrouble): Promise<boolean> {
   if (by === 'kubelet') return true;
   if (reason !== 'Unschedulable') return false;
-  const events = await run.detailList('whether a new node is on its way', eventsNear(run, incidents, server));
+  const events = await run.orNote(
+    'whether a new node is on its way',
+    attempt(eventsNear(run, incidents, server)),
+  );
+  if (isUnread(events)) return false;
   return !events.some((event) => event.object === server.name && SCALE_UPS.includes(event.reason));
 }
 

@@ -1,14 +1,15 @@
 // Matches that outlive their Fleet or its count, and the sets that they leave behind.
+import { groupBy } from '../../collections.js';
 import { fleets, gameServerSets, RELEASE } from '../../agones/fleets.js';
 import { describeMatches } from '../../agones/games.js';
 import { gameServers, isMatch } from '../../agones/servers/game-servers.js';
 import { describeStillAllocated, stillAllocated } from '../../agones/servers/still-allocated.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
-import { isUnread } from '../../kubernetes/client/unread.js';
+import { attempt, isUnread } from '../../kubernetes/client/unread.js';
 import { policyBindings } from '../../kubernetes/guard/policies.js';
 import { MATCH_POLICY, RELEASE_WEBHOOK } from '../../names.js';
 import type { Step } from '../../output/message.js';
-import { fitted, groupBy } from '../../output/text.js';
+import { fitted } from '../../output/text.js';
 import { patch, remove, removeWith } from '../../plan/kubectl/commands.js';
 import { named, one } from '../../plan/kubectl/target.js';
 import { RECENT_MS } from '../evidence/events.js';
@@ -92,9 +93,9 @@ async function noteDeleted(
 }
 
 async function describeHold(run: DoctorRun): Promise<string> {
-  const binding = await run.detail(
+  const binding = await run.orNote(
     'whether the admission policy holds them',
-    run.get(policyBindings, MATCH_POLICY),
+    attempt(run.get(policyBindings, MATCH_POLICY)),
   );
   if (isUnread(binding)) return 'Their set has been deleted.';
   return binding

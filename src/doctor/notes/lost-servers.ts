@@ -1,9 +1,10 @@
 // Servers that crashed, or whose pods were evicted or preempted, in the last minutes. Only their Events are left.
+import { groupBy } from '../../collections.js';
 import { latestFirst } from '../../kubernetes/kinds/warnings.js';
 import { clip } from '../../output/text.js';
 import { allocations, incidents, isRecent, pathOf } from '../evidence/events.js';
 import { ageOf } from '../rendering/findings.js';
-import { groupBy, type DoctorRun } from '../run.js';
+import type { DoctorRun } from '../run.js';
 
 /** The Events by which the scheduler, the kubelet and the node controller take a pod away. */
 const TAKEN = ['Preempted', 'Preempting', 'Evicted', 'TaintManagerEviction'];

@@ -1,9 +1,10 @@
 // A server whose game never calls Shutdown() stays Allocated for ever, and holds up every drain.
+import { groupBy } from '../../collections.js';
 import { describeMatches } from '../../agones/games.js';
 import { isMatch } from '../../agones/servers/game-servers.js';
 import { someOf } from '../../output/text.js';
 import { isOlderThan, loneServers, oldestMatch, setServers } from '../evidence/fleet-servers.js';
-import { groupBy, type DoctorRun } from '../run.js';
+import type { DoctorRun } from '../run.js';
 
 const IMPLAUSIBLE_MS = 24 * 3_600_000;
 

@@ -1,8 +1,9 @@
 // Agones makes a GameServer's pod once, so applying a new image to a server outside any Fleet changes nothing.
+import { groupBy } from '../../collections.js';
 import { clip } from '../../output/text.js';
 import { podsNamed } from '../evidence/containers.js';
 import { loneServers } from '../evidence/fleet-servers.js';
-import { groupBy, type DoctorRun } from '../run.js';
+import type { DoctorRun } from '../run.js';
 
 export async function noteUnappliedImages(run: DoctorRun): Promise<void> {
   const servers = (await loneServers(run)).filter(({ leaving, isDev }) => !leaving && !isDev);

@@ -1,4 +1,5 @@
 // What `doctor` found, as text and as JSON.
+import { groupBy } from '../../collections.js';
 import type { Problem } from '../../kubernetes/client/call.js';
 import type { ClusterChoice } from '../../output/command.js';
 import { renderStep, renderSteps, stepAsJson, type RenderOptions, type Step } from '../../output/message.js';
@@ -57,11 +58,7 @@ const SHOWN_ALIKE = 2;
 
 /** Groups items that have the same key. The first of each group is the one shown in full. */
 function folded<T>(items: T[], keyOf: (item: T) => string | undefined): [T, ...T[]][] {
-  const groups = new Map<unknown, [T, ...T[]]>();
-  for (const item of items) {
-    const key = keyOf(item) ?? item;
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
+  const groups = groupBy(items, (item) => keyOf(item) ?? item);
   return [...groups.values()].flatMap((group) =>
     group.length > SHOWN_ALIKE ? [group] : group.map((item): [T] => [item]),
   );

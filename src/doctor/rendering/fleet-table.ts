@@ -1,9 +1,9 @@
 // The table that `doctor` opens with.
+import { groupBy } from '../../collections.js';
 import { isMatch } from '../../agones/servers/game-servers.js';
 import type { Finding } from './findings.js';
 import { clip, counted } from '../../output/text.js';
 import { limitsOf } from '../evidence/limits.js';
-import { groupBy } from '../run.js';
 import { isReady, isUnready, objectOf, oldestMatch, type FleetServers } from '../evidence/fleet-servers.js';
 
 const MAX_ROWS = 12;

@@ -1,7 +1,7 @@
 // What `doctor` found in its last run, as Prometheus metrics.
 import { Gauge, type Registry } from 'prom-client';
+import { groupBy } from '../../collections.js';
 import { objectOf } from '../evidence/fleet-servers.js';
-import { groupBy } from '../run.js';
 import type { FleetState } from '../serving/fleet-states.js';
 import { rootOf, type Finding, type Report } from './findings.js';
 

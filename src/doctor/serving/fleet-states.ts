@@ -1,4 +1,5 @@
 // Reads what `availabilityOf` needs to know about each Fleet.
+import { groupBy } from '../../collections.js';
 import { FLEET_LABEL } from '../../agones/servers/game-servers.js';
 import { listedServers, type ListedServer } from '../../agones/servers/server-list.js';
 import { labelled } from '../../kubernetes/client/kind.js';
@@ -8,7 +9,7 @@ import { nodes } from '../../kubernetes/kinds/nodes.js';
 import { oneOf } from '../../plan/kubectl/target.js';
 import { exitedGames, MAX_NAMES_IN_SELECTOR } from '../evidence/containers.js';
 import { fleetServers, isOlderThan, SLOW_MS, type FleetServers } from '../evidence/fleet-servers.js';
-import { flatEach, groupBy, type DoctorRun } from '../run.js';
+import { flatEach, type DoctorRun } from '../run.js';
 import {
   availabilityOf,
   canTakePlayers,
@@ -59,7 +60,7 @@ export const hasLasted = (each: FleetServers): boolean => isOlderThan(SLOW_MS, u
 
 async function nodesNotReady(run: DoctorRun): Promise<Set<string>> {
   if (!(await run.servers()).some(({ node }) => node)) return new Set();
-  const all = await run.detail("whether the servers' Nodes are Ready", await ifPermitted(run.all(nodes)));
+  const all = await run.orNote("whether the servers' Nodes are Ready", ifPermitted(run.all(nodes)));
   return new Set(isUnread(all) ? [] : namesOf(all.filter(({ ready }) => !ready)));
 }
 

@@ -1,6 +1,7 @@
 // Questions that only the API server can answer. None of them stores anything.
 import type { V1ResourceAttributes } from '@kubernetes/client-node';
 import { after } from '../../deadline.js';
+import { PROBE } from '../../names.js';
 import { ApiError, type Call } from './call.js';
 import type { Api } from './client.js';
 
@@ -35,6 +36,12 @@ export class Probes {
       if (!failure) throw error;
       return { warnings: '', failure };
     }
+  }
+
+  /** The guard knows this dry run by its grace period. It answers with its settings in any mode, and logs no denial. */
+  dryRunDeletion(object: Pick<Call, 'resource' | 'name' | 'namespace'>): Promise<DryRun> {
+    const body = { dryRun: ['All'], gracePeriodSeconds: PROBE.gracePeriodSeconds };
+    return this.dryRun({ verb: 'delete', ...object, body });
   }
 
   /** Why an aggregated API does not answer, if it does not. */

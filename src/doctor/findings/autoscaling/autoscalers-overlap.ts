@@ -1,4 +1,5 @@
 // Two FleetAutoscalers that are in force on one Fleet each undo the other's count.
+import { groupBy } from '../../../collections.js';
 import { activeFirst, autoscalers, isPaused, type Autoscaler } from '../../../agones/autoscalers.js';
 import { fleetKey } from '../../../agones/fleets.js';
 import { windowsOf } from '../../../agones/policies.js';
@@ -6,7 +7,7 @@ import { namesOf } from '../../../kubernetes/client/metadata.js';
 import { remove } from '../../../plan/kubectl/commands.js';
 import { named } from '../../../plan/kubectl/target.js';
 import { listed } from '../../../output/text.js';
-import { groupBy, type Diagnosis, type Found } from '../../run.js';
+import type { Diagnosis, Found } from '../../run.js';
 
 export const autoscalersOverlap: Diagnosis = {
   id: 'autoscalers-overlap',

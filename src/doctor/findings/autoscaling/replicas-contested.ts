@@ -1,10 +1,11 @@
 // An autoscaled Fleet whose `replicas` another writer keeps setting. A one-off create or scale leaves a field
 // manager too, but is no conflict. Nor is a writer that repeats the live count.
+import { groupBy } from '../../../collections.js';
 import { activeFirst, type Autoscaler } from '../../../agones/autoscalers.js';
 import { fleetKey, type Fleet } from '../../../agones/fleets.js';
 import { isScheduled, windowsOf } from '../../../agones/policies.js';
 import { RESOURCES } from '../../../kubernetes/client/resources.js';
-import { ifPermitted, isUnread } from '../../../kubernetes/client/unread.js';
+import { attempt, ifPermitted, isUnread } from '../../../kubernetes/client/unread.js';
 import { ignoredCounts } from '../../../kubernetes/deploy-tools/argo-cd.js';
 import { readOwner } from '../../../kubernetes/deploy-tools/gitops.js';
 import { describeOwner } from '../../../kubernetes/deploy-tools/ownership.js';
@@ -23,7 +24,7 @@ import {
 } from '../../../agones/replica-writers.js';
 import { forgetLastApplied, keepStep, writerFix } from '../../../plan/autoscalers/writer-fixes.js';
 import { writeEvents, type WriteEvent } from '../../../kubernetes/guard/write-events.js';
-import { flatEach, groupBy, prefaced, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { flatEach, prefaced, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { recordOf } from '../../evidence/releases.js';
 import type { FleetDetail } from '../../evidence/fleets.js';
 import { keepingOf, type Keeping } from '../../serving/kept-counts.js';
@@ -63,7 +64,7 @@ async function check(
 ): Promise<Found[]> {
   const clues = fleet.keepsCount ? denied : await allClues(run, fleet, autoscaler, denied);
   if (clues.length === 0 && !fleet.keepsCount) return [];
-  const keeping = await run.detail("whether the guard keeps the Fleets' counts", keepingOf(run));
+  const keeping = await run.orNote("whether the guard keeps the Fleets' counts", attempt(keepingOf(run)));
   const known = isUnread(keeping) ? undefined : keeping;
   const label = `Fleet ${fleet.namespace}/${fleet.name}`;
   const report = (some: Clue[]): Found[] =>
@@ -121,9 +122,10 @@ function storedClues({ managedFields, lastApplied, replicas, owner }: FleetDetai
 /** Once the autoscaler has changed the count, only the release's manifest still shows that Helm sets it. */
 async function helmClues(run: DoctorRun, fleet: FleetDetail, { active }: Autoscaler): Promise<Clue[]> {
   const { release, managedFields } = fleet;
-  const read = release && (await ifPermitted(recordOf(run, release)));
-  const record = await run.detail("whether a Helm chart sets an autoscaled Fleet's replicas", read);
-  if (!release || !record || isUnread(record)) return [];
+  if (!release) return [];
+  const question = "whether a Helm chart sets an autoscaled Fleet's replicas";
+  const record = await run.orNote(question, ifPermitted(recordOf(run, release)));
+  if (!record || isUnread(record)) return [];
   const count = record.object('Fleet', fleet)?.replicas;
   if (count === undefined || (active && count === fleet.replicas)) return [];
   const { manager = 'helm', operation } = managedFields.find((entry) => isHelm(entry.manager ?? '')) ?? {};
@@ -136,7 +138,7 @@ async function argoMayIgnoreCount(run: DoctorRun, { owner, name }: Fleet): Promi
   const read = run.once(argoMayIgnoreCount, owner.name, () =>
     readOwner(owner, run.live, run.deadline, ignoredCounts),
   );
-  const found = await run.detail(`whether ${describeOwner(owner)} ignores replicas`, read);
+  const found = await run.orNote(`whether ${describeOwner(owner)} ignores replicas`, attempt(read));
   return isUnread(found) || found.some((names) => names.includes(name) || names.includes('*'));
 }
 

@@ -1,5 +1,5 @@
 // For most requests the guard fails open, so nothing else shows that it has stopped protecting the cluster.
-import { isUnread } from '../../../kubernetes/client/unread.js';
+import { attempt, isUnread } from '../../../kubernetes/client/unread.js';
 import { remove } from '../../../plan/kubectl/commands.js';
 import { named } from '../../../plan/kubectl/target.js';
 import { deploymentsNamed } from '../../../kubernetes/kinds/deployments.js';
@@ -71,14 +71,10 @@ const INSTALL = 'Install it anew: apply its install.yaml, or run `helm install -
 
 async function removeLeftovers(run: DoctorRun): Promise<Step[]> {
   const removal = (...kinds: Kind<{ name: string }>[]): Promise<Command[]> =>
-    flatEach(kinds, async (kind) =>
-      remove(
-        named(
-          kind.resource,
-          await run.detailList(`which ${kind.resource.plural} are the guard's`, run.all(kind)),
-        ),
-      ),
-    );
+    flatEach(kinds, async (kind) => {
+      const left = await run.orNote(`which ${kind.resource.plural} are the guard's`, attempt(run.all(kind)));
+      return isUnread(left) ? [] : remove(named(kind.resource, left));
+    });
   return [
     {
       text: ['Otherwise delete the webhook configurations that it left behind:'],
@@ -96,7 +92,7 @@ async function removeLeftovers(run: DoctorRun): Promise<Step[]> {
 
 async function examine(run: DoctorRun, guard: InstalledGuard): Promise<Reading | undefined> {
   const { configuration, webhook } = guard;
-  const asked = await run.partOf(guardInactive, answerOf(run, guard));
+  const asked = await run.orSkip(guardInactive, answerOf(run, guard));
   const answer = isUnread(asked) ? undefined : asked;
   const { settings, failure, failedRead }: GuardAnswer = answer ?? {};
   if (failure?.webhook && !isGuardWebhook(failure.webhook))
@@ -121,8 +117,8 @@ async function cannotRead(
   backend?: Backend,
 ): Promise<Reading | undefined> {
   // The guard tries its lists. One that it lacks the right to is for `guard-misconfigured`.
-  const lacking = await run.detailList('which rights the guard lacks', missingRights(run, guard));
-  if (lacking.some(({ verb }) => verb === 'list')) return undefined;
+  const lacking = await run.orNote('which rights the guard lacks', attempt(missingRights(run, guard)));
+  if (!isUnread(lacking) && lacking.some(({ verb }) => verb === 'list')) return undefined;
   const steps = [
     say(
       'If the API server did not answer in time, it or the guard is overloaded: look at that, and stop here.',

@@ -1,11 +1,12 @@
 // The guard is installed, but its objects do not fit its program, or this cluster's Agones.
+import { unique } from '../../../collections.js';
 import { qualified } from '../../../kubernetes/client/call.js';
 import { namesOf } from '../../../kubernetes/client/metadata.js';
 import { isUnread } from '../../../kubernetes/client/unread.js';
 import { GUARD, MATCH_POLICY, NAMESPACE_WEBHOOK, RELEASE_WEBHOOK, REQUIRED } from '../../../names.js';
 import { kubectl } from '../../../output/command.js';
 import { say } from '../../../output/message.js';
-import { fitted, listed, unique } from '../../../output/text.js';
+import { fitted, listed } from '../../../output/text.js';
 import { remove } from '../../../plan/kubectl/commands.js';
 import { named } from '../../../plan/kubectl/target.js';
 import { RULES } from '../../../rules/index.js';
@@ -104,8 +105,8 @@ async function lackingParts(run: DoctorRun, guard: InstalledGuard): Promise<Faul
   const { configuration } = guard;
   const [mutating, read, rights] = await Promise.all([
     run.get(guardMutations, GUARD),
-    run.partOf(guardMisconfigured, settingsOf(run)),
-    run.partOf(guardMisconfigured, missingRights(run, guard)),
+    run.orSkip(guardMisconfigured, settingsOf(run)),
+    run.orSkip(guardMisconfigured, missingRights(run, guard)),
   ]);
   const modes = isUnread(read) ? undefined : read;
   if (modes) noteModes(run, modes);

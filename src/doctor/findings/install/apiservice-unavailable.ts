@@ -6,7 +6,7 @@ import { apiServices, type ApiService } from '../../../kubernetes/kinds/services
 import { say, type Step } from '../../../output/message.js';
 import { clip } from '../../../output/text.js';
 import { backendOf, restartStep, restore, type Backend } from '../../evidence/backend.js';
-import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { flatEach, knownCause, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { reapplyStep } from '../../evidence/releases.js';
 import { installIncomplete } from './install-incomplete.js';
 import { renewCertificate, webhookUnreachable } from './webhook-unreachable.js';
@@ -26,9 +26,10 @@ async function check(run: DoctorRun, api: ApiService): Promise<Found[]> {
   const state = backend.state === 'gone' ? 'is gone' : `does not answer (${clip(failure, 300)})`;
   const ofAgones = isAgonesDomain(api.group);
   const untrusted = failure.includes('x509:');
-  const [incomplete] = ofAgones && !untrusted ? await run.causes(installIncomplete) : [];
+  const incomplete = ofAgones && !untrusted ? await knownCause(run, installIncomplete) : undefined;
   // agones-extensions serves both the APIService and the webhook, so one outage breaks both.
-  const [webhook] = ofAgones && backend.state === 'down' ? await run.causes(webhookUnreachable) : [];
+  const webhook =
+    ofAgones && backend.state === 'down' ? await knownCause(run, webhookUnreachable) : undefined;
   const repair = untrusted ? trustAgain : bringBack;
   return [
     {

@@ -1,5 +1,5 @@
 // With no controller, no server starts or shuts down, although every status still looks as it did.
-import { isUnread } from '../../../kubernetes/client/unread.js';
+import { attempt, isUnread } from '../../../kubernetes/client/unread.js';
 import type { Deployment } from '../../../kubernetes/kinds/deployments.js';
 import { hasLabels, pods, type Pod } from '../../../kubernetes/kinds/pods.js';
 import { latestFirst, warnings } from '../../../kubernetes/kinds/warnings.js';
@@ -7,7 +7,7 @@ import type { Finding } from '../../rendering/findings.js';
 import { clip } from '../../../output/text.js';
 import { restorable, restoreDeployment } from '../../evidence/backend.js';
 import { controllerRbacMissing } from './controller-rbac-missing.js';
-import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { flatEach, knownCause, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { isOlderThan, SLOW_MS } from '../../evidence/fleet-servers.js';
 import { isActive } from '../../evidence/install.js';
 import { installIncomplete } from './install-incomplete.js';
@@ -49,10 +49,10 @@ export async function outageOf(run: DoctorRun, deployment: Deployment, role: Rol
     },
   ];
   if (replicas === 0) return found('is scaled to 0');
-  const [cause] = await flatEach(role.causes, (diagnosis) => run.causes(diagnosis));
+  const cause = (await Promise.all(role.causes.map((check) => knownCause(run, check)))).find(Boolean);
   if (cause) return found(`has no available replica, because of ${cause.id}`, cause);
 
-  const all = await run.partOf(role.diagnosis, run.all(pods, namespace));
+  const all = await run.orSkip(role.diagnosis, run.all(pods, namespace));
   const own = isUnread(all)
     ? []
     : all.filter(({ labels, endsAt }) => !endsAt && hasLabels(labels, podLabels));
@@ -61,10 +61,12 @@ export async function outageOf(run: DoctorRun, deployment: Deployment, role: Rol
     return [];
   }
   // Where no pod could be made or started, only an Event says why.
-  const events = await run.detailList(`why ${name} is down`, run.all(warnings, namespace));
+  const events = await run.orNote(`why ${name} is down`, attempt(run.all(warnings, namespace)));
   const trouble =
     own.find((pod) => pod.trouble)?.trouble ??
-    events.filter(({ object }) => object.startsWith(`${name}-`)).sort(latestFirst)[0];
+    (isUnread(events)
+      ? undefined
+      : events.toSorted(latestFirst).find(({ object }) => object.startsWith(`${name}-`)));
   return found(
     `has no available replica${trouble ? `: ${clip(`${trouble.reason}: ${trouble.message}`, 300)}` : ''}`,
   );

@@ -1,11 +1,13 @@
 // Agones's controller and its webhook server share a ServiceAccount. Without its permissions neither starts.
+import { attempt, isUnread } from '../../../kubernetes/client/unread.js';
+import { groupBy } from '../../../collections.js';
 import { clusterRoles } from '../../../agones/install/parts.js';
 import type { Permission } from '../../../kubernetes/client/probes.js';
 import { RESOURCES } from '../../../kubernetes/client/resources.js';
 import type { Deployment } from '../../../kubernetes/kinds/deployments.js';
 import { kubectl } from '../../../output/command.js';
 import { listed } from '../../../output/text.js';
-import { flatEach, groupBy, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { flatEach, knownCause, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { reapplyStep } from '../../evidence/releases.js';
 import { infoAt } from '../../evidence/install.js';
 import { installIncomplete } from './install-incomplete.js';
@@ -50,8 +52,9 @@ async function check(run: DoctorRun, controller: Deployment): Promise<Found[]> {
     ([resource, permissions]) => `${permissions.map(({ verb }) => verb).join('/')} ${resource}`,
   );
   // If the role exists and nothing is allowed, its binding must have been deleted.
-  const roles = await run.detailList(`whether ClusterRole ${account} exists`, run.all(clusterRoles));
-  const onlyUnbound = !allowed.includes(true) && roles.some(({ name }) => name === account);
+  const roles = await run.orNote(`whether ClusterRole ${account} exists`, attempt(run.all(clusterRoles)));
+  const onlyUnbound =
+    !allowed.includes(true) && !isUnread(roles) && roles.some(({ name }) => name === account);
   const binding = `${account}-access`;
   // A binding made by hand lacks a deploy tool's labels and annotations, so that tool would refuse to take it over.
   const byHand =
@@ -85,7 +88,7 @@ async function check(run: DoctorRun, controller: Deployment): Promise<Found[]> {
         },
       ],
       // Applying the install again repairs this finding and `install-incomplete` alike.
-      causedBy: byHand ? undefined : (await run.causes(installIncomplete))[0],
+      causedBy: byHand ? undefined : await knownCause(run, installIncomplete),
     },
   ];
 }

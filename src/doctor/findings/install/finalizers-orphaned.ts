@@ -1,5 +1,7 @@
 // Only Agones's controller removes its finalizer, so without one a deleted GameServer stays forever. Its pod
 // keeps running too, so removing the finalizer ends its match, even when it is the controller that removes it.
+import { attempt, isUnread } from '../../../kubernetes/client/unread.js';
+import { groupBy } from '../../../collections.js';
 import { webhooksInTheWay } from '../../../plan/actions/abandon-games.js';
 import { awaitGameServerCrd } from '../../../plan/actions/remove-games.js';
 import { gameServers, type GameServer } from '../../../agones/servers/game-servers.js';
@@ -10,7 +12,7 @@ import { remove, removeFinalizers } from '../../../plan/kubectl/commands.js';
 import { say, type Step } from '../../../output/message.js';
 import { counted, someOf } from '../../../output/text.js';
 import { NO_HOOKS } from '../../../plan/reinstall.js';
-import { groupBy, seeAbove, type Diagnosis, type DoctorRun } from '../../run.js';
+import { knownCause, seeAbove, type Diagnosis, type DoctorRun } from '../../run.js';
 import { isOlderThan, SLOW_MS } from '../../evidence/fleet-servers.js';
 import { installIncomplete } from './install-incomplete.js';
 
@@ -28,7 +30,7 @@ export const finalizersOrphaned: Diagnosis = {
     );
     if (orphans.length === 0) return [];
     const crd = await run.get(crdMetadata, qualified(gameServers.resource));
-    const [incomplete] = down || crd?.deleting ? [] : await run.causes(installIncomplete);
+    const incomplete = down || crd?.deleting ? undefined : await knownCause(run, installIncomplete);
     const first = await clearTheWay(run);
     const best = down
       ? `Best: restore the controller, Deployment ${down.namespace}/${down.name}, and stop here.`
@@ -75,10 +77,11 @@ function lossAmong(servers: GameServer[]): string {
 }
 
 async function clearTheWay(run: DoctorRun): Promise<Step[]> {
-  const webhooks = await run.detailList(
+  const webhooks = await run.orNote(
     "whether Agones's webhooks would refuse that repair",
-    run.agonesWebhooks(),
+    attempt(run.agonesWebhooks()),
   );
+  if (isUnread(webhooks)) return [];
   const commands = webhooksInTheWay(webhooks).flatMap((target) => remove(target));
   const text = ['If these webhooks are dead too, delete them, since they would refuse the next step:'];
   return commands.length > 0 ? [{ text, commands }] : [];

@@ -1,4 +1,5 @@
 // A deployed Helm release has a Fleet that the cluster lacks, as after `kubectl delete fleet`. Helm does not notice.
+import { groupBy } from '../../../collections.js';
 import { fleetKey, fleets } from '../../../agones/fleets.js';
 import {
   helmRecords,
@@ -13,7 +14,7 @@ import { rollBack } from '../../../plan/reinstall.js';
 import { objectOf } from '../../evidence/fleet-servers.js';
 import { fleetDetails, type FleetDetail } from '../../evidence/fleets.js';
 import { recordIn, rollbackOf } from '../../evidence/releases.js';
-import { flatEach, groupBy, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { flatEach, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 
 /** A release's record can take megabytes, so only this many are held at once. */
 const RECORDS_AT_ONCE = 8;
@@ -23,7 +24,7 @@ export const fleetMissing: Diagnosis = {
   async find(run) {
     const live = await run.inScope(fleetDetails);
     const question = 'whether a Helm release has lost a Fleet';
-    const revisions = await run.detail(question, await ifPermitted(run.inScope(helmRevisions)));
+    const revisions = await run.orNote(question, ifPermitted(run.inScope(helmRevisions)));
     if (isUnread(revisions)) return [];
     const latestFirst = revisions.toSorted((a, b) => b.number - a.number);
     // A release whose latest revision has another status is being changed, or is for `release-stuck`.
@@ -44,7 +45,7 @@ async function check(run: DoctorRun, revision: Revision, live: FleetDetail[]): P
   const read = live.some((fleet) => fleet.release?.name === release.name)
     ? recordIn(run, revision)
     : run.live.get(helmRecords, run.deadline, revision.secret, revision.namespace);
-  const record = await run.partOf(fleetMissing, read);
+  const record = await run.orSkip(fleetMissing, read);
   if (!record || isUnread(record)) return [];
 
   const present = new Set(live.map(({ namespace, name }) => fleetKey(namespace, name)));

@@ -1,4 +1,5 @@
 // A part of Agones is missing or being deleted, or an uninstall has stopped halfway.
+import { unique } from '../../../collections.js';
 import { autoscalers } from '../../../agones/autoscalers.js';
 import { allocationPolicies } from '../../../agones/callers.js';
 import { fleets, gameServerSets } from '../../../agones/fleets.js';
@@ -13,7 +14,7 @@ import {
 import { qualified, type Resource } from '../../../kubernetes/client/call.js';
 import { namesOf } from '../../../kubernetes/client/metadata.js';
 import { RESOURCES } from '../../../kubernetes/client/resources.js';
-import { isUnread, type Read } from '../../../kubernetes/client/unread.js';
+import { ifPermitted, isUnread, type Read } from '../../../kubernetes/client/unread.js';
 import type { ReleaseRecord } from '../../../kubernetes/deploy-tools/helm.js';
 import { remove, waitUntil } from '../../../plan/kubectl/commands.js';
 import { named, one } from '../../../plan/kubectl/target.js';
@@ -21,7 +22,7 @@ import { deployments, type Deployment } from '../../../kubernetes/kinds/deployme
 import { namespaces } from '../../../kubernetes/kinds/namespaces.js';
 import { kubectl } from '../../../output/command.js';
 import type { Step } from '../../../output/message.js';
-import { clip, listed, unique } from '../../../output/text.js';
+import { clip, listed } from '../../../output/text.js';
 import { callOff, installAgain, reapply } from '../../../plan/reinstall.js';
 import { restartStep, restorable } from '../../evidence/backend.js';
 import { flatEach, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
@@ -96,19 +97,24 @@ async function namespaceDeleted(run: DoctorRun, install: Installation, name: str
 async function partsDeleted(run: DoctorRun, install: Installation, namespace?: string): Promise<Damage> {
   const deployer = deployerOf(install);
   const { release, owner } = deployer;
-  const read = release && (await run.partOf(installIncomplete, recordOf(run, release)));
+  const read = release && (await run.orSkip(installIncomplete, recordOf(run, release)));
   const record = isUnread(read) ? undefined : read;
   if (release && record?.objects('Deployment').length && !record.hookEvents.includes('pre-delete'))
     run.note(
       `Helm release ${release.name} has no pre-delete hook, so the guard cannot stop \`helm uninstall\`, only the deletion of its CRDs.`,
       'no-hook',
     );
-  const [missing, jobs] = await Promise.all([
+  const [missing, hookJobs] = await Promise.all([
     missingParts(run, install, namespace, read),
     namespace
-      ? run.allowedList("whether Agones's pre-delete hook is waiting", run.all(pendingHookJobs, namespace))
+      ? run.orNote(
+          "whether Agones's pre-delete hook is waiting",
+          ifPermitted(run.all(pendingHookJobs, namespace)),
+        )
       : [],
   ]);
+  // Only a Job that was seen is reported. A note says if the Jobs are unread.
+  const jobs = isUnread(hookJobs) ? [] : hookJobs;
   const uninstalling = record?.status === 'uninstalling';
   const faults = [
     ...(missing.length > 0 ? [`Agones lacks ${listed(missing)}.`] : []),
@@ -174,8 +180,11 @@ async function missingParts(
       : [`${kind} ${name}`];
   // Running pods keep their copy of a deleted Secret, so nothing else shows its loss until a pod is replaced.
   const mounted = unique([controller, extensions, allocator].flatMap((each) => each?.secrets ?? []));
-  const secret = (name: string): Promise<string[]> =>
-    run.allowedList(`whether Agones's Secret ${name} exists`, absent('Secret', RESOURCES.secrets, name));
+  const secret = async (name: string): Promise<string[]> => {
+    const read = ifPermitted(absent('Secret', RESOURCES.secrets, name));
+    const missing = await run.orNote(`whether Agones's Secret ${name} exists`, read);
+    return isUnread(missing) ? [] : missing;
+  };
   return [
     ...CRDS.filter((name) => !all.crds.some((crd) => crd.name === name)).map((name) => `CRD ${name}`),
     ...(controller ? [] : [`Deployment ${CONTROLLER_DEPLOYMENT}`]),

@@ -1,16 +1,17 @@
 // A Terminating namespace that is blocked. This never advises clearing the namespace's own finalizer: that
 // strands its contents in etcd, to reappear with the next of that name.
+import { unique } from '../../../collections.js';
 import { AGONES_FINALIZERS } from '../../../agones/servers/game-servers.js';
-import { isUnread } from '../../../kubernetes/client/unread.js';
+import { attempt, isUnread } from '../../../kubernetes/client/unread.js';
 import { removeWith, waitUntil } from '../../../plan/kubectl/commands.js';
 import { one } from '../../../plan/kubectl/target.js';
 import { namespaces, type Namespace } from '../../../kubernetes/kinds/namespaces.js';
 import { isOverdue, pods, type Pod } from '../../../kubernetes/kinds/pods.js';
 import { inNamespace, kubectl } from '../../../output/command.js';
 import { say, type Step } from '../../../output/message.js';
-import { clip, counted, listed, unique } from '../../../output/text.js';
+import { clip, counted, listed } from '../../../output/text.js';
 import { apiServiceUnavailable } from './apiservice-unavailable.js';
-import { flatEach, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { flatEach, knownCause, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { isOlderThan } from '../../evidence/fleet-servers.js';
 import { finalizersOrphaned } from './finalizers-orphaned.js';
 
@@ -34,7 +35,7 @@ async function check(run: DoctorRun, { name, conditions, deletedAt = '' }: Names
   const named = (type: string, pattern: RegExp): string[] =>
     [...said(type).matchAll(pattern)].map(([, each = '']) => each);
   // From Kubernetes 1.33, pods are deleted first, and the namespace's conditions do not mention them.
-  const read = await run.partOf(namespaceStuck, run.all(pods, name));
+  const read = await run.orSkip(namespaceStuck, run.all(pods, name));
   const left = isUnread(read) ? [] : read;
   const overdue = left.filter(isOverdue);
   const onlyOverdue = overdue.length > 0 && overdue.length === left.length;
@@ -46,10 +47,14 @@ async function check(run: DoctorRun, { name, conditions, deletedAt = '' }: Names
     ...named('NamespaceFinalizersRemaining', /(\S+) in \d+ resource instances/g),
     ...left.flatMap((pod) => pod.finalizers),
   ]).filter((finalizer) => !AGONES_FINALIZERS.includes(finalizer) && !BUILT_IN_FINALIZER.test(finalizer));
-  const causes = [
-    ...(said('NamespaceDeletionDiscoveryFailure') ? await run.causes(apiServiceUnavailable) : []),
-    ...(await run.causes(finalizersOrphaned)).filter(({ object }) => object === `Namespace/${name}`),
-  ];
+  const discovery =
+    said('NamespaceDeletionDiscoveryFailure') &&
+    (await run.orNote(
+      'whether apiservice-unavailable is a cause',
+      attempt(run.findings(apiServiceUnavailable)),
+    ));
+  const orphans = await knownCause(run, finalizersOrphaned, [`Namespace/${name}`]);
+  const causes = [...(discovery && !isUnread(discovery) ? discovery : []), ...(orphans ? [orphans] : [])];
   const failed = raised.some(({ type }) => type.endsWith('Failure'));
   const certain = causes.length > 0 || failed || isOlderThan(PATIENCE_MS, Date.parse(deletedAt));
   if (!certain && foreign.length === 0) return [];

@@ -1,4 +1,6 @@
 // Helm goes on after a denied deletion, and stops at a denied write, so a game's release can be left half changed.
+import { ifPermitted, isUnread } from '../../../kubernetes/client/unread.js';
+import { groupBy } from '../../../collections.js';
 import { mayHostWorld } from '../../../agones/fleets.js';
 import { CONTROLLER_DEPLOYMENT } from '../../../agones/install/parts.js';
 import { FLEET_LABEL, gameServers } from '../../../agones/servers/game-servers.js';
@@ -16,7 +18,7 @@ import { say, type Step } from '../../../output/message.js';
 import { clip } from '../../../output/text.js';
 import { awaitGone } from '../../../plan/kubectl/commands.js';
 import { callOff, rollBack } from '../../../plan/reinstall.js';
-import { flatEach, groupBy, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { flatEach, knownCause, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import {
   describeObjects,
   lastGood,
@@ -44,10 +46,12 @@ export const releaseStuck: Diagnosis = {
     const [all, servers, left] = await Promise.all([
       run.inScope(fleetDetails),
       run.allServers(),
-      run.allowedList('whether a `helm uninstall` has stopped halfway', leftByUninstalls(run)),
+      run.orNote('whether a `helm uninstall` has stopped halfway', ifPermitted(leftByUninstalls(run))),
     ]);
     const lone = servers.filter(({ set }) => !set).map((server) => ({ ...server, kind: 'GameServer' }));
-    const members = [...all, ...lone, ...left].filter(({ release, deleting }) => release && !deleting);
+    const members = [...all, ...lone, ...(isUnread(left) ? [] : left)].filter(
+      ({ release, deleting }) => release && !deleting,
+    );
     const releases = groupBy(members, ({ release }) => `${release?.namespace}/${release?.name}`).values();
     const wanted = [...releases].filter((own) => !run.fleet || own.some(({ name }) => name === run.fleet));
     return flatEach(wanted, (own) => check(run, own));
@@ -93,7 +97,7 @@ async function check(run: DoctorRun, members: Member[]): Promise<Found[]> {
   const pending = `It has been so for ${ageOf(createdAt)}, and no upgrade works meanwhile. Check that no helm command is still running on it.`;
   // A release that holds both Agones and games gets one repair.
   const hasAgones = latest.objects('Deployment').some(({ name }) => name === CONTROLLER_DEPLOYMENT);
-  const [causedBy] = hasAgones ? await run.causes(installIncomplete) : [];
+  const causedBy = hasAgones ? await knownCause(run, installIncomplete) : undefined;
   const repair = status === 'uninstalling' ? afterUninstall : afterUpgrade;
   return [
     {

@@ -17,7 +17,7 @@ import { clip } from '../../../output/text.js';
 import { NO_HOOKS, renderCertificate } from '../../../plan/reinstall.js';
 import { backendOf, restartStep, restore, rollout, type Backend } from '../../evidence/backend.js';
 import { controllerRbacMissing } from './controller-rbac-missing.js';
-import { seeAbove, type Diagnosis, type DoctorRun } from '../../run.js';
+import { knownCause, seeAbove, type Diagnosis, type DoctorRun } from '../../run.js';
 import { installIncomplete } from './install-incomplete.js';
 
 type Explanation = [cause: string, steps: Step[], causedBy?: Finding];
@@ -29,7 +29,7 @@ export const webhookUnreachable: Diagnosis = {
     const readable = await (run.scope ? ifPermitted(run.agonesWebhooks()) : run.agonesWebhooks());
     if (!isUnread(readable) && readable.length === 0) return [];
     const configurations = isUnread(readable) ? [] : readable;
-    const failure = await run.partOf(webhookUnreachable, createGameServer(run));
+    const failure = await run.orSkip(webhookUnreachable, createGameServer(run));
     if (!failure) return [];
     const { webhook, detail }: WebhookFailure = isUnread(failure) ? { detail: '' } : failure;
     if (webhook && !webhook.endsWith('.agones.dev'))
@@ -91,7 +91,7 @@ async function explain(
 ): Promise<Explanation> {
   const { label, service, state } = backend;
   const isOut = !['up', 'unknown'].includes(state) || /no endpoints|connection refused/.test(detail);
-  const [incomplete] = isOut ? await run.causes(installIncomplete) : [];
+  const incomplete = isOut ? await knownCause(run, installIncomplete) : undefined;
   const outage = `Its ${label} ${state === 'gone' ? 'is gone' : 'has no endpoints'}.`;
   if (incomplete) return [outage, [seeAbove(incomplete)], incomplete];
   if (state === 'gone') {
@@ -108,7 +108,7 @@ async function explain(
     return [certificateFault(detail, service.namespace), renewCertificate(backend, configurations)];
   // The pattern skips "timeout=", since every webhook error quotes a URL that ends in ?timeout=10s.
   if (state !== 'down' && /timeout(?!=)|deadline exceeded/i.test(detail)) return FIREWALL;
-  const [rbac] = await run.causes(controllerRbacMissing);
+  const rbac = await knownCause(run, controllerRbacMissing);
   if (rbac) return [`Its ${label} has no endpoints, because of ${rbac.id}.`, [seeAbove(rbac)], rbac];
   return [isOut ? outage : `Its ${label} does not answer properly.`, restore(backend)];
 }

@@ -1,4 +1,5 @@
 // Agones's disruption budget covers idle servers too, so a drain waits until each has been played.
+import { groupBy } from '../../../collections.js';
 import { describeMatches } from '../../../agones/games.js';
 import { gameBudgets } from '../../../agones/install/budget.js';
 import { gamePods } from '../../../agones/servers/game-pods.js';
@@ -6,7 +7,7 @@ import { isMatch } from '../../../agones/servers/game-servers.js';
 import type { ListedServer } from '../../../agones/servers/server-list.js';
 import { describeStillAllocated } from '../../../agones/servers/still-allocated.js';
 import { namesOf } from '../../../kubernetes/client/metadata.js';
-import { isUnread } from '../../../kubernetes/client/unread.js';
+import { ifPermitted, isUnread } from '../../../kubernetes/client/unread.js';
 import { nodes, type Node } from '../../../kubernetes/kinds/nodes.js';
 import { say } from '../../../output/message.js';
 import { counted, someOf } from '../../../output/text.js';
@@ -15,7 +16,7 @@ import { drainRuleCovers, refusing, returning, withPlayers, type Obstacle } from
 import { allocatedAgain } from '../../evidence/events.js';
 import { isIdle, isReady, oldestMatch } from '../../evidence/fleet-servers.js';
 import { replaceIdle } from '../../evidence/shut-down.js';
-import { flatEach, groupBy, prefaced, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { flatEach, knownCause, prefaced, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { serversNotReady } from './servers-not-ready.js';
 
 export const drainBlocked: Diagnosis = {
@@ -25,7 +26,8 @@ export const drainBlocked: Diagnosis = {
     const byNode = groupBy(placed, ({ node = '' }) => node);
     const isConfined = Boolean(run.scope ?? run.fleet);
     if (isConfined && placed.length === 0) return [];
-    const all = await run.allowedList('whether the drain of a Node is held up', run.all(nodes));
+    const all = await run.orNote('whether the drain of a Node is held up', ifPermitted(run.all(nodes)));
+    if (isUnread(all)) return [];
     const hasRoom = all.some(({ ready, beingDrained }) => ready && !beingDrained);
     return flatEach(all, async (node) => {
       const servers = byNode.get(node.name);
@@ -56,13 +58,12 @@ async function check(
   const obstacles = [...games, ...others];
   if (obstacles.length === 0) return [];
   const steps = obstacles.flatMap((each) => each.steps);
-  const failing = new Set((await run.causes(serversNotReady)).map(({ object }) => object));
   const moved = obstacles.flatMap((each) => each.servers ?? []);
-  const first = !hasRoom
-    ? 'First add or uncordon a node, since no other can take the replacements.'
-    : moved.some(({ namespace, fleet }) => failing.has(`Fleet/${namespace}/${fleet}`))
-      ? 'First repair servers-not-ready, above, since the replacements would not start either.'
-      : undefined;
+  const theirFleets = moved.map(({ namespace, fleet }) => `Fleet/${namespace}/${fleet}`);
+  const failing = await knownCause(run, serversNotReady, theirFleets);
+  const first = hasRoom
+    ? failing && 'First repair servers-not-ready, above, since the replacements would not start either.'
+    : 'First add or uncordon a node, since no other can take the replacements.';
   return [
     {
       severity: 'warning',
@@ -82,11 +83,12 @@ async function ofGames(
 ): Promise<Obstacle[]> {
   const onNode = { ...gamePods, selectors: { fieldSelector: `spec.nodeName=${node.name}` } };
   const [pods, budgets, covered] = await Promise.all([
-    run.allowedList('which game pods may be evicted', run.inScope(onNode)),
-    run.ifAllowed("which namespaces have Agones's disruption budget", run.inScope(gameBudgets)),
-    run.partOf(drainBlocked, drainRuleCovers(run)),
+    run.orNote('which game pods may be evicted', ifPermitted(run.inScope(onNode))),
+    run.orNote("which namespaces have Agones's disruption budget", ifPermitted(run.inScope(gameBudgets))),
+    run.orSkip(drainBlocked, drainRuleCovers(run)),
   ]);
-  const podOf = new Map(pods.map((pod) => [pod.serverUid as string | undefined, pod]));
+  // A server whose pod is unread is taken to have Agones's default, which is that it may not be evicted.
+  const podOf = new Map(isUnread(pods) ? [] : pods.map((pod) => [pod.serverUid as string | undefined, pod]));
   const back = await returning(run, node, podOf);
   if (isUnread(covered)) return back;
 
@@ -104,14 +106,15 @@ async function ofGames(
   // The guard moves only what a GameServerSet would replace.
   const stuck = idle.filter((server) => !server.set || !isGuarded(server));
   const busy = await allocatedAgain(run, matches);
-  if (busy.length > 0) run.note(`On Node ${node.name}: ${describeStillAllocated(busy).join(' ')}`, 'busy');
+  const isBusy = !isUnread(busy) && busy.length > 0;
+  if (isBusy) run.note(`On Node ${node.name}: ${describeStillAllocated(busy).join(' ')}`, 'busy');
   if (stuck.length > 0) return [...obstacles, unmoved(stuck, matches, covered.size > 0)];
   if (idle.length > 0)
     run.note(
       `Node ${node.name} is cordoned, with ${counted(idle.length, 'idle server')}. The guard moves them while \`kubectl drain\` runs.`,
       'moves',
     );
-  else if (matches.length > 0 && obstacles.length + busy.length + others.length === 0)
+  else if (matches.length > 0 && !isBusy && obstacles.length + others.length === 0)
     run.note(
       `The drain of Node ${node.name} waits only for ${describeMatches(matches.length)} to end. The oldest began ${oldestMatch(matches)} ago.`,
       'drain',

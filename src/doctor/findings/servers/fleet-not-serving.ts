@@ -1,16 +1,16 @@
 // A Fleet that gives players no server, for a reason that no other finding on the Fleet names.
+import { unique } from '../../../collections.js';
 import { describeMatches } from '../../../agones/games.js';
 import { isMatch } from '../../../agones/servers/game-servers.js';
 import { namesOf } from '../../../kubernetes/client/metadata.js';
-import { isUnread } from '../../../kubernetes/client/unread.js';
 import { inNamespace, kubectl } from '../../../output/command.js';
 import { say } from '../../../output/message.js';
-import { counted, someOf, unique } from '../../../output/text.js';
+import { counted, someOf } from '../../../output/text.js';
 import { changePolicy } from '../../../plan/autoscalers/change-count.js';
 import { isFrozen, isReady, isUnready, objectOf } from '../../evidence/fleet-servers.js';
 import { replaceIdle } from '../../evidence/shut-down.js';
 import { ageOf, type Finding } from '../../rendering/findings.js';
-import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { flatEach, knownCause, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { fleetsNotServing, hasLasted, unchangedSince, type FleetState } from '../../serving/fleet-states.js';
 import { autoscalerFailing } from '../autoscaling/autoscaler-failing.js';
 import { bufferUnusable } from '../autoscaling/buffer-unusable.js';
@@ -59,22 +59,21 @@ async function explain(run: DoctorRun, each: FleetState): Promise<Explanation | 
 
 async function causeElsewhere(run: DoctorRun, each: FleetState): Promise<Finding | undefined> {
   const { fleet, servers, autoscalers, unreachable } = each;
-  const findingOf = async (check: Diagnosis, objects?: string[]): Promise<Finding | undefined> => {
-    const found = await run.detail(`whether ${check.id} is a cause`, run.findings(check));
-    return isUnread(found) ? undefined : found.find(({ object }) => objects?.includes(object) ?? true);
-  };
-  if (await isFrozen(run)) return (await findingOf(controllerDown)) ?? findingOf(installIncomplete);
+  if (await isFrozen(run))
+    return (await knownCause(run, controllerDown)) ?? knownCause(run, installIncomplete);
   if (servers.some(isUnready)) return undefined;
   const candidates = servers.some(isReady) ? servers.filter(isReady) : servers;
   const exited = candidates.filter(({ name }) => unreachable.get(name) === 'game-exited');
   if (exited.length > 0)
-    return findingOf(
+    return knownCause(
+      run,
       gameExited,
       exited.map((server) => objectOf('GameServer', server)),
     );
   if (servers.some(isReady)) return undefined;
   if (servers.filter(isMatch).length < fleet.replicas) return undefined;
-  return findingOf(
+  return knownCause(
+    run,
     autoscalerFailing,
     autoscalers.map((autoscaler) => objectOf('FleetAutoscaler', autoscaler)),
   );

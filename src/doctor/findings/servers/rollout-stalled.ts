@@ -1,4 +1,5 @@
 // A Fleet's new template gets no Ready servers, or idle servers of an old one stay.
+import { unique } from '../../../collections.js';
 import { fleets, gameServerSets } from '../../../agones/fleets.js';
 import { isMatch } from '../../../agones/servers/game-servers.js';
 import { describeMatches } from '../../../agones/games.js';
@@ -7,7 +8,7 @@ import { scale } from '../../../plan/kubectl/commands.js';
 import { named, one } from '../../../plan/kubectl/target.js';
 import { ageOf, type Finding } from '../../rendering/findings.js';
 import type { Step } from '../../../output/message.js';
-import { clip, counted, listed, unique } from '../../../output/text.js';
+import { clip, counted, listed } from '../../../output/text.js';
 import { changeCount } from '../../../plan/autoscalers/change-count.js';
 import { flatEach, seeAbove, type Diagnosis, type DoctorRun } from '../../run.js';
 import { bufferUnusable } from '../autoscaling/buffer-unusable.js';

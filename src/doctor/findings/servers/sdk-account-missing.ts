@@ -14,7 +14,7 @@ import { kubectl, type Command } from '../../../output/command.js';
 import type { Finding } from '../../rendering/findings.js';
 import { say, type Step } from '../../../output/message.js';
 import { clip } from '../../../output/text.js';
-import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { flatEach, knownCause, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { reapplyStep, recordOf } from '../../evidence/releases.js';
 import { accountsInUse, sdkRole, type AccountUse } from '../../evidence/accounts.js';
 import { drainRuleCovers } from '../../evidence/drain.js';
@@ -47,11 +47,11 @@ async function check(run: DoctorRun, use: AccountUse, deployer?: Deployer): Prom
   const user = accountName(namespace, account);
   const [exists, bound, budgets] = await Promise.all([
     run.get(serviceAccounts, account, namespace),
-    run.partOf(
+    run.orSkip(
       sdkAccountMissing,
       run.probes.mayAccount(user, { verb: 'watch', group, resource: plural, namespace }),
     ),
-    run.detail("which namespaces have Agones's disruption budget", run.inScope(gameBudgets)),
+    run.orNote("which namespaces have Agones's disruption budget", attempt(run.inScope(gameBudgets))),
   ]);
   const hasBudget = isUnread(budgets) || budgets.includes(namespace);
   if (exists && bound !== false) {
@@ -106,13 +106,13 @@ async function brokenReleaseOf(
   )?.release;
   const release = own ?? agones?.release;
   if (!release) return undefined;
-  const record = await run.detail(
+  const record = await run.orNote(
     `whether Helm release ${release.name} has that account`,
-    recordOf(run, release),
+    attempt(recordOf(run, release)),
   );
   if (isUnread(record) || !record?.object('ServiceAccount', { namespace, name: account })) return undefined;
-  if (!own) return (await run.causes(installIncomplete))[0];
-  return (await run.causes(releaseStuck)).find(({ object }) => object === objectOf('HelmRelease', own));
+  if (!own) return knownCause(run, installIncomplete);
+  return knownCause(run, releaseStuck, [objectOf('HelmRelease', own)]);
 }
 
 async function repair(
@@ -122,16 +122,16 @@ async function repair(
   deployer?: Deployer,
 ): Promise<Step[]> {
   const role = await sdkRole(run);
-  const roles = await run.detail(`whether ClusterRole ${role} exists`, run.all(clusterRoles));
+  const roles = await run.orNote(`whether ClusterRole ${role} exists`, attempt(run.all(clusterRoles)));
   const lostRole = deployer && !isUnread(roles) && !roles.some(({ name }) => name === role);
   const record = deployer?.release && (await attempt(recordOf(run, deployer.release)));
   const isListed = !isUnread(record) && record?.object('ServiceAccount', { namespace, name: account });
   // Without the release's label and annotations, Helm would refuse to take the new objects over.
   const create = creator(namespace, account === role ? deployer?.release : undefined);
   const [binding, user] = [`${account}-access`, `--user=${accountName(namespace, account)}`];
-  const taken = await run.detail(
+  const taken = await run.orNote(
     `whether RoleBinding ${binding} exists`,
-    infoAt(run, RESOURCES.roleBindings, binding, namespace),
+    attempt(infoAt(run, RESOURCES.roleBindings, binding, namespace)),
   );
   const bind =
     taken && !isUnread(taken)

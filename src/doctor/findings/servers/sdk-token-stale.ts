@@ -1,8 +1,9 @@
 // A token names its ServiceAccount by UID, so a new account of the same name does not make an old pod's valid again.
+import { groupBy } from '../../../collections.js';
 import { describeMatches } from '../../../agones/games.js';
 import { isMatch, type GameServer } from '../../../agones/servers/game-servers.js';
 import { namesOf } from '../../../kubernetes/client/metadata.js';
-import { isUnread } from '../../../kubernetes/client/unread.js';
+import { ifPermitted, isUnread } from '../../../kubernetes/client/unread.js';
 import { isAccountName, serviceAccounts } from '../../../kubernetes/kinds/accounts.js';
 import { pods } from '../../../kubernetes/kinds/pods.js';
 import type { Step } from '../../../output/message.js';
@@ -11,7 +12,7 @@ import { accountsInUse, type AccountUse } from '../../evidence/accounts.js';
 import { isIdle, isOlderThan, objectOf } from '../../evidence/fleet-servers.js';
 import { replaceIdle, shutDown } from '../../evidence/shut-down.js';
 import { ageOf } from '../../rendering/findings.js';
-import { flatEach, groupBy, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { flatEach, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 
 /** The kubelet asks for a new token within the hour that one usually lasts, and in any case within a day. */
 const [USUAL_MS, LONGEST_MS] = [3_600_000, 24 * 3_600_000];
@@ -34,7 +35,10 @@ async function check(
     ({ createdAt, state }) => createdAt < madeAt && !['Error', 'Unhealthy'].includes(state),
   );
   if (older.length === 0) return [];
-  const read = await run.ifAllowed(`which pods run as ServiceAccount ${key}`, run.all(pods, namespace));
+  const read = await run.orNote(
+    `which pods run as ServiceAccount ${key}`,
+    ifPermitted(run.all(pods, namespace)),
+  );
   const holders =
     !isUnread(read) && new Set(namesOf(read.filter((pod) => pod.account === name && pod.createdAt < madeAt)));
   const stale = holders ? older.filter((server) => holders.has(server.name)) : older;

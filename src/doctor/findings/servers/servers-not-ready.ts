@@ -5,7 +5,7 @@ import { inNamespace, kubectl } from '../../../output/command.js';
 import { ageOf, type Finding } from '../../rendering/findings.js';
 import type { Step } from '../../../output/message.js';
 import { counted } from '../../../output/text.js';
-import { flatEach, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
+import { flatEach, knownCause, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import {
   isFrozen,
   isIdle,
@@ -108,7 +108,7 @@ export async function missingAccountOf(
   { namespace, podAccount }: Fleet | GameServer,
 ): Promise<Finding | undefined> {
   const account = `ServiceAccount/${namespace}/${podAccount ?? (await sdkRole(run))}`;
-  return (await run.causes(sdkAccountMissing)).find(({ object }) => object === account);
+  return knownCause(run, sdkAccountMissing, [account]);
 }
 
 async function found(
@@ -120,7 +120,7 @@ async function found(
   { code, why, steps, needsRepair }: StartFailure,
 ): Promise<Found> {
   const causedBy =
-    code === 'not-created' ? (await run.causes(webhookUnreachable))[0] : await missingAccountOf(run, game);
+    code === 'not-created' ? await knownCause(run, webhookUnreachable) : await missingAccountOf(run, game);
   return {
     severity: givesNoServer ? 'error' : 'warning',
     object,
