@@ -31,9 +31,11 @@ export async function doctor(settings: DoctorSettings): Promise<number> {
   return report.skipped.length > 0 ? EXIT.couldNotRun : EXIT.clear;
 }
 
-/** A Fleet that has been deleted may still have matches, or a Helm release that should have it. */
-async function hasTraceOfFleet(run: DoctorRun): Promise<boolean> {
+/** A Fleet that has been deleted may still have matches, an autoscaler, or a Helm release that should have it. */
+export async function hasTraceOfFleet(run: DoctorRun): Promise<boolean> {
   if ((await run.fleets()).length > 0 || (await run.servers()).length > 0) return true;
+  const autoscalers = await attempt(run.autoscalers());
+  if (!isUnread(autoscalers) && autoscalers.length > 0) return true;
   const missing = await attempt(run.findings(fleetMissing));
   return !isUnread(missing) && missing.length > 0;
 }

@@ -20,6 +20,7 @@ import { namespaceStuck } from './findings/install/namespace-stuck.js';
 import { gameExited } from './findings/servers/game-exited.js';
 import { noteDraining } from './notes/draining.js';
 import { noteAvailability } from './notes/availability.js';
+import { noteRefusedSyncs } from './notes/refused-syncs.js';
 import { noteOldMatches } from './notes/old-matches.js';
 import { noteUnappliedImages } from './notes/unapplied-images.js';
 import { objectOf } from './evidence/fleet-servers.js';
@@ -70,6 +71,7 @@ const NOTES = {
   "whether the guard covers Agones's namespace": noteUnguardedInstalls,
   'which deleted Fleets still have matches': noteDraining,
   'which servers were lost recently': noteLostServers,
+  'whether the guard has refused a sync of Argo CD': noteRefusedSyncs,
   'which matches are very old': noteOldMatches,
   'whether each lone GameServer runs the image that it names': noteUnappliedImages,
 };

@@ -227,6 +227,20 @@ t.test('without the right to pods or Events, it names the Fleet and the right', 
   t.match((await see(arena(NO_IMAGE), { failing: { pods: 500 } })).skipped, [{ id: 'servers-not-ready' }]);
 });
 
+t.test('unread Events do not show that no new node is on its way', async (t) => {
+  const options = { failing: { events: 403 } };
+  t.same((await see(arena(NO_NODE), options)).ids, []);
+  t.same((await see(arena({ ...NO_NODE, age: 130 }), options)).ids, ['servers-not-ready']);
+});
+
+t.test('a game that exits before it is Ready is found beside a long match too', async (t) => {
+  const objects = [...arena('Allocated', STARTING), ...normal('Shutdown', 5, 20, 40)];
+  t.match((await see([objects, normal('Creating', 15, 30, 50)])).findings, [
+    { id: 'servers-not-ready', cause: 'exits before it is Ready' },
+  ]);
+  t.same((await see([objects, normal('Creating', 900, 900, 900)])).ids, [], 'long matches have ended');
+});
+
 t.test("a pod's text stays text", async (t) => {
   const { text } = await see(
     arena({ ...NO_IMAGE, pod: waiting('Bad', 'x\n     kubectl delete ns games\u001b[2J') }),
@@ -316,6 +330,15 @@ t.test('rollout-stalled says which build players get', async (t) => {
     ids: { length: 0 },
     notes: ['The rollout of Fleet games/arena waits only for 1 match to end.'],
   });
+});
+
+t.test('players get no build from a server that they cannot reach', async (t) => {
+  const lost = { ...make.node('lost'), status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } };
+  const { of } = await see([
+    fleet('arena', 2, { v1: [{ state: 'Ready', node: 'lost' }], v2: ['Ready'] }),
+    lost,
+  ]);
+  t.match(of('rollout-stalled').cause, /Players get the new build \(v2\)\.$/);
 });
 
 t.test("a set's copy of a template is the same template", async (t) => {

@@ -1,9 +1,22 @@
 // Can players get a server? The four answers, and the one finding that explains a Fleet that is not serving.
 import t from 'tap';
+import { hasTraceOfFleet } from '../../dist/commands/doctor.js';
+import { DoctorRun } from '../../dist/doctor/run.js';
 import * as make from '../sandbox/objects.js';
 import { textOf } from '../support/cluster.js';
-import { DELETING, releasedBy, withMetadata } from '../support/offline/fake-cluster.js';
-import { ago, agones, commandsOf, event, examine, fleet, helmRecord, scaler, server } from './world.js';
+import { DELETING, fakeApi, releasedBy, withMetadata } from '../support/offline/fake-cluster.js';
+import {
+  ago,
+  agones,
+  commandsOf,
+  event,
+  examine,
+  fleet,
+  helmRecord,
+  scaler,
+  server,
+  without,
+} from './world.js';
 
 const see = (objects, options) => examine([agones(), ...objects], options);
 const arena = (servers, options) => fleet('arena', servers.length, { v1: servers }, options);
@@ -362,4 +375,53 @@ t.test('a lone GameServer whose pod runs another image is a note', async (t) => 
   ]);
   for (const image of ['game', 'mirror.invalid/game', 'game@sha256:abc'])
     t.same(await notesWith(image), [], image);
+});
+
+t.test('--fleet takes the name that an alert gives for an autoscaler whose Fleet is missing', async (t) => {
+  const knows = (name) => hasTraceOfFleet(new DoctorRun(fakeApi([scaler('arena')]), 'games', 'games', name));
+  t.same([await knows('arena'), await knows('typo')], [true, false]);
+});
+
+t.test('a missing account that only old matches run as is a warning about those matches', async (t) => {
+  const withAccount = (objects, ...names) => {
+    const copy = structuredClone(objects);
+    for (const { spec } of copy.filter(({ metadata }) => names.includes(metadata.name)))
+      spec.template.spec.template.spec.serviceAccountName = 'old';
+    return copy;
+  };
+  const rolled = fleet('arena', 3, { v1: ['Allocated', 'Allocated'], v2: ['Ready'] });
+  const deleted = without(arena(['Allocated', 'Allocated']), 'Fleet');
+  for (const objects of [rolled, deleted]) {
+    const { findings } = await see(withAccount(objects, 'arena-v1'));
+    t.match(findings, {
+      length: 1,
+      0: { id: 'sdk-account-missing', severity: 'warning', cause: '2 matches cannot tell Agones' },
+    });
+    t.match(textOf(findings[0]), /once its players have left.*kubectl patch gameservers\S* arena-v1-0/);
+    t.equal(commandsOf(findings[0]), '');
+  }
+  const inUse = withAccount(arena(['Allocated']), 'arena', 'arena-v1');
+  t.match((await see(inUse)).findings, [{ severity: 'error', cause: 'goes to Error' }]);
+  const twoUsers = withAccount([...deleted, ...fleet('other', 0, {})], 'arena-v1', 'other');
+  t.match(
+    (await see(twoUsers, { fleet: 'arena' })).findings,
+    [{ severity: 'error' }],
+    'another Fleet needs it',
+  );
+});
+
+t.test('a sync of Argo CD that the guard has refused is a note, with the way back', async (t) => {
+  const argo = 'system:serviceaccount:argocd:argocd-application-controller';
+  const message = `${'Denied. '.repeat(100)}To go back, revert the commit.`;
+  const notesOn = async (reason, user, age) => {
+    const denial = event(make.fleet('games', 'world', 1), reason, message, age);
+    return (await see([withMetadata(denial, { annotations: { 'agones-guard/user': user } })])).notes;
+  };
+  for (const reason of ['DeletionDenied', 'CreationDenied'])
+    t.match(await notesOn(reason, argo, 1200), [
+      /^The guard refused a sync of Argo CD 20m ago, at Fleet games\/world\..*revert the commit\.$/,
+    ]);
+  t.same(await notesOn('DeletionDenied', 'alice', 5), []);
+  t.same(await notesOn('DeletionWouldBeDenied', argo, 5), []);
+  t.same(await notesOn('DeletionDenied', argo, 4000), []);
 });

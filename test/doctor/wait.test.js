@@ -39,6 +39,11 @@ t.test('it is done only once the current template has shown that it works', asyn
     t.match(await progress(objects), { state, text, oldMatches }, text);
   const exited = new Map([['arena-v1-0', 'game-exited']]);
   t.match(await progress(arena(1, { v1: ['Ready'] }), exited), { state: 'waiting', ready: 0 });
+  t.match(await progress(arena(1, { v1: ['Allocated'] }), exited), {
+    state: 'waiting',
+    text: 'a match that players can reach',
+    oldMatches: 0,
+  });
 });
 
 t.test('a change that only adds a false, a 0 or an empty value is a new build too', async (t) => {

@@ -9,7 +9,7 @@ import { clip, counted } from '../../output/text.js';
 import { ageOf } from '../rendering/findings.js';
 import type { DoctorRun } from '../run.js';
 import { logOf } from './containers.js';
-import { becameReady, eventsNear, isRecent, serverWarnings, shutdowns } from './events.js';
+import { becameReady, creations, eventsNear, isRecent, serverWarnings, shutdowns } from './events.js';
 import { isOlderThan, isReady, SLOW_MS, type ServerGroup, type StartFailure } from './fleet-servers.js';
 
 /** The servers of one lost node all fail within this time. */
@@ -55,12 +55,16 @@ export async function crashLoop(
     'a container crashes, or the game misses its health pings',
     'went Unhealthy',
   );
-  if (crashes || ready.length > 0 || servers.some(isMatch)) return crashes;
+  if (crashes || ready.length > 0) return crashes;
   // Every match ends in a shutdown too, so shutdowns show a crash only where no server has been Ready at all.
   const started = await recent(becameReady);
   if (isUnread(started) || started.length > 0) return undefined;
-  const exits = await recent(shutdowns);
-  if (isUnread(exits)) return undefined;
+  const ended = await recent(shutdowns);
+  // While matches run, a shutdown may be the end of a long one, so only those of new servers count.
+  const created = servers.some(isMatch) ? await recent(creations) : ended;
+  if (isUnread(ended) || isUnread(created)) return undefined;
+  const names = new Set(created.map(({ object }) => object));
+  const exits = ended.filter(({ object }) => names.has(object));
   // One round of shutdowns may only be the idle servers of a drained node.
   const rounds = unique(exits.map(({ object }) => object)).length / wanted;
   return rounds >= 2 ? loop(exits, 'exits', 'its game exits before it is Ready', 'shut down') : undefined;

@@ -1,7 +1,9 @@
 // The Events about a server, its pod, and the other servers of its set, including those that have been deleted.
+import { stringAt } from '../../kubernetes/client/metadata.js';
+import { EVENT_USER } from '../../names.js';
 import { groupBy } from '../../collections.js';
 import type { GameServer } from '../../agones/servers/game-servers.js';
-import type { Kind } from '../../kubernetes/client/kind.js';
+import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
 import { attempt, ifPermitted, isUnread, type Read } from '../../kubernetes/client/unread.js';
 import { latestFirst, warnings, type Warning } from '../../kubernetes/kinds/warnings.js';
 import type { DoctorRun } from '../run.js';
@@ -10,6 +12,7 @@ import { isOlderThan } from './fleet-servers.js';
 const where = (fieldSelector: string): Kind<Warning> => ({ ...warnings, selectors: { fieldSelector } });
 
 export const serverWarnings = where('type=Warning,involvedObject.kind=GameServer');
+export const creations = where('reason=Creating,involvedObject.kind=GameServer');
 export const shutdowns = where('reason=Shutdown,involvedObject.kind=GameServer');
 export const becameReady = where('reason=Ready,involvedObject.kind=GameServer');
 export const allocations = where('reason=Allocated,involvedObject.kind=GameServer');
@@ -19,9 +22,15 @@ const OF_EVERY_SERVER = ['PortAllocation', 'Creating', 'RequestReady', 'Ready', 
 const OF_EVERY_SET = ['SuccessfulCreate', 'SuccessfulDelete'];
 
 /** Every Event except the routine ones. Each list costs the API server a pass over all Events, so a healthy run makes only this one. */
-export const incidents = where(
-  [...OF_EVERY_POD, ...OF_EVERY_SERVER, ...OF_EVERY_SET].map((reason) => `reason!=${reason}`).join(),
-);
+export const incidents: Kind<Warning & { deniedUser?: string }> = {
+  ...where(
+    [...OF_EVERY_POD, ...OF_EVERY_SERVER, ...OF_EVERY_SET].map((reason) => `reason!=${reason}`).join(),
+  ),
+  parse(raw: RawObject) {
+    const event = warnings.parse(raw);
+    return event && { ...event, deniedUser: stringAt(raw.metadata.annotations, EVENT_USER) };
+  },
+};
 
 export const RECENT_MS = 10 * 60_000;
 export const isRecent = ({ at }: Warning): boolean => !isOlderThan(RECENT_MS, Date.parse(at));

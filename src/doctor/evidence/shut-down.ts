@@ -1,4 +1,5 @@
 // Commands that shut servers down, as their games would.
+import { describeMatches } from '../../agones/games.js';
 import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
 import type { Command } from '../../output/command.js';
@@ -37,4 +38,20 @@ function whileIdle(servers: GameServer[], ...text: string[]): Step[] {
     ...(rest > 0 ? [`That also gives the command for the next of ${counted(rest, 'more server')}.`] : []),
   ];
   return commands.length > 0 ? [{ text, commands, after }] : [];
+}
+
+/** The command is shown as text and not as a step to paste, since only the reader can tell when the players have left. */
+export function endByHand(matches: GameServer[]): Step[] {
+  const [first] = matches;
+  if (!first) return [];
+  return [
+    {
+      text: [
+        `Players can finish ${describeMatches(matches.length)} (${fitted(namesOf(matches), 80)}), but Agones will not learn that they have.`,
+        'Shut each server down yourself once its players have left. This ends its match:',
+      ],
+      commands: [],
+      drafts: [shutDown(first)],
+    },
+  ];
 }

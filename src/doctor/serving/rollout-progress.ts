@@ -38,10 +38,12 @@ export function progressOf(facts: FleetFacts, now: number): RolloutProgress {
   if (wanted > 0 && ready >= wanted)
     return result('ready', `its current template has ${counted(ready, 'Ready server')}`);
   if (wanted === 0 && ownMatches > 0)
-    return result(
-      'ready',
-      `it wants no idle server, and its current template runs ${describeMatches(ownMatches)}`,
-    );
+    return own.some((server) => isMatch(server) && !facts.unreachable.has(server.name))
+      ? result(
+          'ready',
+          `it wants no idle server, and its current template runs ${describeMatches(ownMatches)}`,
+        )
+      : result('waiting', 'a match that players can reach');
 
   if (fleet.replicas === 0) {
     const [autoscaler] = autoscalers;

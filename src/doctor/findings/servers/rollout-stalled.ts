@@ -1,4 +1,5 @@
 // A Fleet's new template gets no Ready servers, or idle servers of an old one stay.
+import { canTakePlayers } from '../../serving/availability.js';
 import { unique } from '../../../collections.js';
 import { fleets, gameServerSets } from '../../../agones/fleets.js';
 import { isMatch } from '../../../agones/servers/game-servers.js';
@@ -105,22 +106,18 @@ async function stallOf(run: DoctorRun, each: FleetState, rollout: Rollout): Prom
   return undefined;
 }
 
-function whatPlayersGet(
-  { fleet, availability }: FleetState,
-  { old, newServers, oldServers }: Rollout,
-): string {
-  const build = (templates: Template[]): string =>
+function whatPlayersGet(each: FleetState, { old, newServers, oldServers }: Rollout): string {
+  const imagesOf = (templates: Template[]): string =>
     clip(listed(unique(templates.flatMap(({ images }) => images))), 200);
-  const now = build([fleet.template]);
-  if (availability.state !== 'serving') return `Players get no server from it. The new build is ${now}.`;
-  // With no Ready server, it is the shared servers that still take players.
-  const open = oldServers.some(isReady) ? oldServers.filter(isReady) : oldServers.filter(isMatch);
-  const was = build(
-    old.filter(({ name }) => open.some(({ set }) => set === name)).map((set) => set.template),
-  );
-  if (newServers.some(isReady) && !oldServers.some(isReady)) return `Players get the new build (${now}).`;
-  if (was === now && !newServers.some(isReady)) return 'Players still get servers of the old template.';
-  if (newServers.some(isReady)) return `Players get either build: the old (${was}) or the new (${now}).`;
+  const now = imagesOf([each.fleet.template]);
+  if (each.availability.state !== 'serving') return `Players get no server from it. The new build is ${now}.`;
+  const open = oldServers.filter((server) => canTakePlayers(server, each));
+  if (open.length === 0) return `Players get the new build (${now}).`;
+  const openSets = old.filter(({ name }) => open.some(({ set }) => set === name));
+  const was = imagesOf(openSets.map(({ template }) => template));
+  if (newServers.some((server) => canTakePlayers(server, each)))
+    return `Players get either build: the old (${was}) or the new (${now}).`;
+  if (was === now) return 'Players still get servers of the old template.';
   return `Players still get the old build (${was}), not the new one (${now}).`;
 }
 

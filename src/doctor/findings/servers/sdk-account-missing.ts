@@ -1,4 +1,6 @@
 // A game server's pod runs as the SDK's ServiceAccount, which Agones's chart makes only in the namespaces it lists.
+import { describeMatches } from '../../../agones/games.js';
+import { endByHand } from '../../evidence/shut-down.js';
 import { BUDGET, BUDGET_FLAGS, gameBudgets } from '../../../agones/install/budget.js';
 import { gameServers } from '../../../agones/servers/game-servers.js';
 import { clusterRoles } from '../../../agones/install/parts.js';
@@ -41,6 +43,17 @@ const misnamed = ({ namespace, account }: AccountUse): Found => ({
   steps: [say('Correct the serviceAccountName in that template, or take it out.')],
 });
 
+/** The account was most likely removed on purpose, with its Fleet, so this does not offer to make it again. */
+const strandedMatches = ({ namespace, account, servers }: AccountUse, exists: boolean): Found => ({
+  severity: 'warning',
+  object: `ServiceAccount/${namespace}/${account}`,
+  cause:
+    `It ${exists ? 'may not watch GameServers' : 'does not exist'}, so ${describeMatches(servers.length)} cannot tell Agones when the game ends. ` +
+    'Only matches of a deleted Fleet or an old template run as it, and no new server needs it.',
+  steps: endByHand(servers),
+  alike: 'retired',
+});
+
 async function check(run: DoctorRun, use: AccountUse, deployer?: Deployer): Promise<Found[]> {
   const { namespace, account } = use;
   const { group, plural } = gameServers.resource;
@@ -64,6 +77,7 @@ async function check(run: DoctorRun, use: AccountUse, deployer?: Deployer): Prom
   }
 
   const causedBy = await brokenReleaseOf(run, use, deployer);
+  if (use.isRetired && !causedBy) return [strandedMatches(use, Boolean(exists))];
   const state = { exists: Boolean(exists), bound: bound === true, hasBudget };
   const steps = causedBy ? [seeAbove(causedBy)] : await repair(run, use, state, deployer);
   const again = say(

@@ -1,16 +1,14 @@
 // A token names its ServiceAccount by UID, so a new account of the same name does not make an old pod's valid again.
 import { groupBy } from '../../../collections.js';
-import { describeMatches } from '../../../agones/games.js';
-import { isMatch, type GameServer } from '../../../agones/servers/game-servers.js';
+import { isMatch } from '../../../agones/servers/game-servers.js';
 import { namesOf } from '../../../kubernetes/client/metadata.js';
 import { ifPermitted, isUnread } from '../../../kubernetes/client/unread.js';
 import { isAccountName, serviceAccounts } from '../../../kubernetes/kinds/accounts.js';
 import { pods } from '../../../kubernetes/kinds/pods.js';
-import type { Step } from '../../../output/message.js';
-import { counted, fitted } from '../../../output/text.js';
+import { counted } from '../../../output/text.js';
 import { accountsInUse, type AccountUse } from '../../evidence/accounts.js';
 import { isIdle, isOlderThan, objectOf } from '../../evidence/fleet-servers.js';
-import { replaceIdle, shutDown } from '../../evidence/shut-down.js';
+import { endByHand, replaceIdle } from '../../evidence/shut-down.js';
 import { ageOf } from '../../rendering/findings.js';
 import { flatEach, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 
@@ -66,20 +64,4 @@ async function check(
       alike: idle.length > 0 ? 'idle' : 'matches',
     };
   });
-}
-
-/** The command is shown as text and not as a step to paste, since only the reader can tell when the players have left. */
-function endByHand(matches: GameServer[]): Step[] {
-  const [first] = matches;
-  if (!first) return [];
-  return [
-    {
-      text: [
-        `Players can finish ${describeMatches(matches.length)} (${fitted(namesOf(matches), 80)}), but Agones will not learn that they have.`,
-        'Shut each server down yourself once its players have left. This ends its match:',
-      ],
-      commands: [],
-      drafts: [shutDown(first)],
-    },
-  ];
 }
