@@ -38,7 +38,7 @@ export async function connect(settings: ClusterChoice & { namespace?: string }):
     await api.send({ verb: 'get', resource: namespaces.resource, name }, after(FIRST_ANSWER_MS));
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
-    // A missing permission or namespace still shows that the cluster is there. Any other server's 404 does not.
+    // A missing permission or namespace still shows that the cluster is there. A 404 from some other web server does not.
     const isAbsent = hasStatus(error, 404) && error.detail.startsWith('namespaces "');
     if (error.problem !== 'forbidden' && !isAbsent) {
       const route = config.cluster['proxy-url'] ? ' through its proxy' : '';

@@ -20,7 +20,7 @@ import { createLog } from '../webhook/telemetry/log.js';
 export type MonitorSettings = ClusterChoice & { host?: string; opsPort: number };
 
 /** Whether each Fleet serves is worked out this many times for each run of all the checks. */
-const ANSWERS_PER_RUN = 6;
+const SERVING_UPDATES_PER_RUN = 6;
 const FIRST_LISTS_MS = 30_000;
 
 export async function monitor(settings: MonitorSettings, intervalMs = 60_000): Promise<void> {
@@ -47,7 +47,7 @@ export async function monitor(settings: MonitorSettings, intervalMs = 60_000): P
   const newRun = (): DoctorRun => new DoctorRun(api, config.namespace, undefined, undefined, caches);
 
   /** If a read fails, the series stay as they were, since an outage of the API server repairs nothing. */
-  const answer = (): Promise<void> =>
+  const updateServing = (): Promise<void> =>
     fleetStates(newRun()).then(publishServing, (error: unknown) =>
       log.warn({ cause: messageOf(error) }, 'could not tell which Fleets serve'),
     );
@@ -67,14 +67,14 @@ export async function monitor(settings: MonitorSettings, intervalMs = 60_000): P
     // After a slow run, the API server still gets a rest.
     for (;;) await sleep(Math.max(intervalMs - (await check()), intervalMs / 4));
   }
-  async function keepAnswering(): Promise<never> {
-    for (;;) await sleep(intervalMs / ANSWERS_PER_RUN).then(answer);
+  async function keepUpdatingServing(): Promise<never> {
+    for (;;) await sleep(intervalMs / SERVING_UPDATES_PER_RUN).then(updateServing);
   }
   async function start(): Promise<never> {
     // Until the watches have their lists, a run would read every server a second time.
     while (!areCurrent(caches) && timeLeft(firstListsEnd) > 0) await sleep(100);
-    await answer();
-    return Promise.race([keepChecking(), keepAnswering()]);
+    await updateServing();
+    return Promise.race([keepChecking(), keepUpdatingServing()]);
   }
   await Promise.race([signalled, start()]);
 }

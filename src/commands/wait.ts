@@ -49,5 +49,9 @@ function describe(fleet: string, { result, progress: { text, oldMatches } }: Out
   if (result === 'deleted') return `${fleet} has been deleted.`;
   if (result === 'failed') return `${fleet} will not become ready without a repair.`;
   if (result === 'timeout') return `The time is up. ${fleet} is still waiting for ${text}.`;
-  return `${fleet} is ${result}: ${text}. Older builds still run ${describeMatches(oldMatches)}.`;
+  const older =
+    oldMatches > 0
+      ? `Older builds still run ${describeMatches(oldMatches)}.`
+      : 'No match runs on an older build.';
+  return `${fleet} is ${result}: ${text}. ${older}`;
 }

@@ -44,7 +44,7 @@ export class DoctorRun {
   readonly notes = new Map<string, Note>();
   private readonly known = new Map<unknown, Map<string, Promise<unknown>>>();
 
-  /** `namespace` is where the user is most likely to have rights. `scope` and `fleet` confine the games that are looked at. */
+  /** Dry runs are made in `namespace`. `scope` is the value of --namespace, and `fleet` that of --fleet. */
   constructor(
     api: Api,
     readonly namespace: string,

@@ -45,7 +45,7 @@ t.test('release-stuck gives the way back, and the way on', async (t) => {
   t.match(stuck, {
     id: 'release-stuck',
     object: 'HelmRelease/games/game',
-    cause: /left `uninstalling`.*did not remove Fleet arena/,
+    cause: /status `uninstalling`.*did not remove Fleet arena/,
   });
   t.equal(commandsOf(stuck), 'helm rollback game 1 --namespace games');
   t.match(

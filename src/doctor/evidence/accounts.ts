@@ -5,7 +5,7 @@ import { groupBy } from '../../collections.js';
 import { isMatch, type GameServer } from '../../agones/servers/game-servers.js';
 import type { DoctorRun } from '../run.js';
 import { isIdle, loneServers, setServers } from './fleet-servers.js';
-import { inCharge } from './install.js';
+import { activeController } from './install.js';
 
 const SDK = 'agones-sdk';
 
@@ -13,7 +13,7 @@ const SDK = 'agones-sdk';
 export async function sdkRole(run: DoctorRun): Promise<string> {
   const question = `whether Agones's account for games is still named ${SDK}`;
   const controllers = await run.orNote(question, ifPermitted(run.controllers()));
-  return isUnread(controllers) ? SDK : (inCharge(controllers)?.env.SDK_SERVICE_ACCOUNT ?? SDK);
+  return isUnread(controllers) ? SDK : (activeController(controllers)?.env.SDK_SERVICE_ACCOUNT ?? SDK);
 }
 
 export interface AccountUse {

@@ -11,7 +11,7 @@ import { inNamespace, kubectl, type Command } from '../../output/command.js';
 import { clip } from '../../output/text.js';
 import { oneOf } from '../../plan/kubectl/target.js';
 import { flatEach, type DoctorRun } from '../run.js';
-import { isReady, SLOW_MS } from './fleet-servers.js';
+import { isReady, NORMAL_START_MS } from './fleet-servers.js';
 
 export const SIDECAR = 'agones-gameserver-sidecar';
 
@@ -100,7 +100,7 @@ export async function podsNamed(run: DoctorRun, namespace: string, names: string
 }
 
 /** Which of these game pods have started, and have a container that is not ready. kubectl's table shows that far more cheaply than pods do. */
-async function unreadyAmong(run: DoctorRun, namespace: string, names: string[]): Promise<string[]> {
+async function unreadyPodNames(run: DoctorRun, namespace: string, names: string[]): Promise<string[]> {
   const labelSelector =
     names.length <= MAX_NAMES_IN_SELECTOR ? oneOf('agones.dev/gameserver', names) : GAME_PODS;
   const statusOf = new Map<string, string>();
@@ -143,12 +143,12 @@ export const exitedGames = (run: DoctorRun): Promise<Read<ExitedGame[]>> =>
 
 async function exitedIn(run: DoctorRun, namespace: string, servers: ListedServer[]): Promise<ExitedGame[]> {
   const byName = new Map(servers.map((server) => [server.name, server]));
-  const unready = await podsNamed(run, namespace, await unreadyAmong(run, namespace, [...byName.keys()]));
+  const unready = await podsNamed(run, namespace, await unreadyPodNames(run, namespace, [...byName.keys()]));
   return unready.flatMap(({ name, exits, alive, endsAt }) => {
     const server = byName.get(name);
     const exit = exits.find(({ role, runsAgain }) => role === 'game' && !runsAgain);
     // A pod with no other container ends by itself, once Agones's sidecar has stopped.
-    const patience = alive.length > 0 ? SHUTDOWN_MS : SLOW_MS;
+    const patience = alive.length > 0 ? SHUTDOWN_MS : NORMAL_START_MS;
     return server && exit && !endsAt && run.startedAt - exit.at >= patience ? { server, exit, alive } : [];
   });
 }

@@ -10,7 +10,13 @@ import { ageOf } from '../rendering/findings.js';
 import type { DoctorRun } from '../run.js';
 import { logOf } from './containers.js';
 import { becameReady, creations, eventsNear, isRecent, serverWarnings, shutdowns } from './events.js';
-import { isOlderThan, isReady, SLOW_MS, type ServerGroup, type StartFailure } from './fleet-servers.js';
+import {
+  isOlderThan,
+  isReady,
+  NORMAL_START_MS,
+  type ServerGroup,
+  type StartFailure,
+} from './fleet-servers.js';
 
 /** The servers of one lost node all fail within this time. */
 const AT_ONCE_MS = 10_000;
@@ -21,7 +27,7 @@ export async function crashLoop(
 ): Promise<StartFailure | undefined> {
   const sample = servers.findLast(({ set }) => set);
   const ready = servers.filter(isReady);
-  if (!sample || wanted <= 0 || ready.some(({ createdAt }) => isOlderThan(SLOW_MS, createdAt)))
+  if (!sample || wanted <= 0 || ready.some(({ createdAt }) => isOlderThan(NORMAL_START_MS, createdAt)))
     return undefined;
 
   const question =
@@ -34,12 +40,13 @@ export async function crashLoop(
   };
   const loop = (events: Warning[], code: string, what: string, how: string): StartFailure | undefined => {
     const [last, first] = [events[0], events.at(-1)];
-    if (!last || !first || isOlderThan(SLOW_MS, Date.parse(last.at))) return undefined;
+    if (!last || !first || isOlderThan(NORMAL_START_MS, Date.parse(last.at))) return undefined;
     const count = unique(events.map(({ object }) => object)).length;
     const isSpreadOut = Date.parse(last.at) - Date.parse(first.at) >= AT_ONCE_MS;
     const exceedsSize = count > wanted;
-    if (count < 3 || !(ready.length > 0 ? isSpreadOut && exceedsSize : isSpreadOut || exceedsSize))
-      return undefined;
+    // A Fleet that still has Ready servers needs both signs, since some failures are normal.
+    const isLoop = ready.length > 0 ? isSpreadOut && exceedsSize : isSpreadOut || exceedsSize;
+    if (count < 3 || !isLoop) return undefined;
     const why =
       `${what}: ${counted(count, 'server')} ${how} in the last ${ageOf(Date.parse(first.at))}. ` +
       `The last Event says: ${clip(last.message, 400)}`;

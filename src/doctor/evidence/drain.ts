@@ -18,7 +18,7 @@ import { clip, counted, someOf } from '../../output/text.js';
 import { patchPaths, scale } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
 import { flatEach, type DoctorRun } from '../run.js';
-import { isOlderThan, isReady, setServers, SLOW_MS, type SetServers } from './fleet-servers.js';
+import { isOlderThan, isReady, setServers, NORMAL_START_MS, type SetServers } from './fleet-servers.js';
 import { guardOf, settingsOf } from './guard.js';
 
 /** The namespaces in which the guard's `drain` rule enforces. */
@@ -48,7 +48,7 @@ export interface Obstacle {
 }
 
 /** Servers whose replacements could land on the same node. `podOf` gives the pods that have been read. */
-export async function returning(
+export async function serversThatWouldReturn(
   run: DoctorRun,
   node: Node,
   podOf: Map<string | undefined, GamePod>,
@@ -67,12 +67,12 @@ export async function returning(
     ([label, own]) => {
       const servers = own.map(({ server }) => server);
       const cause = `${label} has ${counted(servers.length, 'server')} on it (${someOf(namesOf(servers), 3)}), and a replacement could land there again, because ${own[0].why}.`;
-      return { cause, servers, steps: [keepOff(label, own[0].owner, node)] };
+      return { cause, servers, steps: [keepOffNode(label, own[0].owner, node)] };
     },
   );
 }
 
-function keepOff(label: string, owner: NonNullable<SetServers['owner']>, node: Node): Step {
+function keepOffNode(label: string, owner: NonNullable<SetServers['owner']>, node: Node): Step {
   const { pinnedTo, tolerations } = owner.template;
   const taints = node.taints.filter(isDrainTaint);
   const tooWide = tolerations.flatMap((each, index) =>
@@ -85,7 +85,7 @@ function keepOff(label: string, owner: NonNullable<SetServers['owner']>, node: N
     );
   const what = pinnedTo === node.name ? 'the nodeName' : 'each toleration that covers the cordon';
   const pod = '/spec/template/spec/template/spec';
-  // A late paste must not take out another toleration.
+  // The `test` keeps a command that is run later from removing another toleration.
   const operations = [
     ...(pinnedTo === node.name ? [] : [{ op: 'test', path: `${pod}/tolerations`, value: tolerations }]),
     ...fields.map((field) => ({ op: 'remove', path: `${pod}/${field}` })),
@@ -105,13 +105,13 @@ function keepOff(label: string, owner: NonNullable<SetServers['owner']>, node: N
   };
 }
 
-/** Budgets that refuse the eviction of a pod that is no game's, and not just until a replacement has started. */
-export async function refusing(run: DoctorRun, node: Node): Promise<Obstacle[]> {
+/** Disruption budgets that keep other pods than games on the Node, for longer than a replacement takes to start. */
+export async function blockingBudgets(run: DoctorRun, node: Node): Promise<Obstacle[]> {
   const question = 'whether a disruption budget holds up the drain of a Node';
   const exhausted = await run.orNote(question, ifPermitted(run.inScope(exhaustedBudgets)));
   if (isUnread(exhausted)) return [];
   const budgets = exhausted.filter(
-    ({ expected, needed, since }) => expected <= needed || isOlderThan(SLOW_MS, since),
+    ({ expected, needed, since }) => expected <= needed || isOlderThan(NORMAL_START_MS, since),
   );
   if (budgets.length === 0) return [];
   const selectors = {
@@ -128,14 +128,14 @@ export async function refusing(run: DoctorRun, node: Node): Promise<Obstacle[]> 
     const cause =
       `PodDisruptionBudget ${namespace}/${name} refuses to evict pod ${clip(someOf(namesOf(held), 2), 200)}: ` +
       `it needs ${counted(needed, 'healthy pod')}, and has ${healthy} of ${expected}.`;
-    return [{ cause, steps: [await makeSlack(run, budget)] }];
+    return [{ cause, steps: [await repairBudget(run, budget)] }];
   });
 }
 
-/** Those that are known to run well with one more replica. */
+/** The Deployments that are known to run well with one more replica. */
 const SCALABLE = ['agones-extensions', 'agones-allocator', 'agones-ping', GUARD];
 
-async function makeSlack(run: DoctorRun, budget: Budget): Promise<Step> {
+async function repairBudget(run: DoctorRun, budget: Budget): Promise<Step> {
   const { name, namespace, selector, expected, needed, minAvailable } = budget;
   const all = await run.orNote(`what budget ${name} protects`, attempt(run.all(deployments, namespace)));
   const own =

@@ -14,7 +14,7 @@ import type { DoctorRun } from '../run.js';
 import { setDetails, type FleetDetail, type SetDetail } from './fleets.js';
 
 /** The longest that a normal start takes. */
-export const SLOW_MS = 2 * 60_000;
+export const NORMAL_START_MS = 2 * 60_000;
 
 export const isOlderThan = (ms: number, time: number): boolean => Date.now() - time > ms;
 
@@ -31,7 +31,7 @@ export interface FleetServers {
 export interface StartFailure {
   /** Fleets with the same code are shown as one finding. */
   code: string;
-  /** Follows "because". */
+  /** Completes the sentence "Its servers are not Ready, because ...". */
   why: string;
   steps: Step[];
   /** Waiting will not cure it. */
@@ -148,7 +148,7 @@ export const loneServers = async (run: DoctorRun): Promise<LoneServer[]> =>
   !run.fleet && (await run.servers()).some(({ set }) => !set) ? run.inScope(serversWithoutSet) : [];
 
 /** Whether no controller runs. No server starts then, and `controller-down` or `install-incomplete` says so. */
-export const isFrozen = async (run: DoctorRun): Promise<boolean> =>
+export const hasNoController = async (run: DoctorRun): Promise<boolean> =>
   noController(await ifPermitted(run.controllers()));
 
 /** A change of a Fleet's template that is under way, or was made in the last hour. */
@@ -172,7 +172,7 @@ export const currentSetOf = (fleet: FleetDetail, newestFirst: SetDetail[]): SetD
 /** No server of the new template has a match, or has stayed Ready. A build that crashes is often Ready at first. */
 export const isUnproven = ({ newServers }: Rollout): boolean =>
   !newServers.some(
-    (server) => isMatch(server) || (isReady(server) && isOlderThan(SLOW_MS, server.createdAt)),
+    (server) => isMatch(server) || (isReady(server) && isOlderThan(NORMAL_START_MS, server.createdAt)),
   );
 
 /** Agones makes a new Fleet's first set within this time, so a later set comes from a change of template. */

@@ -24,7 +24,7 @@ export interface GuardAnswer {
 export interface InstalledGuard {
   configuration: GuardConfiguration;
   webhook?: GuardWebhook;
-  /** The namespaces that it is asked about. */
+  /** The namespaces that its namespaceSelector covers. */
   covered: Namespace[];
 }
 

@@ -9,7 +9,7 @@ import { apiServices } from '../../kubernetes/kinds/services.js';
 import type { DoctorRun } from '../run.js';
 
 /** Where Agones is installed twice, this picks the controller that is available. */
-export const inCharge = (controllers: Deployment[]): Deployment | undefined =>
+export const activeController = (controllers: Deployment[]): Deployment | undefined =>
   controllers.find(({ available }) => available) ?? controllers[0];
 
 export async function installOf(run: DoctorRun): Promise<Installation> {
@@ -20,12 +20,12 @@ export async function installOf(run: DoctorRun): Promise<Installation> {
     run.all(crdMetadata),
   ]);
   const service = webhooks[0]?.services[0] ?? aggregated.find(({ group }) => isAgonesDomain(group))?.service;
-  const home = (inCharge(controllers) ?? service)?.namespace ?? '';
+  const home = (activeController(controllers) ?? service)?.namespace ?? '';
   return installationIn(home, { controllers, webhooks, apiServices: aggregated, crds });
 }
 
 /** Agones's namespace, or undefined if only its CRDs are left. The name is checked, since a webhook may give any text. */
-export const homeOf = ({ controller, webhooks, apiServices }: Installation): string | undefined =>
+export const agonesNamespaceOf = ({ controller, webhooks, apiServices }: Installation): string | undefined =>
   [controller, webhooks[0]?.services[0], apiServices[0]?.service].map((part) => part?.namespace).find(isName);
 
 /** Whether the namespace exists, and is not being deleted. */

@@ -74,11 +74,11 @@ export const recordOf = async (run: DoctorRun, release: HelmRelease): Promise<Re
 
 /** The Fleets that a revision has, and that are in the cluster, whatever `--namespace` and `--fleet` say. */
 export async function liveFleets(run: DoctorRun, record: ReleaseRecord): Promise<Fleet[]> {
-  const all = await besideFleets(run, record, fleetDetails);
+  const all = await listInFleetNamespaces(run, record, fleetDetails);
   return all.filter((fleet) => record.object('Fleet', fleet) && !fleet.deleting);
 }
 
-const besideFleets = <T>(run: DoctorRun, record: ReleaseRecord, kind: Kind<T>): Promise<T[]> =>
+const listInFleetNamespaces = <T>(run: DoctorRun, record: ReleaseRecord, kind: Kind<T>): Promise<T[]> =>
   flatEach(namespacesOf(record.objects('Fleet')), (namespace) => run.all(kind, namespace));
 
 /** Scales the Fleet to 0, waits for its matches, and only then deletes it. */
@@ -188,7 +188,7 @@ async function protectAdded(run: DoctorRun, latest: ReleaseRecord, target: Relea
 
 /** A rollback writes any count that either revision has, which the guard denies on an autoscaled Fleet. */
 async function keepCounts(run: DoctorRun, latest: ReleaseRecord, target: ReleaseRecord): Promise<Step> {
-  const scalers = await besideFleets(run, target, autoscalers);
+  const scalers = await listInFleetNamespaces(run, target, autoscalers);
   const scaled = new Set(scalers.map(({ namespace, fleet }) => fleetKey(namespace, fleet)));
   const commands = (await liveFleets(run, target))
     .filter(({ namespace, name, keepsCount }) => !keepsCount && scaled.has(fleetKey(namespace, name)))
@@ -203,7 +203,7 @@ async function keepCounts(run: DoctorRun, latest: ReleaseRecord, target: Release
   return { text, commands: isGuarded ? commands : [] };
 }
 
-export async function rollbackCommand(run: DoctorRun, release?: HelmRelease): Promise<Step | undefined> {
+export async function rollbackIfKnown(run: DoctorRun, release?: HelmRelease): Promise<Step | undefined> {
   const rollback =
     release && (await run.orNote('which revision to roll back to', attempt(rollbackOf(run, release))));
   return isUnread(rollback) ? undefined : rollback;
@@ -211,4 +211,4 @@ export async function rollbackCommand(run: DoctorRun, release?: HelmRelease): Pr
 
 /** How to bring back the parts of an install that have been deleted. */
 export const reapplyStep = async (run: DoctorRun, deployer: Deployer, lead: string): Promise<Step> =>
-  reapply(deployer, lead, deployer.owner ? undefined : await rollbackCommand(run, deployer.release));
+  reapply(deployer, lead, deployer.owner ? undefined : await rollbackIfKnown(run, deployer.release));

@@ -8,7 +8,7 @@ import { counted, fitted } from '../../output/text.js';
 import { patch, shutDown as shutDownIfIdle } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
 
-/** With the uid, a late paste cannot reach a new server of the same name. */
+/** With the uid, a command that is run later cannot reach a new server of the same name. */
 export const shutDown = (server: GameServer): Command =>
   patch(one(gameServers, server), { metadata: { uid: server.uid }, status: { state: 'Shutdown' } });
 
@@ -18,19 +18,19 @@ const MAX_NAMES = 50;
 export function replaceIdle(idle: GameServer[]): Step[] {
   const lone = idle.filter(({ set }) => !set);
   return [
-    ...whileIdle(
+    ...shutDownStep(
       idle.filter(({ set }) => set),
       'Shut down the idle ones, which Agones then replaces. No match ends, even one that starts meanwhile. A proxy that stays Ready drops its players.',
       'They go at once, so a Fleet with no other Ready server refuses players until the new ones have started:',
     ),
-    ...whileIdle(
+    ...shutDownStep(
       lone,
       `No Fleet replaces ${fitted(namesOf(lone), 80)}. This deletes such servers if they are idle. Then create them again:`,
     ),
   ];
 }
 
-function whileIdle(servers: GameServer[], ...text: string[]): Step[] {
+function shutDownStep(servers: GameServer[], ...text: string[]): Step[] {
   const commands = shutDownIfIdle(servers.slice(0, MAX_NAMES));
   const rest = servers.length - MAX_NAMES;
   const after = [

@@ -18,8 +18,14 @@ import {
 } from './containers.js';
 import { crashLoop, readLog } from './crash-loop.js';
 import { eventsNear, incidents, serverWarnings } from './events.js';
-import { isOlderThan, isUnready, SLOW_MS, type ServerGroup, type StartFailure } from './fleet-servers.js';
-import { inCharge } from './install.js';
+import {
+  isOlderThan,
+  isUnready,
+  NORMAL_START_MS,
+  type ServerGroup,
+  type StartFailure,
+} from './fleet-servers.js';
+import { activeController } from './install.js';
 
 export async function startFailure(run: DoctorRun, group: ServerGroup): Promise<StartFailure | undefined> {
   const unready = group.servers.filter(isUnready).sort((a, b) => a.createdAt - b.createdAt);
@@ -67,7 +73,7 @@ function containerFailure(server: GameServer, { sidecarArgs }: ServerPod, exit: 
 const quote = ({ reason, message }: { reason: string; message: string }): string =>
   clip(`${reason}: ${message}`, 400);
 
-const causeUnread = (what: string, { message }: Unread): StartFailure => ({
+const unreadCause = (what: string, { message }: Unread): StartFailure => ({
   code: 'unread',
   why: `${what}. The cause could not be read: ${message}`,
   steps: [say('Run this again with that permission, or ask someone who has it.')],
@@ -77,7 +83,7 @@ async function failedServer(run: DoctorRun, server: GameServer): Promise<StartFa
   const { name, namespace, state, set } = server;
   const events = await eventsNear(run, serverWarnings, server);
   if (isUnread(events))
-    return { ...causeUnread(`GameServer ${name} is in the state ${state}`, events), needsRepair: true };
+    return { ...unreadCause(`GameServer ${name} is in the state ${state}`, events), needsRepair: true };
   const event = events.find(({ object, reason }) => reason === state && (set || object === name));
   const said = event ? clip(event.message, 400) : 'no Event says why any more';
   const then = set
@@ -105,11 +111,11 @@ async function stuckServer(
   server: GameServer,
 ): Promise<StartFailure | undefined> {
   const { name, namespace, state, createdAt } = server;
-  const isSlow = isOlderThan(SLOW_MS, createdAt);
+  const isSlow = isOlderThan(NORMAL_START_MS, createdAt);
   const waits = `GameServer ${name} is still ${state || 'new'} after ${ageOf(createdAt)}`;
   const pod = await ifPermitted(run.get(serverPods, name, namespace));
   if (isUnread(pod)) {
-    if (isSlow) return causeUnread(waits, pod);
+    if (isSlow) return unreadCause(waits, pod);
     run.note(
       `Could not tell whether the servers of ${group.label} that are not Ready are only starting: ${pod.message}.`,
       'starting',
@@ -124,7 +130,7 @@ async function stuckServer(
     exit?.role === 'sidecar' ||
     exit?.role === 'init';
   if (exit && keepsItFromStarting) return containerFailure(server, pod, exit);
-  const needsRepair = pod?.trouble && (await isRefusal(run, server, pod.trouble));
+  const needsRepair = pod?.trouble && (await troubleNeedsRepair(run, server, pod.trouble));
   if (pod?.trouble && (isSlow || needsRepair)) return { ...podFailure(server, pod.trouble), needsRepair };
   const unmounted = pod && (await failedMount(run, server, pod));
   if (unmounted || !isSlow) return unmounted;
@@ -134,12 +140,12 @@ async function stuckServer(
       why: `${waits}: its pod runs, but the game has not called the SDK's Ready()`,
       steps: [readLog(server)],
     };
-  if (state === 'PortAllocation') return unhandled(run, waits);
+  if (state === 'PortAllocation') return notPickedUp(run, waits);
 
   const events = await eventsNear(run, pod ? incidents : serverWarnings, server);
-  if (isUnread(events)) return causeUnread(waits, events);
+  if (isUnread(events)) return unreadCause(waits, events);
   const event = events.find(({ object }) => object === name);
-  if (!pod && !event) return unhandled(run, waits);
+  if (!pod && !event) return notPickedUp(run, waits);
   const describe = kubectl('describe', pod ? 'pod' : 'gameserver', name, ...inNamespace(namespace));
   return {
     code: event?.reason ?? state,
@@ -168,9 +174,9 @@ async function failedMount(
 }
 
 /** For a server that has no pod. A lack of ports is never the cause: that would leave a pod unscheduled instead. */
-async function unhandled(run: DoctorRun, waits: string): Promise<StartFailure> {
+async function notPickedUp(run: DoctorRun, waits: string): Promise<StartFailure> {
   const all = await run.orNote("where Agones's controller runs", ifPermitted(run.controllers()));
-  const controller = isUnread(all) ? undefined : inCharge(all);
+  const controller = isUnread(all) ? undefined : activeController(all);
   const where = inNamespace(controller?.namespace ?? 'agones-system');
   const text = ["See whether an admission webhook or policy refuses it. Only the controller's log says:"];
   const steps = [
@@ -183,7 +189,11 @@ async function unhandled(run: DoctorRun, waits: string): Promise<StartFailure> {
 const SCALE_UPS = ['TriggeredScaleUp', 'Nominated'];
 
 /** Whether the pod's trouble needs a repair, and is not just a wait that will end by itself. */
-async function isRefusal(run: DoctorRun, server: GameServer, { reason, by }: PodTrouble): Promise<boolean> {
+async function troubleNeedsRepair(
+  run: DoctorRun,
+  server: GameServer,
+  { reason, by }: PodTrouble,
+): Promise<boolean> {
   if (by === 'kubelet') return true;
   if (reason !== 'Unschedulable') return false;
   const events = await run.orNote(

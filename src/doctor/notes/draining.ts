@@ -103,7 +103,7 @@ async function describeHold(run: DoctorRun): Promise<string> {
     : 'Their set has been deleted, and no admission policy holds them, so the garbage collector is about to end them.';
 }
 
-/** Only a guard that enforces `match` may delete them. */
+/** The empty sets of deleted Fleets stay unless the guard's `match` rule enforces. */
 async function noteEmptySets(run: DoctorRun, withServers: SetServers[]): Promise<void> {
   const inUse = new Set(withServers.map(({ set }) => set));
   const empty = (await run.inScope(setDetails)).filter(

@@ -15,7 +15,7 @@ function seriesOf(findings: Finding[]): Series[] {
   return [...groupBy(findings, rootOf)].map(([{ id, severity, object, fleet }, withSymptoms]) => {
     const [kind, first, name] = object.split('/');
     const namespace = name !== undefined || kind === 'Namespace' ? first : undefined;
-    // A cause such as a missing account is filed under the worst hit of its namespace's Fleets.
+    // A cause such as a missing account gets the label of the Fleet in its namespace that it affects most.
     const prefix = objectOf('Fleet', { namespace: namespace ?? '', name: '' });
     const [worstHit] = withSymptoms
       .filter((each) => each.object.startsWith(prefix))
@@ -65,9 +65,9 @@ export function findingMetrics(registry: Registry): (report: Report) => void {
   return ({ findings, skipped }) => {
     // An outage of the API server repairs nothing, so it must not resolve an alert.
     const failed = skipped.filter(({ code }) => code !== 'privileged' && code !== 'forbidden');
-    const standing = known.filter(({ id }) => failed.some((check) => check.id === id));
+    const unchecked = known.filter(({ id }) => failed.some((check) => check.id === id));
     const byLabels = new Map(
-      [...standing, ...seriesOf(findings)].map((each) => [
+      [...unchecked, ...seriesOf(findings)].map((each) => [
         `${each.severity} ${each.id} ${each.object}`,
         each,
       ]),

@@ -10,7 +10,7 @@ import type { DoctorRun } from '../run.js';
 import { fleetTable } from './fleet-table.js';
 import { fleetServers } from '../evidence/fleet-servers.js';
 import { guardOf, settingsOf } from '../evidence/guard.js';
-import { deployerOf, homeOf, installOf, isActive } from '../evidence/install.js';
+import { deployerOf, agonesNamespaceOf, installOf, isActive } from '../evidence/install.js';
 
 export async function overviewOf(run: DoctorRun, findings: Finding[]): Promise<string[]> {
   const line = async (subject: string, text: Promise<string>): Promise<string> => {
@@ -29,7 +29,7 @@ export async function overviewOf(run: DoctorRun, findings: Finding[]): Promise<s
 
 async function describeInstall(run: DoctorRun): Promise<string> {
   const install = await installOf(run);
-  if (!(await isActive(run, homeOf(install))))
+  if (!(await isActive(run, agonesNamespaceOf(install))))
     return install.all.crds.length > 0 ? 'only its CRDs are left' : 'not installed';
   const { release, owner } = deployerOf(install);
   const how = owner
@@ -37,7 +37,7 @@ async function describeInstall(run: DoctorRun): Promise<string> {
     : release
       ? `as Helm release ${release.name}`
       : 'from YAML';
-  return `${renderingIn(install)?.version ?? 'unknown version'}, in ${homeOf(install) ?? ''}, installed ${how}`;
+  return `${renderingIn(install)?.version ?? 'unknown version'}, in ${agonesNamespaceOf(install) ?? ''}, installed ${how}`;
 }
 
 async function describeGames(run: DoctorRun): Promise<string> {

@@ -31,7 +31,7 @@ export function availabilityOf(facts: FleetFacts, now: number): Availability {
 
 export function canTakePlayers(server: ListedServer, facts: FleetFacts): boolean {
   if (server.leaving || facts.unreachable.has(server.name)) return false;
-  // A server that returns to Ready keeps its mark. That hides it only where the mark has replaced a label.
+  // A server that returns to Ready keeps what `allocationOverflow` put on it. Selectors miss it only if that replaced a label.
   if (isReady(server)) return !(overflowOf(server, facts)?.replacesLabel && isMarked(server, facts));
   const hasRoom = sharedKeysOf(facts).some((key) => server.withRoom?.includes(key));
   return server.state === 'Allocated' && hasRoom && !isMarked(server, facts);

@@ -8,7 +8,7 @@ import { ifPermitted, isUnread } from '../../kubernetes/client/unread.js';
 import { nodes } from '../../kubernetes/kinds/nodes.js';
 import { oneOf } from '../../plan/kubectl/target.js';
 import { exitedGames, MAX_NAMES_IN_SELECTOR } from '../evidence/containers.js';
-import { fleetServers, isOlderThan, SLOW_MS, type FleetServers } from '../evidence/fleet-servers.js';
+import { fleetServers, isOlderThan, NORMAL_START_MS, type FleetServers } from '../evidence/fleet-servers.js';
 import { flatEach, type DoctorRun } from '../run.js';
 import {
   availabilityOf,
@@ -48,15 +48,15 @@ export const fleetStates = (run: DoctorRun): Promise<FleetState[]> =>
 export const fleetsNotServing = async (run: DoctorRun): Promise<FleetState[]> =>
   (await fleetStates(run)).filter(({ availability }) => availability.state === 'not-serving');
 
-/** When the Fleet, its counts, its servers or its autoscalers last changed. It has been as it is since then. */
+/** When the Fleet, its counts, its servers or its autoscalers last changed. */
 export const unchangedSince = ({ fleet, servers, autoscalers }: FleetServers): number =>
   [
     ...servers.map(({ createdAt }) => createdAt),
     ...autoscalers.map(({ created }) => Date.parse(created) || 0),
   ].reduce((latest, time) => Math.max(latest, time), fleet.changedAt);
 
-/** Whether the Fleet has been as it is for longer than a normal start takes. */
-export const hasLasted = (each: FleetServers): boolean => isOlderThan(SLOW_MS, unchangedSince(each));
+/** Whether the Fleet has been unchanged for longer than a normal start takes. */
+export const hasLasted = (each: FleetServers): boolean => isOlderThan(NORMAL_START_MS, unchangedSince(each));
 
 async function nodesNotReady(run: DoctorRun): Promise<Set<string>> {
   if (!(await run.servers()).some(({ node }) => node)) return new Set();

@@ -7,16 +7,16 @@ import { GUARD } from '../../names.js';
 import { guardOf, settingsOf } from '../evidence/guard.js';
 import type { DoctorRun } from '../run.js';
 
-export interface Keeping {
+export interface CountKeeping {
   /** Why it keeps no count at all, whatever a Fleet's annotation says. */
   whyNot?: string;
   /** It keeps the count of a Fleet that has no annotation. */
   byDefault: boolean;
 }
 
-/** Throws if that cannot be told. */
-export const keepingOf = (run: DoctorRun): Promise<Keeping> =>
-  run.once(keepingOf, '', async () => {
+/** Throws if the guard's settings cannot be read. */
+export const countKeepingOf = (run: DoctorRun): Promise<CountKeeping> =>
+  run.once(countKeepingOf, '', async () => {
     const guard = await guardOf(run);
     if (!guard) return { whyNot: 'no guard is installed', byDefault: false };
     // Asking the guard takes a dry-run deletion, which a read-only account may not make.

@@ -13,7 +13,7 @@ import { fleetStates } from './fleet-states.js';
 import { progressOf, type RolloutProgress } from './rollout-progress.js';
 import { areCurrent, watchGames } from './watches.js';
 
-/** How often it looks at its watches, or reads live while one is broken. */
+/** How often the watches are looked at, and how often the Fleet is read live while one is broken. */
 const [WATCHED_MS, LIVE_MS] = [200, 1000];
 const DIAGNOSE_EVERY_MS = 5000;
 /** A cause must stay for this long. By then the kubelet has tried a pull again, and a new node has been asked for. */
@@ -28,7 +28,7 @@ export interface Outcome {
   findings: Finding[];
 }
 
-export interface WaitOptions {
+interface WaitOptions {
   namespace: string;
   fleet: string;
   timeoutMs: number;

@@ -15,10 +15,10 @@ export const autoscalersOverlap: Diagnosis = {
     const all = (await run.autoscalers()).filter(({ fleet, deleting }) => !deleting && !isPaused(fleet));
     return [...groupBy(all, ({ namespace, fleet }) => fleetKey(namespace, fleet))].flatMap(
       ([fleet, group]): Found[] => {
-        const meeting = (how: Overlap): Autoscaler[] =>
+        const withOverlap = (how: Overlap): Autoscaler[] =>
           group.filter((a) => group.some((b) => a !== b && overlapOf(a, b) === how));
-        const [keep, ...others] = meeting('yes').sort(activeFirst);
-        const unsure = meeting('unknown');
+        const [keep, ...others] = withOverlap('yes').sort(activeFirst);
+        const unsure = withOverlap('unknown');
         if (!keep && unsure.length > 0)
           run.note(
             `FleetAutoscalers ${listed(namesOf(unsure))} name Fleet ${fleet}. Whether their cron periods ever meet is not checked.`,

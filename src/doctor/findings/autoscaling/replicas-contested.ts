@@ -27,7 +27,7 @@ import { writeEvents, type WriteEvent } from '../../../kubernetes/guard/write-ev
 import { flatEach, prefaced, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { recordOf } from '../../evidence/releases.js';
 import type { FleetDetail } from '../../evidence/fleets.js';
-import { keepingOf, type Keeping } from '../../serving/kept-counts.js';
+import { countKeepingOf, type CountKeeping } from '../../serving/kept-counts.js';
 
 interface Clue extends Writer {
   evidence: string;
@@ -64,7 +64,10 @@ async function check(
 ): Promise<Found[]> {
   const clues = fleet.keepsCount ? denied : await allClues(run, fleet, autoscaler, denied);
   if (clues.length === 0 && !fleet.keepsCount) return [];
-  const keeping = await run.orNote("whether the guard keeps the Fleets' counts", attempt(keepingOf(run)));
+  const keeping = await run.orNote(
+    "whether the guard keeps the Fleets' counts",
+    attempt(countKeepingOf(run)),
+  );
   const known = isUnread(keeping) ? undefined : keeping;
   const label = `Fleet ${fleet.namespace}/${fleet.name}`;
   const report = (some: Clue[]): Found[] =>
@@ -96,7 +99,7 @@ async function allClues(
   const stored = [...storedClues(fleet), ...(await helmClues(run, fleet, autoscaler))];
   if (stored.some(({ kind }) => kind === 'argo-cd') && (await argoMayIgnoreCount(run, fleet)))
     return [...stored.filter(({ kind }) => kind !== 'argo-cd'), ...denied];
-  noteUnseen(run, fleet, [...stored, ...denied]);
+  noteUnknownAppliers(run, fleet, [...stored, ...denied]);
   return [...stored, ...denied];
 }
 
@@ -142,7 +145,7 @@ async function argoMayIgnoreCount(run: DoctorRun, { owner, name }: Fleet): Promi
   return isUnread(found) || found.some((names) => names.includes(name) || names.includes('*'));
 }
 
-function noteUnseen(
+function noteUnknownAppliers(
   run: DoctorRun,
   { managedFields, name, namespace, hasLastApplied }: FleetDetail,
   clues: Clue[],
@@ -176,7 +179,7 @@ function describe(
   fleet: FleetDetail,
   autoscaler: Autoscaler,
   clues: [Clue, ...Clue[]],
-  keeping?: Keeping,
+  keeping?: CountKeeping,
 ): Found {
   const [writer] = clues;
   const events = clues.flatMap((clue) => clue.events ?? []);
@@ -201,7 +204,7 @@ function describe(
   };
 }
 
-function repair(fleet: FleetDetail, autoscaler: Autoscaler, writer: Writer, keeping?: Keeping): Step[] {
+function repair(fleet: FleetDetail, autoscaler: Autoscaler, writer: Writer, keeping?: CountKeeping): Step[] {
   const fix = writerFix(writer, fleet, autoscaler);
   if (writer.kind === 'by-hand' || isPodAutoscaler(writer.name)) return [fix];
   const keep = [

@@ -20,7 +20,7 @@ import { answerOf, guardOf, type GuardAnswer, type InstalledGuard } from '../../
 import { isActive } from '../../evidence/install.js';
 import { missingRights, REINSTALL } from './guard-misconfigured.js';
 
-type Reading = [cause: string, steps: Step[]];
+type Explanation = [cause: string, steps: Step[]];
 
 /** What the API server refuses while a webhook that fails closed cannot answer, by the start of its name. */
 const REFUSED: Partial<Record<string, string>> = {
@@ -42,7 +42,7 @@ export const guardInactive: Diagnosis = {
     const refused = webhooks.flatMap((each) => REFUSED[each.name.split('.')[0] ?? ''] ?? []);
     const effect =
       refused.length > 0
-        ? `Meanwhile the API server refuses to delete ${listed(refused)}. For the rest it fails open, so that is not protected.`
+        ? `Meanwhile the API server refuses to delete ${listed(refused)}. For everything else the guard fails open, so that is not protected.`
         : 'The guard fails open, so nothing is protected.';
     const rename = say('Repair guard-misconfigured first, below.');
     return [found(`${cause} ${effect}`, name === GUARD ? steps : [rename], name)];
@@ -90,7 +90,7 @@ async function removeLeftovers(run: DoctorRun): Promise<Step[]> {
   ].filter(({ commands }) => commands.length > 0);
 }
 
-async function examine(run: DoctorRun, guard: InstalledGuard): Promise<Reading | undefined> {
+async function examine(run: DoctorRun, guard: InstalledGuard): Promise<Explanation | undefined> {
   const { configuration, webhook } = guard;
   const asked = await run.orSkip(guardInactive, answerOf(run, guard));
   const answer = isUnread(asked) ? undefined : asked;
@@ -104,7 +104,7 @@ async function examine(run: DoctorRun, guard: InstalledGuard): Promise<Reading |
 
   const backend = webhook?.service && (await backendOf(run, webhook.service));
   if (failedRead) return cannotRead(run, guard, failedRead, backend);
-  // Without the dry run, only a fault that shows in an object counts.
+  // If the guard could not be asked, only a missing Service or an unavailable Deployment proves a fault.
   if (!answer && !untrusted && !['gone', 'empty', 'down'].includes(backend?.state ?? '')) return undefined;
   const [cause, steps] = await explain(run, backend, untrusted);
   return [failure ? `${cause} The API server says: ${failure.detail}.` : cause, steps];
@@ -115,8 +115,8 @@ async function cannotRead(
   guard: InstalledGuard,
   failedRead: string,
   backend?: Backend,
-): Promise<Reading | undefined> {
-  // The guard tries its lists. One that it lacks the right to is for `guard-misconfigured`.
+): Promise<Explanation | undefined> {
+  // If the guard lacks the right to a list, that explains the failed read, and `guard-misconfigured` reports it.
   const lacking = await run.orNote('which rights the guard lacks', attempt(missingRights(run, guard)));
   if (!isUnread(lacking) && lacking.some(({ verb }) => verb === 'list')) return undefined;
   const steps = [
@@ -130,11 +130,15 @@ async function cannotRead(
   return [`The guard answers, but cannot read the cluster: ${failedRead}.`, steps];
 }
 
-async function explain(run: DoctorRun, backend: Backend | undefined, untrusted: boolean): Promise<Reading> {
+async function explain(
+  run: DoctorRun,
+  backend: Backend | undefined,
+  untrusted: boolean,
+): Promise<Explanation> {
   if (!backend || backend.state === 'gone' || backend.state === 'empty') {
     // Helm's record of a release goes with its namespace.
-    const homeless = backend && !(await isActive(run, backend.service.namespace));
-    const keep = say(`To keep the guard: ${homeless ? INSTALL : REINSTALL}`);
+    const lostItsNamespace = backend && !(await isActive(run, backend.service.namespace));
+    const keep = say(`To keep the guard: ${lostItsNamespace ? INSTALL : REINSTALL}`);
     return [
       'The guard does not answer, and its Service or Deployment is gone.',
       [keep, ...(await removeLeftovers(run))],

@@ -17,7 +17,7 @@ import { backendOf } from '../../evidence/backend.js';
 import { flatEach, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import { reapplyStep } from '../../evidence/releases.js';
 import { guardOf, settingsOf, type InstalledGuard } from '../../evidence/guard.js';
-import { inCharge } from '../../evidence/install.js';
+import { activeController } from '../../evidence/install.js';
 
 export const REINSTALL = "Apply the guard's install.yaml, or upgrade its Helm release, again.";
 
@@ -78,7 +78,7 @@ async function wrongAccount(run: DoctorRun, { configuration }: InstalledGuard): 
     .find(({ name }) => name === 'not-the-controller');
   const [, expected] = /'(system:serviceaccount:[^']+)'/.exec(skipped?.expression ?? '') ?? [];
   const installs = await run.controllers();
-  const actual = inCharge(installs)?.account;
+  const actual = activeController(installs)?.account;
   if (!expected || !actual || installs.some(({ account }) => account === expected)) return [];
 
   const commands = await flatEach(CONFIGURATIONS, async (kind) => {
@@ -112,7 +112,7 @@ async function lackingParts(run: DoctorRun, guard: InstalledGuard): Promise<Faul
   if (modes) noteModes(run, modes);
 
   const present = namesOf([...configuration.webhooks, ...(mutating?.webhooks ?? [])]);
-  // Where the guard cannot be asked, any of a rule's further webhooks shows that it enforces.
+  // If the guard cannot be asked, a rule is taken to enforce if any webhook that enforcing adds is there.
   const enforcing = Object.entries(WHILE_ENFORCING)
     .filter(([rule, { webhooks }]) =>
       modes ? modes[rule] === 'enforce' : webhooks.some((name: string) => present.includes(name)),
@@ -129,7 +129,7 @@ async function lackingParts(run: DoctorRun, guard: InstalledGuard): Promise<Faul
   const isManaged = configuration.release ?? configuration.owner;
   return [
     {
-      cause: `The guard lacks ${fitted(lacks, 400)}, so it does not protect all that it should.`,
+      cause: `The guard lacks ${fitted(lacks, 400)}, so some of its protection is missing.`,
       steps: [isManaged ? await reapplyStep(run, configuration, 'To restore that,') : say(REINSTALL)],
     },
   ];
@@ -152,7 +152,7 @@ async function missingPolicy(run: DoctorRun, name: string): Promise<string[]> {
 const describeRight = ({ verb, kind }: Right): string =>
   `the permission to ${verb} ${qualified(kind.resource)}`;
 
-/** None where it may read nothing at all, which is for `guard-inactive`. */
+/** Empty if the guard has no rights at all, since `guard-inactive` reports that. */
 export async function missingRights(run: DoctorRun, guard: InstalledGuard): Promise<Right[]> {
   const service = guard.webhook?.service;
   const [deployment] = service ? (await backendOf(run, service)).deployments : [];

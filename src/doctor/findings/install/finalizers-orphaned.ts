@@ -13,7 +13,7 @@ import { say, type Step } from '../../../output/message.js';
 import { counted, someOf } from '../../../output/text.js';
 import { NO_HOOKS } from '../../../plan/reinstall.js';
 import { knownCause, seeAbove, type Diagnosis, type DoctorRun } from '../../run.js';
-import { isOlderThan, SLOW_MS } from '../../evidence/fleet-servers.js';
+import { isOlderThan, NORMAL_START_MS } from '../../evidence/fleet-servers.js';
 import { installIncomplete } from './install-incomplete.js';
 
 export const finalizersOrphaned: Diagnosis = {
@@ -24,22 +24,23 @@ export const finalizersOrphaned: Diagnosis = {
     // A controller that is only down will handle the servers that are not being deleted when it is back.
     const [down] = controllers;
     // A controller that still wants replicas may only be moving to another node.
-    const patience = down?.replicas ? SLOW_MS : -Infinity;
+    const patience = down?.replicas ? NORMAL_START_MS : -Infinity;
     const orphans = (await run.allServers()).filter(
       ({ hasFinalizer, deletedAt }) => hasFinalizer && (deletedAt ? isOlderThan(patience, deletedAt) : !down),
     );
     if (orphans.length === 0) return [];
     const crd = await run.get(crdMetadata, qualified(gameServers.resource));
     const incomplete = down || crd?.deleting ? undefined : await knownCause(run, installIncomplete);
-    const first = await clearTheWay(run);
+    const first = await removeBlockingWebhooks(run);
     const best = down
       ? `Best: restore the controller, Deployment ${down.namespace}/${down.name}, and stop here.`
       : `Best: restore the controller by installing Agones again, and stop here. ${NO_HOOKS}`;
 
     return [...groupBy(orphans, ({ namespace }) => namespace)].map(([namespace, servers], index) => {
-      const [isHeld, loss] = [servers.some(({ deleting }) => deleting), lossAmong(servers)];
-      // Restoring the controller ends the matches on deleted servers. A symptom's text is hidden, so this is not one then.
-      const causedBy = isHeld ? undefined : incomplete;
+      const [hasDeleted, loss] = [servers.some(({ deleting }) => deleting), describeLostMatches(servers)];
+      // Restoring the controller ends the matches on deleted servers. A symptom's steps are not shown, so such a finding
+      // stands alone, to keep that warning in sight.
+      const causedBy = hasDeleted ? undefined : incomplete;
       const release: Step = {
         text: [
           "Without the controller, release them yourself, which works while Agones's webhook is dead.",
@@ -51,7 +52,7 @@ export const finalizersOrphaned: Diagnosis = {
       const restoring = incomplete?.object === `Namespace/${namespace}` ? [] : [say(best, loss)];
       const finishing = index === 0 ? finishUninstall(orphans, first) : [SEE_FIRST];
       return {
-        severity: isHeld ? 'error' : 'warning',
+        severity: hasDeleted ? 'error' : 'warning',
         object: `Namespace/${namespace}`,
         cause:
           `No controller is available to release Agones's finalizer from ${counted(servers.length, 'GameServer')} ` +
@@ -69,14 +70,14 @@ export const finalizersOrphaned: Diagnosis = {
 
 const SEE_FIRST = say('Follow the steps of the first such finding, which cover every namespace.');
 
-function lossAmong(servers: GameServer[]): string {
+function describeLostMatches(servers: GameServer[]): string {
   const matches = servers.filter(({ inUse, deleting }) => inUse && deleting).length;
   return matches > 0
     ? `This ends ${counted(matches, 'match', 'matches')} on deleted GameServers, whose pods still run.`
     : 'This ends any match on a GameServer that has been deleted, and no other.';
 }
 
-async function clearTheWay(run: DoctorRun): Promise<Step[]> {
+async function removeBlockingWebhooks(run: DoctorRun): Promise<Step[]> {
   const webhooks = await run.orNote(
     "whether Agones's webhooks would refuse that repair",
     attempt(run.agonesWebhooks()),
@@ -96,7 +97,7 @@ function finishUninstall(servers: GameServer[], first: Step[]): Step[] {
     ),
     ...first,
     {
-      text: ['Release the GameServers of every namespace, and let the CRD go.', lossAmong(servers)],
+      text: ['Release the GameServers of every namespace, and let the CRD go.', describeLostMatches(servers)],
       commands: [removeFinalizers({ resource: gameServers.resource }), awaitGameServerCrd(servers.length)],
     },
     say('To have Agones back, install it only now, and then apply your Fleets again.', NO_HOOKS),

@@ -27,7 +27,7 @@ export const fleetMissing: Diagnosis = {
     const revisions = await run.orNote(question, ifPermitted(run.inScope(helmRevisions)));
     if (isUnread(revisions)) return [];
     const latestFirst = revisions.toSorted((a, b) => b.number - a.number);
-    // A release whose latest revision has another status is being changed, or is for `release-stuck`.
+    // A release whose latest revision has another status is being changed, or is reported by `release-stuck`.
     const deployed = [...groupBy(latestFirst, ({ namespace, release }) => `${namespace}/${release}`).values()]
       .map(([latest]) => latest)
       .filter(({ status }) => status === 'deployed');

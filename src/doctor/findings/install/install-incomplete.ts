@@ -26,8 +26,8 @@ import { clip, listed } from '../../../output/text.js';
 import { callOff, installAgain, reapply } from '../../../plan/reinstall.js';
 import { restartStep, restorable } from '../../evidence/backend.js';
 import { flatEach, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
-import { recordOf, rollbackCommand } from '../../evidence/releases.js';
-import { deployerOf, homeOf, infoAt, installOf, isActive } from '../../evidence/install.js';
+import { recordOf, rollbackIfKnown } from '../../evidence/releases.js';
+import { deployerOf, agonesNamespaceOf, infoAt, installOf, isActive } from '../../evidence/install.js';
 
 const CRDS = [fleets, gameServerSets, gameServers, autoscalers, allocationPolicies].map(({ resource }) =>
   qualified(resource),
@@ -41,8 +41,8 @@ export const installIncomplete: Diagnosis = {
   id: 'install-incomplete',
   async find(run): Promise<Found[]> {
     const install = await installOf(run);
-    const home = homeOf(install);
-    if (!(await isActive(run, home)) && !(await hasLivingGames(run))) return [];
+    const home = agonesNamespaceOf(install);
+    if (!(await isActive(run, home)) && !(await hasUndeletedGames(run))) return [];
     const namespace = home ?? deployerOf(install).release?.namespace;
     const [faults, steps] =
       namespace && !(await isActive(run, namespace))
@@ -66,7 +66,7 @@ export const installIncomplete: Diagnosis = {
   },
 };
 
-async function hasLivingGames(run: DoctorRun): Promise<boolean> {
+async function hasUndeletedGames(run: DoctorRun): Promise<boolean> {
   const [all, servers] = await Promise.all([run.fleets(), run.allServers()]);
   return [...all, ...servers].some(({ deleting }) => !deleting);
 }
@@ -125,7 +125,7 @@ async function partsDeleted(run: DoctorRun, install: Installation, namespace?: s
     ...jobs.map(({ name }) => `Its pre-delete hook, Job ${name}, deletes every game as soon as it can run.`),
   ];
 
-  const rollback = isUnread(read) ? undefined : await rollbackCommand(run, release);
+  const rollback = isUnread(read) ? undefined : await rollbackIfKnown(run, release);
   const steps = [
     ...(jobs.length > 0
       ? [{ text: ['Delete that Job:'], commands: remove(named(RESOURCES.jobs, jobs, namespace)) }]

@@ -78,7 +78,7 @@ async function leftByUninstalls(run: DoctorRun): Promise<Member[]> {
 
 async function check(run: DoctorRun, members: Member[]): Promise<Found[]> {
   const { release, owner } = members[0] ?? {};
-  // Argo CD keeps no release. These marks are left from before it took over.
+  // Argo CD keeps no release. Helm's annotations are left from before it took over.
   if (!release || owner?.kind === 'Argo CD Application') return [];
   const [revision] = await revisionsOf(run, release);
   const { status = '', createdAt = 0 } = revision ?? {};
@@ -86,7 +86,7 @@ async function check(run: DoctorRun, members: Member[]): Promise<Found[]> {
   if (isPending && !isOlderThan(PENDING_MS, createdAt)) return [];
   const latest = await recordIn(run, revision);
   if (!latest || !(isPending || ['failed', 'uninstalling'].includes(status))) {
-    if (!owner) noteForgotten(run, members, latest);
+    if (!owner) noteFleetsLeftBehind(run, members, latest);
     return [];
   }
 
@@ -94,7 +94,7 @@ async function check(run: DoctorRun, members: Member[]): Promise<Found[]> {
     failed: `Only a part of its last change may have been applied. Helm says: ${clip(latest.description, 400)}`,
     uninstalling: `Its uninstall did not remove ${describeObjects(members)}, but may have removed the rest. Until it is repaired, Helm can neither upgrade nor install it.`,
   }[status];
-  const pending = `It has been so for ${ageOf(createdAt)}, and no upgrade works meanwhile. Check that no helm command is still running on it.`;
+  const pending = `It has had that status for ${ageOf(createdAt)}, and no upgrade works meanwhile. Check that no helm command is still running on it.`;
   // A release that holds both Agones and games gets one repair.
   const hasAgones = latest.objects('Deployment').some(({ name }) => name === CONTROLLER_DEPLOYMENT);
   const causedBy = hasAgones ? await knownCause(run, installIncomplete) : undefined;
@@ -103,7 +103,7 @@ async function check(run: DoctorRun, members: Member[]): Promise<Found[]> {
     {
       severity: status === 'failed' ? 'warning' : 'error',
       object: `HelmRelease/${release.namespace}/${release.name}`,
-      cause: `It is left \`${status}\`. ${effect ?? pending}`,
+      cause: `Helm has left it in the status \`${status}\`. ${effect ?? pending}`,
       steps: causedBy ? [seeAbove(causedBy)] : await repair(run, release, latest, owner),
       causedBy,
       alike: status,
@@ -111,7 +111,7 @@ async function check(run: DoctorRun, members: Member[]): Promise<Found[]> {
   ];
 }
 
-function noteForgotten(run: DoctorRun, members: Member[], record?: ReleaseRecord): void {
+function noteFleetsLeftBehind(run: DoctorRun, members: Member[], record?: ReleaseRecord): void {
   const known = record?.status === 'uninstalled' ? undefined : record;
   const forgotten = members.filter((each) => each.kind === 'Fleet' && !known?.object('Fleet', each));
   for (const { namespace, name, release } of forgotten)
@@ -137,19 +137,26 @@ async function afterUpgrade(
       say('No revision has worked, so there is none to go back to. Fix what Helm names, and upgrade again.'),
     ];
   const back = rollBack('To go back,', release, await rollbackOf(run, release));
-  if (!good || !isFailed) return [back, say('To go on instead, go back all the same, and upgrade again.')];
+  if (!good || !isFailed)
+    return [back, say('To go on with the change, you need that rollback first too. Then upgrade again.')];
 
   const dropped = (kind: string): Declared[] =>
     good.objects(kind).filter((each) => !latest.object(kind, each));
   const needed = Object.keys(NEEDED_BY_PODS).flatMap(dropped);
-  // An upgrade creates the new Fleets before it deletes the old ones, so only a world must go first.
+  // An upgrade creates the new Fleets before it deletes the old ones, so only a Fleet that saves to a claim must go first.
   const canStay = (await liveFleets(run, good)).filter((fleet) => !mayHostWorld(fleet));
   const leaving = dropped('Fleet').filter((each) => !canStay.some((fleet) => isSame(fleet, each)));
   const last = [
     `${leaving.length > 0 ? 'Then fix' : 'Fix'} anything else that Helm names, and upgrade again.`,
     ...(needed.length > 0 ? [`That fails for as long as a match needs ${describeObjects(needed)}.`] : []),
   ];
-  return [back, { ...(await goOn(run, 'To go on instead, skip the rollback.', good, leaving)), after: last }];
+  return [
+    back,
+    {
+      ...(await goOnWithoutRollback(run, 'To go on instead, skip the rollback.', good, leaving)),
+      after: last,
+    },
+  ];
 }
 
 async function afterUninstall(
@@ -159,7 +166,7 @@ async function afterUninstall(
   flux?: GitOpsOwner,
 ): Promise<Step[]> {
   const rollback = await rollbackOf(run, release);
-  const finish = await goOn(
+  const finish = await goOnWithoutRollback(
     run,
     'To finish the uninstall instead, skip the rollback.',
     latest,
@@ -176,7 +183,12 @@ const isSame = (a: Pick<Declared, 'name' | 'namespace'>, b: typeof a): boolean =
   a.name === b.name && a.namespace === b.namespace;
 
 /** Lets the matches of these Fleets end. The commands are drafts, so that nobody pastes them after the rollback. */
-async function goOn(run: DoctorRun, lead: string, record: ReleaseRecord, leaving: Declared[]): Promise<Step> {
+async function goOnWithoutRollback(
+  run: DoctorRun,
+  lead: string,
+  record: ReleaseRecord,
+  leaving: Declared[],
+): Promise<Step> {
   const left = (await liveFleets(run, record)).filter((fleet) => leaving.some((each) => isSame(fleet, each)));
   const gone = leaving.filter((each) => !left.some((fleet) => isSame(fleet, each)));
   const waits = gone.map(({ namespace, name }) =>

@@ -12,7 +12,13 @@ import { nodes, type Node } from '../../../kubernetes/kinds/nodes.js';
 import { say } from '../../../output/message.js';
 import { counted, someOf } from '../../../output/text.js';
 import { shutDown } from '../../../plan/kubectl/commands.js';
-import { drainRuleCovers, refusing, returning, withPlayers, type Obstacle } from '../../evidence/drain.js';
+import {
+  drainRuleCovers,
+  blockingBudgets,
+  serversThatWouldReturn,
+  withPlayers,
+  type Obstacle,
+} from '../../evidence/drain.js';
 import { allocatedAgain } from '../../evidence/events.js';
 import { isIdle, isReady, oldestMatch } from '../../evidence/fleet-servers.js';
 import { replaceIdle } from '../../evidence/shut-down.js';
@@ -53,8 +59,8 @@ async function check(
   servers: ListedServer[],
   hasRoom: boolean,
 ): Promise<Found[]> {
-  const others = await refusing(run, node);
-  const games = servers.length > 0 ? await ofGames(run, node, servers, others) : [];
+  const others = await blockingBudgets(run, node);
+  const games = servers.length > 0 ? await gameObstacles(run, node, servers, others) : [];
   const obstacles = [...games, ...others];
   if (obstacles.length === 0) return [];
   const steps = obstacles.flatMap((each) => each.steps);
@@ -75,7 +81,7 @@ async function check(
   ];
 }
 
-async function ofGames(
+async function gameObstacles(
   run: DoctorRun,
   node: Node,
   servers: ListedServer[],
@@ -89,7 +95,7 @@ async function ofGames(
   ]);
   // A server whose pod is unread is taken to have Agones's default, which is that it may not be evicted.
   const podOf = new Map(isUnread(pods) ? [] : pods.map((pod) => [pod.serverUid as string | undefined, pod]));
-  const back = await returning(run, node, podOf);
+  const back = await serversThatWouldReturn(run, node, podOf);
   if (isUnread(covered)) return back;
 
   const isGuarded = ({ namespace, override }: ListedServer): boolean =>
@@ -100,7 +106,7 @@ async function ofGames(
     )
     .filter((server) => isGuarded(server) || isUnread(budgets) || budgets.includes(server.namespace));
   const inUse = await withPlayers(run, held);
-  const obstacles = [...back, ...(inUse.length > 0 ? [stillInUse(inUse)] : [])];
+  const obstacles = [...back, ...(inUse.length > 0 ? [playersObstacle(inUse)] : [])];
   const idle = held.filter((server) => isIdle(server) && !inUse.includes(server));
   const matches = held.filter(isMatch);
   // The guard moves only what a GameServerSet would replace.
@@ -108,7 +114,7 @@ async function ofGames(
   const busy = await allocatedAgain(run, matches);
   const isBusy = !isUnread(busy) && busy.length > 0;
   if (isBusy) run.note(`On Node ${node.name}: ${describeStillAllocated(busy).join(' ')}`, 'busy');
-  if (stuck.length > 0) return [...obstacles, unmoved(stuck, matches, covered.size > 0)];
+  if (stuck.length > 0) return [...obstacles, idleServersObstacle(stuck, matches, covered.size > 0)];
   if (idle.length > 0)
     run.note(
       `Node ${node.name} is cordoned, with ${counted(idle.length, 'idle server')}. The guard moves them while \`kubectl drain\` runs.`,
@@ -122,7 +128,11 @@ async function ofGames(
   return obstacles;
 }
 
-function unmoved(servers: ListedServer[], matches: ListedServer[], isEnforced: boolean): Obstacle {
+function idleServersObstacle(
+  servers: ListedServer[],
+  matches: ListedServer[],
+  isEnforced: boolean,
+): Obstacle {
   const enforce = say(
     'To have every drain move idle servers by itself, a few at a time, set drainMode=enforce in the values of the chart of agones-guard.',
   );
@@ -136,7 +146,7 @@ function unmoved(servers: ListedServer[], matches: ListedServer[], isEnforced: b
   };
 }
 
-const stillInUse = (servers: ListedServer[]): Obstacle => ({
+const playersObstacle = (servers: ListedServer[]): Obstacle => ({
   servers,
   cause: `It has ${counted(servers.length, 'Ready server')} with players (${someOf(namesOf(servers), 3)}), as a Counter, a List or player tracking shows. Such a server is not moved.`,
   steps: [

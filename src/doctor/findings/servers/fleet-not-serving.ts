@@ -7,7 +7,7 @@ import { inNamespace, kubectl } from '../../../output/command.js';
 import { say } from '../../../output/message.js';
 import { counted, someOf } from '../../../output/text.js';
 import { changePolicy } from '../../../plan/autoscalers/change-count.js';
-import { isFrozen, isReady, isUnready, objectOf } from '../../evidence/fleet-servers.js';
+import { hasNoController, isReady, isUnready, objectOf } from '../../evidence/fleet-servers.js';
 import { replaceIdle } from '../../evidence/shut-down.js';
 import { ageOf, type Finding } from '../../rendering/findings.js';
 import { flatEach, knownCause, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
@@ -52,14 +52,14 @@ async function explain(run: DoctorRun, each: FleetState): Promise<Explanation | 
       causedBy,
       needsRepair: true,
     };
-  // Agones does not replace a server that it counts as Ready, so this does not pass as a start does.
+  // Agones does not replace a server that it counts as Ready, so waiting would not help here.
   if (each.servers.some(isReady) && !each.servers.some(isUnready)) return readyButUnusable(each);
   return hasLasted(each) ? describeWhatIsSeen(each) : undefined;
 }
 
 async function causeElsewhere(run: DoctorRun, each: FleetState): Promise<Finding | undefined> {
   const { fleet, servers, autoscalers, unreachable } = each;
-  if (await isFrozen(run))
+  if (await hasNoController(run))
     return (await knownCause(run, controllerDown)) ?? knownCause(run, installIncomplete);
   if (servers.some(isUnready)) return undefined;
   const candidates = servers.some(isReady) ? servers.filter(isReady) : servers;
@@ -113,7 +113,7 @@ function describeWhatIsSeen(each: FleetState): Explanation {
     cause: seen.join(' '),
     steps: [
       {
-        text: ['No check knows why. Look for a warning about the Fleet or its servers:'],
+        text: ['The cause is unknown. Look for a warning about the Fleet or its servers:'],
         commands: [events],
       },
       say("If there is none, read the log of Agones's controller."),

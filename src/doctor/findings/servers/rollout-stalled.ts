@@ -15,19 +15,19 @@ import { flatEach, seeAbove, type Diagnosis, type DoctorRun } from '../../run.js
 import { bufferUnusable } from '../autoscaling/buffer-unusable.js';
 import { fleetFull } from '../autoscaling/fleet-full.js';
 import {
-  isFrozen,
+  hasNoController,
   isIdle,
   isOlderThan,
   isReady,
   isUnproven,
   isUnready,
   objectOf,
-  SLOW_MS,
+  NORMAL_START_MS,
   type FleetServers,
   type Rollout,
   type StartFailure,
 } from '../../evidence/fleet-servers.js';
-import { callOff } from '../../serving/call-off.js';
+import { undoRollout } from '../../serving/undo-rollout.js';
 import { fleetStates, type FleetState } from '../../serving/fleet-states.js';
 import { failureOf, lookForRefusal, missingAccountOf } from './servers-not-ready.js';
 
@@ -35,7 +35,7 @@ export const rolloutStalled: Diagnosis = {
   id: 'rollout-stalled',
   async find(run) {
     const all = await fleetStates(run);
-    if (await isFrozen(run)) return [];
+    if (await hasNoController(run)) return [];
     return flatEach(all, async (each) => {
       const { rollout, availability } = each;
       const stall = rollout && (await stallOf(run, each, rollout));
@@ -61,20 +61,20 @@ async function stallOf(run: DoctorRun, each: FleetState, rollout: Rollout): Prom
   const { fleet } = each;
   const { current, old, newServers, oldServers } = rollout;
   const failure = await failureOf(run, each);
-  // Once the new template has had a working server, the failure of others is for `servers-not-ready`.
+  // Once the new template has had a working server, `servers-not-ready` reports the failure of its others.
   if (failure && !isUnproven(rollout)) return undefined;
   if (failure)
     return {
       ...failure,
       why: `Its new servers do not become Ready, because ${failure.why}`,
-      steps: [...failure.steps, await callOff(run, each, rollout)],
+      steps: [...failure.steps, await undoRollout(run, each, rollout)],
       causedBy: await missingAccountOf(run, fleet),
     };
 
   const [idle, matches] = [oldServers.filter(isReady), oldServers.filter(isMatch).length];
   const scaledAt = Math.max(...[fleet, ...old, current ?? fleet].map(({ specChangedAt }) => specChangedAt));
   const isMoving = oldServers.some(({ leaving }) => leaving) || newServers.some(isUnready);
-  const idleStay = idle.length > 0 && !isMoving && isOlderThan(SLOW_MS, scaledAt);
+  const idleStay = idle.length > 0 && !isMoving && isOlderThan(NORMAL_START_MS, scaledAt);
   const noRoom = matches > fleet.replicas || (matches === fleet.replicas && idleStay);
   if (fleet.replicas > 0 && noRoom && newServers.length === 0) {
     const why = `Its new template gets no servers: ${describeMatches(matches)} on the old one fill its count of ${fleet.replicas}`;
@@ -86,7 +86,7 @@ async function stallOf(run: DoctorRun, each: FleetState, rollout: Rollout): Prom
   // The old servers are then all that players have, so they must not be scaled away.
   if (idleStay && !newServers.some(isReady)) {
     const why = `Its new template has no Ready server, and ${since}`;
-    const steps = [lookForRefusal(fleet), await callOff(run, each, rollout)];
+    const steps = [lookForRefusal(fleet), await undoRollout(run, each, rollout)];
     return { code: 'not-created', why, steps, needsRepair: true };
   }
   if (idleStay) {

@@ -70,7 +70,7 @@ async function check(run: DoctorRun, use: AccountUse, deployer?: Deployer): Prom
   if (exists && bound !== false) {
     if (!hasBudget)
       run.note(
-        `Namespace ${namespace} lacks PodDisruptionBudget ${BUDGET}, ${await withoutBudget(run, namespace)}. To get it, ${lastingFix(namespace)}.`,
+        `Namespace ${namespace} lacks PodDisruptionBudget ${BUDGET}, ${await effectOfMissingBudget(run, namespace)}. To get it, ${lastingFix(namespace)}.`,
         'no-budget',
       );
     return [];
@@ -97,7 +97,7 @@ async function check(run: DoctorRun, use: AccountUse, deployer?: Deployer): Prom
   ];
 }
 
-async function withoutBudget(run: DoctorRun, namespace: string): Promise<string> {
+async function effectOfMissingBudget(run: DoctorRun, namespace: string): Promise<string> {
   const covered = await attempt(drainRuleCovers(run));
   if (isUnread(covered))
     return "so a node drain waits for its matches only if the guard's drain rule enforces";
@@ -141,7 +141,7 @@ async function repair(
   const record = deployer?.release && (await attempt(recordOf(run, deployer.release)));
   const isListed = !isUnread(record) && record?.object('ServiceAccount', { namespace, name: account });
   // Without the release's label and annotations, Helm would refuse to take the new objects over.
-  const create = creator(namespace, account === role ? deployer?.release : undefined);
+  const create = createCommandsIn(namespace, account === role ? deployer?.release : undefined);
   const [binding, user] = [`${account}-access`, `--user=${accountName(namespace, account)}`];
   const taken = await run.orNote(
     `whether RoleBinding ${binding} exists`,
@@ -154,9 +154,13 @@ async function repair(
   const commands = [...(exists ? [] : create(RESOURCES.serviceAccounts, account)), ...(bound ? [] : bind)];
   const budget: Step = {
     text: [
-      `The namespace lacks Agones's disruption budget, ${await withoutBudget(run, namespace)}. Restore that too:`,
+      `The namespace lacks Agones's disruption budget, ${await effectOfMissingBudget(run, namespace)}. Restore that too:`,
     ],
-    commands: creator(namespace, deployer?.release)(RESOURCES.disruptionBudgets, BUDGET, ...BUDGET_FLAGS),
+    commands: createCommandsIn(namespace, deployer?.release)(
+      RESOURCES.disruptionBudgets,
+      BUDGET,
+      ...BUDGET_FLAGS,
+    ),
   };
   return [
     ...(lostRole
@@ -180,7 +184,7 @@ async function repair(
   ];
 }
 
-const creator =
+const createCommandsIn =
   (namespace: string, release?: HelmRelease) =>
   (resource: Resource, name: string, ...flags: string[]): Command[] => {
     const type = resource.plural.slice(0, -1);

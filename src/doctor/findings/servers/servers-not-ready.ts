@@ -7,7 +7,7 @@ import type { Step } from '../../../output/message.js';
 import { counted } from '../../../output/text.js';
 import { flatEach, knownCause, seeAbove, type Diagnosis, type DoctorRun, type Found } from '../../run.js';
 import {
-  isFrozen,
+  hasNoController,
   isIdle,
   isOlderThan,
   isReady,
@@ -15,7 +15,7 @@ import {
   isUnready,
   objectOf,
   setServers,
-  SLOW_MS,
+  NORMAL_START_MS,
   type FleetServers,
   type StartFailure,
 } from '../../evidence/fleet-servers.js';
@@ -29,7 +29,7 @@ export const serversNotReady: Diagnosis = {
   id: 'servers-not-ready',
   async find(run) {
     const [all, sets, servers] = await Promise.all([fleetStates(run), setServers(run), run.servers()]);
-    if (await isFrozen(run)) return [];
+    if (await hasNoController(run)) return [];
     const inNoFleet = sets.filter(({ owner, isLeftOver }) => !isLeftOver && owner?.kind !== 'Fleet');
     const lone = servers.filter((server) => !server.set && !server.isDev && isUnready(server));
     return [
@@ -55,14 +55,21 @@ export const failureOf = (run: DoctorRun, each: FleetServers): Promise<StartFail
 async function checkFleet(run: DoctorRun, each: FleetState): Promise<Found[]> {
   const { fleet, servers, rollout, availability } = each;
   const startFails = await failureOf(run, each);
-  // A new template that has never worked is for `rollout-stalled`, whether or not old servers are left.
+  // `rollout-stalled` reports a new template that has never worked, whether or not old servers are left.
   if (rollout && isUnproven(rollout) && (startFails ?? rollout.oldServers.some(isReady))) return [];
   const failure = startFails ?? notCreated(each);
   if (!failure) return [];
   const [ready, matches] = [servers.filter(isReady).length, servers.filter(isMatch).length];
   const counts = `It has ${ready} Ready of the ${Math.max(ready, fleet.replicas - matches)} that it wants`;
   return [
-    await found(run, fleet, objectOf('Fleet', fleet), availability.state === 'not-serving', counts, failure),
+    await describe(
+      run,
+      fleet,
+      objectOf('Fleet', fleet),
+      availability.state === 'not-serving',
+      counts,
+      failure,
+    ),
   ];
 }
 
@@ -72,7 +79,7 @@ async function checkOthers(run: DoctorRun, object: string, servers: GameServer[]
   const label = object.replace('/', ' ');
   const failure = await startFailure(run, { label, servers, wanted: servers.filter(isIdle).length });
   const lead = unready.set ? `It has ${ready} Ready` : 'It is not Ready';
-  return failure ? [await found(run, unready, object, ready === 0, lead, failure)] : [];
+  return failure ? [await describe(run, unready, object, ready === 0, lead, failure)] : [];
 }
 
 /** Agones replaces a server within this time of its going. */
@@ -80,10 +87,11 @@ const REPLACED_MS = 10_000;
 
 function notCreated({ fleet, servers }: FleetServers): StartFailure | undefined {
   const count = Math.max(fleet.servers, servers.length);
-  // A Fleet that has only old matches gets less time, since each match that ends would restart the longer wait.
+  // Each match that ends changes the Fleet, so a Fleet with nothing but matches might never be quiet for the longer time.
   const onlyMatches =
-    servers.length > 0 && servers.every((each) => isMatch(each) && isOlderThan(SLOW_MS, each.createdAt));
-  if (count >= fleet.replicas || !isOlderThan(onlyMatches ? REPLACED_MS : SLOW_MS, fleet.changedAt))
+    servers.length > 0 &&
+    servers.every((each) => isMatch(each) && isOlderThan(NORMAL_START_MS, each.createdAt));
+  if (count >= fleet.replicas || !isOlderThan(onlyMatches ? REPLACED_MS : NORMAL_START_MS, fleet.changedAt))
     return undefined;
   return {
     code: 'not-created',
@@ -111,7 +119,7 @@ export async function missingAccountOf(
   return knownCause(run, sdkAccountMissing, [account]);
 }
 
-async function found(
+async function describe(
   run: DoctorRun,
   game: Fleet | GameServer,
   object: string,

@@ -1,4 +1,4 @@
-// How to call off a rollout whose new template does not work.
+// How to undo a rollout whose new template does not work.
 import { fleets } from '../../agones/fleets.js';
 import { isMatch } from '../../agones/servers/game-servers.js';
 import { changesBetween } from '../../agones/templates.js';
@@ -13,13 +13,13 @@ import { isReady, type FleetServers, type Rollout } from '../evidence/fleet-serv
 import { revisionsOf, rollbackOf } from '../evidence/releases.js';
 import type { DoctorRun } from '../run.js';
 
-export async function callOff(run: DoctorRun, { fleet }: FleetServers, rollout: Rollout): Promise<Step> {
+export async function undoRollout(run: DoctorRun, { fleet }: FleetServers, rollout: Rollout): Promise<Step> {
   const { owner, release, template } = fleet;
   const working = rollout.oldServers.filter((server) => isReady(server) || isMatch(server));
   const set = rollout.old.find(({ name }) => working.some((server) => server.set === name));
   if (set && !owner && !release)
     return {
-      text: ["Or call the rollout off. This gives the Fleet's template its old values, and ends no match:"],
+      text: ["Or undo the rollout. This gives the Fleet's template its old values, and ends no match:"],
       commands: [patchPaths(one(fleets, fleet), changesBetween(template, set.template))],
     };
   const rollback = release && !owner ? await attempt(helmRollback(run, release)) : undefined;
@@ -29,14 +29,14 @@ export async function callOff(run: DoctorRun, { fleet }: FleetServers, rollout: 
     : release && `the chart of Helm release ${release.name}`;
   const images = set ? `, with ${clip(listed(set.template.images), 200)},` : '';
   return say(
-    `Or call the rollout off: put the old template${images} back in ${place ?? 'the Fleet'}. No match ends.`,
+    `Or undo the rollout: put the old template${images} back in ${place ?? 'the Fleet'}. No match ends.`,
   );
 }
 
-/** Goes back one revision. A release whose last change did not finish is for `release-stuck`. */
+/** Goes back one revision. A release whose last change did not finish is reported by `release-stuck`. */
 async function helmRollback(run: DoctorRun, release: HelmRelease): Promise<Step | undefined> {
   const [last, earlier] = await revisionsOf(run, release);
   if (last?.status !== 'deployed' || earlier?.status !== 'superseded') return undefined;
   const rollback = await rollbackOf(run, release, earlier);
-  return rollback && rollBack('Or, to call the rollout off,', release, rollback);
+  return rollback && rollBack('Or, to undo the rollout,', release, rollback);
 }
