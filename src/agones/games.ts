@@ -1,8 +1,9 @@
 // The games of one Fleet, of a namespace, or of the whole cluster.
+import { unique } from '../collections.js';
 import type { Page } from '../kubernetes/client/kind.js';
 import type { LiveReader, Reader } from '../kubernetes/client/reader.js';
 import type { Deadline } from '../deadline.js';
-import { counted, fitted, unique } from '../output/text.js';
+import { counted, fitted } from '../output/text.js';
 import { autoscalers, type Autoscaler } from './autoscalers.js';
 import { fleets, gameServerSets, type Fleet, type GameServerSet } from './fleets.js';
 import { gameServers, isMatch, type GameServer } from './servers/game-servers.js';

@@ -1,8 +1,8 @@
 // What the matches of a namespace need: the ServiceAccounts that their pods run as, and the claims that they save to.
+import { groupBy } from '../collections.js';
 import type { Deadline } from '../deadline.js';
 import type { Cluster, LiveReader } from '../kubernetes/client/reader.js';
 import { SharedReads } from '../kubernetes/client/shared-reads.js';
-import { groupBy } from '../output/text.js';
 import { gameServerSets } from './fleets.js';
 import { gamePods, runs } from './servers/game-pods.js';
 import { gameServers, type GameServer } from './servers/game-servers.js';

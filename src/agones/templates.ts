@@ -1,7 +1,7 @@
 // The template of a Fleet or a GameServerSet, and how two of them differ.
 import type { V1PodSpec, V1Toleration } from '@kubernetes/client-node';
+import { unique } from '../collections.js';
 import type { Metadata } from '../kubernetes/client/metadata.js';
-import { unique } from '../output/text.js';
 import { isDev } from './servers/game-servers.js';
 
 export interface RawTemplate {

@@ -1,9 +1,9 @@
 // A world is a match on a game's only server, which saves to a claim that only one node can mount. It must not be
 // left to drain: a game that replaced it would start on the same save, or could not start at all.
+import { groupBy, unique } from '../collections.js';
 import type { Deadline } from '../deadline.js';
 import type { LiveReader } from '../kubernetes/client/reader.js';
 import { claims, type Claim } from '../kubernetes/kinds/claims.js';
-import { groupBy, unique } from '../output/text.js';
 import { fleets, gameServerSets, hasOneServer, type Fleet, type GameServerSet } from './fleets.js';
 import { gameServers, isMatch, type GameServer } from './servers/game-servers.js';
 

@@ -1,3 +1,4 @@
+import { unique } from '../collections.js';
 import { unreadIn } from '../agones/install/dependents.js';
 import { countClaims, describeClaims } from '../agones/install/namespace-claims.js';
 import type { Api } from '../kubernetes/client/client.js';
@@ -8,7 +9,7 @@ import { namespaces, type Namespace } from '../kubernetes/kinds/namespaces.js';
 import { EXIT, GUARD, NAMESPACE_WEBHOOK } from '../names.js';
 import { kubectl, renderCommand } from '../output/command.js';
 import { renderMessage, stepAsJson } from '../output/message.js';
-import { printable, unique } from '../output/text.js';
+import { printable } from '../output/text.js';
 import { blockersIn } from '../rules/namespace/blockers.js';
 import { check } from '../rules/namespace/check.js';
 import { gather, type NamespaceFacts } from '../rules/namespace/facts.js';

@@ -41,5 +41,3 @@ export function fitted(names: string[], width: number, total = names.length): st
   while (shown < names.length && someOf(names, shown + 1, total).length <= width) shown++;
   return someOf(names, shown, total);
 }
-
-export { groupBy, unique } from '../collections.js';

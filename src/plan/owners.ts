@@ -1,8 +1,9 @@
 // Flux, Argo CD and operators put back what is removed, so they are stopped first.
+import { unique } from '../collections.js';
 import type { Games } from '../agones/games.js';
 import { describeOwner, type GitOpsOwner, type ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
 import { say, type Step } from '../output/message.js';
-import { fitted, unique } from '../output/text.js';
+import { fitted } from '../output/text.js';
 
 /** The room on a denial's line for a list of names. */
 const NAMES_WIDTH = 76;

@@ -1,4 +1,5 @@
 // How to remove an install of Agones, or to pass its shared objects to a second install.
+import { unique } from '../collections.js';
 import { webhookTargets } from './actions/abandon-games.js';
 import { deleteObjects, rightsTo, type Action } from './actions/action.js';
 import {
@@ -16,7 +17,7 @@ import { annotate, remove } from './kubectl/commands.js';
 import { describeTarget, isEmpty, named } from './kubectl/target.js';
 import type { Deployment } from '../kubernetes/kinds/deployments.js';
 import { helm, inNamespace } from '../output/command.js';
-import { counted, fitted, unique } from '../output/text.js';
+import { counted, fitted } from '../output/text.js';
 import { stageOf, type Plan } from './plan.js';
 import { NO_HOOKS } from './reinstall.js';
 

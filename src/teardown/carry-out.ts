@@ -1,4 +1,5 @@
 // Carries out the actions that were agreed to, in order, and no others.
+import { unique } from '../collections.js';
 import { hasGames } from '../agones/games.js';
 import { ServerWatch } from '../agones/servers/server-watch.js';
 import type { Api } from '../kubernetes/client/client.js';
@@ -8,7 +9,6 @@ import { retrying } from '../kubernetes/client/retrying.js';
 import { ObjectWriter } from '../kubernetes/client/writer.js';
 import { after, noDeadline } from '../deadline.js';
 import type { ObjectInfo } from '../kubernetes/deploy-tools/ownership.js';
-import { unique } from '../output/text.js';
 import type { Action } from '../plan/actions/action.js';
 import { ownersOf } from '../plan/owners.js';
 import { actionsOf, type Plan } from '../plan/plan.js';

@@ -1,9 +1,9 @@
 // What depends on a namespace.
+import { unique } from '../../collections.js';
 import { wholePage, type Page } from '../../kubernetes/client/kind.js';
 import { CachedReader, type LiveReader, type Reader } from '../../kubernetes/client/reader.js';
 import { attempt, isUnread, type Read, type Unread } from '../../kubernetes/client/unread.js';
 import { halfway, type Deadline } from '../../deadline.js';
-import { unique } from '../../output/text.js';
 import { gameServers, type GameServer } from '../servers/game-servers.js';
 import { drainsOnDelete } from '../drain-on-delete.js';
 import { readGames, type Games } from '../games.js';

@@ -1,9 +1,10 @@
 // The PersistentVolumeClaims that are deleted with a namespace.
+import { unique } from '../../collections.js';
 import type { LiveReader } from '../../kubernetes/client/reader.js';
 import { attempt, isUnread, type Read } from '../../kubernetes/client/unread.js';
 import { claims } from '../../kubernetes/kinds/claims.js';
 import type { Deadline } from '../../deadline.js';
-import { clip, counted, unique } from '../../output/text.js';
+import { clip, counted } from '../../output/text.js';
 import type { Games } from '../games.js';
 
 /** Keeps a denial quick where each of many games has its own claim. */

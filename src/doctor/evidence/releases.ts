@@ -26,7 +26,7 @@ import { annotate, remove } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
 import { reapply } from '../../plan/reinstall.js';
 import { flatEach, type DoctorRun } from '../run.js';
-import { fleetDetails } from './fleets.js';
+import { fleetDetails, setDetails } from './fleets.js';
 import { guardOf } from './guard.js';
 import { infoAt } from './install.js';
 
@@ -156,7 +156,8 @@ export async function rollbackOf(
 async function protectAdded(run: DoctorRun, latest: ReleaseRecord, target: ReleaseRecord): Promise<Step[]> {
   const added = (await liveFleets(run, latest)).filter((fleet) => !target.object('Fleet', fleet));
   const [worlds, others] = [added.filter(mayHostWorld), added.filter((fleet) => !mayHostWorld(fleet))];
-  const drains = await drainsOnDelete(others, run.live, run.deadline);
+  const sets = await listInFleetNamespaces(run, latest, setDetails);
+  const drains = await drainsOnDelete(others, run.live, run.deadline, sets);
   const kept = await flatEach(
     Object.entries({ ...NEEDED_BY_PODS, GameServer: gameServers.resource }),
     ([kind, resource]) =>

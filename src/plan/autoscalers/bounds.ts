@@ -1,7 +1,7 @@
 // Works out the bounds with which a Buffer policy gives its Fleet a certain count, and how to restore the original ones.
+import { unique } from '../../collections.js';
 import type { Autoscaler } from '../../agones/autoscalers.js';
 import type { BufferPolicy } from '../../agones/policies.js';
-import { unique } from '../../output/text.js';
 
 const FIELDS = ['minReplicas', 'maxReplicas', 'bufferSize'] as const;
 

@@ -1,9 +1,9 @@
 // The kubectl commands that a person can paste. Each tolerates objects that have gone, and each wait has a timeout.
+import { unique } from '../../collections.js';
 import { namespacesOf } from '../../agones/games.js';
 import { gameServers, type GameServer } from '../../agones/servers/game-servers.js';
 import { RESOURCES } from '../../kubernetes/client/resources.js';
 import { inNamespace, isPlain, kubectl, pipe, type Command } from '../../output/command.js';
-import { unique } from '../../output/text.js';
 import { named, type Target } from './target.js';
 
 /** No command if there is nothing to delete. */

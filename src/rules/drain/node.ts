@@ -1,5 +1,6 @@
 // Deleting a Node takes its pods with it, and no disruption budget is asked.
 import { z } from 'zod';
+import { unique } from '../../collections.js';
 import { describeMatches } from '../../agones/games.js';
 import { gamePods } from '../../agones/servers/game-pods.js';
 import { readMatchesOn } from '../../agones/servers/matches.js';
@@ -9,7 +10,7 @@ import { nodes, parseNode, type Node } from '../../kubernetes/kinds/nodes.js';
 import { ALLOW_DELETION, DRAIN_WEBHOOK } from '../../names.js';
 import { kubectl } from '../../output/command.js';
 import { notDeleted, RETRY, type Message } from '../../output/message.js';
-import { fitted, unique } from '../../output/text.js';
+import { fitted } from '../../output/text.js';
 import { DRAIN_MINUTES, remove } from '../../plan/kubectl/commands.js';
 import { one } from '../../plan/kubectl/target.js';
 import { exemptionForInfrastructure, exemptionAdvice } from '../exempt.js';

@@ -1,4 +1,5 @@
 // How many idle servers a Fleet has, and how many of them a drain may take away at once.
+import { unique } from '../../collections.js';
 import { fleets, gameServerSets, type GameServerSet } from '../../agones/fleets.js';
 import { FLEET_LABEL, gameServers, MATCH_STATES, SET_LABEL } from '../../agones/servers/game-servers.js';
 import { readRows } from '../../agones/servers/server-rows.js';
@@ -7,7 +8,6 @@ import { labelled, metadataOf } from '../../kubernetes/client/kind.js';
 import { namesOf } from '../../kubernetes/client/metadata.js';
 import type { LiveReader } from '../../kubernetes/client/reader.js';
 import { SharedReads } from '../../kubernetes/client/shared-reads.js';
-import { unique } from '../../output/text.js';
 
 interface Count {
   /** When the count began, by `performance.now()`. It may miss any move that had not finished by then. */

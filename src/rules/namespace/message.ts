@@ -1,3 +1,4 @@
+import { unique } from '../../collections.js';
 import type { Inventory } from '../../agones/install/dependents.js';
 import { describeLoss } from '../../agones/games.js';
 import { isUnread, type Read } from '../../kubernetes/client/unread.js';
@@ -5,7 +6,7 @@ import { one } from '../../plan/kubectl/target.js';
 import { isWhenIdle, namespaces, WHEN_IDLE, type Namespace } from '../../kubernetes/kinds/namespaces.js';
 import { ALLOW_DELETION } from '../../names.js';
 import type { Message } from '../../output/message.js';
-import { clip, counted, fitted, listed, someOf, unique } from '../../output/text.js';
+import { clip, counted, fitted, listed, someOf } from '../../output/text.js';
 import { withSteps } from '../../plan/instead.js';
 import { overrideMistake, overrideStep } from '../override.js';
 import { blockersIn, describeBlockers, listedServersAreLeaving } from './blockers.js';

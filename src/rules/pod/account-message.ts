@@ -1,3 +1,4 @@
+import { unique } from '../../collections.js';
 import { autoscalers } from '../../agones/autoscalers.js';
 import { fleets, gameServerSets } from '../../agones/fleets.js';
 import { FLEET_LABEL, gameServers, SET_LABEL, type GameServer } from '../../agones/servers/game-servers.js';
@@ -9,7 +10,7 @@ import { drainSteps, NO_CONTROLLER } from '../../plan/drain.js';
 import { awaitGone } from '../../plan/kubectl/commands.js';
 import { oneOf, type Target } from '../../plan/kubectl/target.js';
 import { fits, say, type Message, type Step } from '../../output/message.js';
-import { clip, fitted, unique } from '../../output/text.js';
+import { clip, fitted } from '../../output/text.js';
 import { ownerAdvice } from '../../plan/owners.js';
 import { overrideStep } from '../override.js';
 import { deleteAfterWait, wayBack } from '../way-back.js';

@@ -1,5 +1,6 @@
 // Gathers what the rule needs. These requests are rare, so the GameServers are always read live.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { unique } from '../../collections.js';
 import { noController } from '../../agones/install/controller.js';
 import { readDependents, readInventory, type Inventory } from '../../agones/install/dependents.js';
 import { gameServers, isMatch, type GameServer } from '../../agones/servers/game-servers.js';
@@ -12,7 +13,6 @@ import { halfway, timeLeft, type Deadline } from '../../deadline.js';
 import type { GitOpsOwner } from '../../kubernetes/deploy-tools/ownership.js';
 import type { Deployment } from '../../kubernetes/kinds/deployments.js';
 import { namespaces, type Namespace } from '../../kubernetes/kinds/namespaces.js';
-import { unique } from '../../output/text.js';
 import type { Removal } from './removal.js';
 
 /** `foreign-hook` is another chart's hook that has the same name. */

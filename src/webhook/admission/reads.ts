@@ -1,9 +1,9 @@
 // The kinds that the rules read, and whether the guard can read them.
+import { unique } from '../../collections.js';
 import type { Kind } from '../../kubernetes/client/kind.js';
 import type { LiveReader } from '../../kubernetes/client/reader.js';
 import type { Deadline } from '../../deadline.js';
 import { messageOf } from '../../errors.js';
-import { unique } from '../../output/text.js';
 import type { Rule } from '../../rules/rule.js';
 
 export const cachedKinds = (rules: Rule[]): Kind<unknown>[] =>

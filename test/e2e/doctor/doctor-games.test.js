@@ -97,32 +97,23 @@ async function noteOn(t, fleet, pattern) {
     findings.filter(({ id }) => id !== 'guard-inactive'),
     [],
   );
-  return notes.find((note) => pattern.test(note)).match(/(?<=`)kubectl [^`]*/g);
+  return notes.find((note) => pattern.test(note)).match(/(?<=`)kubectl [^`]*/g) ?? [];
 }
 
-async function endsOnly(t, commands, doomed, spared) {
-  t.ok(make.isMatch(await api.get(doomed)));
-  for (const command of commands) await plane.must(command);
-  t.same([await api.get(doomed), make.isMatch(await api.get(spared))], [undefined, true]);
-}
-
-t.test("a deleted Fleet's match is a note, whose commands spare a new Fleet of that name", async (t) => {
+t.test("a deleted Fleet's match is a note, which does not count a new Fleet of that name", async (t) => {
   await agones.addFleet('games', 'again');
-  const old = await agones.allocate('games', 'again');
+  await agones.allocate('games', 'again');
   await plane.must('kubectl delete fleet again --namespace games');
   await agones.addFleet('games', 'again');
-  const fresh = await agones.allocate('games', 'again');
-  await endsOnly(
-    t,
-    await noteOn(t, 'again', /was deleted, and still has 1 match.*goes when the last/),
-    old,
-    fresh,
-  );
+  await agones.allocate('games', 'again');
+  t.same(await noteOn(t, 'again', /was deleted, and still has 1 match\. The oldest began [^.]*\.$/), []);
 });
 
 t.test('a Fleet that is stuck behind a match that the policy holds', async (t) => {
   await agones.addFleet('games', 'held');
   const held = await agones.allocate('games', 'held');
+  // With no guard to wait for, nothing releases the set, so the collector deletes it.
+  await guard.editWebhooks(() => ({ failurePolicy: 'Ignore' }));
   await guard.stopReplicas();
   await plane.must('kubectl delete fleet held --namespace games --cascade=foreground --wait=false');
   await eventually('the collector has taken its idle server', async () => {
@@ -130,8 +121,11 @@ t.test('a Fleet that is stuck behind a match that the policy holds', async (t) =
     return left.length === 1;
   });
   await guard.restart();
-  const [letGo] = await noteOn(t, 'held', /stays in Terminating behind 1 match/);
-  await plane.must(letGo);
+  const commands = await noteOn(t, 'held', /stays in Terminating behind 1 match.*Only the admission policy/);
+  t.equal(commands.length, 2);
+  for (const command of commands) await plane.must(command);
   t.equal(await api.get(fleetPath('games', 'held')), undefined);
-  await endsOnly(t, await noteOn(t, 'held', /was deleted.*Only the admission policy/), held, match);
+  const kept = await api.get(held);
+  t.same([make.isMatch(kept), kept.metadata.ownerReferences], [true, undefined]);
+  t.ok(make.isMatch(await api.get(match)));
 });

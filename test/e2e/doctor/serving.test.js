@@ -97,9 +97,12 @@ t.test(
     });
     proxy.requests = [];
     const waiting = wait('arena');
+    // A failure of the first read ends the command, as it should. The pods are read only after that.
     await eventually(
-      'it watches',
-      () => proxy.requests.filter((line) => line.includes('watch=true')).length >= 4,
+      'it watches, and has begun to look for causes',
+      () =>
+        proxy.requests.filter((line) => line.includes('watch=true')).length >= 4 &&
+        proxy.requests.some((line) => line.includes('/pods')),
     );
     proxy.inject('reset');
     proxy.cutConnections();
