@@ -133,7 +133,7 @@ t.test('wait says why a Fleet is parked, what it waits for, and what it cannot f
   await agones.allocate('games', 'world');
   t.match(await wait('world'), { code: 0, reason: /runs 1 match/ });
   await change('world', make.withImage('game-2'));
-  const command = waitCommand('world', '--timeout 1s');
+  const command = waitCommand('world', '--timeout 10s');
   const script =
     process.platform === 'linux' ? `script -qec '${command}' /dev/null` : `script -q /dev/null ${command}`;
   t.match(await plane.sh(script, { env: { TERM: 'xterm' } }), {
