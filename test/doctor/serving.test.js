@@ -36,6 +36,7 @@ const lostNode = { ...make.node('lost'), status: { conditions: [{ type: 'Ready',
 const buffer = (fields) => ({ type: 'Buffer', buffer: { bufferSize: 1, maxReplicas: 9, ...fields } });
 const WEBHOOK = { type: 'Webhook', webhook: { url: 'http://scaler.invalid' } };
 const nightly = { type: 'Schedule', schedule: { activePeriod: { startCron: '0 2 * * *', duration: '1h' } } };
+const chain = (...policies) => ({ type: 'Chain', chain: policies });
 const CLOSED = { labels: { accepting: 'false' } };
 
 /** A Fleet that is scaled on a Counter or a List of 10. Each server is its state, its players, and any marks. */
@@ -73,6 +74,7 @@ t.test("each Fleet's answer, and its findings", async (t) => {
     'a shared server with room': [shared([['Allocated', 9]]), 'serving'],
     'in a List': [shared([['Allocated', 9]], { type: 'List' }), 'serving'],
     'at its ceiling': [shared([['Allocated', 9]], { policy: { maxCapacity: 10 }, age: 3600 }), 'serving'],
+    'with no allocationOverflow': [shared([['Allocated', 9]], { overflow: null }), 'serving'],
     'beside a closed one': [
       shared([
         ['Allocated', 1, CLOSED],
@@ -99,6 +101,10 @@ t.test("each Fleet's answer, and its findings", async (t) => {
       [...arena([]), justMade(scaler('arena', make.schedule(1, 2), { able: false }))],
       'parked',
     ],
+    'after its Schedule': [
+      [...arena([]), justMade(scaler('arena', make.schedule(-2, -1), { able: false }))],
+      'parked',
+    ],
     'outside its cron period': [[...arena([]), scaler('arena', nightly, { able: false })], 'parked'],
 
     starting: [arena([STARTING], { age: 20 }), 'not-serving'],
@@ -106,6 +112,18 @@ t.test("each Fleet's answer, and its findings", async (t) => {
       [...arena([]), justMade(scaler('arena', nightly, { able: false }))],
       'not-serving',
     ],
+    'one of its Schedules is open': [
+      [
+        ...arena([]),
+        justMade(scaler('arena', chain(make.schedule(1, 2), make.schedule(-1, 1)), { able: false })),
+      ],
+      'not-serving',
+    ],
+    'its autoscaler has just asked for servers': [
+      [...arena([]), justMade(scaler('arena', WEBHOOK, { desiredReplicas: 2 }))],
+      'not-serving',
+    ],
+    'a shared server that is starting': [shared([['Scheduled', 0]]), 'not-serving'],
     'its autoscaler has not run': [
       [...arena([]), justMade(scaler('arena', buffer(), { able: false }))],
       'not-serving',
@@ -117,6 +135,13 @@ t.test("each Fleet's answer, and its findings", async (t) => {
 
     'a closed server whose room fills the buffer': [
       shared([['Allocated', 5, CLOSED]]),
+      'not-serving',
+      'buffer-unusable',
+    ],
+    "closed by its set's allocationOverflow, which the Fleet has dropped since": [
+      shared([['Allocated', 5, CLOSED]]).map((each) =>
+        each.kind === 'Fleet' ? { ...each, spec: { ...each.spec, allocationOverflow: undefined } } : each,
+      ),
       'not-serving',
       'buffer-unusable',
     ],

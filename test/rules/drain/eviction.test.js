@@ -411,3 +411,8 @@ property(
   },
   40,
 );
+
+t.test('a dry run of an eviction is told of too few Ready servers too', async (t) => {
+  const { objects } = world(['Ready', 'Starting']);
+  t.has(await admit(evict({}, { dryRun: true }), objects, ENFORCE), { code: 'too-few-ready', deleted: [] });
+});

@@ -195,3 +195,39 @@ t.test("the lock's denial takes the lock off, and sets no override", async (t) =
     'which may end its matches',
   );
 });
+
+t.test("Agones's controller may delete a locked Fleet", async (t) => {
+  t.has(await judge(removal(locked, CONTROLLER), [], { cached: base }), { code: 'by-controller' });
+});
+
+t.test("a Fleet's warning and lock heed only its own sets that have a match", async (t) => {
+  const overridingSet = (changes, status = PLAYED) => ({
+    ...withMetadata(withTemplate(set, override()), { name: 'arena-2', ...changes }),
+    status,
+  });
+  for (const other of [overridingSet({ ownerReferences: [] }), overridingSet({}, {})]) {
+    t.has(await judge(removal(fleet), [set, other]), { code: 'drains' });
+    t.match(await judge(removal(locked), [set, other]), { message: /lets its matches finish/ });
+  }
+  t.match(await judge(removal(locked), [set, overridingSet()]), { message: /may end its matches/ });
+});
+
+t.test("a set's steps fit its owner", async (t) => {
+  const steps = async (deleted, objects) => stepsIn((await judge(removal(deleted), objects)).message);
+  const orphaned = withMetadata(set, { ownerReferences: [] });
+  t.match(await steps(orphaned), {
+    length: 3,
+    0: 'kubectl scale gameserversets arena-1 --namespace n --replicas=0',
+    1: 'kubectl wait gameserversets arena-1 ',
+    2: 'kubectl delete gameserversets arena-1 ',
+  });
+  const onlyTheWait = { length: 1, 0: 'kubectl wait gameservers ' };
+  t.match(await steps(withMetadata(orphaned, { labels: { 'agones-guard/draining': 'true' } })), onlyTheWait);
+  t.match(await steps(set, [withMetadata(fleet, DELETING)]), onlyTheWait);
+  t.notMatch((await judge(removal(set))).message, 'two games', 'it hosts no world');
+});
+
+t.test("another API group's kind of the same name is not judged", async (t) => {
+  const resource = { group: 'example.com', version: 'v1', resource: 'gameservers' };
+  t.has(await judge(removal(match, { resource })), { allowed: true, code: 'no-rule' });
+});

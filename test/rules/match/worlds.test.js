@@ -265,3 +265,59 @@ t.test('unused claims that are deleted at once share one scan, and read no serve
   t.same([...new Set(answers.map(({ code }) => code))], ['no-match']);
   t.equal(answers[0].calls.length, 1);
 });
+
+t.test('a game that also mounts other claims or folders still shares the save', async (t) => {
+  const alsoMounting = ({ template: { spec } }, claimName, subPath) => {
+    const name = `${claimName}-${subPath}`;
+    spec.volumes.push({ name, persistentVolumeClaim: { claimName } });
+    spec.containers[0].volumeMounts.push({ name, mountPath: `/${name}`, subPath });
+  };
+  const world = worldIn('n', { subPath: 'eu' });
+  alsoMounting(world.server.spec, 'save', 'backups');
+  alsoMounting(world.server.spec, 'logs', 'us');
+  const codeWith = async (subPath, ...other) => {
+    const successor = make.savingTo(make.fleet('n', 'next', 1), 'save', { subPath });
+    alsoMounting(successor.spec.template.spec, ...other);
+    return (await admit(creation(successor), clusterOf(world))).code;
+  };
+  t.equal(await codeWith('eu', 'other', 'cache'), 'second-game');
+  t.equal(await codeWith('asia', 'other', 'eu'), 'no-world', 'the same folder of another claim');
+  t.equal(await codeWith('asia', 'logs', 'us'), 'no-world', 'a claim that holds no world');
+});
+
+t.test("a world does not keep another Fleet on its claim, or its game's other claim", async (t) => {
+  const world = worldIn('n');
+  const neighbour = withMetadata(world.fleet, { name: 'neighbour', uid: 'neighbour' });
+  t.has(await admit(removal(neighbour), [...clusterOf(world), neighbour]), { allowed: true });
+
+  const shared = make.claim('n', 'shared');
+  shared.spec.accessModes = ['ReadWriteMany'];
+  const { spec } = world.server.spec.template;
+  spec.volumes.push({ name: 'shared', persistentVolumeClaim: { claimName: 'shared' } });
+  spec.containers[0].volumeMounts.push({ name: 'shared', mountPath: '/shared' });
+  t.has(await admit(removal(shared), [...clusterOf(world), shared]), { allowed: true });
+});
+
+t.test("a claim's deletion needs no later read if it or its match has the override", async (t) => {
+  for (const [part, failing] of [
+    ['claim', { gameservers: 504, namespaces: 504 }],
+    ['claim', { persistentvolumeclaims: 504, namespaces: 504 }],
+    ['server', { persistentvolumeclaims: 504, namespaces: 504 }],
+  ]) {
+    const world = worldIn('n');
+    mark(world[part], OVERRIDE);
+    t.has(await admit(removal(world.claim), clusterOf(world), { failing }), { code: 'override' }, part);
+  }
+});
+
+t.test('a second game in a Helm chart is told of the rollback, and is warned of as a creation', async (t) => {
+  const world = worldIn('n');
+  const review = creation(withMetadata(world.fleet, { name: 'next', annotations: releasedBy('game', 'n') }));
+  t.match(await admit(review, clusterOf(world)), {
+    message: /Helm has deleted nothing.*prints the rollback/,
+  });
+  t.match(await admit(review, clusterOf(world), { mode: 'warn' }), {
+    allowed: true,
+    warnings: [/would deny this creation/],
+  });
+});

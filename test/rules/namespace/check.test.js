@@ -176,3 +176,18 @@ t.test('a denial never rests on a cache alone', async (t) => {
     t.equal((await admit(deletion('n'), [], { cached })).decision, 'allow', `${name}: ${blockers}`);
   }
 });
+
+t.test('GameServers that a controller is releasing draw a warning, and no denial', async (t) => {
+  t.match(await admit(deletion('n'), [...elsewhere, ...servers('n', 2, 'Ready', DELETING)]), {
+    allowed: true,
+    code: 'servers-leaving',
+    warnings: [/stays Terminating until Agones has released/],
+  });
+});
+
+t.test('the reason counts its blockers in good grammar', async (t) => {
+  const reasonOf = async (objects) => (await admit(deletion('n'), [...elsewhere, ...objects])).reason;
+  t.equal(await reasonOf(servers('n', 1)), '1 GameServer depends on the namespace');
+  t.equal(await reasonOf(servers('n', 2)), '2 GameServers depend on the namespace');
+  t.match(await reasonOf([webhook('x.agones.dev'), ...servers('n', 1)]), /1 GameServer depend on/);
+});

@@ -1,6 +1,7 @@
 // What a deletion gets when the guard is slow.
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
+import { Backlog } from '../../../dist/webhook/admission/try-again.js';
 import { commandsIn } from '../../sandbox/index.js';
 import * as make from '../../sandbox/objects.js';
 import {
@@ -175,4 +176,22 @@ t.test('a refusal that the API server no longer waits for is logged as unchecked
     const { allowed, patch, decision } = await keep({ failing: failingWith(status) });
     t.same([allowed, patch, decision], [true, undefined, 'unchecked'], 'a failed read keeps no count');
   }
+});
+
+t.test("a match anywhere counts for each of Agones's namespaces", async (t) => {
+  const cached = [...objects, ...controller('second')];
+  t.has(await judge(deletion('m'), { cached }), { code: 'too-slow-to-check' });
+});
+
+t.test('neither one slow review nor many new ones make the guard overloaded', async (t) => {
+  let now = 0;
+  t.capture(performance, 'now', () => now);
+  const overloadedWith = (reviews, waitedMs) => {
+    const backlog = new Backlog();
+    now = 5000;
+    for (let count = 0; count < reviews; count++) backlog.track(new Promise(() => {}));
+    now += waitedMs;
+    return backlog.overloaded;
+  };
+  t.same([overloadedWith(7, 9000), overloadedWith(50, 900), overloadedWith(8, 1100)], [false, false, true]);
 });
