@@ -26,8 +26,8 @@ t.test('the webhooks and the mode flags are those of the list of rules', async (
   const all = [...webhooks, ...MutatingWebhookConfiguration.webhooks];
   const sent = ({ rules, clientConfig }) =>
     rules.flatMap(({ operations, apiGroups, resources }) => resources.map((resource) => `${clientConfig.service.path} ${operations} ${apiGroups}/${resource}`));
-  const taken = ({ route = 'validate', takes }) =>
-    takes.map(({ operation, resource, subResource }) => `/${route} ${operation} ${resource.group}/${resource.plural}${subResource ? `/${subResource}` : ''}`);
+  const taken = ({ route = 'validate', operations }) =>
+    operations.map(({ operation, resource, subResource }) => `/${route} ${operation} ${resource.group}/${resource.plural}${subResource ? `/${subResource}` : ''}`);
   t.same(
     RULES.map((rule) => all.filter(({ name }) => rule.webhooks.includes(name)).flatMap(sent).sort()),
     RULES.map((rule) => rule.handlers().flatMap(taken).sort()),

@@ -36,8 +36,9 @@ export class Players {
   async during(command, work) {
     await this.#arrive();
     const scope = / (?:--namespace|-n) (\S+)/.exec(command)?.[1];
-    const waits =
-      /kubectl drain |kubectl wait (fleets|gameserver)\S* .*(replicas}=0|--for=delete)/.test(command);
+    const waits = /kubectl drain |kubectl wait (fleets|gameserver)\S* .*(replicas}=0|--for=delete)/.test(
+      command,
+    );
     const cutShort = [];
     let going = true;
     const playing = (async () => {
