@@ -69,7 +69,7 @@ async function count(
   const servers = await readRows(
     live,
     deadline,
-    { namespace, selectors: { labelSelector } },
+    { namespace, selectors: { labelSelector }, pageSize: 250 },
     ({ metadata, status }) =>
       // An orphan keeps the label.
       metadata.deletionTimestamp || !metadata.ownerReferences?.length

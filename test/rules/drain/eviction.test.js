@@ -367,8 +367,8 @@ t.test('a burst shares its count, and stops when a quarter is missing', async (t
   t.equal(answers[0].deleted.length, 50);
   t.equal(answers.filter(({ code }) => code === 'too-few-ready').length, 60);
   t.ok(
-    answers[0].calls.filter((path) => path.includes('includeObject')).length <= 4,
-    'two counts at most, of two pages each',
+    answers[0].calls.filter((path) => path.includes('includeObject')).length <= 10,
+    'two counts at most, of five pages each',
   );
 });
 
