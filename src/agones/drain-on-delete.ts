@@ -1,5 +1,6 @@
 // Whether deleting these Fleets would let their matches finish. That needs the guard's `releases` webhook,
 // which keeps a deleted Fleet's sets, and the admission policy that keeps matches from the garbage collector.
+import { groupBy } from '../collections.js';
 import type { LiveReader } from '../kubernetes/client/reader.js';
 import { metadataOf } from '../kubernetes/client/kind.js';
 import { guardConfigurations, selects } from '../kubernetes/guard/configuration.js';
@@ -34,7 +35,9 @@ export async function drainsOnDelete(
   deadline: Deadline,
   sets: GameServerSet[] = [],
 ): Promise<boolean> {
-  if (fleets.some((fleet) => mustBeScaled(fleet, sets))) return false;
+  // Grouped first, since a namespace's denial asks this of every Fleet and every set.
+  const setsByFleet = groupBy(sets, (set) => set.fleet);
+  if (fleets.some((fleet) => mustBeScaled(fleet, setsByFleet.get(fleet.name) ?? []))) return false;
   return releasesSetsIn(namespacesOf(fleets), live, deadline).catch(() => false);
 }
 
