@@ -33,7 +33,7 @@ export async function drainsOnDelete(
   fleets: Fleet[],
   live: LiveReader,
   deadline: Deadline,
-  sets: GameServerSet[] = [],
+  sets: GameServerSet[],
 ): Promise<boolean> {
   // Grouped first, since a namespace's denial asks this of every Fleet and every set.
   const setsByFleet = groupBy(sets, (set) => set.fleet);

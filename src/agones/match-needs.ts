@@ -2,6 +2,7 @@
 import { groupBy } from '../collections.js';
 import type { Deadline } from '../deadline.js';
 import type { Cluster, LiveReader } from '../kubernetes/client/reader.js';
+import { RESOURCES } from '../kubernetes/client/resources.js';
 import { SharedReads } from '../kubernetes/client/shared-reads.js';
 import { gameServerSets } from './fleets.js';
 import { gamePods, runs } from './servers/game-pods.js';
@@ -9,6 +10,13 @@ import { gameServers, type GameServer } from './servers/game-servers.js';
 import { readMatches } from './servers/matches.js';
 
 export type Need = 'account' | 'claim';
+
+/** The kinds that a match's pod needs. The guard denies their deletion during the match. */
+export const NEEDED_BY_PODS = {
+  ServiceAccount: RESOURCES.serviceAccounts,
+  RoleBinding: RESOURCES.roleBindings,
+  PersistentVolumeClaim: RESOURCES.claims,
+};
 
 /** Matches that need the accounts, or the claims, with these names. */
 interface Group {

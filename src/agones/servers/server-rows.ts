@@ -27,10 +27,8 @@ export async function readRows<T>(
   const { resource } = gameServers;
   const form = bare ? { includeObject: 'None' } : { includeObject: 'Metadata', limit: String(pageSize) };
   const found: T[] = [];
-  let token: string | undefined;
-  do {
-    const query = { ...form, ...selectors, ...(token && { continue: token }) } as Record<string, string>;
-    const table = await live.table(resource, deadline, namespace, query);
+  const query = { ...form, ...selectors } as Record<string, string>;
+  for await (const table of live.tablePages(resource, deadline, namespace, query)) {
     const columns = table.columnDefinitions?.map(({ name }) => name) ?? [];
     const [state, node] = [columns.indexOf('State'), columns.indexOf('Node')];
     for (const { cells, object } of table.rows ?? []) {
@@ -42,7 +40,6 @@ export async function readRows<T>(
       });
       if (item !== undefined) found.push(item);
     }
-    token = table.metadata.continue;
-  } while (token);
+  }
   return found;
 }

@@ -104,17 +104,14 @@ async function unreadyPodNames(run: DoctorRun, namespace: string, names: string[
   const labelSelector =
     names.length <= MAX_NAMES_IN_SELECTOR ? oneOf('agones.dev/gameserver', names) : GAME_PODS;
   const statusOf = new Map<string, string>();
-  let token: string | undefined;
-  do {
-    const query = { includeObject: 'None', labelSelector, limit: '500', ...(token && { continue: token }) };
-    const { rows, metadata } = await run.live.table(pods.resource, run.deadline, namespace, query);
+  const query = { includeObject: 'None', labelSelector, limit: '500' };
+  for await (const { rows } of run.live.tablePages(pods.resource, run.deadline, namespace, query)) {
     for (const { cells } of rows ?? []) {
       const [name = '', count = '', status = ''] = cells as string[];
       const [ready, all] = count.split('/');
       if (ready !== all && status !== 'Pending') statusOf.set(name, status);
     }
-    token = metadata.continue;
-  } while (token);
+  }
   const unready = names.filter((name) => statusOf.has(name));
   // Hundreds of unready pods that show as Running share a failing readiness probe, and are not worth reading whole.
   return unready.length > MAX_SINGLE_READS

@@ -5,9 +5,9 @@ import { drainsOnDelete } from '../../agones/drain-on-delete.js';
 import { fleetKey, fleets, mayHostWorld, type Fleet } from '../../agones/fleets.js';
 import { namespacesOf } from '../../agones/games.js';
 import { CONTROLLER_DEPLOYMENT } from '../../agones/install/parts.js';
+import { NEEDED_BY_PODS } from '../../agones/match-needs.js';
 import { gameServers } from '../../agones/servers/game-servers.js';
 import type { Kind, RawObject } from '../../kubernetes/client/kind.js';
-import { RESOURCES } from '../../kubernetes/client/resources.js';
 import { attempt, isUnread } from '../../kubernetes/client/unread.js';
 import { placeOf, readOwner } from '../../kubernetes/deploy-tools/gitops.js';
 import {
@@ -29,13 +29,6 @@ import { flatEach, type DoctorRun } from '../run.js';
 import { fleetDetails, setDetails } from './fleets.js';
 import { guardOf } from './guard.js';
 import { infoAt } from './install.js';
-
-/** The kinds that a match's pod needs. The guard denies their deletion during the match. */
-export const NEEDED_BY_PODS = {
-  ServiceAccount: RESOURCES.serviceAccounts,
-  RoleBinding: RESOURCES.roleBindings,
-  PersistentVolumeClaim: RESOURCES.claims,
-};
 
 /** The latest first. */
 export async function revisionsOf(run: DoctorRun, release: HelmRelease): Promise<Revision[]> {

@@ -1,5 +1,6 @@
 // Follows one Fleet until its current template works, a cause is found that needs a repair, or the time is up.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { unique } from '../../collections.js';
 import { after, timeLeft, within } from '../../deadline.js';
 import type { Api } from '../../kubernetes/client/client.js';
 import { attempt, isUnread, type Read } from '../../kubernetes/client/unread.js';
@@ -88,7 +89,7 @@ async function findCauses(run: DoctorRun): Promise<Finding[]> {
     finding,
   ];
   const found = await flatEach([...FLEET_CHECKS, fleetNotServing], (check) => run.findings(check));
-  return [...new Set(found.flatMap(withCauses))];
+  return unique(found.flatMap(withCauses));
 }
 
 /** Runs the checks in the background, so that a slow one never delays the answer. */

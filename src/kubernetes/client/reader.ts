@@ -85,15 +85,21 @@ export class LiveReader implements Reader {
     return items;
   }
 
-  /** The columns that kubectl shows, which cost the API server far less than whole objects. */
-  async table(
+  /** Each page of the columns that kubectl shows, which cost the API server far less than whole objects. */
+  async *tablePages(
     resource: Resource,
     deadline: Deadline,
     namespace: string | undefined,
-    query: Call['query'],
-  ): Promise<Table> {
-    const call: Call = { verb: 'list', resource, namespace, query, asTable: true };
-    return (await this.read(call, deadline, { metadata: {} })) as Table;
+    firstQuery: Call['query'],
+  ): AsyncGenerator<Table> {
+    let token: string | undefined;
+    do {
+      const query = { ...firstQuery, ...(token && { continue: token }) };
+      const call: Call = { verb: 'list', resource, namespace, query, asTable: true };
+      const table = (await this.read(call, deadline, { metadata: {} })) as Table;
+      yield table;
+      token = table.metadata.continue;
+    } while (token);
   }
 
   async page<T>(

@@ -4,14 +4,14 @@ import { autoscalers } from '../../agones/autoscalers.js';
 import { DRAIN_ON_DELETE_KINDS } from '../../agones/drain-on-delete.js';
 import { fleets, gameServerSets } from '../../agones/fleets.js';
 import { controllers } from '../../agones/install/parts.js';
-import { MatchNeeds } from '../../agones/match-needs.js';
+import { MatchNeeds, NEEDED_BY_PODS } from '../../agones/match-needs.js';
 import { gamePods } from '../../agones/servers/game-pods.js';
 import { gameServers } from '../../agones/servers/game-servers.js';
 import { WORLD_KINDS } from '../../agones/worlds.js';
 import { applications } from '../../kubernetes/deploy-tools/argo-cd.js';
 import { deletionsOf, handler, type Rule } from '../rule.js';
 import { judgeNeed } from './check.js';
-import { NEEDED_RESOURCES, parseNeedDeletion } from './need.js';
+import { parseNeedDeletion } from './need.js';
 import { judgePod, parsePodDeletion } from './pod.js';
 
 export const podRule: Rule = {
@@ -29,7 +29,7 @@ export const podRule: Rule = {
     const needs = new MatchNeeds();
     return [
       handler(deletionsOf(gamePods.resource), parsePodDeletion, judgePod),
-      handler(deletionsOf(...Object.values(NEEDED_RESOURCES)), parseNeedDeletion, (deletion, context) =>
+      handler(deletionsOf(...Object.values(NEEDED_BY_PODS)), parseNeedDeletion, (deletion, context) =>
         judgeNeed(deletion, needs, context),
       ),
     ];

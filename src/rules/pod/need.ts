@@ -1,6 +1,6 @@
 // The deletion of something that a match's pod needs: its ServiceAccount, that account's binding, or its claim.
 import { z } from 'zod';
-import type { Need } from '../../agones/match-needs.js';
+import { NEEDED_BY_PODS, type Need } from '../../agones/match-needs.js';
 import { stringAt } from '../../kubernetes/client/metadata.js';
 import { RESOURCES } from '../../kubernetes/client/resources.js';
 import { isArgoCd, PRUNE_LAST, SYNC_OPTIONS } from '../../kubernetes/deploy-tools/argo-cd.js';
@@ -12,12 +12,6 @@ import { listOf, metadata, namedObjectIn, userOf, type AdmissionRequest } from '
 import type { Parsed, RuleSettings } from '../rule.js';
 import { allow } from '../verdict.js';
 import type { RefusedDeletion } from '../way-back.js';
-
-export const NEEDED_RESOURCES = {
-  ServiceAccount: RESOURCES.serviceAccounts,
-  RoleBinding: RESOURCES.roleBindings,
-  PersistentVolumeClaim: RESOURCES.claims,
-};
 
 export interface NeedDeletion extends RefusedDeletion {
   need: Need;
@@ -49,7 +43,7 @@ export function parseNeedDeletion(
 ): Parsed<NeedDeletion> | undefined {
   const old = namedObjectIn(request, 'oldObject', schema);
   const [kind, resource] =
-    Object.entries(NEEDED_RESOURCES).find(([, { plural }]) => plural === request.resource.resource) ?? [];
+    Object.entries(NEEDED_BY_PODS).find(([, { plural }]) => plural === request.resource.resource) ?? [];
   if (!old?.metadata.namespace || !kind || !resource) return undefined;
   const object = infoOf(old.metadata);
   const { name, namespace, uid } = object;

@@ -3,6 +3,7 @@ import { ifPermitted, isUnread } from '../../../kubernetes/client/unread.js';
 import { groupBy } from '../../../collections.js';
 import { mayHostWorld } from '../../../agones/fleets.js';
 import { CONTROLLER_DEPLOYMENT } from '../../../agones/install/parts.js';
+import { NEEDED_BY_PODS } from '../../../agones/match-needs.js';
 import { FLEET_LABEL, gameServers } from '../../../agones/servers/game-servers.js';
 import { labelled } from '../../../kubernetes/client/kind.js';
 import { helmRevisions, type Declared, type ReleaseRecord } from '../../../kubernetes/deploy-tools/helm.js';
@@ -23,7 +24,6 @@ import {
   describeObjects,
   lastGood,
   liveFleets,
-  NEEDED_BY_PODS,
   recordIn,
   retire,
   revisionsOf,
